@@ -1,0 +1,1 @@
+//! What this machine is: vulnerabilities, mechanisms, counters and cgroups.

@@ -1,0 +1,42 @@
+//! What the operator decides about measuring.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    /// How often the mode is read and a snapshot is made.
+    pub interval: Duration,
+    /// The share of the busiest CPU that all of mitax may take.
+    pub budget_ratio: f64,
+    pub windows: bool,
+    pub sampler: bool,
+    pub calibration: bool,
+    /// CPUs that calibration never runs on.
+    pub calibration_free_cpus: Vec<usize>,
+    /// Prices to use when calibration is off.
+    pub profile: Option<PathBuf>,
+    /// A profile from a `mitigations=off` boot.
+    pub reference: Option<PathBuf>,
+    /// How many levels of the cgroup tree tell services apart.
+    pub cgroup_depth: usize,
+    /// How many services have a series of their own. With 0, none has.
+    pub max_cgroups: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            interval: Duration::from_secs(5),
+            budget_ratio: 0.005,
+            windows: true,
+            sampler: true,
+            calibration: true,
+            calibration_free_cpus: Vec::new(),
+            profile: None,
+            reference: None,
+            cgroup_depth: 2,
+            max_cgroups: 200,
+        }
+    }
+}

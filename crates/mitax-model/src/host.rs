@@ -1,0 +1,72 @@
+//! The facts about one boot of one machine.
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use crate::mechanism::{ActiveMechanism, Mechanism};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum State {
+    NotAffected,
+    Mitigated,
+    Vulnerable,
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Vulnerability {
+    pub name: String,
+    pub state: State,
+    pub detail: String,
+    pub cves: Vec<String>,
+}
+
+/// What the kernel's vulnerability files say, and what follows from them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mitigations {
+    pub mode: String,
+    pub mechanisms: Vec<ActiveMechanism>,
+    pub vulnerabilities: Vec<Vulnerability>,
+}
+
+impl Mitigations {
+    pub fn active(&self, mechanism: Mechanism) -> Option<ActiveMechanism> {
+        self.mechanisms
+            .iter()
+            .copied()
+            .find(|active| active.name == mechanism)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Architecture {
+    #[default]
+    X86_64,
+    Aarch64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Host {
+    #[serde(flatten)]
+    pub mitigations: Mitigations,
+    pub architecture: Architecture,
+    /// As `uname -r`.
+    pub kernel: String,
+    /// As `uname -v`: tells two builds of one release apart.
+    pub kernel_build: String,
+    pub cpu_model: String,
+    /// Vendor, family, model and stepping, or the MIDR: clouds give many CPUs one model name.
+    pub cpu_id: String,
+    pub microcode: Option<String>,
+    pub smt: Option<String>,
+    /// `None` on bare metal.
+    pub hypervisor: Option<String>,
+    /// Whether the kernel was booted with `mitigations=off`.
+    pub booted_unmitigated: bool,
+    /// A hash of raw host facts only, so that a new mitax does not look like a kernel update.
+    pub fingerprint: String,
+}

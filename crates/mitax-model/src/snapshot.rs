@@ -1,0 +1,125 @@
+//! Everything that the daemon knows at one moment. Every view reads this and nothing else.
+//!
+//! Totals never fall. What could not be measured is absent.
+
+use std::collections::BTreeMap;
+
+use strum::{Display, EnumIter};
+
+use crate::event::Event;
+use crate::histogram::Histogram;
+use crate::host::Host;
+use crate::mechanism::Mechanism;
+use crate::price::UnitCost;
+use crate::tax::Tax;
+
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub host: Host,
+    pub unit_costs: Vec<UnitCost>,
+    /// Since the daemon started, whatever the mode.
+    pub busy_seconds: Option<f64>,
+    /// Under the current mode.
+    pub totals: Totals,
+    /// By name, whatever the mode. They are disjoint, and their growth adds up to the host's.
+    pub services: BTreeMap<String, Service>,
+    /// A probe that is switched off in the config is absent.
+    pub probes: BTreeMap<Probe, ProbeHealth>,
+    pub overhead_seconds: BTreeMap<Overhead, f64>,
+    /// The share of one CPU that mitax may spend.
+    pub budget_ratio: f64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Totals {
+    /// `None` until something has been measured, or if nothing that is active can be priced.
+    pub tax: Option<Tax>,
+    pub events: BTreeMap<Event, f64>,
+    /// How often each mechanism ran, by the event that made it run.
+    pub mechanism_events: BTreeMap<(Mechanism, Event), f64>,
+    pub kpti_page_table_switches: Option<f64>,
+    pub tlb_flushes: BTreeMap<FlushReason, f64>,
+    pub latencies: Latencies,
+}
+
+/// What the windows saw, not scaled to the time between them.
+#[derive(Clone, Debug, Default)]
+pub struct Latencies {
+    pub syscalls: BTreeMap<SyscallClass, Histogram>,
+    pub context_switches: BTreeMap<SwitchKind, Histogram>,
+    /// Round trips of a null syscall, from calibration.
+    pub syscall_boundary: Option<Histogram>,
+}
+
+/// The service that stands for all those past the cap, and for those gone before they had a name.
+/// No cgroup has this name, since theirs start with a slash.
+pub const OVERFLOW_SERVICE: &str = "other";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Service {
+    pub cpu_seconds: f64,
+    pub tax: Option<Tax>,
+    /// CPU time of tasks that opted in to `ssbd`, `stibp` or `ibpb`.
+    pub exposed_seconds: BTreeMap<Mechanism, f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ProbeHealth {
+    pub up: bool,
+    /// The share of recent time that it was attached for.
+    pub duty_ratio: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter)]
+#[strum(serialize_all = "snake_case")]
+pub enum Probe {
+    Syscall,
+    ContextSwitch,
+    TlbFlush,
+    PageFault,
+    Sampler,
+    Calibration,
+}
+
+/// Where mitax's own cost goes. The parts are disjoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Overhead {
+    /// The windowed probes: each event that they slow down, and attaching them.
+    Windows,
+    Sampler,
+    Calibration,
+    Daemon,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter)]
+#[strum(serialize_all = "snake_case")]
+pub enum SyscallClass {
+    Other,
+    Io,
+    File,
+    Network,
+    Memory,
+    Process,
+    Wait,
+    Signal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter)]
+#[strum(serialize_all = "snake_case")]
+pub enum SwitchKind {
+    SameAddressSpace,
+    OtherAddressSpace,
+}
+
+/// In the order of the kernel's `enum tlb_flush_reason`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter)]
+#[strum(serialize_all = "snake_case")]
+pub enum FlushReason {
+    TaskSwitch,
+    RemoteShootdown,
+    LocalShootdown,
+    LocalMmShootdown,
+    RemoteSendIpi,
+    RemoteWrongCpu,
+}
