@@ -1,0 +1,108 @@
+//! Service names for the cgroup ids that the probes report.
+
+mod label;
+mod service;
+mod walk;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
+
+use crate::Roots;
+
+/// Each batch pays for this many directory visits, about half a millisecond. A tree of 2,000
+/// cgroups under constant churn is then walked every tenth batch, and a small one every time.
+const VISITS_PER_BATCH: usize = 200;
+/// How far walks may run ahead of that, so that a new service on a quiet host is named at once.
+const BURST_VISITS: usize = 5_000;
+
+/// A cache from the id of a cgroup, which is the inode number of its v2 directory, to its service.
+#[derive(Debug)]
+pub struct Names {
+    /// `None` on a host with cgroup v1 only.
+    mount: Option<PathBuf>,
+    depth: usize,
+    known: HashMap<u64, String>,
+    /// Ids that a walk did not find. The kernel does not reuse them.
+    gone: HashSet<u64>,
+    walked_in_batch: bool,
+    unpaid_visits: usize,
+}
+
+impl Names {
+    /// Names are cut after `depth` levels.
+    pub fn new(roots: &Roots, depth: usize) -> Self {
+        let mount = ["fs/cgroup", "fs/cgroup/unified"]
+            .map(|path| roots.sysfs.join(path))
+            .into_iter()
+            .find(|path| path.join("cgroup.controllers").exists());
+        Self {
+            mount,
+            depth,
+            known: HashMap::new(),
+            gone: HashSet::new(),
+            walked_in_batch: false,
+            unpaid_visits: 0,
+        }
+    }
+
+    /// Call before each round of [`Self::resolve`], about once a second. It allows one more walk.
+    pub fn begin_batch(&mut self) {
+        self.walked_in_batch = false;
+        self.unpaid_visits = self.unpaid_visits.saturating_sub(VISITS_PER_BATCH);
+    }
+
+    /// The service's name, such as `/system.slice/redis.service`.
+    ///
+    /// `None` if the cgroup went before a walk saw it, or if it is new and walks have used up
+    /// their budget. One that was seen keeps its name until [`Self::live`] finds it gone.
+    pub fn resolve(&mut self, id: u64) -> Option<String> {
+        if self.mount.is_none() {
+            return Some(service::ROOT.to_owned());
+        }
+        if !self.known.contains_key(&id) && !self.gone.contains(&id) {
+            if !self.walked_in_batch && self.unpaid_visits <= BURST_VISITS {
+                let found = self.walk();
+                self.unpaid_visits += found.len();
+                self.known.extend(found);
+                self.walked_in_batch = true;
+            }
+            if self.walked_in_batch && !self.known.contains_key(&id) {
+                self.gone.insert(id);
+            }
+        }
+        self.known.get(&id).cloned()
+    }
+
+    /// The services that still exist. Walks the tree, and forgets every cgroup that has gone.
+    pub fn live(&mut self) -> BTreeSet<String> {
+        self.known = self.walk();
+        self.gone = HashSet::new();
+        let mut names: BTreeSet<_> = self.known.values().cloned().collect();
+        names.insert(service::ROOT.to_owned());
+        names
+    }
+
+    /// What this host's layout keeps mitax from seeing, if anything.
+    pub fn limit(&self) -> Option<String> {
+        let Some(mount) = &self.mount else {
+            return Some(
+                "no cgroup v2 hierarchy is mounted, so every service is counted under \"/\"; \
+                 boot with systemd.unified_cgroup_hierarchy=1 to tell them apart"
+                    .to_owned(),
+            );
+        };
+        // Every cgroup has this file except the true root.
+        mount.join("cgroup.type").exists().then(|| {
+            "mitax is inside a cgroup namespace, so services outside it have no name; \
+             share the host's namespace (docker run --cgroupns=host) or mount the host's sysfs"
+                .to_owned()
+        })
+    }
+
+    fn walk(&self) -> HashMap<u64, String> {
+        let mount = self.mount.as_deref();
+        mount
+            .map(|mount| walk::services(mount, self.depth))
+            .unwrap_or_default()
+    }
+}

@@ -1,0 +1,99 @@
+//! The counters that the kernel keeps for free.
+//!
+//! `/proc/stat` is parsed here because the procfs crate drops the CPU numbers, which have gaps
+//! after hotplug, and the `intr` line.
+
+use std::collections::BTreeMap;
+
+use crate::roots::read_text;
+use crate::{Error, Roots};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct CpuTime {
+    /// User, nice, system, irq and softirq. Stolen time is not this host's work.
+    pub busy_seconds: f64,
+    /// User and nice. The kernel counts the time of its guests in these.
+    pub user_seconds: f64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Counters {
+    /// The online CPUs, by number.
+    pub cpus: BTreeMap<usize, CpuTime>,
+    pub context_switches: u64,
+    /// Device interrupts, local timers and IPIs. x86 adds the last two in `arch_irq_stat_cpu`;
+    /// on arm64 they are ordinary per-CPU interrupts, counted by `handle_percpu_devid_irq`.
+    pub interrupts: u64,
+    pub page_faults: u64,
+}
+
+pub fn read(roots: &Roots) -> Result<Counters, Error> {
+    let stat_path = roots.procfs.join("stat");
+    let vmstat_path = roots.procfs.join("vmstat");
+    let stat = read_text(&stat_path)?;
+    let vmstat = read_text(&vmstat_path)?;
+    let invalid = |path: &std::path::Path, field| Error::Field {
+        path: path.to_owned(),
+        field,
+    };
+    let total = |text, path, field| first_number(text, field).ok_or_else(|| invalid(path, field));
+    Ok(Counters {
+        cpus: cpu_times(&stat).ok_or_else(|| invalid(&stat_path, "cpuN"))?,
+        context_switches: total(&stat, &stat_path, "ctxt")?,
+        interrupts: total(&stat, &stat_path, "intr")?,
+        page_faults: total(&vmstat, &vmstat_path, "pgfault")?,
+    })
+}
+
+impl Counters {
+    /// What was added since `earlier`, and never less than zero: `/proc/stat` can step backwards.
+    /// A CPU that is missing from either reading is left out, since one that comes back online
+    /// brings its whole past with it.
+    pub fn since(&self, earlier: &Self) -> Self {
+        let cpus = self.cpus.iter().filter_map(|(&cpu, now)| {
+            let before = earlier.cpus.get(&cpu)?;
+            let busy_seconds = (now.busy_seconds - before.busy_seconds).max(0.0);
+            let time = CpuTime {
+                busy_seconds,
+                user_seconds: (now.user_seconds - before.user_seconds).clamp(0.0, busy_seconds),
+            };
+            Some((cpu, time))
+        });
+        Self {
+            cpus: cpus.collect(),
+            context_switches: self
+                .context_switches
+                .saturating_sub(earlier.context_switches),
+            interrupts: self.interrupts.saturating_sub(earlier.interrupts),
+            page_faults: self.page_faults.saturating_sub(earlier.page_faults),
+        }
+    }
+}
+
+fn first_number(text: &str, key: &str) -> Option<u64> {
+    let values = text
+        .lines()
+        .find_map(|line| line.strip_prefix(key)?.strip_prefix(' '))?;
+    values.split_ascii_whitespace().next()?.parse().ok()
+}
+
+fn cpu_times(stat: &str) -> Option<BTreeMap<usize, CpuTime>> {
+    let ticks_per_second = procfs::ticks_per_second() as f64;
+    let mut cpus = BTreeMap::new();
+    let lines = stat.lines().filter_map(|line| line.strip_prefix("cpu"));
+    for line in lines.filter(|line| !line.starts_with(' ')) {
+        let mut fields = line.split_ascii_whitespace();
+        let cpu = fields.next()?.parse().ok()?;
+        let mut ticks = [0.0; 7];
+        for field in &mut ticks {
+            *field = fields.next()?.parse::<u64>().ok()? as f64;
+        }
+        let [user, nice, system, _idle, _iowait, irq, softirq] = ticks;
+        let time = CpuTime {
+            busy_seconds: (user + nice + system + irq + softirq) / ticks_per_second,
+            user_seconds: (user + nice) / ticks_per_second,
+        };
+        cpus.insert(cpu, time);
+    }
+    (!cpus.is_empty()).then_some(cpus)
+}

@@ -1,0 +1,23 @@
+//! Why the host could not be read.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {path}; check that procfs and sysfs are mounted and not masked")]
+    Read { path: PathBuf, source: io::Error },
+    #[error("{path} has no valid `{field}` line; check that it is Linux's own file")]
+    Field { path: PathBuf, field: &'static str },
+    #[error("{path} describes a CPU that is neither x86-64 nor arm64, the two that mitax supports")]
+    Architecture { path: PathBuf },
+}
+
+impl Error {
+    pub(crate) fn reading(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |source| Self::Read {
+            path: path.to_owned(),
+            source,
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Where the kernel's files are.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::Error;
+
+/// Mount points. They are parameters so that containers and tests can point elsewhere.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Roots {
+    pub procfs: PathBuf,
+    pub sysfs: PathBuf,
+}
+
+impl Default for Roots {
+    fn default() -> Self {
+        Self {
+            procfs: "/proc".into(),
+            sysfs: "/sys".into(),
+        }
+    }
+}
+
+/// A kernel file's text, without the final newline.
+pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
+    let bytes = fs::read(path).map_err(Error::reading(path))?;
+    Ok(String::from_utf8_lossy(&bytes).trim().to_owned())
+}
