@@ -1,0 +1,31 @@
+//! The lab: runs a shell script on an emulated CPU under a real Debian kernel.
+//!
+//! ```no_run
+//! use mitax_lab::{Cpu, Guest, Kernel};
+//!
+//! let run = Guest::new(Cpu::OldIntel, Kernel::V6_12)
+//!     .flags("nopti")
+//!     .run("mitax status --json > /out/status.json")?
+//!     .checked()?;
+//! let status: serde_json::Value = run.json("status.json")?;
+//! # anyhow::Ok(())
+//! ```
+
+mod cache;
+mod compile;
+mod cpu;
+mod debian;
+mod guest;
+mod initramfs;
+mod product;
+mod qemu;
+mod run;
+mod slot;
+mod tool;
+
+pub use compile::workload_binary;
+pub use cpu::{Arch, Cpu};
+pub use debian::{Kernel, Program};
+pub use guest::Guest;
+pub use product::mitax_binary;
+pub use run::Run;

@@ -1,0 +1,131 @@
+//! Starts QEMU, always in software emulation, and waits for the guest to finish.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use wait_timeout::ChildExt;
+
+use crate::cpu::{Arch, Cpu};
+use crate::debian::Kernel;
+use crate::initramfs::Initramfs;
+use crate::run::Run;
+use crate::slot;
+use crate::tool::INSTALL_HINT;
+
+/// How long a guest that has timed out gets to send what it has.
+const GRACE: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Machine {
+    pub cpu: Cpu,
+    pub kernel: Kernel,
+    pub flags: Vec<String>,
+    pub cpus: u32,
+    pub possible_cpus: u32,
+    pub memory_mib: u32,
+    pub icount_shift: Option<u8>,
+    pub timeout: Duration,
+}
+
+impl Machine {
+    pub(crate) fn new(cpu: Cpu, kernel: Kernel) -> Self {
+        Self {
+            cpu,
+            kernel,
+            flags: Vec::new(),
+            cpus: 1,
+            possible_cpus: 1,
+            memory_mib: 1024,
+            icount_shift: None,
+            timeout: Duration::from_secs(300),
+        }
+    }
+
+    pub(crate) fn boot(&self, initramfs: &Initramfs) -> Result<Run> {
+        let scratch = tempfile::tempdir()?;
+        let path = |name| scratch.path().join(name);
+        initramfs.write(&path("initramfs"))?;
+        let mut command = self.command(scratch.path())?;
+        let console = File::create(path("console"))?;
+        command.stdin(Stdio::piped());
+        command.stderr(console.try_clone()?).stdout(console);
+
+        let _slot = slot::acquire()?;
+        let qemu = command.spawn().with_context(|| {
+            let program = command.get_program().display();
+            format!("cannot start {program}; {INSTALL_HINT}")
+        })?;
+        let in_time = wait(qemu, self.timeout)?;
+
+        let console = String::from_utf8_lossy(&fs::read(path("console"))?).into_owned();
+        let run = Run::from_archive(&path("results"));
+        if !in_time {
+            let progress = run.map(|run| run.transcript()).unwrap_or_default();
+            let timeout = self.timeout;
+            bail!("the guest timed out after {timeout:?}\n{progress}--- console\n{console}");
+        }
+        run.with_context(|| format!("the guest stopped without results\n--- console\n{console}"))
+    }
+
+    /// QEMU runs in `scratch`, so that no path needs escaping in its options.
+    fn command(&self, scratch: &Path) -> Result<Command> {
+        let arch = self.cpu.arch();
+        let (board, results_port) = match arch {
+            Arch::Amd64 => ("pc", "isa-serial,index=1"),
+            Arch::Arm64 => ("virt,gic-version=3", "pci-serial"),
+        };
+        let mut command = Command::new(format!("qemu-system-{}", arch.gnu_name()));
+        command
+            .current_dir(scratch)
+            .args(["-accel", "tcg", "-M", board, "-cpu", self.cpu.qemu_model()])
+            .args(["-smp", &self.topology(), "-m", &self.memory_mib.to_string()])
+            .args(["-nodefaults", "-nic", "none", "-display", "none"])
+            .args(["-no-reboot", "-serial", "stdio"])
+            .args(["-chardev", "file,id=results,path=results"])
+            .args(["-device", &format!("{results_port},chardev=results")])
+            .args(["-initrd", "initramfs", "-append", &self.command_line()])
+            .arg("-kernel")
+            .arg(self.kernel.image(arch)?);
+        if let Some(shift) = self.icount_shift {
+            command.args(["-icount", &format!("shift={shift},sleep=off")]);
+        }
+        Ok(command)
+    }
+
+    fn topology(&self) -> String {
+        let possible = self.possible_cpus.max(self.cpus);
+        match self.cpu.arch() {
+            Arch::Amd64 => format!("{},maxcpus={possible}", self.cpus),
+            // This board has no hotplug: the kernel's `maxcpus` keeps the rest offline.
+            Arch::Arm64 => possible.to_string(),
+        }
+    }
+
+    fn command_line(&self) -> String {
+        let board = match self.cpu.arch() {
+            // The timer check fails at random on a busy host.
+            Arch::Amd64 => "console=ttyS0 no_timer_check".to_owned(),
+            Arch::Arm64 => format!("console=ttyAMA0 maxcpus={}", self.cpus),
+        };
+        let flags = self.flags.join(" ");
+        format!("{board} quiet panic=-1 cryptomgr.notests {flags}")
+    }
+}
+
+/// Returns whether QEMU ended in time. Either way it has ended.
+fn wait(mut qemu: Child, timeout: Duration) -> Result<bool> {
+    // Waiting would close it.
+    let mut console = qemu.stdin.take().context("QEMU has no input")?;
+    if qemu.wait_timeout(timeout)?.is_some() {
+        return Ok(true);
+    }
+    if console.write_all(b"\n").is_err() || qemu.wait_timeout(GRACE)?.is_none() {
+        qemu.kill()?;
+        qemu.wait()?;
+    }
+    Ok(false)
+}
