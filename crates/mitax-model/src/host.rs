@@ -21,6 +21,9 @@ pub struct Vulnerability {
     pub state: State,
     pub detail: String,
     pub cves: Vec<String>,
+    /// Parts of `detail` that no rule knows. A mechanism that mitax misses may be behind them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unknown_wording: Vec<String>,
 }
 
 /// What the kernel's vulnerability files say, and what follows from them.

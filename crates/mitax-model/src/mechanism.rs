@@ -28,10 +28,46 @@ pub enum Mechanism {
     #[strum(serialize = "l1d_flush")]
     L1dFlush,
     Eibrs,
+    BhiDisS,
+    BranchHardening,
     GdsMicrocode,
+    SrbdsMicrocode,
+    AvxOff,
     SmtOff,
     /// Never active by itself: the part of the entry and exit cost that cannot be split.
     Boundary,
+}
+
+impl Mechanism {
+    /// What it does, in a line.
+    pub fn summary(self) -> &'static str {
+        match self {
+            Self::Kpti => "switches page tables on each kernel entry and return",
+            Self::BufferClear => "clears CPU buffers (VERW) on leaving the kernel",
+            Self::BhbClear => "clears the branch history on entering the kernel",
+            Self::Ibrs => "restricts branch prediction on each entry, and frees it on return",
+            Self::Ibpb => "flushes branch predictors on switches to or from a task",
+            Self::IbpbAlways => "flushes branch predictors on each address-space switch",
+            Self::IbpbEntry => "flushes branch predictors on each kernel entry",
+            Self::IbpbVmexit => "flushes branch predictors after a guest has run",
+            Self::RsbFill => "refills the return stack on each context switch",
+            Self::Retpoline => "keeps the kernel's indirect calls from being predicted",
+            Self::ReturnThunk => "sends the kernel's returns through a thunk",
+            Self::ItsThunk => "sends indirect branches and returns through aligned thunks",
+            Self::CallDepth => "tracks call depth, and refills the return stack when it runs low",
+            Self::Stibp => "keeps SMT siblings from sharing branch predictions",
+            Self::Ssbd => "keeps loads from bypassing earlier stores",
+            Self::L1dFlush => "flushes the L1 data cache",
+            Self::Eibrs => "keeps branch predictions apart by privilege, in hardware",
+            Self::BhiDisS => "keeps branch history out of the kernel's predictions, in hardware",
+            Self::BranchHardening => "has firmware flush branch predictors on context switches",
+            Self::GdsMicrocode => "slows vector gather instructions, in microcode",
+            Self::SrbdsMicrocode => "slows RDRAND and RDSEED, in microcode",
+            Self::AvxOff => "hides AVX from programs",
+            Self::SmtOff => "leaves each core's second thread unused",
+            Self::Boundary => "the entry and exit cost that cannot be split",
+        }
+    }
 }
 
 /// Who pays for a mechanism.
@@ -65,6 +101,8 @@ pub enum Variant {
     Instruction,
     /// arm64: a call to firmware.
     Firmware,
+    /// For guests: only on the exits that go on to the VMM in user space, not on every exit.
+    ExitToUser,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
