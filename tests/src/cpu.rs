@@ -23,7 +23,11 @@ impl Arch {
         }
     }
 
-    /// The name in compiler triples and QEMU's programs.
+    pub(crate) fn emulator(self) -> String {
+        format!("qemu-system-{}", self.gnu_name())
+    }
+
+    /// The name in compiler triples.
     pub(crate) fn gnu_name(self) -> &'static str {
         match self {
             Self::Amd64 => "x86_64",

@@ -57,7 +57,7 @@ impl Guest {
         self
     }
 
-    /// Leaves room for CPUs that are not online, which the kernel sizes per-CPU data for.
+    /// Adds offline CPUs up to that total. A script can bring them online through sysfs.
     pub fn possible_cpus(mut self, possible: u32) -> Self {
         self.machine.possible_cpus = possible;
         self
@@ -76,6 +76,19 @@ impl Guest {
     /// Makes each instruction last 2^`shift` guest nanoseconds.
     pub fn icount_shift(mut self, shift: u8) -> Self {
         self.machine.icount_shift = Some(shift);
+        self
+    }
+
+    /// Fills [`Run::counts`] for each `workload marked CMD` and `workload NAME COUNT --marked`.
+    /// Marked regions must not overlap.
+    pub fn count_events(mut self) -> Self {
+        self.machine.plugin.get_or_insert_default();
+        self
+    }
+
+    /// Makes each VERW, in user or kernel mode, take that much longer in host time.
+    pub fn delay_verw(mut self, nanoseconds: u64) -> Self {
+        self.machine.plugin.get_or_insert_default().verw_delay_ns = nanoseconds;
         self
     }
 

@@ -6,12 +6,13 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use wait_timeout::ChildExt;
 
 use crate::cpu::{Arch, Cpu};
 use crate::debian::Kernel;
 use crate::initramfs::Initramfs;
+use crate::plugin::{self, Plugin};
 use crate::run::Run;
 use crate::slot;
 use crate::tool::INSTALL_HINT;
@@ -28,6 +29,7 @@ pub(crate) struct Machine {
     pub possible_cpus: u32,
     pub memory_mib: u32,
     pub icount_shift: Option<u8>,
+    pub plugin: Option<Plugin>,
     pub timeout: Duration,
 }
 
@@ -41,6 +43,7 @@ impl Machine {
             possible_cpus: 1,
             memory_mib: 1024,
             icount_shift: None,
+            plugin: None,
             timeout: Duration::from_secs(300),
         }
     }
@@ -68,7 +71,13 @@ impl Machine {
             let timeout = self.timeout;
             bail!("the guest timed out after {timeout:?}\n{progress}--- console\n{console}");
         }
-        run.with_context(|| format!("the guest stopped without results\n--- console\n{console}"))
+        let mut run = run.with_context(|| {
+            format!("the guest stopped without results\n--- console\n{console}")
+        })?;
+        if self.plugin.is_some() {
+            run.counts = plugin::read_counts(scratch.path())?;
+        }
+        Ok(run)
     }
 
     /// QEMU runs in `scratch`, so that no path needs escaping in its options.
@@ -78,11 +87,17 @@ impl Machine {
             Arch::Amd64 => ("pc", "isa-serial,index=1"),
             Arch::Arm64 => ("virt,gic-version=3", "pci-serial"),
         };
-        let mut command = Command::new(format!("qemu-system-{}", arch.gnu_name()));
+        let possible_cpus = self.possible_cpus.max(self.cpus);
+        let mut command = Command::new(arch.emulator());
         command
             .current_dir(scratch)
             .args(["-accel", "tcg", "-M", board, "-cpu", self.cpu.qemu_model()])
-            .args(["-smp", &self.topology(), "-m", &self.memory_mib.to_string()])
+            .args([
+                "-smp",
+                &possible_cpus.to_string(),
+                "-m",
+                &self.memory_mib.to_string(),
+            ])
             .args(["-nodefaults", "-nic", "none", "-display", "none"])
             .args(["-no-reboot", "-serial", "stdio"])
             .args(["-chardev", "file,id=results,path=results"])
@@ -93,26 +108,24 @@ impl Machine {
         if let Some(shift) = self.icount_shift {
             command.args(["-icount", &format!("shift={shift},sleep=off")]);
         }
-        Ok(command)
-    }
-
-    fn topology(&self) -> String {
-        let possible = self.possible_cpus.max(self.cpus);
-        match self.cpu.arch() {
-            Arch::Amd64 => format!("{},maxcpus={possible}", self.cpus),
-            // This board has no hotplug: the kernel's `maxcpus` keeps the rest offline.
-            Arch::Arm64 => possible.to_string(),
+        if let Some(plugin) = self.plugin {
+            ensure!(
+                plugin.verw_delay_ns == 0 || self.icount_shift.is_none(),
+                "a guest that counts instructions cannot see a delay to VERW: choose one of them"
+            );
+            command.args(["-plugin", &plugin.option(arch)?]);
         }
+        Ok(command)
     }
 
     fn command_line(&self) -> String {
         let board = match self.cpu.arch() {
             // The timer check fails at random on a busy host.
-            Arch::Amd64 => "console=ttyS0 no_timer_check".to_owned(),
-            Arch::Arm64 => format!("console=ttyAMA0 maxcpus={}", self.cpus),
+            Arch::Amd64 => "console=ttyS0 no_timer_check",
+            Arch::Arm64 => "console=ttyAMA0",
         };
-        let flags = self.flags.join(" ");
-        format!("{board} quiet panic=-1 cryptomgr.notests {flags}")
+        let (online, flags) = (self.cpus, self.flags.join(" "));
+        format!("{board} maxcpus={online} quiet panic=-1 cryptomgr.notests {flags}")
     }
 }
 

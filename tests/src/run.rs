@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 
+use crate::plugin::Counts;
+
 /// How the kernel reports an oops, a failed assertion or a stall. A bare `WARNING:`
 /// will not do: the kernel also prints that about vulnerable CPUs.
 const COMPLAINTS: [&str; 9] = [
@@ -31,6 +33,8 @@ pub struct Run {
     pub kernel_log: String,
     /// What the script left in `/out`, by relative path.
     pub files: BTreeMap<PathBuf, Vec<u8>>,
+    /// The emulator's counts for each marked region, in order, under `Guest::count_events`.
+    pub counts: Vec<Counts>,
 }
 
 impl Run {

@@ -34,6 +34,13 @@ static void round_trip(struct tally *tally)
 	tally->context_switches += 2;
 }
 
+/* Reading from a socket also wakes its writer, at times to no purpose. */
+static void socket_round_trip(struct tally *tally)
+{
+	round_trip(tally);
+	tally->context_switches = UNKNOWN;
+}
+
 /* The first trip pays for the partner's start. */
 static void warm_up(void)
 {
@@ -100,4 +107,4 @@ const struct workload pipe_workload = { "pipe", "ping-pong between processes", p
 const struct workload thread_pipe_workload = { "thread-pipe", "ping-pong between threads",
 					       prepare_threads, round_trip };
 const struct workload socket_workload = { "socket", "ping-pong over a Unix socket",
-					  prepare_sockets, round_trip };
+					  prepare_sockets, socket_round_trip };

@@ -25,6 +25,12 @@ struct Arguments {
     /// Make each instruction last 2^SHIFT guest nanoseconds
     #[arg(long, value_name = "SHIFT", num_args = 0..=1, require_equals = true, default_missing_value = "0")]
     icount: Option<u8>,
+    /// Print the emulator's counts for each region that a workload marks
+    #[arg(long)]
+    count_events: bool,
+    /// Make each VERW take this much longer
+    #[arg(long, value_name = "NANOSECONDS")]
+    delay_verw: Option<u64>,
     /// Online CPUs
     #[arg(long)]
     cpus: Option<u32>,
@@ -53,6 +59,10 @@ impl Arguments {
         if self.unmitigated {
             guest = guest.unmitigated();
         }
+        if self.count_events {
+            guest = guest.count_events();
+        }
+        guest = self.delay_verw.into_iter().fold(guest, Guest::delay_verw);
         let timeout = self.timeout.map(Duration::from_secs);
         guest = timeout.into_iter().fold(guest, Guest::timeout);
         guest = self.icount.into_iter().fold(guest, Guest::icount_shift);
@@ -88,6 +98,9 @@ fn main() -> Result<ExitCode> {
     let run = arguments.guest().run(&arguments.script)?;
     print!("{}", run.stdout);
     eprint!("{}", run.stderr);
+    for counts in &run.counts {
+        eprintln!("{counts:?}");
+    }
     if let Some(directory) = &arguments.out {
         save(&run, directory).with_context(|| format!("cannot save to {}", directory.display()))?;
     }
