@@ -1,0 +1,46 @@
+# Each target installs what it needs on Debian and Ubuntu, as root or through sudo.
+
+TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
+TOOLS_DIR := $(TARGET_DIR)/tools
+export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH):$(TOOLS_DIR)
+
+# The probes are missing here because their build script already treats warnings as errors.
+LAB_C := $(wildcard tests/workloads/*.c tests/plugin/*.c)
+CHECK_C := clang -fsyntax-only -D_GNU_SOURCE -Wall -Wextra -Werror
+SHELL_SCRIPTS := .ci/run $(wildcard scripts/* tests/src/*.sh)
+
+.PHONY: build run build-arm64 lint test test-full build-tools test-tools
+# The package manager and cargo each take a lock.
+.NOTPARALLEL:
+
+build: build-tools
+	cargo build --release --locked
+
+run: build
+	scripts/as-root "$(TARGET_DIR)/release/mitax" run $(ARGS)
+
+build-arm64: build-tools
+	scripts/install-tools arm64
+	cargo build --release --locked --target aarch64-unknown-linux-gnu
+
+lint: test-tools
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	$(CHECK_C) $(LAB_C)
+	$(CHECK_C) --target=aarch64-linux-gnu $(LAB_C)
+	shellcheck $(SHELL_SCRIPTS)
+
+test: lint build build-arm64
+	cargo test --workspace --locked --no-fail-fast
+
+# Adds the kernels and the long runs that CI has no time for.
+test-full: lint build build-arm64
+	cargo test --workspace --locked --no-fail-fast -- --include-ignored
+
+build-tools:
+	scripts/install-tools build
+
+test-tools: build-tools
+	scripts/install-tools arm64
+	scripts/install-tools test
+	scripts/unpack-servers "$(TOOLS_DIR)"
