@@ -11,6 +11,10 @@ pub enum Error {
     Field { path: PathBuf, field: &'static str },
     #[error("{path} describes a CPU that is neither x86-64 nor arm64, the two that mitax supports")]
     Architecture { path: PathBuf },
+    #[error(
+        "{path} is empty, so the mitigations are unknown; check that nothing is mounted over it"
+    )]
+    NoVulnerabilities { path: PathBuf },
 }
 
 impl Error {

@@ -1,13 +1,17 @@
 //! What this machine is: vulnerabilities, mechanisms, counters and cgroups.
 //!
-//! Nothing here needs privileges, except KVM's counters, and nothing writes.
+//! [`read_host`] and [`report::parse`] each gather facts, and `mode` holds the rules that turn
+//! facts into mechanisms. Nothing here writes, and only KVM's counters need privileges.
 
 pub mod cgroups;
 pub mod counters;
 mod error;
+mod facts;
 mod host;
 pub mod kvm;
+mod mode;
 mod printable;
+pub mod report;
 mod roots;
 
 pub use error::Error;

@@ -1,14 +1,73 @@
 //! The live host.
 
-use mitax_model::host::Host;
+mod cpuinfo;
+mod fingerprint;
+mod hypervisor;
 
+use std::fs;
+
+use mitax_model::host::{Architecture, Host};
+
+use crate::facts::{Boot, CommandLine, Facts, Status};
 use crate::roots::read_text;
-use crate::{Error, Roots};
+use crate::{Error, Roots, mode};
 
+/// Reads about thirty small files, so it can be called every few seconds. The mode changes at run
+/// time, with SMT control, KVM, late microcode and the sysctl for unprivileged eBPF.
 pub fn read_host(roots: &Roots) -> Result<Host, Error> {
-    Ok(Host {
-        kernel: read_text(&roots.procfs.join("sys/kernel/osrelease"))?,
+    let processor = cpuinfo::first_processor(roots)?;
+    let kernel = read_text(&roots.procfs.join("sys/kernel/osrelease"))?;
+    let smt = read_text(&roots.sysfs.join("devices/system/cpu/smt/control")).ok();
+    let hypervisor = hypervisor::detect(roots, &processor);
+    let exists = |path| roots.sysfs.join(path).exists();
+    let boot = Boot {
+        command_line: CommandLine::parse(&read_text(&roots.procfs.join("cmdline"))?),
+        kernel: major_and_minor(&kernel),
+        smt_off: matches!(smt.as_deref(), Some("off" | "forceoff")),
+        kvm_loaded: exists("class/misc/kvm"),
+        firmware_seed: processor.architecture == Architecture::Aarch64
+            && (exists("firmware/efi") || exists("firmware/devicetree/base/chosen/kaslr-seed")),
+    };
+    let facts = Facts {
+        statuses: statuses(roots)?,
+        cpu: processor.cpu,
+        guest: hypervisor.is_some(),
+        boot: Some(boot),
+    };
+    let mut host = Host {
+        mitigations: mode::interpret(&facts),
+        architecture: processor.architecture,
+        kernel,
         kernel_build: read_text(&roots.procfs.join("sys/kernel/version"))?,
-        ..Host::default()
-    })
+        cpu_model: processor.model,
+        cpu_id: processor.id,
+        microcode: processor.microcode,
+        smt,
+        hypervisor,
+        booted_unmitigated: facts.booted_unmitigated(),
+        fingerprint: String::new(),
+    };
+    host.fingerprint = fingerprint::of(&host, &facts);
+    Ok(host)
+}
+
+fn statuses(roots: &Roots) -> Result<Vec<Status>, Error> {
+    let directory = roots.sysfs.join("devices/system/cpu/vulnerabilities");
+    let mut statuses = Vec::new();
+    for entry in fs::read_dir(&directory).map_err(Error::reading(&directory))? {
+        let entry = entry.map_err(Error::reading(&directory))?;
+        // One file that a policy hides is unknown. It does not take the others with it.
+        let text = read_text(&entry.path()).unwrap_or_else(|_| "Unknown: unreadable".to_owned());
+        statuses.push(Status::new(&entry.file_name().to_string_lossy(), &text));
+    }
+    if statuses.is_empty() {
+        return Err(Error::NoVulnerabilities { path: directory });
+    }
+    statuses.sort_by(|left, right| left.name.cmp(&right.name));
+    Ok(statuses)
+}
+
+fn major_and_minor(release: &str) -> Option<(u32, u32)> {
+    let mut numbers = release.split(|character: char| !character.is_ascii_digit());
+    Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
 }

@@ -1,0 +1,50 @@
+//! The kernel's command line, read as `next_arg` reads it.
+
+#[derive(Debug, Default)]
+pub(crate) struct CommandLine {
+    options: Vec<(String, String)>,
+}
+
+impl CommandLine {
+    pub fn parse(text: &str) -> Self {
+        let mut quoted = false;
+        let words = text.split(|character: char| {
+            quoted ^= character == '"';
+            character.is_whitespace() && !quoted
+        });
+        // What follows `--` belongs to init.
+        let options = words.take_while(|word| *word != "--").map(|word| {
+            let word = word.replace('"', "");
+            let (name, value) = word.split_once('=').unwrap_or((&word, ""));
+            (name.replace('-', "_"), value.to_owned())
+        });
+        Self {
+            options: options.collect(),
+        }
+    }
+
+    /// The last one wins. An option without a value gives the empty string.
+    pub fn value(&self, name: &str) -> Option<&str> {
+        let (_, value) = self.options.iter().rfind(|(found, _)| found == name)?;
+        Some(value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_value_wins_and_dashes_equal_underscores() {
+        let line = CommandLine::parse("spectre_bhi=on nokaslr spectre-bhi=\"off\"");
+        assert_eq!(line.value("spectre_bhi"), Some("off"));
+        assert_eq!(line.value("nokaslr"), Some(""));
+    }
+
+    #[test]
+    fn quoted_text_and_the_arguments_of_init_are_not_options() {
+        let line = CommandLine::parse("note=\"no mitigations=off here\" -- nosmt");
+        assert_eq!(line.value("mitigations"), None);
+        assert_eq!(line.value("nosmt"), None);
+    }
+}

@@ -1,0 +1,44 @@
+//! Building the list of active mechanisms.
+
+use mitax_model::mechanism::{ActiveMechanism, Mechanism, Policy, Variant};
+
+pub(super) fn paid_by(name: Mechanism, policy: Policy) -> ActiveMechanism {
+    ActiveMechanism {
+        name,
+        policy,
+        variant: None,
+    }
+}
+
+pub(super) fn always(name: Mechanism) -> ActiveMechanism {
+    paid_by(name, Policy::Always)
+}
+
+pub(super) fn for_guests(name: Mechanism) -> ActiveMechanism {
+    paid_by(name, Policy::Guests)
+}
+
+pub(super) fn in_form(variant: Variant, active: ActiveMechanism) -> ActiveMechanism {
+    ActiveMechanism {
+        variant: Some(variant),
+        ..active
+    }
+}
+
+/// One mechanism often serves several vulnerabilities, and runs once, in its widest form.
+/// The result is sorted by name.
+pub(super) fn each_once(mut found: Vec<ActiveMechanism>) -> Vec<ActiveMechanism> {
+    found.sort_by_cached_key(|active| {
+        let policy = match active.policy {
+            Policy::Always => 0,
+            Policy::Seccomp => 1,
+            Policy::Guests => 2,
+            Policy::OptIn => 3,
+        };
+        // There is one return thunk, and SRSO's replaces Retbleed's.
+        let gives_way = matches!(active.variant, Some(Variant::Unret | Variant::ExitToUser));
+        (active.name.to_string(), policy, gives_way)
+    });
+    found.dedup_by_key(|active| active.name);
+    found
+}

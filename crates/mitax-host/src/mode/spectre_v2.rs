@@ -1,0 +1,132 @@
+//! The `spectre_v2` file, which reports on a dozen mechanisms at once.
+
+use mitax_model::mechanism::Mechanism::{
+    BhbClear, BhiDisS, BranchHardening, Eibrs, Ibpb, IbpbAlways, Ibrs, Retpoline, RsbFill, Stibp,
+};
+use mitax_model::mechanism::{ActiveMechanism, Variant};
+
+use super::active::{always, for_guests, in_form, paid_by};
+use super::{arm64, seccomp};
+use crate::facts::Facts;
+
+/// The mechanisms that a clause stands for, or `None` if the wording is unknown.
+pub(super) fn meaning(clause: &str, facts: &Facts) -> Option<Vec<ActiveMechanism>> {
+    let one = match clause {
+        // Before 4.20 a bare `IBPB` covered only the tasks that could not be dumped or traced.
+        "ibpb conditional" | "ibpb" | "ibpb (intel v4)" => {
+            Some(paid_by(Ibpb, seccomp::policy(facts)))
+        }
+        "ibpb always-on" => Some(always(IbpbAlways)),
+        "stibp conditional" => Some(paid_by(Stibp, seccomp::policy(facts))),
+        // `update_stibp_strict` clears the bit while SMT is off, and the text stays.
+        "stibp always-on" | "stibp forced" | "stibp" => {
+            let smt_off = facts.boot.as_ref().is_some_and(|boot| boot.smt_off);
+            (!smt_off).then(|| always(Stibp))
+        }
+        "rsb filling" => Some(always(RsbFill)),
+        "bhi sw loop" => Some(always(BhbClear)),
+        "kvm sw loop" => Some(for_guests(BhbClear)),
+        "bhi bhi_dis_s" => Some(always(BhiDisS)),
+
+        "ibrs" | "ibrs (kernel)" | "ibrs (kernel and user space)" => Some(always(Ibrs)),
+        "enhanced ibrs" | "enhanced / automatic ibrs" | "automatic ibrs" | "eibrs" => {
+            Some(always(Eibrs))
+        }
+        "eibrs with unprivileged ebpf" => return Some(with_hidden(always(Eibrs), facts)),
+        "lfence with unprivileged ebpf and smt" => return Some(with_hidden(lfence(), facts)),
+        "lfence"
+            if facts
+                .status("spectre_v2")?
+                .text
+                .eq_ignore_ascii_case("Vulnerable: LFENCE") =>
+        {
+            return Some(with_hidden(lfence(), facts));
+        }
+        "lfence" => Some(lfence()),
+
+        "bhb" => arm64::bhb_clear(facts),
+        "branch predictor hardening" => Some(always(BranchHardening)),
+        // arm64 says this only when BHB is mitigated.
+        "unprivileged ebpf enabled" => {
+            let hardening = arm64::lacks_csv2(facts).then(|| always(BranchHardening));
+            return Some(
+                arm64::bhb_clear(facts)
+                    .into_iter()
+                    .chain(hardening)
+                    .collect(),
+            );
+        }
+
+        _ if is_untaxed(clause) => None,
+        // Upstream and the vendors have had a dozen names for these two.
+        _ if clause.contains("amd") && clause.contains("retpoline") => Some(lfence()),
+        _ if clause.contains("retpoline") => Some(always(Retpoline)),
+        _ => return None,
+    };
+    Some(one.into_iter().collect())
+}
+
+fn is_untaxed(clause: &str) -> bool {
+    let unaffected = ["not affected", "disabled", "vulnerable"];
+    unaffected.iter().any(|word| clause.ends_with(word)) && clause != "ibp disabled"
+        || matches!(
+            clause,
+            "ibrs_fw"
+                | "pbrsb-eibrs sw sequence"
+                | "bhi retpoline"
+                | "bhi syscall hardening"
+                | "bhi vulnerable (syscall hardening enabled)"
+                | "vulnerable module loaded"
+                | "csv2"
+                | "but not bhb"
+        )
+}
+
+fn lfence() -> ActiveMechanism {
+    in_form(Variant::Lfence, always(Retpoline))
+}
+
+/// A warning has replaced the whole text. Add the fields that the kernel would have printed.
+fn with_hidden(named: ActiveMechanism, facts: &Facts) -> Vec<ActiveMechanism> {
+    let enhanced = !facts.says("spectre_v2", "lfence");
+    // RSB filling was dropped for eIBRS weeks before this file came, in the stable kernels too.
+    let fills_rsb = !enhanced || facts.status("indirect_target_selection").is_none();
+    let fields = [
+        hidden_ibpb(facts),
+        fills_rsb.then_some("rsb filling"),
+        hidden_bhi(facts).filter(|_| enhanced),
+    ];
+    let hidden = fields
+        .into_iter()
+        .flatten()
+        .filter_map(|field| meaning(field, facts));
+    hidden.flatten().chain([named]).collect()
+}
+
+fn hidden_ibpb(facts: &Facts) -> Option<&'static str> {
+    if !facts.cpu.flags.is_empty() && !facts.cpu.has("ibpb") {
+        return None;
+    }
+    match facts.option("spectre_v2_user") {
+        Some("off") => None,
+        Some("on" | "prctl,ibpb" | "seccomp,ibpb") => Some("ibpb always-on"),
+        _ => Some("ibpb conditional"),
+    }
+}
+
+/// As `bhi_select_mitigation`.
+fn hidden_bhi(facts: &Facts) -> Option<&'static str> {
+    // `lscpu` omits the bugs. The BHI mitigation came a month after the file for RFDS.
+    let affected = facts.cpu.has_bug("bhi")
+        || facts.boot.is_none()
+            && facts.cpu.vendor.eq_ignore_ascii_case("GenuineIntel")
+            && facts.status("reg_file_data_sampling").is_some();
+    match facts.option("spectre_bhi") {
+        _ if !affected => None,
+        Some("off") => None,
+        // The control has no flag of its own. It came with the cores that brought SERIALIZE.
+        _ if facts.cpu.has("serialize") => Some("bhi bhi_dis_s"),
+        Some("vmexit") => Some("kvm sw loop"),
+        _ => Some("bhi sw loop"),
+    }
+}

@@ -1,0 +1,108 @@
+//! What each clause of a status means. The wordings are those of `bugs.c` and `proton-pack.c`
+//! since Linux 4.15. The verdict plays no part: much of what is called vulnerable still runs.
+
+use mitax_model::mechanism::Mechanism::{
+    AvxOff, BhbClear, BufferClear, CallDepth, Eibrs, GdsMicrocode, IbpbEntry, IbpbVmexit, Ibrs,
+    ItsThunk, Kpti, L1dFlush, Retpoline, ReturnThunk, SrbdsMicrocode, Ssbd,
+};
+use mitax_model::mechanism::{ActiveMechanism, Policy, Variant};
+
+use super::active::{always, for_guests, in_form, paid_by};
+use super::{arm64, spectre_v2};
+use crate::facts::Facts;
+
+/// The mechanisms that a clause stands for, or `None` if the wording is unknown.
+pub(super) fn meaning(file: &str, clause: &str, facts: &Facts) -> Option<Vec<ActiveMechanism>> {
+    let one = match (file, clause) {
+        ("spectre_v2", _) => return spectre_v2::meaning(clause, facts),
+        ("retbleed" | "spec_rstack_overflow", "ibpb") => {
+            return Some(vec![always(IbpbEntry), for_guests(IbpbVmexit)]);
+        }
+        ("meltdown", "pti") => Some(always(Kpti)),
+
+        ("mds" | "tsx_async_abort", "clear cpu buffers" | "clear cpu buffers attempted")
+        | ("reg_file_data_sampling", "clear register file")
+        | ("tsa", "clear cpu buffers" | "clear cpu buffers user/kernel boundary") => {
+            Some(always(BufferClear))
+        }
+        ("mmio_stale_data", "clear cpu buffers" | "clear cpu buffers attempted")
+        | ("tsa", "clear cpu buffers vm") => Some(for_guests(BufferClear)),
+        ("tsa", "clear cpu buffers attempted") => attempts_tsa(facts).then(|| always(BufferClear)),
+
+        ("retbleed", "ibrs") => Some(always(Ibrs)),
+        ("retbleed", "enhanced ibrs") => Some(always(Eibrs)),
+        ("retbleed", "stuffing") | ("indirect_target_selection", "stuffing rsb") => {
+            Some(always(CallDepth))
+        }
+        ("retbleed", _) if clause.starts_with("untrained return thunk") => untrained_return(facts),
+        ("spec_rstack_overflow", "safe ret") => {
+            Some(in_form(Variant::SafeRet, always(ReturnThunk)))
+        }
+        ("indirect_target_selection", "aligned branch/return thunks") => Some(always(ItsThunk)),
+        ("indirect_target_selection", "retpolines") => Some(always(Retpoline)),
+
+        ("spec_rstack_overflow", "ibpb on vmexit only") | ("vmscape", "ibpb on vmexit") => {
+            Some(for_guests(IbpbVmexit))
+        }
+        ("vmscape", "ibpb before exit to userspace") => {
+            Some(in_form(Variant::ExitToUser, for_guests(IbpbVmexit)))
+        }
+        ("vmscape", "clear bhb before exit to userspace") => {
+            Some(in_form(Variant::ExitToUser, for_guests(BhbClear)))
+        }
+        ("l1tf", "vmx cache flushes" | "vmx conditional cache flushes") => {
+            Some(for_guests(L1dFlush))
+        }
+
+        ("spec_store_bypass", "speculative store bypass disabled") => Some(always(Ssbd)),
+        ("spec_store_bypass", "speculative store bypass disabled via prctl") => {
+            Some(arm64::ssbd(facts).unwrap_or(paid_by(Ssbd, Policy::OptIn)))
+        }
+        ("spec_store_bypass", super::seccomp::SSBD_CLAUSE) => Some(paid_by(Ssbd, Policy::Seccomp)),
+
+        ("gather_data_sampling", "microcode") => Some(always(GdsMicrocode)),
+        ("gather_data_sampling", "avx disabled") => Some(always(AvxOff)),
+        ("srbds", "microcode") => Some(always(SrbdsMicrocode)),
+
+        _ if is_untaxed(file, clause) => None,
+        _ => return None,
+    };
+    Some(one.into_iter().collect())
+}
+
+/// Clauses that name nothing that runs, nothing of measurable cost, or something that
+/// `mitigations=off` would keep.
+fn is_untaxed(file: &str, clause: &str) -> bool {
+    match (file, clause) {
+        (_, "no microcode" | "dependent on hypervisor status" | "no mitigations")
+        | ("gather_data_sampling", "microcode (locked)")
+        | ("indirect_target_selection", "kvm not affected")
+        | ("itlb_multihit", "vmx disabled" | "vmx unsupported" | "split huge pages")
+        | ("l1tf", "pte inversion" | "vmx vulnerable" | "vmx ept disabled")
+        | ("l1tf", "vmx flush not necessary" | "vmx auto")
+        | ("meltdown", "(xen pv detected" | "hypervisor mitigation required)")
+        | ("spec_rstack_overflow", "microcode" | "no safe ret" | "reduced speculation")
+        | ("srbds" | "tsx_async_abort", "tsx disabled") => true,
+        ("spectre_v1", _) => ["sanitization", "barriers", "load fences"]
+            .iter()
+            .any(|word| clause.contains(word)),
+        // Whether a mitigation turned SMT off is for the command line to say.
+        _ => clause.starts_with("smt "),
+    }
+}
+
+/// Without TSA's microcode, stable kernels run VERW anyway in a guest, in case the host has it.
+/// `tsa_apply_mitigation`, from 6.16, does not.
+fn attempts_tsa(facts: &Facts) -> bool {
+    facts.guest && facts.kernel_before((6, 16)).unwrap_or(true)
+}
+
+fn untrained_return(facts: &Facts) -> Option<ActiveMechanism> {
+    // Intel has one wording for both of AMD's methods.
+    if facts.option("retbleed") == Some("ibpb") && facts.cpu.has("ibpb") {
+        return Some(always(IbpbEntry));
+    }
+    // `srso_select_mitigation` takes the thunk out and leaves Retbleed's text as it was.
+    let replaced = facts.says("spec_rstack_overflow", "ibpb");
+    (!replaced).then(|| in_form(Variant::Unret, always(ReturnThunk)))
+}

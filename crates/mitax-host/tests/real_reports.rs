@@ -1,0 +1,49 @@
+//! Reports from real hosts. They are under other licences, so they live beside the project.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+/// The mechanisms that `expected.tsv` labels.
+const LABELLED: &str = "kpti buffer_clear bhb_clear ibrs rsb_fill retpoline return_thunk its_thunk";
+
+#[test]
+fn every_real_report_gives_its_expected_reading() {
+    let hosts = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/hosts");
+    let Ok(expected) = fs::read_to_string(hosts.join("expected.tsv")) else {
+        eprintln!("skipped: there are no reports in {}", hosts.display());
+        return;
+    };
+    let rows: Vec<Vec<_>> = expected
+        .lines()
+        .skip(1)
+        .map(|row| row.split('\t').collect())
+        .collect();
+    assert!(!rows.is_empty());
+    for row in rows {
+        let [file, count, active, undecided, ..] = row[..] else {
+            panic!("a short row: {row:?}");
+        };
+        let bytes = fs::read(hosts.join("reports").join(file)).unwrap();
+        let found = mitax_host::report::parse(&bytes).unwrap().mitigations;
+        assert_eq!(found.vulnerabilities.len().to_string(), count, "{file}");
+        for vulnerability in &found.vulnerabilities {
+            assert_eq!(vulnerability.unknown_wording, [""; 0], "{file}");
+        }
+        let decided = |names: &str| -> BTreeSet<String> {
+            let names = names.split([' ', '+']).map(str::to_owned);
+            let listed = |list: &str, name: &str| list.split([' ', '+']).any(|word| word == name);
+            names
+                .filter(|name| listed(LABELLED, name) && !listed(undecided, name))
+                .collect()
+        };
+        let names: Vec<_> = found
+            .mechanisms
+            .iter()
+            .map(|active| active.name.to_string())
+            .collect();
+        assert_eq!(decided(&names.join(" ")), decided(active), "{file}");
+        assert_eq!(decided(&found.mode), decided(active), "{file}");
+    }
+    eprintln!("checked the reports in {}", hosts.display());
+}
