@@ -1,5 +1,7 @@
 //! The command line: one module a command.
 
+mod status;
+
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -13,7 +15,10 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Shows the vulnerabilities, their CVEs and the mechanisms that really run.
+    Status(status::Arguments),
+}
 
 fn main() -> ExitCode {
     dispatch(&Arguments::parse().command).unwrap_or_else(|error| {
@@ -24,5 +29,7 @@ fn main() -> ExitCode {
 }
 
 fn dispatch(command: &Command) -> anyhow::Result<ExitCode> {
-    match *command {}
+    match command {
+        Command::Status(arguments) => status::run(arguments).map(|()| ExitCode::SUCCESS),
+    }
 }

@@ -1,0 +1,116 @@
+//! `mitax status`, as a user runs it.
+
+use std::io::Write;
+use std::process::{Command, Output, Stdio};
+
+use serde_json::{Value, json};
+
+const REPORT: &str = "meltdown:Mitigation: PTI\nmds:Mitigation: Clear CPU buffers; SMT disabled\n";
+
+fn status(arguments: &[&str], input: &str) -> Output {
+    let mut child = Command::new(env!("CARGO_BIN_EXE_mitax"))
+        .arg("status")
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(input.as_bytes())
+        .unwrap();
+    child.wait_with_output().unwrap()
+}
+
+fn printed(arguments: &[&str], input: &str) -> String {
+    let output = status(arguments, input);
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn refusal(path: &str, input: &str) -> String {
+    let output = status(&["--from", path], input);
+    assert_eq!((output.status.code(), output.stdout.len()), (Some(1), 0));
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn the_live_host_has_one_entry_for_each_of_the_kernels_files() {
+    let host: Value = serde_json::from_str(&printed(&["--json"], "")).unwrap();
+    let files = std::fs::read_dir("/sys/devices/system/cpu/vulnerabilities").unwrap();
+    assert_eq!(
+        host["vulnerabilities"].as_array().unwrap().len(),
+        files.count()
+    );
+    assert!(printed(&[], "").contains(host["fingerprint"].as_str().unwrap()));
+}
+
+#[test]
+fn json_has_the_documented_fields() {
+    let found: Value =
+        serde_json::from_str(&printed(&["--json", "--from", "/dev/stdin"], REPORT)).unwrap();
+    assert_eq!(found["mode"], "buffer_clear+kpti");
+    assert_eq!(
+        found["mechanisms"][1],
+        json!({"name": "kpti", "policy": "always"})
+    );
+    assert_eq!(
+        found["vulnerabilities"][1],
+        json!({"name": "meltdown", "state": "mitigated", "detail": "PTI", "cves": ["CVE-2017-5754"]})
+    );
+}
+
+#[test]
+fn text_is_a_table() {
+    let text = printed(&["--from", "/dev/stdin"], REPORT);
+    let expected = "\
+VULNERABILITY  STATE      CVE             DETAIL
+mds            mitigated  CVE-2018-12126  Clear CPU buffers
+                          CVE-2018-12127  SMT disabled
+                          CVE-2018-12130
+                          CVE-2019-11091
+meltdown       mitigated  CVE-2017-5754   PTI
+
+Mode: buffer_clear+kpti
+
+MECHANISM     PAID BY     WHAT IT DOES
+buffer_clear  every task  ";
+    assert!(text.starts_with(expected), "{text}");
+    assert!(!text.contains("virtual machine"));
+}
+
+#[test]
+fn a_guest_is_told_that_the_hosts_share_is_invisible() {
+    let text = printed(
+        &["--from", "/dev/stdin"],
+        &format!("Hypervisor vendor: KVM\n{REPORT}"),
+    );
+    assert!(text.contains("invisible from inside"), "{text}");
+}
+
+#[test]
+fn terminal_controls_in_a_report_stay_text() {
+    let detail = "\x1b[2J\u{9b}31m\u{202e}\x7f\u{1f600}";
+    let report = format!("meltdown:{detail}\n");
+    let text = printed(&["--from", "/dev/stdin"], &report);
+    assert!(
+        text.contains(r"\u{1b}[2J") && text.contains("unknown to mitax"),
+        "{text}"
+    );
+    let json = printed(&["--json", "--from", "/dev/stdin"], &report);
+    for output in [&text, &json] {
+        assert!(!output.contains(['\x1b', '\u{9b}', '\u{202e}', '\x7f']));
+    }
+    let found: Value = serde_json::from_str(&json).unwrap();
+    assert_eq!(found["vulnerabilities"][0]["detail"], detail);
+}
+
+#[test]
+fn a_refusal_says_what_is_wrong_and_what_is_accepted() {
+    assert!(refusal("/dev/stdin", "Architecture: x86_64\n").contains("`lscpu --json` or `grep ."));
+    assert!(refusal("/dev/zero", "").contains("limit of 1 MiB"));
+    assert!(refusal("/no/such/report", "").contains("/no/such/report: No such file"));
+}
