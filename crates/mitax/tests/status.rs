@@ -94,7 +94,8 @@ fn a_guest_is_told_that_the_hosts_share_is_invisible() {
 #[test]
 fn terminal_controls_in_a_report_stay_text() {
     let detail = "\x1b[2J\u{9b}31m\u{202e}\x7f\u{1f600}";
-    let report = format!("meltdown:{detail}\n");
+    let report =
+        json!({"lscpu": [{"field": "Vulnerability Meltdown:", "data": detail}]}).to_string();
     let text = printed(&["--from", "/dev/stdin"], &report);
     assert!(
         text.contains(r"\u{1b}[2J") && text.contains("unknown to mitax"),

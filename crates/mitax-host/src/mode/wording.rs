@@ -73,22 +73,31 @@ pub(super) fn meaning(file: &str, clause: &str, facts: &Facts) -> Option<Vec<Act
 /// Clauses that name nothing that runs, nothing of measurable cost, or something that
 /// `mitigations=off` would keep.
 fn is_untaxed(file: &str, clause: &str) -> bool {
-    match (file, clause) {
-        (_, "no microcode" | "dependent on hypervisor status" | "no mitigations")
-        | ("gather_data_sampling", "microcode (locked)")
-        | ("indirect_target_selection", "kvm not affected")
-        | ("itlb_multihit", "vmx disabled" | "vmx unsupported" | "split huge pages")
-        | ("l1tf", "pte inversion" | "vmx vulnerable" | "vmx ept disabled")
-        | ("l1tf", "vmx flush not necessary" | "vmx auto")
-        | ("meltdown", "(xen pv detected" | "hypervisor mitigation required)")
-        | ("spec_rstack_overflow", "microcode" | "no safe ret" | "reduced speculation")
-        | ("srbds" | "tsx_async_abort", "tsx disabled") => true,
-        ("spectre_v1", _) => ["sanitization", "barriers", "load fences"]
-            .iter()
-            .any(|word| clause.contains(word)),
+    let own: &[&str] = match file {
+        "gather_data_sampling" => &["microcode (locked)"],
+        "indirect_target_selection" => &["kvm not affected"],
+        "itlb_multihit" => &["vmx disabled", "vmx unsupported", "split huge pages"],
+        "l1tf" => &[
+            "pte inversion",
+            "vmx vulnerable",
+            "vmx ept disabled",
+            "vmx flush not necessary",
+        ],
+        "meltdown" => &["(xen pv detected", "hypervisor mitigation required)"],
+        "mmio_stale_data" => &["no mitigations"],
+        "spec_rstack_overflow" => &["microcode", "no safe ret", "reduced speculation"],
+        "spectre_v1" => {
+            return ["sanitization", "barriers", "fences"]
+                .iter()
+                .any(|word| clause.contains(word));
+        }
+        "srbds" | "tsx_async_abort" => &["tsx disabled"],
+        _ => &[],
+    };
+    own.contains(&clause)
+        || matches!(clause, "no microcode" | "dependent on hypervisor status")
         // Whether a mitigation turned SMT off is for the command line to say.
-        _ => clause.starts_with("smt "),
-    }
+        || clause.starts_with("smt ")
 }
 
 /// Without TSA's microcode, stable kernels run VERW anyway in a guest, in case the host has it.

@@ -1,5 +1,7 @@
 //! Reports in lines: `lscpu`, flat or indented and wrapped, and `grep`, with or without paths.
 
+use anstream::adapter::strip_str;
+
 use super::entry::{Entry, is_heading};
 
 const DIRECTORY: &str = "vulnerabilities/";
@@ -9,7 +11,11 @@ const LEAST_VALUE_COLUMN: usize = 16;
 pub(super) fn entries(text: &str) -> Vec<Entry> {
     let mut entries = Vec::new();
     let mut heading_indent = None;
-    for line in unwrapped(text) {
+    // `grep` may have coloured the names. Line by line, so that a broken code swallows no others.
+    let lines = text
+        .split(['\n', '\r'])
+        .map(|line| strip_str(line).to_string());
+    for line in unwrapped(&lines.collect::<Vec<_>>()) {
         // Whatever precedes the file's name goes: a path, or a host's name from `pdsh`.
         let after_path = line
             .to_ascii_lowercase()
@@ -35,16 +41,16 @@ pub(super) fn entries(text: &str) -> Vec<Entry> {
 
 /// On a terminal, `lscpu` cuts long values anywhere, even inside a word, and goes on under the
 /// start of the value.
-fn unwrapped(text: &str) -> Vec<String> {
+fn unwrapped(lines: &[String]) -> Vec<String> {
     let mut rows: Vec<(Option<usize>, Vec<&str>)> = Vec::new();
-    for line in text
-        .split(['\n', '\r'])
-        .map(str::trim_end)
+    for line in lines
+        .iter()
+        .map(|line| line.trim_end())
         .filter(|line| !line.is_empty())
     {
         match rows.last_mut() {
             Some((Some(column), pieces)) if (*column..=*column + 1).contains(&indent(line)) => {
-                pieces.push(line)
+                pieces.push(line);
             }
             _ => rows.push((value_column(line), vec![line])),
         }

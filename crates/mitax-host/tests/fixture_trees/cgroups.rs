@@ -1,0 +1,152 @@
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+
+use mitax_host::cgroups::Names;
+
+use crate::Tree;
+
+fn unified() -> Tree {
+    Tree::with(&[("sys/fs/cgroup/cgroup.controllers", "")])
+}
+
+/// Returns the new cgroup's id.
+fn create(tree: &Tree, path: impl AsRef<[u8]>) -> u64 {
+    let path = tree
+        .path("sys/fs/cgroup")
+        .join(OsStr::from_bytes(path.as_ref()));
+    fs::create_dir_all(&path).unwrap();
+    fs::metadata(path).unwrap().ino()
+}
+
+fn next_batch(names: &mut Names, id: u64) -> Option<String> {
+    names.begin_batch();
+    names.resolve(id)
+}
+
+/// Depth, directory and name. `ID` is a container's id, and `UID` a pod's in systemd's spelling.
+const NAMES: &str = r"
+2 . /
+0 system.slice/redis.service /
+1 system.slice/redis.service /system.slice
+2 system.slice/redis.service/worker /system.slice/redis.service
+2 system.slice/system-systemd\x2dfsck.slice /system.slice/system-systemd-fsck.slice
+2 caf\xc3\xa9.slice /café.slice
+2 a\x2fb\x0a.slice /a\\x2fb\\x0a.slice
+2 system.slice/docker-ID.scope /system.slice/docker-0123456789ab
+2 docker/ID /docker/0123456789ab
+2 machine.slice/libpod-ID.scope/container /machine.slice/libpod-0123456789ab
+2 kubepods.slice/kubepods-podUID.slice/crio-ID.scope /kubepods/pod-1a-2b
+2 kubepods.slice/kubepods-burstable.slice/kubepods-burstable-podUID.slice /kubepods/pod-1a-2b
+2 kubepods/besteffort/pod1a-2b/ID /kubepods/pod-1a-2b
+2 kubepods/besteffort /kubepods
+2 kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-podUID.slice /kubepods/pod-1a-2b
+3 kubepods/burstable/pod1a-2b/ID /kubepods/pod-1a-2b/0123456789ab
+3 kubepods.slice/kubepods-podUID.slice/cri-containerd-ID.scope /kubepods/pod-1a-2b/cri-containerd-0123456789ab
+";
+
+#[test]
+fn names_are_readable_and_cut_at_the_depth() {
+    for case in NAMES.trim().lines() {
+        let [depth, path, expected] = case.split(' ').collect::<Vec<_>>()[..] else {
+            panic!("{case}");
+        };
+        let tree = unified();
+        let id = create(
+            &tree,
+            path.replace("UID", "1a_2b")
+                .replace("ID", &"0123456789abcdef".repeat(4)),
+        );
+        let mut names = Names::new(&tree.roots, depth.parse().unwrap());
+        assert_eq!(
+            next_batch(&mut names, id).as_deref(),
+            Some(expected),
+            "{path}"
+        );
+    }
+}
+
+#[test]
+fn awkward_names_stay_text_and_stay_apart() {
+    let tree = unified();
+    let awkward: [&[u8]; 9] = [
+        b"a\xff",
+        b"a\xfe",
+        br"a\xff",
+        b"a\n",
+        br"a\n",
+        br"a\x0a",
+        b"a-b-c",
+        br"a\x2db-c",
+        br"a-b\x2dc",
+    ];
+    for name in awkward {
+        create(&tree, name);
+    }
+    let live = Names::new(&tree.roots, 2).live();
+    assert_eq!(live.len(), awkward.len() + 1, "{live:?}");
+    assert!(!live.iter().any(|name| name.contains(char::is_control)));
+}
+
+#[test]
+fn a_cgroup_that_ends_keeps_its_name_until_the_next_rescan() {
+    let tree = unified();
+    let id = create(&tree, "job");
+    let mut names = Names::new(&tree.roots, 2);
+    assert_eq!(names.live(), ["/".to_owned(), "/job".to_owned()].into());
+    fs::remove_dir(tree.path("sys/fs/cgroup/job")).unwrap();
+    assert_eq!(next_batch(&mut names, id).as_deref(), Some("/job"));
+    assert_eq!(names.live(), ["/".to_owned()].into());
+    assert_eq!(next_batch(&mut names, id), None);
+}
+
+#[test]
+fn a_batch_walks_once_and_an_id_that_is_gone_never_again() {
+    let tree = unified();
+    let mut names = Names::new(&tree.roots, 2);
+    assert_eq!(next_batch(&mut names, u64::MAX), None);
+    let too_late = create(&tree, "too_late");
+    assert_eq!(names.resolve(too_late), None);
+    // Had the id that is gone used up this batch's walk, `new` would be missed.
+    assert_eq!(next_batch(&mut names, u64::MAX), None);
+    let new = create(&tree, "new");
+    assert_eq!(names.resolve(new).as_deref(), Some("/new"));
+}
+
+#[test]
+fn constant_churn_in_a_large_tree_spaces_the_walks_out() {
+    let tree = unified();
+    for number in 0..2_000 {
+        create(&tree, format!("system.slice/{number}.service"));
+    }
+    let mut names = Names::new(&tree.roots, 2);
+    let named_at_once = (0..50)
+        .filter_map(|number| next_batch(&mut names, create(&tree, format!("job{number}"))))
+        .count();
+    assert!((6..=9).contains(&named_at_once), "{named_at_once}");
+    let id = create(&tree, "lasting");
+    assert!((0..12).any(|_| next_batch(&mut names, id).is_some()));
+}
+
+#[test]
+fn each_layout_works_or_names_its_limit() {
+    let hybrid = Tree::with(&[("sys/fs/cgroup/unified/cgroup.controllers", "")]);
+    let id = create(&hybrid, "unified/init.scope");
+    let mut names = Names::new(&hybrid.roots, 2);
+    assert_eq!(next_batch(&mut names, id).as_deref(), Some("/init.scope"));
+    assert_eq!(names.limit(), None);
+
+    let mut names = Names::new(&Tree::with(&[("sys/fs/cgroup/cpu/tasks", "")]).roots, 2);
+    assert_eq!(next_batch(&mut names, 1).as_deref(), Some("/"));
+    assert!(names.limit().unwrap().contains("no cgroup v2"));
+
+    let container = unified();
+    container.write("sys/fs/cgroup/cgroup.type", "domain");
+    assert!(
+        Names::new(&container.roots, 2)
+            .limit()
+            .unwrap()
+            .contains("namespace")
+    );
+}

@@ -1,0 +1,40 @@
+use mitax_host::kvm::{self, KvmCounters};
+
+use crate::Tree;
+
+fn read(machines: &[(&str, u64)]) -> KvmCounters {
+    let tree = Tree::with(&[
+        ("sys/kernel/debug/kvm/exits", "0"),
+        ("sys/kernel/debug/kvm/l1d_flush", "0"),
+    ]);
+    for (name, exits) in machines {
+        tree.write(
+            &format!("sys/kernel/debug/kvm/{name}/exits"),
+            &exits.to_string(),
+        );
+        tree.write(
+            &format!("sys/kernel/debug/kvm/{name}/l1d_flush"),
+            &(exits / 10).to_string(),
+        );
+    }
+    kvm::read(&tree.roots).unwrap()
+}
+
+#[test]
+fn a_machine_that_ends_does_not_hide_the_others_exits() {
+    let earlier = read(&[("10-4", 1_000_000), ("11-4", 100), ("12-4", 5_000)]);
+    let later = read(&[("11-4", 300), ("12-4", 40), ("13-4", 10)]);
+    let added = later.since(&earlier);
+    assert_eq!((added.exits, added.l1d_flushes), (250, Some(25)));
+}
+
+#[test]
+fn what_cannot_be_read_is_unknown() {
+    assert_eq!(kvm::read(&Tree::with(&[]).roots), None);
+    let arm64 = Tree::with(&[
+        ("sys/kernel/debug/kvm/exits", "7"),
+        ("sys/kernel/debug/kvm/1-4/exits", "7"),
+    ]);
+    let counters = kvm::read(&arm64.roots).unwrap();
+    assert_eq!((counters.exits, counters.l1d_flushes), (7, None));
+}

@@ -1,0 +1,206 @@
+//! One host gives one reading, in every form that people keep its report.
+
+use mitax_host::report::{Error, MAX_BYTES, parse};
+use mitax_model::host::State;
+use mitax_model::mechanism::Variant;
+
+const GREP: &str = "\
+meltdown:Mitigation: PTI
+spec_store_bypass:Vulnerable
+spectre_v2:Mitigation: Retpolines; IBPB: conditional; RSB filling; BHI: SW loop, KVM: SW loop
+";
+const FLAT: &str = "\
+Architecture:                    x86_64
+BIOS Vendor ID:                  Unknown
+Vulnerability Meltdown:          Mitigation; PTI
+Vulnerability Spec store bypass: Vulnerable
+Vulnerability Spectre v2:        Mitigation; Retpolines; IBPB conditional; RSB filling; BHI SW loop, KVM SW loop
+";
+const WRAPPED: &str = "\
+Vulnerabilities:
+  Meltdown:          Mitigation; PTI
+  Spec store bypass: Vulnerable
+  Spectre v2:        Mitigation; Retpolines; IBPB cond
+                     itional; RSB filling; BHI SW loop
+                     , KVM SW loop
+Flags:               aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa
+                     a
+";
+const NESTED: &str = r#"{"lscpu": [{"field": "Vulnerabilities:", "data": null, "children": [
+  {"field": "Meltdown:", "data": "Mitigation; PTI"},
+  {"field": "Spec store bypass:", "data": "Vulnerable"},
+  {"field": "Spectre v2:", "data": "Mitigation; Retpolines; RSB filling; BHI SW loop"}]}]}"#;
+
+fn each_line(text: &str, change: impl Fn(&str) -> String) -> String {
+    text.lines().map(|line| change(line) + "\n").collect()
+}
+
+#[track_caller]
+fn assert_reading(report: impl AsRef<[u8]>) {
+    let shown = String::from_utf8_lossy(report.as_ref()).into_owned();
+    let found = parse(report.as_ref()).unwrap().mitigations;
+    assert_eq!(found.mode, "bhb_clear+kpti+retpoline+rsb_fill", "{shown}");
+    let names: Vec<_> = found
+        .vulnerabilities
+        .iter()
+        .map(|found| &found.name)
+        .collect();
+    assert_eq!(
+        names,
+        ["meltdown", "spec_store_bypass", "spectre_v2"],
+        "{shown}"
+    );
+    assert!(
+        found
+            .vulnerabilities
+            .iter()
+            .all(|found| found.unknown_wording.is_empty()),
+        "{shown}"
+    );
+}
+
+#[test]
+fn every_form_survives_editors_and_pasting() {
+    let paths = each_line(GREP, |line| {
+        format!("/sys/devices/system/cpu/vulnerabilities/{line}")
+    });
+    for form in [GREP, &paths, FLAT, WRAPPED, NESTED] {
+        assert_reading(form);
+        assert_reading(format!("\u{feff}{}", form.replace('\n', "\r\n\r\n")));
+        assert_reading(format!(
+            "Host: web1\nme@web1:~$ grep . vulnerabilities/*\n{form}\n$ "
+        ));
+        assert_reading(each_line(form, |line| format!("      {line}  ")));
+        let utf16 = format!("\u{feff}{form}");
+        assert_reading(
+            utf16
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect::<Vec<_>>(),
+        );
+    }
+    for form in [GREP, &paths, FLAT, WRAPPED] {
+        assert_reading(form.to_uppercase());
+        assert_reading(form.to_lowercase());
+    }
+    assert_reading(each_line(&paths, |line| format!("web1: {line}")));
+    assert_reading(each_line(GREP, |line| format!("./{line}")));
+    assert_reading(each_line(GREP, |line| {
+        format!("\x1b[35m{}", line.replacen(':', "\x1b[m:", 1))
+    }));
+    assert_reading(FLAT.replace("Vulnerability", "Vulnérabilité"));
+    assert_reading(WRAPPED.replace("Vulnerabilities:\n", ""));
+    assert_reading(format!("{GREP}{FLAT}"));
+}
+
+#[test]
+fn a_wrap_at_a_space_keeps_the_words_apart() {
+    let report = "
+Spectre v2:        Mitigation; Retpolines; RSB
+                    filling; BHI SW loop; IBPB
+                    always-on; IBRS_FW; STIBP
+                   forced
+";
+    let found = parse(report.as_bytes()).unwrap().mitigations;
+    assert_eq!(found.mode, "bhb_clear+ibpb_always+retpoline+rsb_fill+stibp");
+}
+
+#[test]
+fn a_vulnerability_from_the_future_is_kept_in_every_form() {
+    for report in [
+        format!("{GREP}new_bug:Never seen"),
+        format!("{FLAT}Vulnerability New bug: Never seen"),
+        WRAPPED.replace("  Meltdown", "  New bug:           Never seen\n  Meltdown"),
+        NESTED
+            .replace("Meltdown:", "New bug:")
+            .replace("Mitigation; PTI", "Never seen"),
+    ] {
+        let found = parse(report.as_bytes())
+            .unwrap()
+            .mitigations
+            .vulnerabilities;
+        let new = found.iter().find(|found| found.name == "new_bug").unwrap();
+        assert_eq!(
+            (new.state, new.detail.as_str()),
+            (State::Unknown, "Never seen")
+        );
+    }
+}
+
+#[test]
+fn lscpu_also_tells_the_core_the_flags_and_the_hypervisor() {
+    let arm =
+        "Model name: Neoverse-V2\nStepping: r0p0\nVulnerability Spectre v2: Mitigation; CSV2, BHB";
+    let found = parse(arm.as_bytes()).unwrap();
+    assert_eq!(
+        found.mitigations.mechanisms[0].variant,
+        Some(Variant::BranchLoop(132))
+    );
+    assert!(!found.guest);
+    let found = parse(b"Flags: pti hypervisor\nVulnerability Meltdown: Not affected").unwrap();
+    assert_eq!(
+        (found.mitigations.mode.as_str(), found.guest),
+        ("kpti", true)
+    );
+}
+
+#[test]
+fn what_is_not_one_hosts_report_is_refused() {
+    let refusal = |text: &str| parse(text.as_bytes()).unwrap_err();
+    assert!(matches!(refusal(""), Error::NoVulnerabilities));
+    assert!(matches!(
+        refusal("Status: Vulnerable\nkey:value"),
+        Error::NoVulnerabilities
+    ));
+    assert!(matches!(refusal(&NESTED[..100]), Error::Json(_)));
+    assert!(matches!(
+        refusal(&format!("{GREP}meltdown:Vulnerable")),
+        Error::Contradiction { .. }
+    ));
+    let two_hosts = format!(
+        "{NESTED}\n{}",
+        NESTED.replace("Mitigation; PTI", "Vulnerable")
+    );
+    assert!(matches!(refusal(&two_hosts), Error::Contradiction { .. }));
+    let large = " ".repeat(usize::try_from(MAX_BYTES).unwrap()) + GREP;
+    assert!(matches!(refusal(&large), Error::TooLarge));
+}
+
+#[test]
+fn damaged_reports_never_panic_and_list_each_name_once() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let pieces = [
+        "\n",
+        ":",
+        " ",
+        "é",
+        "İ",
+        "\u{a0}",
+        "\x1b",
+        "{",
+        "\"lscpu\"",
+        "KVM: ",
+        "vulnerabilities/",
+    ];
+    let mut accepted = 0;
+    for _ in 0..3_000 {
+        let mut bytes = random
+            .choice([GREP, FLAT, WRAPPED, NESTED])
+            .unwrap()
+            .as_bytes()
+            .to_vec();
+        for _ in 0..random.usize(1..6) {
+            let start = random.usize(..=bytes.len());
+            let end = bytes.len().min(start + random.usize(..8));
+            bytes.splice(start..end, random.choice(pieces).unwrap().bytes());
+            let at = random.usize(..bytes.len());
+            bytes[at] ^= random.choice([0, 0, 0, 0x80]).unwrap();
+        }
+        if let Ok(report) = parse(&bytes) {
+            let found = report.mitigations.vulnerabilities;
+            assert!(found.is_sorted_by(|left, right| left.name < right.name));
+            accepted += 1;
+        }
+    }
+    assert!(accepted > 1_000);
+}
