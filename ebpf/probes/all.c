@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// One object, so that the probes share their maps. Each program still loads or fails by itself.
+#include "context_switch.c"
+#include "fork.c"
+#include "page_fault.c"
+#include "sampler.c"
+#include "syscall.c"
+#include "tlb_flush.c"
+#include "window.c"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// The little of the kernel that the probes use, so that they build without its headers.
+#pragma once
+
+typedef unsigned char __u8;
+typedef unsigned short __u16;
+typedef unsigned int __u32;
+typedef unsigned long long __u64;
+typedef short __s16;
+typedef int __s32;
+typedef long long __s64;
+typedef __u16 __be16;
+typedef __u32 __be32;
+typedef __u32 __wsum;
+
+#include <bpf/bpf_helpers.h>
+
+#include <bpf/bpf_core_read.h>
+
+enum { BPF_MAP_TYPE_ARRAY = 2, BPF_MAP_TYPE_PERCPU_ARRAY = 6, BPF_MAP_TYPE_RINGBUF = 27 };
+enum { BPF_RB_NO_WAKEUP = 1 };
+
+struct mm_struct;
+
+struct task_struct {
+	int pid;
+	int tgid;
+	struct mm_struct *mm;
+	struct mm_struct *active_mm;
+	unsigned long atomic_flags;
+} __attribute__((preserve_access_index));
+
+// PFA_SPEC_* in atomic_flags, each with its FORCE twin. The TIF_ bits move between releases.
+#define CHOSE_SSBD (3 << 3)
+#define CHOSE_IBPB (3 << 5)
+
+// struct bpf_perf_event_data, which is ABI.
+struct perf_context {
+#if defined(__TARGET_ARCH_x86_64)
+	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax;
+	__u64 ip, cs, flags, sp, ss;
+#elif defined(__TARGET_ARCH_aarch64)
+	__u64 regs[31], sp, ip, pstate;
+#else
+#error "mitax supports x86-64 and arm64"
+#endif
+	__u64 sample_period;
+};
+
+static __always_inline int is_user_address(__u64 address)
+{
+	return (__s64)address >= 0;
+}

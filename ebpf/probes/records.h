@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// What user space reads. The build script defines the constants from src/records.rs, and checks
+// every field here against it.
+#pragma once
+#include "kernel.h"
+
+struct histogram {
+	__u64 counts[BUCKETS];
+	__u64 sum_ns;
+};
+
+struct tally {
+	__u64 owner;
+	__u64 cpu_ns;
+	__u64 ssbd_ns;
+	__u64 ibpb_ns;
+	__u64 counts[COUNTERS];
+};
+
+struct report {
+	// These three only grow: a reset could race with the increment that it interrupts.
+	__u64 counts[COUNTERS];
+	struct histogram syscalls[SYSCALL_CLASSES];
+	struct histogram switches[SWITCH_KINDS];
+	// The rest is of the last window.
+	__u64 opened_ns;
+	__u64 closed_ns;
+	__u64 flushes[FLUSH_REASONS];
+	struct tally tallies[TALLIES];
+};
+
+struct cursor {
+	__u64 charged[COUNTERS];
+	__u64 running_since_ns;
+	__u64 syscall_entered_ns;
+	__u64 loaded_mm;
+	__u32 window;
+	__u32 timing;
+	__u32 syscall_class;
+	__u32 resumed_by;
+	__u32 choices;
+	__u32 last_user_choices;
+};
+
+struct cpu_state {
+	struct cursor cursor;
+	struct report report;
+};
+
+struct sample {
+	__u64 time_ns;
+	__u64 address;
+	__u64 owner;
+	__u32 period;
+	__u32 flags;
+};
+
+#include "layout_checks.h"

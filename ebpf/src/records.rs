@@ -1,0 +1,115 @@
+//! The records and constants that the probes share with user space. The build script hands the
+//! constants to the C compiler, and has it check each field of `probes/records.h`.
+
+use bytemuck::{Pod, Zeroable};
+
+macro_rules! constants {
+    ($($(#[$doc:meta])* $name:ident: $type:ty = $value:expr;)*) => {
+        $($(#[$doc])* pub const $name: $type = $value;)*
+
+        #[doc(hidden)]
+        pub fn c_definitions() -> Vec<String> {
+            vec![$(format!("-D{}={}LL", stringify!($name), $name)),*]
+        }
+    };
+}
+
+macro_rules! records {
+    ($($name:ident as $c_name:literal { $($field:ident: $type:ty,)* })*) => {
+        $(
+            #[derive(Clone, Copy, Pod, Zeroable)]
+            #[repr(C)]
+            pub struct $name { $(pub $field: $type,)* }
+        )*
+
+        /// C expressions, each with the value that it must have.
+        #[doc(hidden)]
+        pub fn c_layout() -> Vec<(&'static str, usize)> {
+            vec![$(
+                (concat!("sizeof(struct ", $c_name, ")"), size_of::<$name>()),
+                $((
+                    concat!("__builtin_offsetof(struct ", $c_name, ", ", stringify!($field), ")"),
+                    std::mem::offset_of!($name, $field),
+                ),)*
+            )*]
+        }
+    };
+}
+
+constants! {
+    BUCKETS: usize = 20;
+    FIRST_BUCKET_LOG2: usize = 6;
+    SYSCALL_CLASSES: usize = 8;
+    SYSCALL_NUMBERS: usize = 512;
+    SWITCH_KINDS: usize = 2;
+    FLUSH_REASONS: usize = 6;
+    /// A power of two, and one for the owners that find no room.
+    TALLIES: usize = 33;
+
+    COUNT_SYSCALL: usize = 0;
+    COUNT_PAGE_FAULT: usize = 1;
+    COUNT_KERNEL_PAGE_FAULT: usize = 2;
+    COUNT_CONTEXT_SWITCH: usize = 3;
+    COUNT_PROCESS_SWITCH: usize = 4;
+    COUNT_ADDRESS_SPACE_SWITCH: usize = 5;
+    COUNT_IDLE_ENTRY: usize = 6;
+    COUNT_OPTED_IN_SWITCH: usize = 7;
+    COUNT_SSBD_TOGGLE: usize = 8;
+    COUNTERS: usize = 9;
+
+    /// Any other owner is a cgroup's id.
+    OWNER_IDLE: u64 = (1 << 63) - 1;
+    OWNER_MITAX: u64 = (1 << 63) - 2;
+    OWNER_COMMAND: u64 = (1 << 63) - 3;
+    OWNER_UNKNOWN: u64 = (1 << 63) - 4;
+
+    SAMPLE_IN_WINDOW: u32 = 1;
+    SAMPLE_AFTER_SYSCALL: u32 = 2;
+    SAMPLE_INTERRUPTS_OFF: u32 = 4;
+}
+
+records! {
+    Histogram as "histogram" {
+        counts: [u64; BUCKETS],
+        sum_ns: u64,
+    }
+    Tally as "tally" {
+        owner: u64,
+        cpu_ns: u64,
+        ssbd_ns: u64,
+        ibpb_ns: u64,
+        counts: [u64; COUNTERS],
+    }
+    Report as "report" {
+        counts: [u64; COUNTERS],
+        syscalls: [Histogram; SYSCALL_CLASSES],
+        switches: [Histogram; SWITCH_KINDS],
+        opened_ns: u64,
+        closed_ns: u64,
+        flushes: [u64; FLUSH_REASONS],
+        tallies: [Tally; TALLIES],
+    }
+    Cursor as "cursor" {
+        charged: [u64; COUNTERS],
+        running_since_ns: u64,
+        syscall_entered_ns: u64,
+        loaded_mm: u64,
+        window: u32,
+        timing: u32,
+        syscall_class: u32,
+        resumed_by: u32,
+        choices: u32,
+        last_user_choices: u32,
+    }
+    CpuState as "cpu_state" {
+        cursor: Cursor,
+        report: Report,
+    }
+    Sample as "sample" {
+        time_ns: u64,
+        address: u64,
+        owner: u64,
+        period: u32,
+        flags: u32,
+    }
+}
