@@ -20,9 +20,6 @@ use crate::tool::INSTALL_HINT;
 /// How long a guest that has timed out gets to send what it has.
 const GRACE: Duration = Duration::from_secs(10);
 
-/// Skips the self-tests of the kernel's cryptography, the dearest part of an emulated boot.
-const QUICK_BOOT: &str = "quiet cryptomgr.notests initcall_blacklist=jent_mod_init";
-
 #[derive(Clone, Debug)]
 pub(crate) struct Machine {
     pub cpu: Cpu,
@@ -67,7 +64,7 @@ impl Machine {
         })?;
         let in_time = wait(qemu, self.timeout)?;
 
-        let console = read_console(&path("console"))?;
+        let console = String::from_utf8_lossy(&fs::read(path("console"))?).into_owned();
         let run = Run::from_archive(&path("results"));
         if !in_time {
             let progress = run.map(|run| run.transcript()).unwrap_or_default();
@@ -87,18 +84,14 @@ impl Machine {
     fn command(&self, scratch: &Path) -> Result<Command> {
         let arch = self.cpu.arch();
         let (board, results_port) = match arch {
-            // The default firmware is slower, and takes minutes to start 64 CPUs.
-            Arch::Amd64 => ("pc,firmware=qboot.rom", "isa-serial,index=1"),
+            Arch::Amd64 => ("pc", "isa-serial,index=1"),
             Arch::Arm64 => ("virt,gic-version=3", "pci-serial"),
         };
         let possible_cpus = self.possible_cpus.max(self.cpus);
         let mut command = Command::new(arch.emulator());
         command
             .current_dir(scratch)
-            // With a thread for each CPU, QEMU can run stale code while the kernel patches
-            // its text, as each attach of a probe does, and the guest dies of an int3.
-            .args(["-accel", "tcg,thread=single"])
-            .args(["-M", board, "-cpu", self.cpu.qemu_model()])
+            .args(["-accel", "tcg", "-M", board, "-cpu", self.cpu.qemu_model()])
             .args([
                 "-smp",
                 &possible_cpus.to_string(),
@@ -132,17 +125,8 @@ impl Machine {
             Arch::Arm64 => "console=ttyAMA0",
         };
         let (online, flags) = (self.cpus, self.flags.join(" "));
-        format!("{board} maxcpus={online} panic=-1 {QUICK_BOOT} {flags}")
+        format!("{board} maxcpus={online} quiet panic=-1 cryptomgr.notests {flags}")
     }
-}
-
-/// Leaves out QEMU's warnings about the CPU features that are forced on purpose.
-fn read_console(path: &Path) -> Result<String> {
-    let bytes = fs::read(path)?;
-    Ok(String::from_utf8_lossy(&bytes)
-        .split_inclusive('\n')
-        .filter(|line| !line.contains("TCG doesn't support requested feature"))
-        .collect())
 }
 
 /// Returns whether QEMU ended in time. Either way it has ended.

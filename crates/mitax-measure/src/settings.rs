@@ -1,6 +1,5 @@
 //! What the operator decides about measuring.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -14,10 +13,6 @@ pub struct Settings {
     pub calibration: bool,
     /// CPUs that calibration never runs on.
     pub calibration_free_cpus: Vec<usize>,
-    /// Prices to use when calibration is off.
-    pub profile: Option<PathBuf>,
-    /// A profile from a `mitigations=off` boot.
-    pub reference: Option<PathBuf>,
     /// How many levels of the cgroup tree tell services apart.
     pub cgroup_depth: usize,
     /// How many services have a series of their own. With 0, none has.
@@ -33,8 +28,6 @@ impl Default for Settings {
             sampler: true,
             calibration: true,
             calibration_free_cpus: Vec::new(),
-            profile: None,
-            reference: None,
             cgroup_depth: 2,
             max_cgroups: 200,
         }

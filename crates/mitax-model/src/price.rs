@@ -15,6 +15,22 @@ pub enum Method {
     Replay,
     /// The same operation on a `mitigations=off` boot, subtracted.
     Reference,
+    /// The same from another kernel build: a guess at the value, with the bracket's bounds.
+    ForeignReference,
+    /// Somewhere between nothing and the whole of a null syscall.
+    BoundaryBracket,
+    /// Somewhere between nothing and what a switch between processes costs over one between threads.
+    SwitchBracket,
+    /// Our own child, with and without opting in.
+    Prctl,
+    /// What a thunk costs in user space, for each second that samples show in it.
+    SampledReplay,
+    /// Code with interrupts off is taken to be as dense in thunks as code that can be sampled.
+    Density,
+    /// A PMU's samples of code with interrupts off.
+    Pmu,
+    /// User code, run with and without an entry before it.
+    Refill,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,4 +39,49 @@ pub struct UnitCost {
     pub event: Event,
     pub method: Method,
     pub seconds: Estimate<Seconds>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PriceList {
+    pub unit_costs: Vec<UnitCost>,
+    /// The active mechanisms whose cost is in the `boundary` line.
+    pub in_boundary: Vec<Mechanism>,
+}
+
+impl PriceList {
+    pub fn cost(&self, mechanism: Mechanism, event: Event) -> Option<Estimate<Seconds>> {
+        let line = if self.in_boundary.contains(&mechanism) {
+            Mechanism::Boundary
+        } else {
+            mechanism
+        };
+        self.unit_costs
+            .iter()
+            .find(|cost| cost.mechanism == line && cost.event == event)
+            .map(|cost| cost.seconds)
+    }
+
+    pub(crate) fn add(
+        &mut self,
+        mechanism: Mechanism,
+        event: Event,
+        method: Method,
+        seconds: Estimate<Seconds>,
+    ) {
+        self.unit_costs.push(UnitCost {
+            mechanism,
+            event,
+            method,
+            seconds,
+        });
+    }
+
+    /// What all of the lines together charge for one event.
+    pub(crate) fn total(&self, event: Event) -> Estimate<Seconds> {
+        self.unit_costs
+            .iter()
+            .filter(|cost| cost.event == event)
+            .map(|cost| cost.seconds)
+            .sum()
+    }
 }

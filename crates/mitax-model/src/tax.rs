@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::estimate::{Estimate, Seconds};
-use crate::mechanism::Mechanism;
+use crate::estimate::{Count, Estimate, Seconds};
+use crate::event::{Event, Events};
+use crate::host::Host;
+use crate::mechanism::{ActiveMechanism, Mechanism};
+use crate::price::PriceList;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tax {
@@ -15,6 +18,54 @@ pub struct Tax {
 }
 
 impl Tax {
+    /// `None` if mechanisms are active and none of them can be priced.
+    pub fn of(events: &Events, prices: &PriceList, host: &Host) -> Option<Self> {
+        let mut mechanisms = BTreeMap::<Mechanism, Estimate<Seconds>>::new();
+        let refills = refills(events);
+        for cost in &prices.unit_costs {
+            let amount = if cost.event == Event::TlbRefill {
+                refills
+            } else {
+                events.get(&cost.event).copied()
+            };
+            if let Some(amount) = amount {
+                *mechanisms.entry(cost.mechanism).or_default() += amount * cost.seconds;
+            }
+        }
+        let is_priced = |active: &ActiveMechanism| {
+            let paid_on = active.paid_on(host.architecture);
+            let is_covered = |&event: &Event| {
+                let amount = events.get(&event);
+                amount.is_some_and(|amount| {
+                    amount.value == 0.0 || prices.cost(active.name, event).is_some()
+                })
+            };
+            !paid_on.is_empty() && paid_on.iter().all(is_covered)
+        };
+        let unpriced: Vec<Mechanism> = host
+            .mitigations
+            .mechanisms
+            .iter()
+            .filter(|active| !is_priced(active))
+            .map(|active| active.name)
+            .collect();
+        let total = mechanisms.values().copied().sum();
+        (unpriced.is_empty() || !mechanisms.is_empty()).then_some(Self {
+            total,
+            mechanisms,
+            unpriced,
+        })
+    }
+
+    /// Adds a later stretch of time, whose word on what is unpriced stands.
+    pub fn extend(&mut self, later: Self) {
+        self.total += later.total;
+        for (mechanism, seconds) in later.mechanisms {
+            *self.mechanisms.entry(mechanism).or_default() += seconds;
+        }
+        self.unpriced = later.unpriced;
+    }
+
     pub fn main_mechanism(&self) -> Option<Mechanism> {
         let paid = self
             .mechanisms
@@ -23,4 +74,16 @@ impl Tax {
         paid.max_by(|a, b| a.1.value.total_cmp(&b.1.value))
             .map(|(&mechanism, _)| mechanism)
     }
+}
+
+/// The pages that code touches grow about as the root of the time that it runs for.
+fn refills(events: &Events) -> Option<Estimate<Count>> {
+    let entries = *events.get(&Event::Syscall)? + *events.get(&Event::PageFault)?;
+    let microseconds = events.get(&Event::CpuSecond)?.value * 1e6;
+    let amount = |entries: f64| (entries * microseconds).sqrt();
+    Some(Estimate::new(
+        amount(entries.lower),
+        amount(entries.value),
+        amount(entries.upper),
+    ))
 }

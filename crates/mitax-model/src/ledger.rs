@@ -1,0 +1,207 @@
+//! Turns estimates that are revised both ways into counters that only grow.
+//!
+//! A block of evidence is estimated afresh at each interval. What a service has been charged beyond
+//! the latest estimate is not taken back; it is worked off against its later events.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use enum_map::EnumMap;
+
+use crate::estimate::Estimate;
+use crate::event::{Event, Events};
+use crate::mechanism::{Mechanism, Policy};
+use crate::profile::Profile;
+use crate::snapshot::{OVERFLOW_SERVICE, Service, Totals};
+use crate::tax::Tax;
+use crate::usage::Usage;
+
+const EXPOSURES: [(Mechanism, Event); 3] = [
+    (Mechanism::Ssbd, Event::SsbdSecond),
+    (Mechanism::Stibp, Event::OptedInSecond),
+    (Mechanism::Ibpb, Event::OptedInSecond),
+];
+
+#[derive(Clone, Debug, Default)]
+pub struct Ledger {
+    pub services: BTreeMap<String, Service>,
+    by_mode: BTreeMap<String, Totals>,
+    /// In this block, or beyond the estimate of earlier ones.
+    charged: BTreeMap<String, EnumMap<Event, f64>>,
+}
+
+impl Ledger {
+    pub fn totals(&mut self, mode: &str) -> &mut Totals {
+        self.by_mode.entry(mode.to_owned()).or_default()
+    }
+
+    /// Charges what the block's estimate has grown by. `guests` is KVM's count for this interval,
+    /// and `busy_seconds` the host's, which the services' CPU times add up to.
+    pub fn post(&mut self, usage: &Usage, guests: &Events, busy_seconds: f64, profile: &Profile) {
+        let mut growths: BTreeMap<&str, Events> = usage
+            .owners
+            .iter()
+            .map(|(name, events)| (name.as_str(), self.growth(name, events)))
+            .collect();
+        let mut sums = EnumMap::<Event, f64>::default();
+        for (&event, amount) in growths.values().flatten() {
+            sums[event] += amount.value;
+        }
+        let mut host = with_bounds_of(&usage.total, &sums);
+        host.extend(guests);
+        // KVM's statistics do not say whose guest it was.
+        if guests.values().any(|count| count.value > 0.0) {
+            growths.entry(OVERFLOW_SERVICE).or_default().extend(guests);
+        }
+
+        let mut lines = BTreeMap::<Mechanism, f64>::new();
+        for (name, events) in growths {
+            let tax = Tax::of(&events, &profile.prices, &profile.host);
+            for (&mechanism, seconds) in tax.iter().flat_map(|tax| &tax.mechanisms) {
+                *lines.entry(mechanism).or_default() += seconds.value;
+            }
+            let cpu = events.get(&Event::CpuSecond).map_or(0.0, |cpu| cpu.value);
+            let cpu_scale = if cpu > 0.0 {
+                busy_seconds / sums[Event::CpuSecond]
+            } else {
+                0.0
+            };
+            self.post_service(name, &events, cpu_scale, tax, profile);
+        }
+        if sums[Event::CpuSecond] == 0.0 && busy_seconds > 0.0 {
+            self.services
+                .entry(OVERFLOW_SERVICE.to_owned())
+                .or_default()
+                .cpu_seconds += busy_seconds;
+        }
+        self.post_host(&host, &lines, profile);
+    }
+
+    /// Call after posting a block's last estimate.
+    pub fn close_block(&mut self, usage: &Usage) {
+        for (name, events) in &usage.owners {
+            let Some(charged) = self.charged.get_mut(name) else {
+                continue;
+            };
+            for (&event, amount) in events {
+                charged[event] -= amount.value;
+            }
+            // CPU time only shares out each interval, so nothing is owed on it.
+            charged[Event::CpuSecond] = 0.0;
+        }
+    }
+
+    pub fn expire(&mut self, live: &BTreeSet<String>) {
+        let keep = |name: &String| name == OVERFLOW_SERVICE || live.contains(name);
+        self.services.retain(|name, _| keep(name));
+        self.charged.retain(|name, _| keep(name));
+    }
+
+    fn growth(&mut self, name: &str, estimated: &Events) -> Events {
+        let charged = self.charged.entry(name.to_owned()).or_default();
+        let mut growth = EnumMap::<Event, f64>::default();
+        for (&event, amount) in estimated {
+            growth[event] = (amount.value - charged[event]).max(0.0);
+        }
+        // The rest of the switches is a counter too.
+        growth[Event::ProcessSwitch] =
+            growth[Event::ProcessSwitch].min(growth[Event::ContextSwitch]);
+        for (event, amount) in growth {
+            charged[event] += amount;
+        }
+        with_bounds_of(estimated, &growth)
+    }
+
+    fn post_service(
+        &mut self,
+        name: &str,
+        events: &Events,
+        cpu_scale: f64,
+        tax: Option<Tax>,
+        profile: &Profile,
+    ) {
+        let service = self.services.entry(name.to_owned()).or_default();
+        let seconds = |event| events.get(&event).map(|amount| amount.value * cpu_scale);
+        service.cpu_seconds += seconds(Event::CpuSecond).unwrap_or(0.0);
+        if let Some(tax) = tax {
+            service.tax.get_or_insert_default().extend(tax);
+        }
+        for (mechanism, event) in EXPOSURES {
+            let is_optional = profile
+                .host
+                .mitigations
+                .active(mechanism)
+                .is_some_and(|active| active.policy != Policy::Always);
+            if let Some(exposed) = seconds(event).filter(|_| is_optional) {
+                *service.exposed_seconds.entry(mechanism).or_default() += exposed;
+            }
+        }
+    }
+
+    fn post_host(&mut self, events: &Events, lines: &BTreeMap<Mechanism, f64>, profile: &Profile) {
+        let host = &profile.host;
+        let totals = self.totals(&host.mitigations.mode);
+        if let Some(mut tax) = Tax::of(events, &profile.prices, host) {
+            // The TLB refill is not linear in the events, and the parts must add up.
+            for (mechanism, seconds) in &mut tax.mechanisms {
+                *seconds = Estimate::new(
+                    seconds.lower,
+                    lines.get(mechanism).copied().unwrap_or(0.0),
+                    seconds.upper,
+                );
+            }
+            tax.total = tax.mechanisms.values().copied().sum();
+            totals.tax.get_or_insert_default().extend(tax);
+        }
+        for (&event, amount) in events.iter().filter(|(event, _)| event.is_occurrence()) {
+            *totals.events.entry(event).or_default() += amount.value;
+            for active in host
+                .mitigations
+                .mechanisms
+                .iter()
+                .filter(|active| active.paid_on(host.architecture).contains(&event))
+            {
+                *totals
+                    .mechanism_events
+                    .entry((active.name, event))
+                    .or_default() += amount.value;
+            }
+        }
+        let entries: Option<f64> = Event::ENTRIES
+            .iter()
+            .map(|event| totals.events.get(event))
+            .sum();
+        let switches_per_entry = if host.mitigations.active(Mechanism::Kpti).is_some() {
+            2.0
+        } else {
+            0.0
+        };
+        totals.kpti_page_table_switches = entries.map(|entries| entries * switches_per_entry);
+    }
+}
+
+/// Gives each growth the uncertainty that the whole block has for as much CPU time.
+fn with_bounds_of(block: &Events, growth: &EnumMap<Event, f64>) -> Events {
+    let block_cpu = block.get(&Event::CpuSecond).map_or(0.0, |cpu| cpu.value);
+    let time_share = if block_cpu > 0.0 {
+        growth[Event::CpuSecond] / block_cpu
+    } else {
+        0.0
+    };
+    let bounded = |(&event, whole): (&Event, &Estimate<_>)| {
+        let value = growth[event];
+        let share = if whole.value > 0.0 {
+            value / whole.value
+        } else {
+            0.0
+        };
+        (
+            event,
+            Estimate::new(
+                whole.lower * share,
+                value,
+                value + (whole.upper - whole.value) * share.max(time_share),
+            ),
+        )
+    };
+    block.iter().map(bounded).collect()
+}

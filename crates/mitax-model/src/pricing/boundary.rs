@@ -1,0 +1,184 @@
+//! What user space cannot replay: the privileged part of entering and leaving the kernel.
+
+use crate::estimate::{Estimate, Seconds};
+use crate::event::Event;
+use crate::host::Host;
+use crate::measurements::{Experiment, Measurements};
+use crate::mechanism::{ActiveMechanism, Mechanism, Variant};
+use crate::price::{Method, PriceList};
+use crate::profile::Profile;
+use crate::region::Region;
+
+/// Between two boots, and between a tight loop and real work.
+const MODEL_ERROR: f64 = 1.15;
+/// More samples than this in compiled BPF mean that the inherited filter is really run.
+const RUNNING_FILTER_SHARE: f64 = 0.01;
+
+fn is_privileged(active: ActiveMechanism) -> bool {
+    matches!(
+        active.name,
+        Mechanism::Kpti | Mechanism::Ibrs | Mechanism::IbpbEntry
+    ) || (active.name == Mechanism::BhbClear && active.variant == Some(Variant::Firmware))
+}
+
+pub fn experiments(active: ActiveMechanism) -> &'static [Experiment] {
+    if active.name == Mechanism::Kpti {
+        &[
+            Experiment::TypicalRefill,
+            Experiment::PageWalk,
+            Experiment::FullRefill,
+        ]
+    } else {
+        &[]
+    }
+}
+
+pub fn price(
+    prices: &mut PriceList,
+    host: &Host,
+    measured: &Measurements,
+    reference: Option<&Profile>,
+) {
+    let privileged: Vec<Mechanism> = host
+        .mitigations
+        .mechanisms
+        .iter()
+        .filter(|&&active| is_privileged(active))
+        .map(|active| active.name)
+        .collect();
+    let line = match privileged[..] {
+        [] => return,
+        [only] => only,
+        _ => Mechanism::Boundary,
+    };
+    let Some(bracket) = bracket(prices, measured) else {
+        return;
+    };
+    let differences = reference.and_then(|profile| {
+        Some((
+            profile,
+            differences(prices, measured, &profile.measurements)?,
+        ))
+    });
+    let (method, syscall, exception) = match differences {
+        Some((profile, (syscall, fault))) if profile.is_build_of(host) => (
+            Method::Reference,
+            syscall.widened(MODEL_ERROR),
+            fault.widened(MODEL_ERROR),
+        ),
+        Some((_, (syscall, _))) => {
+            let guess = Estimate::new(0.0, syscall.value, bracket.upper).at_most(bracket.upper);
+            (Method::ForeignReference, guess, guess)
+        }
+        None => (Method::BoundaryBracket, bracket, bracket),
+    };
+    prices.add(line, Event::Syscall, method, syscall);
+    prices.add(line, Event::PageFault, method, exception);
+    prices.add(line, Event::Interrupt, method, exception);
+    if line == Mechanism::Boundary {
+        prices.in_boundary = privileged;
+    }
+    price_refill(prices, line, measured, reference);
+}
+
+/// At most a whole null syscall, less what is priced already. The guess is the part of it that runs
+/// with interrupts off: right where the privileged instructions are dear, and high where not.
+fn bracket(prices: &PriceList, measured: &Measurements) -> Option<Estimate<Seconds>> {
+    let whole = measured.timing(Experiment::NullSyscall)?;
+    let edge = measured
+        .time_in(Experiment::NullSyscall, &[Region::SyscallEdge])
+        .unwrap_or(whole);
+    let charged = prices.total(Event::Syscall);
+    Some(Estimate::new(
+        0.0,
+        (edge - charged).value,
+        (whole - charged).upper,
+    ))
+}
+
+/// What a syscall and a fault cost more than on the reference boot, less what is priced already.
+fn differences(
+    prices: &PriceList,
+    on: &Measurements,
+    off: &Measurements,
+) -> Option<(Estimate<Seconds>, Estimate<Seconds>)> {
+    let left_over = |experiment, event, off_timing: Estimate<Seconds>| {
+        Some(
+            on.timing(experiment)?
+                - off_timing
+                - prices.total(event)
+                - thunks_in(prices, on, experiment),
+        )
+    };
+    let fault = left_over(
+        Experiment::PageFault,
+        Event::PageFault,
+        off.timing(Experiment::PageFault)?,
+    )?;
+    // A filter whose verdict the kernel has cached costs what any other such filter does.
+    let off_syscall = match (on.filtered, off.filtered) {
+        _ if runs_filter(on) || runs_filter(off) => None,
+        (true, _) => off.timing(Experiment::FilteredNullSyscall),
+        (false, false) => off.timing(Experiment::NullSyscall),
+        (false, true) => None,
+    };
+    let syscall =
+        off_syscall.and_then(|timing| left_over(Experiment::NullSyscall, Event::Syscall, timing));
+    // No filter sees a fault, whose way in and out is a syscall's and a little more.
+    Some((
+        syscall.unwrap_or(Estimate::new(0.0, fault.value, fault.upper)),
+        fault,
+    ))
+}
+
+fn runs_filter(measured: &Measurements) -> bool {
+    let share = measured
+        .breakdowns
+        .get(&Experiment::NullSyscall)
+        .and_then(|samples| samples.share(&[Region::Loaded]));
+    measured.filtered && share.is_none_or(|share| share.value > RUNNING_FILTER_SHARE)
+}
+
+/// What the thunk lines will charge for one such operation. Their error is in their own bounds, and
+/// counting it here too would count it twice.
+fn thunks_in(
+    prices: &PriceList,
+    measured: &Measurements,
+    experiment: Experiment,
+) -> Estimate<Seconds> {
+    let charge = |&(event, regions): &(Event, &[Region])| {
+        Some(measured.time_in(experiment, regions)?.value * prices.total(event).value)
+    };
+    Estimate::exact(Region::SAMPLED_EVENTS.iter().filter_map(charge).sum())
+}
+
+/// Without PCID or ASIDs, each switch of page tables empties the TLB. The working set is not known,
+/// so it may be nothing, or a page for each page's worth of time until the TLB is full.
+fn price_refill(
+    prices: &mut PriceList,
+    line: Mechanism,
+    measured: &Measurements,
+    reference: Option<&Profile>,
+) {
+    let beyond_reference = |experiment| {
+        let anyway = reference.and_then(|profile| profile.measurements.timing(experiment));
+        Some(measured.timing(experiment)? - anyway.unwrap_or_default())
+    };
+    let (Some(typical), Some(full), Some(walk)) = (
+        beyond_reference(Experiment::TypicalRefill),
+        beyond_reference(Experiment::FullRefill),
+        measured.timing(Experiment::PageWalk),
+    ) else {
+        return;
+    };
+    // Refills take no more of the time than in a bare walk, and no longer than for a whole TLB. The
+    // geometric mean of those two limits is a limit too, and grows as the event does.
+    let densest_share = full.upper / (full.upper + walk.lower);
+    let most = (densest_share * 1e-6 * full.upper).sqrt();
+    prices.add(
+        line,
+        Event::TlbRefill,
+        Method::Refill,
+        Estimate::new(0.0, typical.value, most).at_most(most),
+    );
+}

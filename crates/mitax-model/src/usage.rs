@@ -1,0 +1,221 @@
+//! The events of each owner, and of all of them, as the evidence gives them.
+
+mod anchors;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use enum_map::EnumMap;
+
+use crate::estimate::Estimate;
+use crate::event::{Event, Events};
+use crate::evidence::{Counted, Evidence, Owner};
+use crate::extrapolation::{Extrapolated, Rates, Unseen};
+use crate::probe_cost::ProbeCosts;
+use crate::region::Region;
+
+/// The edge of a real syscall is longer or shorter than a null syscall's, by at most this factor.
+const EDGE_MODEL_ERROR: f64 = 2.0;
+
+#[derive(Clone, Debug, Default)]
+pub struct Usage {
+    pub total: Events,
+    pub owners: BTreeMap<String, Events>,
+}
+
+impl Usage {
+    pub fn of(evidence: &Evidence, counted: &Counted, costs: &ProbeCosts) -> Self {
+        let everyone = evidence.owners.values().flat_map(sightings);
+        let estimator = Estimator {
+            evidence,
+            counted,
+            costs,
+            pooled: Rates::new(everyone, costs),
+            stretch: stretch(evidence, counted),
+        };
+        let mut total = BTreeMap::<Event, Extrapolated>::new();
+        let mut owners = BTreeMap::new();
+        for (name, owner) in &evidence.owners {
+            let events = estimator.events(owner);
+            for (&event, &part) in &events {
+                total
+                    .entry(event)
+                    .and_modify(|sum| *sum = sum.plus(part))
+                    .or_insert(part);
+            }
+            owners.insert(name.clone(), settle(events));
+        }
+        let mut usage = Self {
+            total: settle(total),
+            owners,
+        };
+        anchors::apply(&mut usage, counted);
+        usage
+    }
+}
+
+fn settle(events: BTreeMap<Event, Extrapolated>) -> Events {
+    events
+        .into_iter()
+        .map(|(event, amount)| (event, amount.estimate()))
+        .collect()
+}
+
+fn kernel_share(owner: &Owner) -> f64 {
+    let samples = if owner.outside_windows.count() > 0.0 {
+        owner.outside_windows
+    } else {
+        owner.inside_windows
+    };
+    // With no sample at all, any share serves: it cancels in the ratio.
+    if samples.count() > 0.0 {
+        samples.kernel_seconds() / samples.seconds()
+    } else {
+        0.5
+    }
+}
+
+fn sightings(owner: &Owner) -> impl Iterator<Item = (&crate::evidence::Sighting, f64)> {
+    let share = kernel_share(owner);
+    owner
+        .sightings
+        .iter()
+        .map(move |sighting| (sighting, share))
+}
+
+fn seen_seconds(owner: &Owner) -> f64 {
+    owner
+        .sightings
+        .iter()
+        .map(|sighting| sighting.cpu_seconds)
+        .sum()
+}
+
+/// What sampled time outside the windows must be multiplied by to agree with the exact CPU time.
+fn stretch(evidence: &Evidence, counted: &Counted) -> f64 {
+    let seen: f64 = evidence.owners.values().map(seen_seconds).sum();
+    let sampled: f64 = evidence
+        .owners
+        .values()
+        .map(|owner| owner.outside_windows.seconds())
+        .sum();
+    match counted.cpu_seconds {
+        Some(exact) if sampled > 0.0 => (exact - seen).max(0.0) / sampled,
+        _ => 1.0,
+    }
+}
+
+struct Estimator<'a> {
+    evidence: &'a Evidence,
+    counted: &'a Counted,
+    costs: &'a ProbeCosts,
+    pooled: Option<Rates<'a>>,
+    stretch: f64,
+}
+
+impl Estimator<'_> {
+    fn events(&self, owner: &Owner) -> BTreeMap<Event, Extrapolated> {
+        let seen = EnumMap::from_fn(|event| {
+            owner
+                .sightings
+                .iter()
+                .map(|sighting| sighting.counts[event])
+                .sum()
+        });
+        let unseen = self.unseen(owner);
+        let mut events = self.windowed(owner, &seen, &unseen);
+
+        let seen_seconds = seen_seconds(owner);
+        let own_seen_seconds = seen_seconds - self.costs.within(&seen, seen_seconds).value;
+        let cpu_seconds = unseen.cpu_seconds + own_seen_seconds;
+        events.insert(Event::CpuSecond, Extrapolated::exact(cpu_seconds));
+        // An interrupt that falls due in a syscall's exit code arrives in user mode.
+        let user_seconds = cpu_seconds * (1.0 - unseen.kernel_share);
+        let rate = self.counted.interrupt_rate;
+        let interrupts = Estimate::new(
+            rate.lower * user_seconds,
+            rate.value * user_seconds,
+            rate.upper * cpu_seconds,
+        );
+        events.insert(Event::Interrupt, interrupts.into());
+
+        if self.evidence.symbols {
+            self.add_sampled(owner, &seen, &mut events);
+        }
+        events
+    }
+
+    fn unseen(&self, owner: &Owner) -> Unseen {
+        let gross = owner.outside_windows.seconds() * self.stretch;
+        let probes = self.costs.within(&owner.probed_outside, gross).value;
+        let cpu_seconds = gross - probes;
+        let share = kernel_share(owner);
+        let kernel_share = if cpu_seconds > 0.0 {
+            ((gross * share - probes) / cpu_seconds).max(0.0)
+        } else {
+            share
+        };
+        Unseen {
+            cpu_seconds,
+            kernel_share,
+            samples: owner.outside_windows.count(),
+        }
+    }
+
+    fn windowed(
+        &self,
+        owner: &Owner,
+        seen: &EnumMap<Event, f64>,
+        unseen: &Unseen,
+    ) -> BTreeMap<Event, Extrapolated> {
+        let own = Rates::new(sightings(owner), self.costs);
+        let Some(rates) = own.as_ref().or(self.pooled.as_ref()) else {
+            return BTreeMap::new();
+        };
+        let estimate = |&event: &Event| {
+            let mut between = rates.extrapolate(event, unseen);
+            if own.is_none() {
+                // No window met this owner. It may be nothing like the others, and what it opted in
+                // to is certainly not to be guessed from them.
+                let guess = between.systematic.value;
+                let is_choice = !event.is_occurrence()
+                    || matches!(event, Event::OptedInSwitch | Event::SsbdToggle);
+                between = Extrapolated::random(Estimate::new(
+                    0.0,
+                    if is_choice { 0.0 } else { guess },
+                    between.estimate().upper + guess,
+                ));
+            }
+            (event, between.plus(Extrapolated::exact(seen[event])))
+        };
+        self.evidence.probed.iter().map(estimate).collect()
+    }
+
+    fn add_sampled(
+        &self,
+        owner: &Owner,
+        seen: &EnumMap<Event, f64>,
+        events: &mut BTreeMap<Event, Extrapolated>,
+    ) {
+        let samples = owner.inside_windows + owner.outside_windows + owner.on_idle;
+        let probed = EnumMap::from_fn(|event| seen[event] + owner.probed_outside[event]);
+        for (event, regions) in Region::SAMPLED_EVENTS {
+            let (all, ours) = (samples.time_in(regions), self.costs.sampled(event, &probed));
+            let own = Estimate::new(
+                all.value - ours.value - (all.value - all.lower).hypot(ours.upper - ours.value),
+                all.value - ours.value,
+                (all.value - ours.value).max(0.0)
+                    + (all.upper - all.value).hypot(ours.value - ours.lower),
+            );
+            events.insert(event, Extrapolated::random(own));
+        }
+        // With no window, the pile of samples at the syscalls' edge still says how many there were.
+        if !events.contains_key(&Event::Syscall)
+            && let Some(each) = self.costs.edge_per_syscall
+            && let Some(syscalls) = samples.time_in(&[Region::SyscallEdge]).over(each)
+        {
+            events.insert(Event::Syscall, syscalls.widened(EDGE_MODEL_ERROR).into());
+        }
+    }
+}
