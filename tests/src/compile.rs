@@ -11,11 +11,6 @@ use crate::cache;
 use crate::cpu::Arch;
 use crate::tool::stdout_of;
 
-/// The `workload` program. It is static, so it also runs on the host.
-pub fn workload_binary(arch: Arch) -> Result<PathBuf> {
-    compile("workloads", arch, &["-static", "-pthread"])
-}
-
 /// Links all the C files in one directory of this package.
 pub(crate) fn compile(directory: &str, arch: Arch, flags: &[&str]) -> Result<PathBuf> {
     let sources = files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join(directory))?;

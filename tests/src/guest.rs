@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::compile::workload_binary;
 use crate::cpu::{Arch, Cpu};
 use crate::debian::{self, Kernel, Program};
 use crate::initramfs::Initramfs;
 use crate::product::mitax_binary;
 use crate::qemu::Machine;
 use crate::run::Run;
+use crate::workload::workload_binary;
 
 #[derive(Clone, Debug)]
 enum Content {
@@ -57,7 +57,7 @@ impl Guest {
         self
     }
 
-    /// Adds offline CPUs up to that total. A script can bring them online through sysfs.
+    /// Adds offline CPUs up to that total. The kernel sizes its per-CPU data for all of them.
     pub fn possible_cpus(mut self, possible: u32) -> Self {
         self.machine.possible_cpus = possible;
         self
@@ -134,6 +134,9 @@ impl Guest {
         let mut initramfs = Initramfs::new(arch, roots);
         initramfs.add(include_bytes!("init.sh").into(), "/init")?;
         initramfs.add(script.into(), "/lab/script")?;
+        if self.machine.icount_shift.is_some() {
+            initramfs.add(Vec::new(), "/lab/settle")?;
+        }
         initramfs.copy(&base.join("usr/bin/busybox"), "/bin/busybox")?;
         initramfs.copy(&workload_binary(arch)?, "/usr/bin/workload")?;
         match mitax_binary(arch) {

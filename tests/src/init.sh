@@ -39,6 +39,9 @@ finish() {
 # The host sends a line when its patience ends, to learn how far the script came.
 (read -r _ </dev/console && finish) &
 
+# Work left over from the boot would add to a count of instructions, and there sleep is free.
+[ ! -e /lab/settle ] || sleep 2
+
 cd /tmp || exit
 sh /lab/script </dev/null >/lab/results/stdout 2>/lab/results/stderr
 echo $? >/lab/results/status

@@ -23,11 +23,12 @@ mod qemu;
 mod run;
 mod slot;
 mod tool;
+mod workload;
 
-pub use compile::workload_binary;
 pub use cpu::{Arch, Cpu};
 pub use debian::{Kernel, Program};
 pub use guest::Guest;
 pub use plugin::Counts;
 pub use product::mitax_binary;
 pub use run::Run;
+pub use workload::{Tally, Timing, workload_binary};

@@ -20,6 +20,9 @@ use crate::tool::INSTALL_HINT;
 /// How long a guest that has timed out gets to send what it has.
 const GRACE: Duration = Duration::from_secs(10);
 
+/// Skips the self-tests of the kernel's cryptography, the dearest part of an emulated boot.
+const QUICK_BOOT: &str = "quiet cryptomgr.notests initcall_blacklist=jent_mod_init";
+
 #[derive(Clone, Debug)]
 pub(crate) struct Machine {
     pub cpu: Cpu,
@@ -64,7 +67,7 @@ impl Machine {
         })?;
         let in_time = wait(qemu, self.timeout)?;
 
-        let console = String::from_utf8_lossy(&fs::read(path("console"))?).into_owned();
+        let console = read_console(&path("console"))?;
         let run = Run::from_archive(&path("results"));
         if !in_time {
             let progress = run.map(|run| run.transcript()).unwrap_or_default();
@@ -84,14 +87,18 @@ impl Machine {
     fn command(&self, scratch: &Path) -> Result<Command> {
         let arch = self.cpu.arch();
         let (board, results_port) = match arch {
-            Arch::Amd64 => ("pc", "isa-serial,index=1"),
+            // The default firmware is slower, and takes minutes to start 64 CPUs.
+            Arch::Amd64 => ("pc,firmware=qboot.rom", "isa-serial,index=1"),
             Arch::Arm64 => ("virt,gic-version=3", "pci-serial"),
         };
         let possible_cpus = self.possible_cpus.max(self.cpus);
         let mut command = Command::new(arch.emulator());
         command
             .current_dir(scratch)
-            .args(["-accel", "tcg", "-M", board, "-cpu", self.cpu.qemu_model()])
+            // With a thread for each CPU, QEMU can run stale code while the kernel patches
+            // its text, as each attach of a probe does, and the guest dies of an int3.
+            .args(["-accel", "tcg,thread=single"])
+            .args(["-M", board, "-cpu", self.cpu.qemu_model()])
             .args([
                 "-smp",
                 &possible_cpus.to_string(),
@@ -125,8 +132,17 @@ impl Machine {
             Arch::Arm64 => "console=ttyAMA0",
         };
         let (online, flags) = (self.cpus, self.flags.join(" "));
-        format!("{board} maxcpus={online} quiet panic=-1 cryptomgr.notests {flags}")
+        format!("{board} maxcpus={online} panic=-1 {QUICK_BOOT} {flags}")
     }
+}
+
+/// Leaves out QEMU's warnings about the CPU features that are forced on purpose.
+fn read_console(path: &Path) -> Result<String> {
+    let bytes = fs::read(path)?;
+    Ok(String::from_utf8_lossy(&bytes)
+        .split_inclusive('\n')
+        .filter(|line| !line.contains("TCG doesn't support requested feature"))
+        .collect())
 }
 
 /// Returns whether QEMU ended in time. Either way it has ended.
