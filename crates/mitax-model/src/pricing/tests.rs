@@ -1,1 +1,254 @@
+use strum::IntoEnumIterator;
 
+use super::*;
+use crate::estimate::{Estimate, Seconds};
+use crate::event::Event;
+use crate::host::Architecture;
+use crate::mechanism::{Mechanism, Policy, Variant};
+use crate::price::{Method, UnitCost};
+use crate::region::{Breakdown, Region};
+
+const NANOSECOND: f64 = 1e-9;
+
+fn host(mechanisms: &[Mechanism]) -> Host {
+    host_with(mechanisms, Policy::Always, None)
+}
+
+fn host_with(mechanisms: &[Mechanism], policy: Policy, variant: Option<Variant>) -> Host {
+    let mut host = Host::default();
+    let active = |&name| ActiveMechanism {
+        name,
+        policy,
+        variant,
+    };
+    host.mitigations.mechanisms = mechanisms.iter().map(active).collect();
+    host
+}
+
+fn measured(nanoseconds: &[(Experiment, f64)]) -> Measurements {
+    let timing = |&(experiment, ns)| (experiment, Estimate::exact(ns * NANOSECOND));
+    Measurements {
+        timings: nanoseconds.iter().map(timing).collect(),
+        ..Measurements::default()
+    }
+}
+
+fn breakdown(samples: &[(Region, u32)]) -> Breakdown {
+    let mut breakdown = Breakdown::default();
+    breakdown.0.extend(samples.iter().copied());
+    breakdown
+}
+
+/// A boot on which KPTI adds 200 ns to an entry, and VERW 50.
+fn mitigated() -> Measurements {
+    measured(&[
+        (Experiment::NullSyscall, 350.0),
+        (Experiment::PageFault, 1250.0),
+        (Experiment::BufferClear, 50.0),
+        (Experiment::ProcessSwitch, 2300.0),
+    ])
+}
+
+fn reference() -> Profile {
+    let off = measured(&[
+        (Experiment::NullSyscall, 100.0),
+        (Experiment::FilteredNullSyscall, 130.0),
+        (Experiment::PageFault, 1000.0),
+        (Experiment::ProcessSwitch, 300.0),
+    ]);
+    Profile::new(host(&[]), off, None)
+}
+
+fn line(prices: &PriceList, mechanism: Mechanism, event: Event) -> &UnitCost {
+    let mut lines = prices.unit_costs.iter();
+    let line = lines.find(|line| line.mechanism == mechanism && line.event == event);
+    line.unwrap_or_else(|| panic!("no price for {mechanism} on {event} in {prices:?}"))
+}
+
+fn events(prices: &PriceList) -> Vec<Event> {
+    prices.unit_costs.iter().map(|line| line.event).collect()
+}
+
+fn holds(seconds: Estimate<Seconds>, nanoseconds: f64) -> bool {
+    (seconds.lower..=seconds.upper).contains(&(nanoseconds * NANOSECOND))
+}
+
+#[track_caller]
+fn assert_costs(line: &UnitCost, nanoseconds: f64) {
+    let error = line.seconds.value / NANOSECOND - nanoseconds;
+    assert!(error.abs() < 1e-6, "{line:?} is not {nanoseconds} ns");
+}
+
+#[test]
+fn nothing_has_a_price_until_something_is_measured() {
+    let everything = host(&Mechanism::iter().collect::<Vec<_>>());
+    let prices = PriceList::from(&everything, &Measurements::default(), None);
+    assert_eq!(prices, PriceList::default());
+}
+
+#[test]
+fn an_inactive_mechanism_has_no_price_though_it_was_measured() {
+    assert_eq!(
+        PriceList::from(&host(&[]), &mitigated(), None),
+        PriceList::default()
+    );
+}
+
+#[test]
+fn the_experiments_that_a_mechanism_asks_for_are_enough_to_price_it() {
+    use Mechanism::*;
+    let cases = [
+        (
+            Policy::Always,
+            &[BufferClear, BhbClear, RsbFill, Retpoline, ReturnThunk][..],
+        ),
+        (Policy::Always, &[ItsThunk, CallDepth]),
+        (Policy::OptIn, &[Ibpb, Ssbd, Stibp]),
+        (Policy::Guests, &[L1dFlush]),
+    ];
+    for (policy, mechanisms) in cases {
+        for &mechanism in mechanisms {
+            let host = host_with(&[mechanism], policy, None);
+            let active = host.mitigations.mechanisms[0];
+            let needed = Experiment::needed_for(active).into_iter();
+            let measured = measured(&needed.map(|needed| (needed, 70.0)).collect::<Vec<_>>());
+            let prices = PriceList::from(&host, &measured, None);
+            let paid_on = active.paid_on(host.architecture).iter();
+            for &event in paid_on.filter(|&&event| event != Event::InterruptsOffSecond) {
+                assert!(holds(line(&prices, mechanism, event).seconds, 70.0));
+            }
+        }
+    }
+}
+
+#[test]
+fn branch_history_is_cleared_on_every_entry_on_arm64_but_not_on_x86() {
+    let measured = measured(&[(Experiment::BhbClear, 40.0)]);
+    let mut host = host(&[Mechanism::BhbClear]);
+    let x86 = PriceList::from(&host, &measured, None);
+    assert_eq!(events(&x86), [Event::Syscall, Event::VmExit]);
+    host.architecture = Architecture::Aarch64;
+    assert_eq!(
+        events(&PriceList::from(&host, &measured, None)),
+        Event::ENTRIES
+    );
+}
+
+#[test]
+fn without_a_reference_kpti_is_bracketed_by_what_is_left_of_a_null_syscall() {
+    let host = host(&[Mechanism::Kpti, Mechanism::BufferClear]);
+    let prices = PriceList::from(&host, &mitigated(), None);
+    let kpti = line(&prices, Mechanism::Kpti, Event::Syscall);
+    assert_eq!(kpti.method, Method::BoundaryBracket);
+    assert!(holds(kpti.seconds, 0.0) && holds(kpti.seconds, 299.0));
+    assert!(!holds(kpti.seconds, 350.0));
+}
+
+#[test]
+fn a_reference_prices_kpti_without_charging_verw_twice() {
+    let host = host(&[Mechanism::Kpti, Mechanism::BufferClear]);
+    let prices = PriceList::from(&host, &mitigated(), Some(&reference()));
+    for event in Event::ENTRIES {
+        let kpti = line(&prices, Mechanism::Kpti, event);
+        assert_eq!(kpti.method, Method::Reference);
+        assert_costs(kpti, 200.0);
+        assert!(!holds(kpti.seconds, 100.0) && !holds(kpti.seconds, 300.0));
+    }
+}
+
+#[test]
+fn a_reference_from_another_build_does_not_narrow_the_bounds() {
+    let mut host = host(&[Mechanism::Kpti]);
+    host.kernel_build = "#2".into();
+    let bounds = |reference| {
+        let prices = PriceList::from(&host, &mitigated(), reference);
+        let seconds = line(&prices, Mechanism::Kpti, Event::Syscall).seconds;
+        seconds.lower..=seconds.upper
+    };
+    assert_eq!(bounds(Some(&reference())), bounds(None));
+}
+
+#[test]
+fn an_inherited_seccomp_filter_is_not_tax() {
+    let mut on = measured(&[
+        (Experiment::NullSyscall, 330.0),
+        (Experiment::PageFault, 1200.0),
+    ]);
+    on.filtered = true;
+    for in_filter in [0, 300] {
+        let samples = breakdown(&[(Region::Kernel, 700), (Region::Loaded, in_filter)]);
+        on.breakdowns.insert(Experiment::NullSyscall, samples);
+        let prices = PriceList::from(&host(&[Mechanism::Kpti]), &on, Some(&reference()));
+        assert_costs(line(&prices, Mechanism::Kpti, Event::Syscall), 200.0);
+        // A filter that really runs is far dearer than the reference's.
+        on.timings
+            .insert(Experiment::NullSyscall, Estimate::exact(900.0 * NANOSECOND));
+    }
+}
+
+#[test]
+fn two_privileged_mechanisms_share_one_boundary_line() {
+    let host = host(&[Mechanism::Kpti, Mechanism::Ibrs]);
+    let prices = PriceList::from(&host, &mitigated(), Some(&reference()));
+    assert_eq!(events(&prices), Event::ENTRIES);
+    assert_costs(line(&prices, Mechanism::Boundary, Event::Syscall), 250.0);
+    assert_eq!(prices.in_boundary, [Mechanism::Kpti, Mechanism::Ibrs]);
+}
+
+#[test]
+fn a_call_to_firmware_is_priced_at_the_boundary_since_it_cannot_be_replayed() {
+    let host = host_with(
+        &[Mechanism::BhbClear],
+        Policy::Always,
+        Some(Variant::Firmware),
+    );
+    let prices = PriceList::from(&host, &mitigated(), Some(&reference()));
+    assert_costs(line(&prices, Mechanism::BhbClear, Event::Syscall), 250.0);
+}
+
+#[test]
+fn a_barrier_on_every_switch_is_bracketed_until_there_is_a_reference() {
+    let host = host(&[Mechanism::IbpbAlways]);
+    let barrier = |reference: Option<&Profile>| {
+        let prices = PriceList::from(&host, &mitigated(), reference);
+        line(&prices, Mechanism::IbpbAlways, Event::AddressSpaceSwitch).clone()
+    };
+    assert!(holds(barrier(None).seconds, 0.0) && holds(barrier(None).seconds, 2000.0));
+    assert_costs(&barrier(Some(&reference())), 2000.0);
+    assert!(!holds(barrier(Some(&reference())).seconds, 0.0));
+}
+
+#[test]
+fn thunks_with_interrupts_off_follow_other_kernel_code_unless_a_pmu_saw_them() {
+    let host = host(&[Mechanism::Retpoline]);
+    let hidden = |measured: &Measurements| {
+        let prices = PriceList::from(&host, measured, None);
+        line(&prices, Mechanism::Retpoline, Event::InterruptsOffSecond).clone()
+    };
+    let mut measured = measured(&[(Experiment::Retpoline, 1000.0)]);
+    let mix = [
+        (Region::User, 5000),
+        (Region::Kernel, 900),
+        (Region::Retpoline, 100),
+    ];
+    measured
+        .breakdowns
+        .insert(Experiment::SyscallMix, breakdown(&mix));
+    assert_costs(&hidden(&measured), 100.0);
+    measured.interrupts_off = Some(breakdown(&[(Region::Kernel, 980), (Region::Retpoline, 20)]));
+    assert_costs(&hidden(&measured), 20.0);
+}
+
+#[test]
+fn a_fence_has_no_thunk_to_price() {
+    let host = host_with(
+        &[Mechanism::Retpoline],
+        Policy::Always,
+        Some(Variant::Lfence),
+    );
+    let measured = measured(&[(Experiment::Retpoline, 1000.0)]);
+    assert_eq!(
+        PriceList::from(&host, &measured, None),
+        PriceList::default()
+    );
+}

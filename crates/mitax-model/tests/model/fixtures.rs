@@ -1,0 +1,74 @@
+//! Small hosts with round prices.
+
+use mitax_model::estimate::Estimate;
+use mitax_model::event::{Event, Events};
+use mitax_model::host::Host;
+use mitax_model::measurements::{Experiment, Measurements};
+use mitax_model::mechanism::{ActiveMechanism, Mechanism, Policy};
+use mitax_model::profile::Profile;
+
+pub const BUFFER_CLEAR_SECONDS: f64 = 50e-9;
+pub const L1D_FLUSH_SECONDS: f64 = 2e-6;
+
+pub fn host(mechanisms: &[(Mechanism, Policy)]) -> Host {
+    let mut host = Host::default();
+    let mut mode = Vec::new();
+    for &(name, policy) in mechanisms {
+        let variant = None;
+        (host.mitigations.mechanisms).push(ActiveMechanism {
+            name,
+            policy,
+            variant,
+        });
+        mode.extend((policy == Policy::Always).then(|| name.to_string()));
+    }
+    host.booted_unmitigated = mechanisms.is_empty();
+    host.mitigations.mode = if mode.is_empty() {
+        "none".into()
+    } else {
+        mode.join("+")
+    };
+    host
+}
+
+pub fn profile(mechanisms: &[(Mechanism, Policy)]) -> Profile {
+    let timings = [
+        (Experiment::NullSyscall, 350e-9),
+        (Experiment::BufferClear, BUFFER_CLEAR_SECONDS),
+        (Experiment::RsbFill, 80e-9),
+        (Experiment::L1dFlush, L1D_FLUSH_SECONDS),
+        (Experiment::TypicalRefill, 20e-9),
+        (Experiment::PageWalk, 3e-6),
+        (Experiment::FullRefill, 9e-6),
+    ];
+    let timing = |(experiment, seconds)| (experiment, Estimate::around(seconds, seconds / 20.0));
+    let measurements = Measurements {
+        timings: timings.map(timing).into(),
+        ..Measurements::default()
+    };
+    Profile::new(host(mechanisms), measurements, None)
+}
+
+pub fn counts(counts: &[(Event, f64)]) -> Events {
+    let exact = |&(event, count)| (event, Estimate::exact(count));
+    counts.iter().map(exact).collect()
+}
+
+/// That many syscalls in a second, and no other entry or exit.
+pub fn syscalls(count: f64) -> Events {
+    counts(&[
+        (Event::Syscall, count),
+        (Event::PageFault, 0.0),
+        (Event::Interrupt, 0.0),
+        (Event::VmExit, 0.0),
+        (Event::CpuSecond, 1.0),
+    ])
+}
+
+#[track_caller]
+pub fn assert_close(value: f64, expected: f64) {
+    assert!(
+        (value - expected).abs() <= expected * 1e-9,
+        "{value} is not {expected}"
+    );
+}

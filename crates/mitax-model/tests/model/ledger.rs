@@ -1,0 +1,182 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use mitax_model::estimate::Estimate;
+use mitax_model::event::{Event, Events};
+use mitax_model::ledger::Ledger;
+use mitax_model::mechanism::Mechanism::{BufferClear, Kpti, L1dFlush, RsbFill, Ssbd};
+use mitax_model::mechanism::Policy::{Always, Guests, OptIn};
+use mitax_model::profile::Profile;
+use mitax_model::snapshot::{OVERFLOW_SERVICE, Totals};
+use mitax_model::usage::Usage;
+
+use crate::fixtures::{L1D_FLUSH_SECONDS, assert_close, counts, profile, syscalls};
+
+fn usage<const OWNERS: usize>(owners: [(&str, Events); OWNERS]) -> Usage {
+    let mut usage = Usage::default();
+    for (name, events) in owners {
+        for (&event, &amount) in &events {
+            *usage.total.entry(event).or_default() += amount;
+        }
+        usage.owners.insert(name.to_owned(), events);
+    }
+    usage
+}
+
+fn totals(ledger: &mut Ledger, profile: &Profile) -> Totals {
+    ledger.totals(&profile.host.mitigations.mode).clone()
+}
+
+/// Everything that a view would export as a counter.
+fn counters(ledger: &mut Ledger, profile: &Profile) -> BTreeMap<String, f64> {
+    let totals = totals(ledger, profile);
+    let mut counters = BTreeMap::new();
+    let mut taxes = vec![("host", &totals.tax)];
+    for (name, service) in &ledger.services {
+        counters.insert(format!("{name} cpu"), service.cpu_seconds);
+        taxes.push((name, &service.tax));
+    }
+    for (name, tax) in taxes {
+        let tax = tax.as_ref().unwrap();
+        assert!(tax.total.lower <= tax.total.value && tax.total.value <= tax.total.upper);
+        counters.insert(format!("{name} lower"), tax.total.lower);
+        counters.insert(format!("{name} tax"), tax.total.value);
+        counters.insert(format!("{name} upper"), tax.total.upper);
+        let lines = tax.mechanisms.iter();
+        counters.extend(lines.map(|(line, seconds)| (format!("{name} {line}"), seconds.value)));
+    }
+    counters.extend(
+        totals
+            .events
+            .iter()
+            .map(|(event, &count)| (event.to_string(), count)),
+    );
+    counters
+}
+
+#[test]
+fn counters_never_step_back_and_services_add_up_however_the_estimates_swing() {
+    let profile = profile(&[(BufferClear, Always), (Kpti, Always), (RsbFill, Always)]);
+    let kinds = [
+        Event::Syscall,
+        Event::PageFault,
+        Event::ContextSwitch,
+        Event::ProcessSwitch,
+    ];
+    for seed in 0..20 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (mut ledger, mut before) = (Ledger::default(), BTreeMap::new());
+        for step in 0..60 {
+            let intervals = f64::from(step % 6 + 1);
+            let usage = usage(["/a", "/b", "/c"].map(|name| {
+                let mut events = counts(&[(Event::CpuSecond, intervals + random.f64() / 2.0)]);
+                events.extend(kinds.map(|event| {
+                    let count = intervals * 1e5 * random.f64();
+                    (event, Estimate::around(count, count * random.f64()))
+                }));
+                (name, events)
+            }));
+            ledger.post(&usage, &Events::new(), 3.0, &profile);
+            if step % 6 == 5 {
+                ledger.close_block(&usage);
+            }
+
+            let now = counters(&mut ledger, &profile);
+            for (name, earlier) in &before {
+                assert!(now[name] >= *earlier, "{name} fell with seed {seed}");
+            }
+            let sum = |of| {
+                ["/a", "/b", "/c"]
+                    .map(|name| now[&format!("{name} {of}")])
+                    .iter()
+                    .sum()
+            };
+            assert_close(sum("tax"), now["host tax"]);
+            assert_close(sum("cpu"), 3.0 * f64::from(step + 1));
+            before = now;
+        }
+    }
+}
+
+#[test]
+fn an_overcharge_is_worked_off_against_the_next_block() {
+    let profile = profile(&[(BufferClear, Always)]);
+    let mut ledger = Ledger::default();
+    let mut post = |estimate, closes| {
+        let usage = usage([("/a", syscalls(estimate))]);
+        ledger.post(&usage, &Events::new(), 1.0, &profile);
+        if closes {
+            ledger.close_block(&usage);
+        }
+        totals(&mut ledger, &profile).events[&Event::Syscall]
+    };
+    assert_close(post(1000.0, false), 1000.0);
+    assert_close(post(600.0, true), 1000.0);
+    assert_close(post(900.0, true), 600.0 + 900.0);
+}
+
+#[test]
+fn a_change_of_mode_starts_new_totals_and_services_carry_on() {
+    let profiles = [
+        profile(&[(Kpti, Always)]),
+        profile(&[(BufferClear, Always)]),
+    ];
+    let (mut ledger, usage) = (Ledger::default(), usage([("/a", syscalls(1000.0))]));
+    for profile in &profiles {
+        ledger.post(&usage, &Events::new(), 1.0, profile);
+        ledger.close_block(&usage);
+    }
+    let [kpti, other] = profiles.map(|profile| totals(&mut ledger, &profile));
+    assert_close(other.events[&Event::Syscall], 1000.0);
+    assert_eq!(kpti.kpti_page_table_switches, Some(2000.0));
+    assert_eq!(other.kpti_page_table_switches, Some(0.0));
+    assert_close(
+        ledger.services["/a"].tax.as_ref().unwrap().total.value,
+        kpti.tax.unwrap().total.value + other.tax.unwrap().total.value,
+    );
+}
+
+#[test]
+fn flushes_for_guests_are_charged_each_interval_to_no_named_service() {
+    let (profile, mut ledger) = (profile(&[(L1dFlush, Guests)]), Ledger::default());
+    let guests = counts(&[(Event::GuestFlush, 100.0)]);
+    for _ in 0..2 {
+        ledger.post(&usage([("/a", syscalls(1000.0))]), &guests, 1.0, &profile);
+    }
+    let totals = totals(&mut ledger, &profile);
+    assert_close(
+        totals.mechanism_events[&(L1dFlush, Event::GuestFlush)],
+        200.0,
+    );
+    for tax in [&totals.tax, &ledger.services[OVERFLOW_SERVICE].tax] {
+        assert_close(tax.as_ref().unwrap().total.value, 200.0 * L1D_FLUSH_SECONDS);
+    }
+}
+
+#[test]
+fn exposure_is_kept_only_where_a_task_has_the_choice() {
+    let exposed = |policy| {
+        let events = counts(&[(Event::CpuSecond, 2.0), (Event::SsbdSecond, 0.5)]);
+        let mut ledger = Ledger::default();
+        ledger.post(
+            &usage([("/a", events)]),
+            &Events::new(),
+            2.0,
+            &profile(&[(Ssbd, policy)]),
+        );
+        ledger.services["/a"].exposed_seconds.get(&Ssbd).copied()
+    };
+    assert_eq!((exposed(OptIn), exposed(Always)), (Some(0.5), None));
+}
+
+#[test]
+fn expiry_drops_a_service_but_not_the_overflow_or_what_the_host_paid() {
+    let (profile, mut ledger) = (profile(&[(BufferClear, Always)]), Ledger::default());
+    let usage = usage(["/gone", "/live", OVERFLOW_SERVICE].map(|name| (name, syscalls(1000.0))));
+    ledger.post(&usage, &Events::new(), 3.0, &profile);
+    ledger.expire(&BTreeSet::from(["/live".to_owned()]));
+    assert!(ledger.services.keys().eq(["/live", OVERFLOW_SERVICE]));
+    assert_close(
+        totals(&mut ledger, &profile).events[&Event::Syscall],
+        3000.0,
+    );
+}

@@ -1,0 +1,106 @@
+use mitax_model::estimate::Estimate;
+use mitax_model::event::{Event, Events};
+use mitax_model::mechanism::Mechanism::{self, BufferClear, Eibrs, Kpti, L1dFlush, RsbFill, Ssbd};
+use mitax_model::mechanism::Policy::{self, Always, Guests, OptIn};
+use mitax_model::tax::Tax;
+
+use crate::fixtures::{
+    BUFFER_CLEAR_SECONDS, L1D_FLUSH_SECONDS, assert_close, counts, profile, syscalls,
+};
+
+fn tax(mechanisms: &[(Mechanism, Policy)], events: &Events) -> Option<Tax> {
+    let profile = profile(mechanisms);
+    Tax::of(events, &profile.prices, &profile.host)
+}
+
+#[test]
+fn the_tax_is_events_times_their_cost_and_its_lines_add_up() {
+    let mut events = syscalls(1e6);
+    events.extend(counts(&[
+        (Event::PageFault, 1e5),
+        (Event::ContextSwitch, 1e3),
+    ]));
+    let tax = tax(&[(BufferClear, Always), (RsbFill, Always)], &events).unwrap();
+    assert_close(
+        tax.mechanisms[&BufferClear].value,
+        1.1e6 * BUFFER_CLEAR_SECONDS,
+    );
+    assert_close(
+        tax.total.value,
+        tax.mechanisms.values().map(|line| line.value).sum(),
+    );
+    assert!(tax.mechanisms[&RsbFill].value > 0.0);
+    assert_eq!(
+        (tax.main_mechanism(), tax.unpriced),
+        (Some(BufferClear), vec![])
+    );
+}
+
+#[test]
+fn doubt_about_a_count_widens_the_bounds_of_the_tax() {
+    let mut events = syscalls(1e6);
+    let sure = tax(&[(BufferClear, Always)], &events).unwrap().total;
+    events.insert(Event::Syscall, Estimate::around(1e6, 5e5));
+    let unsure = tax(&[(BufferClear, Always)], &events).unwrap().total;
+    assert_close(unsure.value, sure.value);
+    assert!(unsure.lower < sure.lower && sure.upper < unsure.upper);
+}
+
+#[test]
+fn with_no_mechanism_the_tax_is_exactly_zero() {
+    assert_eq!(tax(&[], &syscalls(1e6)), Some(Tax::default()));
+}
+
+#[test]
+fn what_cannot_be_priced_is_listed_and_never_shown_as_zero() {
+    assert_eq!(tax(&[(Eibrs, Always)], &syscalls(1e6)), None);
+    let part = tax(&[(BufferClear, Always), (Eibrs, Always)], &syscalls(1e6)).unwrap();
+    assert_eq!(part.unpriced, [Eibrs]);
+    assert!(!part.mechanisms.contains_key(&Eibrs));
+}
+
+#[test]
+fn a_mechanism_whose_events_were_not_counted_is_unpriced() {
+    let mut events = syscalls(0.0);
+    events.remove(&Event::Syscall);
+    let tax = tax(&[(BufferClear, Always)], &events).unwrap();
+    assert_eq!(tax.unpriced, [BufferClear]);
+}
+
+#[test]
+fn an_opt_in_with_no_price_is_unpriced_only_once_a_task_uses_it() {
+    let used_for = |seconds| {
+        let events = counts(&[(Event::SsbdSecond, seconds), (Event::SsbdToggle, 0.0)]);
+        tax(&[(Ssbd, OptIn)], &events)
+    };
+    assert_eq!(used_for(0.0), Some(Tax::default()));
+    assert_eq!(used_for(1.0), None);
+}
+
+#[test]
+fn guests_pay_by_kvms_counts_of_exits_and_flushes_and_not_by_the_hosts_syscalls() {
+    let mut events = syscalls(1e6);
+    events.extend(counts(&[
+        (Event::VmExit, 5000.0),
+        (Event::GuestFlush, 300.0),
+    ]));
+    let tax = tax(&[(BufferClear, Guests), (L1dFlush, Guests)], &events).unwrap();
+    assert_close(
+        tax.mechanisms[&BufferClear].value,
+        5000.0 * BUFFER_CLEAR_SECONDS,
+    );
+    assert_close(tax.mechanisms[&L1dFlush].value, 300.0 * L1D_FLUSH_SECONDS);
+    assert_eq!(tax.unpriced, []);
+}
+
+#[test]
+fn twice_the_work_pays_twice_the_tax_even_in_tlb_refills() {
+    let once = syscalls(1e5);
+    let twice = once
+        .iter()
+        .map(|(&event, &count)| (event, count * 2.0))
+        .collect();
+    let [once, twice] = [once, twice].map(|events| tax(&[(Kpti, Always)], &events).unwrap().total);
+    assert_close(twice.value, once.value * 2.0);
+    assert_close(twice.upper, once.upper * 2.0);
+}
