@@ -5,11 +5,11 @@ TOOLS_DIR := $(TARGET_DIR)/tools
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH):$(TOOLS_DIR)
 
 # The probes are missing here because their build script already treats warnings as errors.
-LAB_C := $(wildcard tests/workloads/*.c tests/plugin/*.c)
+LAB_C := $(wildcard tests/workloads/*.c tests/plugin/*.c tests/meter/*.c)
 CHECK_C := clang -fsyntax-only -D_GNU_SOURCE -Wall -Wextra -Werror
-SHELL_SCRIPTS := .ci/run $(wildcard scripts/* tests/src/*.sh)
+SHELL_SCRIPTS := .ci/run $(wildcard scripts/* tests/src/*.sh tests/bench/scripts/*.sh)
 
-.PHONY: build run build-arm64 lint test test-full build-tools test-tools
+.PHONY: build run build-arm64 lint test test-full bench bench-host build-tools test-tools
 # The package manager and cargo each take a lock.
 .NOTPARALLEL:
 
@@ -36,6 +36,17 @@ test: lint build build-arm64
 # Adds the kernels and the long runs that CI has no time for.
 test-full: lint build build-arm64
 	cargo test --workspace --locked --no-fail-fast -- --include-ignored
+
+# CHECKS="slowdown latency" chooses some. CHECKS=--help lists them.
+bench: build test-tools
+	cargo run --locked -p mitax-lab --bin bench -- $(CHECKS)
+
+# By hand only, on a quiet machine: this one attaches mitax to the running kernel.
+bench-host: build test-tools
+	scripts/install-packages wget
+	scripts/unpack-servers "$(TOOLS_DIR)" node_exporter
+	cargo build --locked -p mitax-lab --bin bench
+	scripts/as-root env PATH="$$PATH" CARGO_TARGET_DIR="$(TARGET_DIR)" "$(TARGET_DIR)/debug/bench" --host
 
 build-tools:
 	scripts/install-tools build

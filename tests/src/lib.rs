@@ -14,6 +14,7 @@
 mod cache;
 mod compile;
 mod cpu;
+mod daemon;
 mod debian;
 mod guest;
 mod initramfs;
@@ -21,14 +22,19 @@ mod plugin;
 mod product;
 mod qemu;
 mod run;
+mod scrape;
 mod slot;
 mod tool;
+mod two_services;
 mod workload;
 
 pub use cpu::{Arch, Cpu};
+pub use daemon::{DAEMON_SH, Footprint, meter_binary};
 pub use debian::{Kernel, Program};
 pub use guest::Guest;
 pub use plugin::Counts;
 pub use product::mitax_binary;
 pub use run::Run;
+pub use scrape::Scrape;
+pub use two_services::TwoServices;
 pub use workload::{Tally, Timing, workload_binary};

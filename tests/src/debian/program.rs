@@ -45,7 +45,7 @@ impl Program {
             ],
             Self::Hackbench => &[("hackbench", "usr/bin/hackbench")],
             Self::Bpftrace => &[("bpftrace", "usr/bin/bpftrace")],
-            Self::Syscount => &[("syscount", "usr/sbin/syscount")],
+            Self::Syscount => &[("syscount", "usr/sbin/syscount-libbpf")],
             Self::NodeExporter => &[("node_exporter", "usr/bin/prometheus-node-exporter")],
         }
     }

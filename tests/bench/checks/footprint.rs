@@ -1,0 +1,66 @@
+//! What mitax takes on an idle host, beside `node_exporter` with its defaults.
+
+use anyhow::Result;
+use mitax_lab::{Footprint, Guest, Program, Run};
+use serde::Deserialize;
+
+use crate::interval::Interval;
+use crate::report::{Report, megabytes, note};
+
+/// The budget is an average over five minutes, which is 20 scrape intervals.
+const SCRIPT: &str = ". servers.sh; start_mitax; sleep 30; compare_footprints 20";
+
+#[derive(Deserialize)]
+struct Request {
+    wall_ns: f64,
+}
+
+pub fn check(guest: Guest, report: &mut Report) -> Result<()> {
+    let run = guest.with(Program::NodeExporter).run(SCRIPT)?;
+    judge(&run.checked()?, report)
+}
+
+pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
+    let idle: Vec<Footprint> = run.series("idle")?;
+    let percent = idle[1].cpu_share_since(&idle[0]) * 100.0;
+    report.target(
+        percent < 0.1,
+        "an idle host's daemon takes under 0.1% of a core",
+        format!("{percent:.3}%"),
+    );
+
+    let mitax: Footprint = run.json("mitax.footprint")?;
+    let node: Footprint = run.json("node.footprint")?;
+    let (ours, theirs) = (megabytes(mitax.resident_kib), megabytes(node.resident_kib));
+    report.target(
+        ours <= 15.0 && ours < theirs,
+        "resident memory is 15 MB or less, and less than node_exporter's",
+        format!("{ours:.1} MB against {theirs:.1}"),
+    );
+    note("its peak", format!("{:.1} MB", megabytes(mitax.peak_kib)));
+    note("the maps", format!("{:.2} MB", mitax.map_bytes / 1e6));
+
+    let (ours, theirs) = (scrape_ms(run, "mitax")?, scrape_ms(run, "node")?);
+    report.target(
+        ours.mean < theirs.mean,
+        "a scrape is faster than node_exporter's",
+        format!("{ours:.2} ms against {theirs:.2}"),
+    );
+    let (ours, theirs) = (run.scrape("mitax")?, run.scrape("node")?);
+    let of_cgroups = ours.sum_by("mitax_cgroup_cpu_seconds_total", "cgroup");
+    let of_cgroups: usize = (of_cgroups.keys())
+        .map(|name| ours.having("cgroup", name).series_count())
+        .sum();
+    let series = ours.series_count() - of_cgroups;
+    report.target(
+        series < 1000,
+        "there are under 1,000 series before cgroups",
+        format!("{series}, and node_exporter has {}", theirs.series_count()),
+    );
+    Ok(())
+}
+
+fn scrape_ms(run: &Run, server: &str) -> Result<Interval> {
+    let requests: Vec<Request> = run.series(&format!("{server}.scrapes"))?;
+    Interval::of(requests.iter().map(|request| request.wall_ns / 1e6))
+}

@@ -1,0 +1,50 @@
+//! Half an hour on the guest's clock, which is the one that drives mitax.
+
+use anyhow::Result;
+use mitax_lab::{Footprint, Guest};
+
+use crate::report::{Report, megabytes};
+
+/// A leak of 200 bytes a window would be more than this.
+const FLAT_MEGABYTES: f64 = 0.1;
+
+pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
+    let run = guest.run(include_str!("../scripts/soak.sh"))?.checked()?;
+    let footprints: Vec<Footprint> = run.series("footprints")?;
+    // The first third fills what is meant to fill.
+    let thirds: Vec<_> = footprints.chunks(footprints.len().div_ceil(3)).collect();
+
+    let most =
+        |third: &[Footprint]| megabytes(third.iter().map(|at| at.resident_kib).fold(0.0, f64::max));
+    let [first, second, last] = [0, 1, 2].map(|index| most(thirds[index]));
+    report.target(
+        last - second <= FLAT_MEGABYTES,
+        "memory is flat",
+        format!("at most {first:.2}, {second:.2} and {last:.2} MB in each ten minutes"),
+    );
+
+    // A look during a window finds more open, and a leak raises the fewest.
+    let fewest = |third: &[Footprint]| third.iter().map(|at| at.descriptors).min().unwrap_or(0);
+    let [first, second, last] = [0, 1, 2].map(|index| fewest(thirds[index]));
+    report.target(
+        last <= first,
+        "descriptors are flat",
+        format!("{first}, {second} and {last}"),
+    );
+
+    let scrapes = (1..=footprints.len()).map(|step| run.scrape(&step.to_string()));
+    let scrapes = scrapes.collect::<Result<Vec<_>>>()?;
+    let fallen: Vec<String> = (scrapes.windows(2))
+        .flat_map(|pair| pair[1].fallen_since(&pair[0]))
+        .collect();
+    report.target(
+        fallen.is_empty(),
+        "no counter steps back",
+        format!(
+            "{} falls in {} scrapes {fallen:?}",
+            fallen.len(),
+            scrapes.len()
+        ),
+    );
+    Ok(())
+}

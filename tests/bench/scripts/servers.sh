@@ -1,0 +1,38 @@
+# shellcheck shell=dash
+# The servers that mitax is measured with and against, on loopback only.
+. daemon.sh
+REDIS_PORT=15754
+NODE_PORT=15755
+
+start_redis() {
+	redis-server --bind 127.0.0.1 --port $REDIS_PORT --save '' >redis.log &
+	await grep -q 'Ready to accept' redis.log
+}
+
+# Appends the latencies of $2 seconds at a fixed rate to the file $1.
+load_redis() {
+	meter redis $REDIS_PORT 2000 "$2" >>"$OUT/$1"
+}
+
+# Leaves mitax idle for $1 scrape intervals, and then compares it with node_exporter.
+compare_footprints() {
+	# Debian adds this collector to upstream's defaults, and it would talk to the machine's systemd.
+	node_exporter --no-collector.systemd --web.listen-address 127.0.0.1:$NODE_PORT 2>node.log &
+	node=$!
+	await metrics $NODE_PORT
+	footprint idle
+	for _ in $(seq "$1"); do
+		sleep 15
+		meter scrapes "$MITAX_PORT" 1 >/dev/null
+	done
+	footprint idle
+	for _ in $(seq 20); do
+		meter scrapes "$MITAX_PORT" 1 >>"$OUT/mitax.scrapes"
+		meter scrapes $NODE_PORT 1 >>"$OUT/node.scrapes"
+	done
+	footprint mitax.footprint
+	meter process $node >"$OUT/node.footprint"
+	scrape mitax
+	metrics $NODE_PORT >"$OUT/node.prom"
+	kill $node
+}

@@ -1,0 +1,33 @@
+/* `meter` looks at a server from outside. Each command prints JSON, one object a line. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "../workloads/clock.h"
+
+/* Sends GETs at a fixed rate, and prints the quantiles of their latency. */
+void meter_redis(int port, int64_t per_second, int64_t seconds);
+
+/* Prints how long each of `count` requests for /metrics took. */
+void meter_scrapes(int port, int64_t count);
+
+/* Prints the CPU time, memory and descriptors of a process. */
+void meter_process(pid_t pid);
+
+/* Prints how many BPF objects the kernel holds, and the memory that it cannot reclaim. */
+void meter_kernel(void);
+
+/* Works briefly in each of `count` cgroups under the current directory, one every `period_us`. */
+void visit_cgroups(int64_t count, int64_t period_us, int remove);
+
+/* From the first line that matches `format`, or 0: a descriptor may close at any moment. */
+int64_t read_field(const char *path, const char *format);
+
+int connect_to_loopback(int port);
+
+static inline void sleep_until(int64_t deadline_ns)
+{
+	struct timespec deadline = to_timespec(deadline_ns);
+
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL);
+}
