@@ -1,0 +1,8 @@
+# A whole Prometheus config for one host. On an existing server, copy the job.
+scrape_configs:
+  - job_name: mitax
+    # No faster than mitax's interval_seconds, or some scrapes repeat the last one.
+    scrape_interval: 15s
+    static_configs:
+      # mitax listens on loopback. To scrape it from elsewhere, set its listen_address.
+      - targets: ["127.0.0.1:15753"]
