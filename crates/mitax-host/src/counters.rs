@@ -14,6 +14,7 @@ pub struct CpuTime {
     pub busy_seconds: f64,
     /// User and nice. The kernel counts the time of its guests in these.
     pub user_seconds: f64,
+    pub guest_seconds: f64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -56,6 +57,7 @@ impl Counters {
             let time = CpuTime {
                 busy_seconds,
                 user_seconds: (now.user_seconds - before.user_seconds).clamp(0.0, busy_seconds),
+                guest_seconds: (now.guest_seconds - before.guest_seconds).max(0.0),
             };
             Some((cpu, time))
         });
@@ -89,7 +91,9 @@ fn cpu_times(stat: &str) -> Option<BTreeMap<usize, CpuTime>> {
             *field = fields.next()?.parse::<u64>().ok()? as f64;
         }
         let [user, nice, system, _idle, _iowait, irq, softirq] = ticks;
+        let guest: u64 = fields.skip(1).flat_map(str::parse::<u64>).sum();
         let time = CpuTime {
+            guest_seconds: guest as f64 / ticks_per_second,
             busy_seconds: (user + nice + system + irq + softirq) / ticks_per_second,
             user_seconds: (user + nice) / ticks_per_second,
         };

@@ -1,5 +1,24 @@
 //! Probes, their duty cycle, and calibration. All of the unsafe code is here.
 
-mod settings;
+#![allow(unsafe_code)]
 
+mod calibration;
+mod error;
+mod free_counters;
+mod instruments;
+mod monitor;
+mod observer;
+mod probes;
+mod recorder;
+mod settings;
+mod symbols;
+mod system;
+
+pub use calibration::{WORKER_COMMAND, run_worker};
+pub use error::Error;
+pub use instruments::calibrate;
+pub use monitor::Monitor;
+#[doc(hidden)]
+pub use probes::cycle_windows;
+pub use recorder::Recorder;
 pub use settings::Settings;

@@ -13,6 +13,8 @@ const LEAST_UTILISATION: f64 = 0.15;
 /// Debts and savings are spread over this many slots.
 const HORIZON_SLOTS: f64 = 30.0;
 const MOST_SAVED_SLOTS: f64 = 10.0;
+/// Older debts are outside the average that the budget is kept over.
+const MOST_OWED_SLOTS: f64 = 300.0;
 
 const MOST_SAMPLES_PER_CPU_SECOND: f64 = 1000.0;
 /// Bounds the daemon's work, and the ring's size, on a host with many CPUs.
@@ -65,7 +67,9 @@ impl Budget {
 
     pub fn settle(&mut self, elapsed_seconds: f64, spent_seconds: f64) {
         let balance = self.balance_seconds + self.income() * elapsed_seconds - spent_seconds;
-        self.balance_seconds = balance.min(self.income() * SLOT_SECONDS * MOST_SAVED_SLOTS);
+        let per_slot = self.income() * SLOT_SECONDS;
+        self.balance_seconds =
+            balance.clamp(-per_slot * MOST_OWED_SLOTS, per_slot * MOST_SAVED_SLOTS);
     }
 
     pub fn learn(&mut self, attach_seconds: f64, probe_load: f64) {

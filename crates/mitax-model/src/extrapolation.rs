@@ -3,6 +3,8 @@
 //! This is a ratio estimator. Its yardstick is sampled *activity*: kernel time, plus a little of all
 //! CPU time. A burst of syscalls that no window met still shows in the samples.
 
+use enum_map::EnumMap;
+
 use crate::estimate::{Count, Estimate};
 use crate::event::Event;
 use crate::evidence::Sighting;
@@ -70,9 +72,16 @@ impl From<Estimate<Count>> for Extrapolated {
     }
 }
 
+struct Row<'a> {
+    counts: &'a EnumMap<Event, f64>,
+    /// More than the sighting's own, since the probes left less of the window for the work.
+    weight: f64,
+    activity: Estimate<Count>,
+}
+
 /// Sightings, each with the activity that it stands for.
 pub struct Rates<'a> {
-    sightings: Vec<(&'a Sighting, Estimate<Count>)>,
+    rows: Vec<Row<'a>>,
     activity: Estimate<Count>,
     /// How many equal windows would say as much as these unequal ones.
     effective_windows: f64,
@@ -90,19 +99,20 @@ impl<'a> Rates<'a> {
                 (sighting.nearby_kernel_samples + usual_share) / (sighting.nearby_samples + 1.0);
             let own = Estimate::exact(sighting.cpu_seconds)
                 - costs.within(&sighting.counts, sighting.cpu_seconds);
-            let activity = Estimate::new(own.lower, own.value, own.upper)
-                * ((share + CPU_WEIGHT) * sighting.weight);
-            (sighting, activity)
+            let weight = sighting.weight * sighting.cpu_seconds / own.value.max(f64::MIN_POSITIVE);
+            Row {
+                counts: &sighting.counts,
+                weight,
+                activity: Estimate::new(own.lower, own.value, own.upper)
+                    * ((share + CPU_WEIGHT) * weight),
+            }
         };
-        let sightings: Vec<_> = sightings.map(with_activity).collect();
-        let activity: Estimate<Count> = sightings.iter().map(|&(_, activity)| activity).sum();
-        let squares: f64 = sightings
-            .iter()
-            .map(|(_, activity)| activity.value.powi(2))
-            .sum();
+        let rows: Vec<_> = sightings.map(with_activity).collect();
+        let activity: Estimate<Count> = rows.iter().map(|row| row.activity).sum();
+        let squares: f64 = rows.iter().map(|row| row.activity.value.powi(2)).sum();
         let effective_windows = activity.value.powi(2) / squares;
         (activity.lower > 0.0).then(|| Self {
-            sightings,
+            rows,
             activity,
             effective_windows,
             student: student_95(effective_windows - 1.0),
@@ -111,12 +121,8 @@ impl<'a> Rates<'a> {
 
     pub fn extrapolate(&self, event: Event, unseen: &Unseen) -> Extrapolated {
         let unseen_activity = unseen.cpu_seconds * (unseen.kernel_share + CPU_WEIGHT);
-        let weighted = |sighting: &Sighting| sighting.counts[event] * sighting.weight;
-        let count: f64 = self
-            .sightings
-            .iter()
-            .map(|(sighting, _)| weighted(sighting))
-            .sum();
+        let weighted = |row: &Row| row.counts[event] * row.weight;
+        let count: f64 = self.rows.iter().map(weighted).sum();
         let scale = unseen_activity / self.activity.value;
         let value = count * scale;
 
@@ -124,10 +130,8 @@ impl<'a> Rates<'a> {
             value
         } else {
             let rate = count / self.activity.value;
-            let residual = |(sighting, activity): &(&Sighting, Estimate<Count>)| {
-                weighted(sighting) - rate * activity.value
-            };
-            let squares: f64 = self.sightings.iter().map(|row| residual(row).powi(2)).sum();
+            let residual = |row| weighted(row) - rate * row.activity.value;
+            let squares: f64 = self.rows.iter().map(|row| residual(row).powi(2)).sum();
             self.student
                 * scale
                 * (squares * self.effective_windows / (self.effective_windows - 1.0)).sqrt()
@@ -156,10 +160,7 @@ impl<'a> Rates<'a> {
     }
 
     fn mean_weight(&self) -> f64 {
-        let weighted = self
-            .sightings
-            .iter()
-            .map(|(sighting, activity)| sighting.weight * activity.value);
+        let weighted = self.rows.iter().map(|row| row.weight * row.activity.value);
         weighted.sum::<f64>() / self.activity.value
     }
 }

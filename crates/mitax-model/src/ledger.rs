@@ -34,6 +34,10 @@ impl Ledger {
         self.by_mode.entry(mode.to_owned()).or_default()
     }
 
+    pub fn totals_under(&self, mode: &str) -> Totals {
+        self.by_mode.get(mode).cloned().unwrap_or_default()
+    }
+
     /// Charges what the block's estimate has grown by. `guests` is KVM's count for this interval,
     /// and `busy_seconds` the host's, which the services' CPU times add up to.
     pub fn post(&mut self, usage: &Usage, guests: &Events, busy_seconds: f64, profile: &Profile) {

@@ -16,6 +16,7 @@ fn time(busy_seconds: f64, user_seconds: f64) -> CpuTime {
     CpuTime {
         busy_seconds,
         user_seconds,
+        guest_seconds: 0.0,
     }
 }
 

@@ -58,7 +58,6 @@ fn a_steady_load_is_estimated_without_bias() {
 }
 
 #[test]
-#[ignore = "fails: a window that the probes slow more weighs less"]
 fn a_changing_load_is_estimated_without_bias() {
     assert_unbiased(BURSTS);
     assert_unbiased(SHIFTING);

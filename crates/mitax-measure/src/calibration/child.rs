@@ -1,0 +1,111 @@
+//! The process that calibration runs in. If it crashes or hangs, the next request gets a new one.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{self, Command, Stdio};
+use std::time::Duration;
+
+use mitax_model::host::Host;
+use serde::de::DeserializeOwned;
+
+use super::protocol::{Request, WORKER_COMMAND};
+
+/// A request takes under a tenth of a second of CPU, which a busy host is slow to grant.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+pub struct Child {
+    preparation: Request,
+    running: Option<Running>,
+}
+
+struct Running {
+    process: process::Child,
+    line: BufReader<UnixStream>,
+}
+
+impl Child {
+    pub fn new(host: &Host, free_cpus: &[usize]) -> Self {
+        Self {
+            preparation: Request::Prepare {
+                mechanisms: host.mitigations.mechanisms.clone(),
+                free_cpus: free_cpus.to_vec(),
+            },
+            running: None,
+        }
+    }
+
+    pub fn pid(&mut self) -> io::Result<u32> {
+        Ok(self.running()?.process.id())
+    }
+
+    pub fn ask<Answer: DeserializeOwned>(&mut self, request: &Request) -> io::Result<Answer> {
+        let outcome = self.running()?.ask(request);
+        outcome
+            .inspect_err(|_| self.running = None)?
+            .map_err(io::Error::other)
+    }
+
+    fn running(&mut self) -> io::Result<&mut Running> {
+        let running = if let Some(running) = self.running.take() {
+            running
+        } else {
+            let mut running = Running::start()?;
+            running
+                .ask::<()>(&self.preparation)?
+                .map_err(io::Error::other)?;
+            running
+        };
+        Ok(self.running.insert(running))
+    }
+}
+
+impl Running {
+    fn start() -> io::Result<Self> {
+        let (ours, theirs) = UnixStream::pair()?;
+        ours.set_read_timeout(Some(PATIENCE))?;
+        // This path is still our own binary after an upgrade has replaced the file.
+        let process = Command::new("/proc/self/exe")
+            .arg0("mitax")
+            .arg(WORKER_COMMAND)
+            .stdin(OwnedFd::from(theirs.try_clone()?))
+            .stdout(OwnedFd::from(theirs))
+            .stderr(Stdio::null())
+            .spawn()?;
+        Ok(Self {
+            process,
+            line: BufReader::new(ours),
+        })
+    }
+
+    fn ask<Answer: DeserializeOwned>(
+        &mut self,
+        request: &Request,
+    ) -> io::Result<Result<Answer, String>> {
+        let mut text = serde_json::to_string(request)? + "\n";
+        self.line.get_mut().write_all(text.as_bytes())?;
+        text.clear();
+        match self.line.read_line(&mut text) {
+            Ok(0) => Err(io::Error::other(format!(
+                "the child died: {}",
+                self.stop()?
+            ))),
+            Ok(_) => Ok(serde_json::from_str(&text)?),
+            Err(error) => Err(io::Error::other(format!(
+                "the child did not answer: {error}"
+            ))),
+        }
+    }
+
+    fn stop(&mut self) -> io::Result<process::ExitStatus> {
+        self.process.kill()?;
+        self.process.wait()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.stop();
+    }
+}

@@ -1,0 +1,56 @@
+//! What calibration asks of its child, as one line of JSON each way. An answer is a `Result`.
+
+use mitax_model::estimate::{Estimate, Seconds};
+use mitax_model::measurements::Experiment;
+use mitax_model::mechanism::ActiveMechanism;
+use serde::{Deserialize, Serialize};
+
+pub const WORKER_COMMAND: &str = "calibration-worker";
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Effort {
+    Full,
+    Brief,
+}
+
+/// A replay alone gives a floor, since it misses the mispredictions that it causes in other code.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Context {
+    Tight,
+    AmidWork,
+}
+
+/// A loop that the child can keep up while it is sampled.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Loop {
+    Kernel(Experiment),
+    Thunk(Experiment, Context),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// Comes first.
+    Prepare {
+        mechanisms: Vec<ActiveMechanism>,
+        free_cpus: Vec<usize>,
+    },
+    IsFiltered,
+    Time(Experiment, Effort),
+    /// Single round trips, in seconds.
+    NullSyscalls,
+    /// The median of the `count` longest gaps in `seconds` of reading the clock.
+    Gaps {
+        seconds: f64,
+        count: usize,
+    },
+    TimeThunk(Experiment, Context),
+    KeepUp(Loop, f64),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ThunkTiming {
+    pub whole: Estimate<Seconds>,
+    pub extra: Estimate<Seconds>,
+    /// In the child's own address space.
+    pub addresses: std::ops::Range<u64>,
+}

@@ -1,0 +1,111 @@
+//! The child's side of calibration: runs each experiment that it is asked for.
+
+#[cfg(target_arch = "aarch64")]
+#[path = "worker/arm64.rs"]
+mod architecture;
+#[cfg(target_arch = "x86_64")]
+#[path = "worker/x86_64.rs"]
+mod architecture;
+mod kernel_loops;
+mod refill;
+mod replay;
+mod seccomp;
+mod speculation;
+mod switches;
+mod timing;
+mod work;
+
+use std::io::{self, Write};
+
+use mitax_model::estimate::{Estimate, Seconds};
+use mitax_model::measurements::Experiment;
+use mitax_model::mechanism::ActiveMechanism;
+use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
+use nix::sys::prctl;
+use nix::sys::signal::Signal;
+use nix::unistd::Pid;
+use serde_json::{Value, json};
+
+use self::speculation::Control;
+use super::protocol::{Effort, Loop, Request};
+use crate::Error;
+
+pub fn run_worker() -> Result<(), Error> {
+    serve().map_err(Error::Calibration)
+}
+
+fn serve() -> io::Result<()> {
+    prctl::set_pdeathsig(Signal::SIGKILL)?;
+    let mut mechanisms = Vec::new();
+    for line in io::stdin().lines() {
+        let request = serde_json::from_str(&line?)?;
+        let answer = answer(request, &mut mechanisms).map_err(|error| error.to_string());
+        writeln!(io::stdout(), "{}", json!(answer))?;
+    }
+    Ok(())
+}
+
+fn answer(request: Request, active: &mut Vec<ActiveMechanism>) -> io::Result<Value> {
+    Ok(match request {
+        Request::Prepare {
+            mechanisms,
+            free_cpus,
+        } => {
+            *active = mechanisms;
+            pin(&free_cpus)?;
+            speculation::drop_inherited_choices();
+            Value::Null
+        }
+        Request::IsFiltered => json!(seccomp::is_filtered()?),
+        Request::Time(experiment, effort) => json!(time(experiment, effort, active)?),
+        Request::NullSyscalls => json!(timing::singles(&mut kernel_loops::null_syscall())),
+        Request::Gaps { seconds, count } => json!(timing::longest_gaps(seconds, count)),
+        Request::TimeThunk(experiment, context) => json!(replay::time_thunk(experiment, context)?),
+        Request::KeepUp(kind, seconds) => {
+            let mut work = match kind {
+                Loop::Kernel(experiment) => kernel_loops::of(experiment)?,
+                Loop::Thunk(experiment, context) => replay::thunk_loop(experiment, context)?,
+            };
+            timing::keep_up(&mut work, seconds);
+            Value::Null
+        }
+    })
+}
+
+fn time(
+    experiment: Experiment,
+    effort: Effort,
+    active: &[ActiveMechanism],
+) -> io::Result<Estimate<Seconds>> {
+    match experiment {
+        Experiment::NullSyscall | Experiment::PageFault | Experiment::SyscallMix => {
+            Ok(timing::each(&mut kernel_loops::of(experiment)?, effort))
+        }
+        Experiment::FilteredNullSyscall => {
+            seccomp::under_filter(|| timing::each(&mut kernel_loops::null_syscall(), effort))
+        }
+        Experiment::ThreadSwitch => switches::between_threads(effort),
+        Experiment::ProcessSwitch => switches::processes_over_threads(),
+        Experiment::IbpbOptIn => switches::opted_in_over_plain(Control::IndirectBranch),
+        Experiment::SsbdToggle => switches::opted_in_over_plain(Control::StoreBypass),
+        Experiment::SsbdSlowdown => speculation::slowdown(Control::StoreBypass),
+        Experiment::StibpSlowdown => speculation::slowdown(Control::IndirectBranch),
+        Experiment::TypicalRefill => Ok(refill::typical()),
+        Experiment::PageWalk => Ok(timing::each(&mut refill::page_walk()?, effort)),
+        Experiment::FullRefill => refill::full(),
+        _ => replay::time(experiment, active),
+    }
+}
+
+/// Stays on the CPU that the scheduler chose, unless that one is to be kept free.
+fn pin(free_cpus: &[usize]) -> io::Result<()> {
+    let own = Pid::from_raw(0);
+    let allowed = sched_getaffinity(own)?;
+    let cpu = std::iter::once(sched_getcpu()?)
+        .chain((0..CpuSet::count()).rev())
+        .find(|cpu| allowed.is_set(*cpu) == Ok(true) && !free_cpus.contains(cpu))
+        .ok_or_else(|| io::Error::other("every CPU is to be kept free of calibration"))?;
+    let mut only = CpuSet::new();
+    only.set(cpu)?;
+    Ok(sched_setaffinity(own, &only)?)
+}

@@ -1,0 +1,69 @@
+//! The sequences of arm64, with the instructions that the kernel runs.
+
+use std::arch::{is_aarch64_feature_detected, naked_asm};
+
+use mitax_model::measurements::Experiment;
+use mitax_model::mechanism::Variant;
+
+use super::replay::{Routine, Sequence, Thunk};
+
+pub fn sequence(experiment: Experiment, variant: Option<Variant>) -> Option<Sequence> {
+    let (with, length): (Routine, u32) = match (experiment, variant?) {
+        (Experiment::BhbClear, Variant::BranchLoop(length))
+            if is_aarch64_feature_detected!("sb") =>
+        {
+            (branch_then_sb, length)
+        }
+        (Experiment::BhbClear, Variant::BranchLoop(length)) => (branch_then_isb, length),
+        (Experiment::BhbClear, Variant::Instruction) => (clear_branch_history, 0),
+        _ => return None,
+    };
+    Some(Sequence {
+        with,
+        argument: length.max(1).into(),
+    })
+}
+
+/// Its kernel has none.
+pub fn thunk(_: Experiment) -> Option<Thunk> {
+    None
+}
+
+/// An unmitigated kernel uses other vectors, with nothing in the sequence's place.
+#[unsafe(naked)]
+pub extern "C" fn patched_out(_: u64) {
+    naked_asm!("ret")
+}
+
+#[unsafe(naked)]
+extern "C" fn branch_then_isb(_length: u64) {
+    naked_asm!(
+        "mov x1, x0",
+        "2: b 3f",
+        "3: subs x1, x1, 1",
+        "b.ne 2b",
+        "dsb nsh",
+        "isb",
+        "ret"
+    )
+}
+
+/// `SB` is given by its encoding, since the assembler's default CPU lacks it.
+#[unsafe(naked)]
+extern "C" fn branch_then_sb(_length: u64) {
+    naked_asm!(
+        "mov x1, x0",
+        "2: b 3f",
+        "3: subs x1, x1, 1",
+        "b.ne 2b",
+        ".inst 0xd50330ff",
+        "nop",
+        "ret"
+    )
+}
+
+/// `CLEARBHB` is a hint, which a CPU without it ignores.
+#[unsafe(naked)]
+extern "C" fn clear_branch_history(_: u64) {
+    naked_asm!("hint 22", "isb", "ret")
+}

@@ -1,0 +1,126 @@
+//! Timing on a busy machine: many short batches, interleaved, and their median.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use mitax_model::estimate::{Estimate, Seconds};
+use mitax_model::statistics::median;
+
+use crate::calibration::protocol::Effort;
+
+/// Runs an operation so many times, and says how many seconds that took.
+pub type Work<'a> = Box<dyn FnMut(u32) -> f64 + 'a>;
+
+/// Long beside a clock read, and short beside a time slice or a tick.
+const BATCH_SECONDS: f64 = 100e-6;
+const LEAST_ROUNDS: usize = 15;
+/// An interval this narrow, as a share of the batch, is not worth more rounds.
+const NARROW: f64 = 0.000_5;
+const SINGLES: usize = 200;
+
+pub fn timed(run: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    run();
+    start.elapsed().as_secs_f64()
+}
+
+pub fn repeating<'a>(mut operation: impl FnMut() + 'a) -> Work<'a> {
+    Box::new(move |count| timed(|| (0..count).for_each(|_| operation())))
+}
+
+pub fn each(work: &mut Work, effort: Effort) -> Estimate<Seconds> {
+    let count = batch_size(work);
+    rounds(count, effort, || work(count))
+}
+
+/// What one operation of `with` takes more than one of `without`.
+pub fn extra(with: &mut Work, without: &mut Work) -> Estimate<Seconds> {
+    let count = batch_size(with);
+    without(count);
+    let mut with_first = false;
+    rounds(count, Effort::Full, || {
+        // Whichever goes second finds the caches as the other left them.
+        with_first = !with_first;
+        if with_first {
+            with(count) - without(count)
+        } else {
+            -without(count) + with(count)
+        }
+    })
+}
+
+fn rounds(count: u32, effort: Effort, mut round: impl FnMut() -> f64) -> Estimate<Seconds> {
+    let allowed = Duration::from_millis(match effort {
+        Effort::Full => 20,
+        Effort::Brief => 4,
+    });
+    let (start, mut timings) = (Instant::now(), Vec::new());
+    loop {
+        timings.extend((0..LEAST_ROUNDS).map(|_| round()));
+        let batch: Estimate<Seconds> = median(timings.clone()).expect("there are timings");
+        if batch.upper - batch.lower < NARROW * BATCH_SECONDS || start.elapsed() > allowed {
+            return batch * f64::from(count).recip();
+        }
+    }
+}
+
+fn batch_size(work: &mut Work) -> u32 {
+    let mut count = 1;
+    // The faster of two, since either may have been preempted or cold.
+    while work(count).min(work(count)) < BATCH_SECONDS * 0.75 && count < 1 << 24 {
+        count *= 2;
+    }
+    count
+}
+
+pub fn keep_up(work: &mut Work, seconds: f64) {
+    let start = Instant::now();
+    let count = batch_size(work);
+    while start.elapsed().as_secs_f64() < seconds {
+        work(count);
+        // A steady loop could keep step with the sampler.
+        (0..fastrand::u32(..128)).for_each(|step| _ = black_box(step));
+    }
+}
+
+/// Operations timed one at a time, less the clock's own time.
+pub fn singles(work: &mut Work) -> Vec<f64> {
+    let clock = (0..SINGLES).map(|_| work(0)).fold(f64::INFINITY, f64::min);
+    (0..SINGLES).map(|_| (work(1) - clock).max(0.0)).collect()
+}
+
+/// An interrupt shows as a gap between two readings of the clock.
+pub fn longest_gaps(seconds: f64, count: usize) -> Option<Estimate<Seconds>> {
+    let mut longest = BinaryHeap::from(vec![Reverse(Duration::ZERO); count]);
+    let (mut left, mut last) = (Duration::from_secs_f64(seconds), Instant::now());
+    while !left.is_zero() {
+        let now = Instant::now();
+        let gap = now - std::mem::replace(&mut last, now);
+        // The sampler's clock stands still while another task has the CPU.
+        left = left.saturating_sub(gap.min(Duration::from_secs_f64(BATCH_SECONDS)));
+        let mut shortest = longest.peek_mut()?;
+        if gap > shortest.0 {
+            shortest.0 = gap;
+        }
+    }
+    median(longest.iter().map(|gap| gap.0.as_secs_f64()).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn preempted_batches_do_not_move_a_difference() {
+        let arm = |each: f64, seed| -> Work {
+            let mut random = fastrand::Rng::with_seed(seed);
+            Box::new(move |count| {
+                f64::from(count) * each + if random.u8(..10) == 0 { 0.004 } else { 0.0 }
+            })
+        };
+        let found = extra(&mut arm(130e-9, 1), &mut arm(100e-9, 2));
+        assert!((found.value - 30e-9).abs() < 1e-12, "{found:?}");
+    }
+}

@@ -1,0 +1,135 @@
+//! The sequences of x86-64, with the instructions that the kernel runs. All of them are in the base
+//! instruction set. Under a shadow stack, those that skip a return kill the child, and go unpriced.
+
+use std::arch::{asm, naked_asm};
+use std::sync::atomic::{AtomicU16, Ordering};
+
+use mitax_model::measurements::Experiment;
+use mitax_model::mechanism::Variant;
+
+use super::replay::{Routine, Sequence, THUNK_BYTES, Thunk};
+
+/// Only a memory operand with a valid, writable selector is sure to clear the buffers.
+static SELECTOR: AtomicU16 = AtomicU16::new(0);
+/// Twice any L1 data cache, as in KVM. Not zeroes, which would all be one page.
+static DISPLACER: [u8; 64 * 1024] = [1; 64 * 1024];
+
+macro_rules! routines {
+    ($($(#[$doc:meta])* $visibility:vis $name:ident($($assembly:tt)*))*) => {$(
+        $(#[$doc])*
+        #[unsafe(naked)]
+        $visibility extern "C" fn $name(_: u64) {
+            naked_asm!($($assembly)*)
+        }
+    )*};
+}
+
+pub fn sequence(experiment: Experiment, variant: Option<Variant>) -> Option<Sequence> {
+    let with: Routine = match experiment {
+        Experiment::BufferClear => {
+            SELECTOR.store(stack_selector(), Ordering::Relaxed);
+            clear_buffers
+        }
+        Experiment::BhbClear => clear_branch_history,
+        Experiment::RsbFill => fill_return_stack,
+        Experiment::Untraining if variant == Some(Variant::SafeRet) => untrain_safe_return,
+        Experiment::Untraining => untrain_return,
+        Experiment::L1dFlush => displace_cache,
+        _ => return None,
+    };
+    Some(Sequence { with, argument: 0 })
+}
+
+pub fn thunk(experiment: Experiment) -> Option<Thunk> {
+    let (with, without, body): (Routine, Routine, Routine) = match experiment {
+        Experiment::Retpoline => (call_by_retpoline, call_indirectly, retpoline),
+        Experiment::JumpReturn => (return_by_jump, just_return, plain_return_thunk),
+        Experiment::SafeReturn => (return_safely, just_return, safe_return_thunk),
+        _ => return None,
+    };
+    Some(Thunk {
+        with,
+        without,
+        body,
+    })
+}
+
+fn stack_selector() -> u16 {
+    let selector;
+    // SAFETY: reads a segment register, and nothing else.
+    unsafe { asm!("mov {0:x}, ss", out(reg) selector, options(nomem, nostack, preserves_flags)) };
+    selector
+}
+
+routines! {
+    pub patched_out("nop", "ret")
+    just_return("ret")
+
+    clear_buffers("verw word ptr [rip + {selector}]", "ret", selector = sym SELECTOR)
+
+    /// Five nested rounds of five taken branches.
+    clear_branch_history(
+        "call 2f", "ret",
+        "2: push rbp", "mov rbp, rsp", "mov ecx, 5", "call 3f", "jmp 7f",
+        ".balign 64, 0xcc",
+        "3: call 4f", "ret",
+        ".balign 64, 0xcc",
+        "4: mov eax, 5",
+        "5: jmp 6f", "nop",
+        "6: sub eax, 1", "jnz 5b", "sub ecx, 1", "jnz 3b", "ret",
+        "7: lfence", "pop rbp", "ret",
+    )
+
+    /// Thirty-two calls that never return.
+    fill_return_stack(
+        "nop", "mov eax, 16",
+        "2: call 3f", "int3",
+        "3: call 4f", "int3",
+        "4: add rsp, 16", "dec rax", "jnz 2b", "lfence", "ret",
+    )
+
+    untrain_return(
+        "call 2f", "ret",
+        "2: jmp 3f",
+        "3: test bl, 0xcc", "lfence", "jmp {thunk}",
+        thunk = sym plain_return_thunk,
+    )
+
+    untrain_safe_return(
+        "call 2f", "ret",
+        "2: nop", "lfence", "jmp {thunk}",
+        thunk = sym safe_return_thunk,
+    )
+
+    displace_cache(
+        "lea rdx, [rip + {displacer}]", "xor eax, eax",
+        "2: movzx ecx, byte ptr [rdx + rax]", "add eax, 64", "cmp eax, {size}", "jne 2b",
+        "lfence", "ret",
+        displacer = sym DISPLACER, size = const size_of_val(&DISPLACER),
+    )
+
+    /// The indirect call is shorter than the thunk's, and the kernel pads it.
+    call_indirectly("lea rax, [rip + {target}]", "call rax", "nop", "ret", target = sym just_return)
+
+    call_by_retpoline(
+        "lea rax, [rip + {target}]", "call {thunk}", "ret",
+        target = sym just_return, thunk = sym retpoline,
+    )
+
+    retpoline(
+        "call 3f",
+        "2: pause", "lfence", "jmp 2b",
+        "3: mov [rsp], rax", "ret",
+        ".skip {bytes}, 0xcc", bytes = const THUNK_BYTES,
+    )
+
+    return_by_jump("jmp {thunk}", thunk = sym plain_return_thunk)
+    plain_return_thunk("ret", ".skip {bytes}, 0xcc", bytes = const THUNK_BYTES)
+
+    return_safely("jmp {thunk}", thunk = sym safe_return_thunk)
+    safe_return_thunk(
+        "call 2f", "ud2",
+        "2: lea rsp, [rsp + 8]", "ret",
+        ".skip {bytes}, 0xcc", bytes = const THUNK_BYTES,
+    )
+}

@@ -1,0 +1,30 @@
+//! What stops measuring. A probe or an experiment that fails is logged instead, and the rest go on.
+
+use std::io;
+
+use mitax_model::profile::Mismatch;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Host(#[from] mitax_host::Error),
+    #[error("the reference is refused")]
+    Reference(#[source] Mismatch),
+    #[error("the profile is refused")]
+    Profile(#[source] Mismatch),
+    #[error("cannot start {program:?}")]
+    Spawn { program: String, source: io::Error },
+    #[error("cannot wait for the command")]
+    Wait(#[source] io::Error),
+    #[error("cannot calibrate")]
+    Calibration(#[source] io::Error),
+    #[error("cannot probe: {0}")]
+    Probe(String),
+}
+
+/// An error with all of its causes, on one line.
+pub fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    let causes: Vec<String> = chain.map(ToString::to_string).collect();
+    causes.join(": ")
+}

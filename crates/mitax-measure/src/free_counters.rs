@@ -1,0 +1,56 @@
+//! What the kernel's own counters say where the probes are silent.
+
+use mitax_host::counters::{Counters, CpuTime};
+use mitax_model::estimate::{Count, Estimate};
+use mitax_model::evidence::{Evidence, Owner};
+use mitax_model::region::Region;
+
+pub fn total(counters: &Counters, part: fn(&CpuTime) -> f64) -> f64 {
+    counters.cpus.values().map(part).sum()
+}
+
+/// Interrupts come to busy CPUs alone, or to idle ones as often, or something between.
+pub fn interrupt_rate(counters: &Counters, own_ticks: f64, wall_seconds: f64) -> Estimate<Count> {
+    let interrupts = (counters.interrupts as f64 - own_ticks).max(0.0);
+    let all_seconds = (wall_seconds * counters.cpus.len() as f64).max(f64::EPSILON);
+    let one_tick = (procfs::ticks_per_second() as f64).recip();
+    let busy_seconds = total(counters, |cpu| cpu.busy_seconds)
+        .max(one_tick)
+        .min(all_seconds);
+    let (least, most) = (interrupts / all_seconds, interrupts / busy_seconds);
+    Estimate::new(least, (least * most).sqrt(), most)
+}
+
+/// The kernel's tick is a sampler too, though it names no owner. The windows share its time out,
+/// and without any it goes to `fallback`.
+pub fn stand_in_for_sampler(
+    evidence: &mut Evidence,
+    fallback: &str,
+    cpu_seconds: f64,
+    user_seconds: f64,
+) {
+    let seen = |owner: &Owner| -> f64 {
+        owner
+            .sightings
+            .iter()
+            .map(|sighting| sighting.cpu_seconds * sighting.weight)
+            .sum()
+    };
+    let tick = |owner: &mut Owner, share: f64| {
+        for (region, seconds) in [
+            (Region::User, user_seconds),
+            (Region::Kernel, cpu_seconds - user_seconds),
+        ] {
+            let ticks = seconds * share * procfs::ticks_per_second() as f64;
+            owner.outside_windows.record(region, ticks, seconds * share);
+        }
+    };
+    let all: f64 = evidence.owners.values().map(seen).sum();
+    if all > 0.0 {
+        for owner in evidence.owners.values_mut() {
+            tick(owner, seen(owner) / all);
+        }
+    } else {
+        tick(evidence.owner(fallback), 1.0);
+    }
+}

@@ -1,0 +1,262 @@
+//! The daemon's measuring loop: a window at a random time in each slot, and a snapshot each interval.
+
+mod accounts;
+mod overhead;
+mod prices;
+mod services;
+
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use mitax_host::{Roots, read_host};
+use mitax_model::budget::{Budget, SLOT_SECONDS};
+use mitax_model::host::Host;
+use mitax_model::probe_cost::ProbeCosts;
+use mitax_model::profile::Profile;
+use mitax_model::snapshot::{Probe, ProbeHealth, Snapshot};
+use tracing::info;
+
+use self::accounts::Accounts;
+use self::overhead::OverheadMeter;
+use self::prices::Prices;
+use self::services::Services;
+use crate::instruments::{Instruments, read_host_for};
+use crate::observer::Observer;
+use crate::probes::{Attachment, Clock, Target, Wanted};
+use crate::system::monotonic_seconds;
+use crate::{Error, Settings};
+
+/// So that the first figures do not wait on chance. Start-up has an allowance of its own.
+const FIRST_WINDOWS: usize = 4;
+/// Keeps the sampler out of step with anything periodic.
+const PERIOD_JITTER: f64 = 0.1;
+
+pub struct Monitor {
+    settings: Settings,
+    roots: Roots,
+    wanted: Wanted,
+    instruments: Instruments,
+    prices: Prices,
+    observer: Observer,
+    services: Services,
+    accounts: Accounts,
+    budget: Budget,
+    overhead: OverheadMeter,
+    sampler: Option<Attachment>,
+    owed_windows: usize,
+}
+
+struct Stopped;
+
+impl Monitor {
+    /// `profile` gives the prices when calibration is off.
+    pub fn start(
+        settings: Settings,
+        roots: Roots,
+        reference: Option<Profile>,
+        profile: Option<Profile>,
+    ) -> Result<Self, Error> {
+        let host = read_host_for(&roots, reference.as_ref())?;
+        let wanted = Wanted {
+            windows: settings.windows,
+            sampler: settings.sampler,
+            follow_command: false,
+        };
+        let mut monitor = Self {
+            prices: Prices::new(&host, reference, profile)?,
+            instruments: Instruments::load(&roots, &host, wanted),
+            observer: Observer::default(),
+            services: Services::new(&roots, &settings),
+            accounts: Accounts::new(&roots)?,
+            budget: Budget::new(settings.budget_ratio),
+            overhead: OverheadMeter::default(),
+            sampler: None,
+            owed_windows: 0,
+            wanted,
+            settings,
+            roots,
+        };
+        monitor.begin_mode(host)?;
+        Ok(monitor)
+    }
+
+    /// Returns when `stop` gets a message or loses its sender.
+    pub fn run(
+        &mut self,
+        stop: &Receiver<()>,
+        mut publish: impl FnMut(Snapshot),
+    ) -> Result<(), Error> {
+        let interval = self.settings.interval.as_secs_f64();
+        let mut published_at = monotonic_seconds();
+        while self.slot(stop).is_ok() {
+            if monotonic_seconds() + SLOT_SECONDS / 2.0 >= published_at + interval {
+                published_at = monotonic_seconds();
+                self.end_interval()?;
+                publish(self.snapshot());
+            }
+        }
+        Ok(())
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let profile = &self.prices.profile;
+        let health = |probe, up| {
+            (
+                probe,
+                ProbeHealth {
+                    up,
+                    duty_ratio: self.overhead.duty_ratio(probe, up),
+                },
+            )
+        };
+        let probes = self
+            .wanted
+            .probes()
+            .map(|probe| health(probe, self.instruments.is_up(probe)));
+        let calibration = (self.settings.calibration)
+            .then(|| health(Probe::Calibration, self.prices.is_calibrated));
+        let ledger = &self.accounts.ledger;
+        let mut totals = ledger.totals_under(&profile.host.mitigations.mode);
+        totals
+            .latencies
+            .syscall_boundary
+            .clone_from(&self.prices.null_syscalls);
+        Snapshot {
+            host: profile.host.clone(),
+            unit_costs: profile.prices.unit_costs.clone(),
+            busy_seconds: Some(self.accounts.busy_seconds),
+            totals,
+            services: (ledger.services.iter())
+                .filter(|_| self.settings.max_cgroups > 0)
+                .map(|(name, service)| (name.clone(), service.clone()))
+                .collect(),
+            probes: probes.chain(calibration).collect(),
+            overhead_seconds: self.overhead.totals(self.wanted, &self.observer.costs),
+            budget_ratio: self.settings.budget_ratio,
+        }
+    }
+
+    fn slot(&mut self, stop: &Receiver<()>) -> Result<(), Stopped> {
+        let start = monotonic_seconds();
+        let plan = self.budget.plan();
+        let probability = if self.owed_windows > 0 {
+            1.0
+        } else {
+            plan.probability
+        };
+        self.services.begin_batch();
+        if self.settings.windows && fastrand::f64() < probability {
+            self.owed_windows = self.owed_windows.saturating_sub(1);
+            wait_until(
+                stop,
+                start + fastrand::f64() * (SLOT_SECONDS - plan.seconds),
+            )?;
+            self.collect_samples();
+            self.window(plan.seconds, SLOT_SECONDS / probability);
+        } else {
+            self.collect_samples();
+        }
+        wait_until(stop, start + SLOT_SECONDS)?;
+        let elapsed = monotonic_seconds() - start;
+        self.budget.settle(elapsed, self.overhead.end_slot(elapsed));
+        Ok(())
+    }
+
+    fn collect_samples(&mut self) {
+        let ticks_before = self.observer.ticks;
+        let name = &mut |owner| Some(self.services.name(owner));
+        self.observer
+            .collect_samples(&mut self.instruments, SLOT_SECONDS, name);
+        self.overhead
+            .add_samples((self.observer.ticks - ticks_before) * self.observer.sample_seconds());
+    }
+
+    fn window(&mut self, seconds: f64, represented_seconds: f64) {
+        let Some(probes) = &mut self.instruments.probes else {
+            return;
+        };
+        let window = probes.open_window().and_then(|open| {
+            std::thread::sleep(Duration::from_secs_f64(seconds));
+            probes.close_window(open)
+        });
+        let Some(window) = window else { return };
+        self.observer.evidence.probed = probes.counted_events();
+        self.observer
+            .add_window(&window, represented_seconds, &mut |owner| {
+                Some(self.services.name(owner))
+            });
+        self.accounts.add_window(
+            &window,
+            represented_seconds,
+            &self.prices.profile,
+            &self.observer.costs,
+        );
+        let cost = self.overhead.add_window(&window, &self.observer.costs);
+        self.budget.learn(cost.fixed_seconds, cost.probe_load);
+    }
+
+    fn end_interval(&mut self) -> Result<(), Error> {
+        self.collect_samples();
+        let posted = self.accounts.post(&self.observer, &self.prices.profile)?;
+        self.budget.set_utilisation(posted.utilisation);
+        let host = read_host(&self.roots)?;
+        if host != self.prices.profile.host {
+            self.begin_mode(host)?;
+        } else if self.settings.calibration && self.prices.is_stale() {
+            self.calibrate(host)?;
+        } else if posted.cpus_changed || self.accounts.block_is_full(&self.observer) {
+            self.begin_block();
+        }
+        Ok(())
+    }
+
+    fn begin_mode(&mut self, host: Host) -> Result<(), Error> {
+        info!(
+            mode = host.mitigations.mode,
+            fingerprint = host.fingerprint,
+            "measuring"
+        );
+        self.calibrate(host)?;
+        self.overhead.excuse_spending();
+        self.owed_windows = FIRST_WINDOWS;
+        Ok(())
+    }
+
+    fn calibrate(&mut self, host: Host) -> Result<(), Error> {
+        self.sampler = None;
+        self.collect_samples();
+        self.overhead.calibrating(|| {
+            self.prices
+                .renew(host, &mut self.instruments, &self.settings);
+        });
+        self.observer.costs = ProbeCosts::from(&self.prices.profile.measurements);
+        // Calibration's own switches and faults are in the kernel's counters.
+        self.accounts.skip_to_now()?;
+        self.begin_block();
+        Ok(())
+    }
+
+    fn begin_block(&mut self) {
+        self.accounts.close_block(&self.services.expire());
+        self.observer.clear();
+        // A block's first estimate needs a window.
+        self.owed_windows = self.owed_windows.max(1);
+        let period = self
+            .budget
+            .sample_period_seconds(self.observer.costs.sample_seconds, self.accounts.cpus());
+        let clock = Clock::Timer(period * (1.0 + fastrand::f64() * PERIOD_JITTER));
+        // Opened anew, since a CPU loses its perf events when it goes offline.
+        self.sampler = None;
+        self.sampler = (self.instruments.probes.as_mut())
+            .and_then(|probes| probes.start_sampler(clock, Target::EveryCpu));
+    }
+}
+
+fn wait_until(stop: &Receiver<()>, deadline: f64) -> Result<(), Stopped> {
+    match stop.recv_timeout(Duration::from_secs_f64(
+        (deadline - monotonic_seconds()).max(0.0),
+    )) {
+        Err(RecvTimeoutError::Timeout) => Ok(()),
+        _ => Err(Stopped),
+    }
+}

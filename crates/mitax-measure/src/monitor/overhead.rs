@@ -1,0 +1,128 @@
+//! What mitax itself costs, for the budget and for export.
+
+use std::collections::BTreeMap;
+
+use mitax_model::probe_cost::ProbeCosts;
+use mitax_model::snapshot::{Overhead, Probe};
+
+use crate::probes::{Wanted, Window};
+use crate::system::{ChildUsage, monotonic_seconds, process_cpu_seconds, thread_cpu_seconds};
+
+/// The duty is an average over about this long.
+const DUTY_SECONDS: f64 = 60.0;
+
+pub struct WindowCost {
+    pub fixed_seconds: f64,
+    /// The share of the window that the probes took on the worst CPU.
+    pub probe_load: f64,
+}
+
+#[derive(Default)]
+pub struct OverheadMeter {
+    probes: f64,
+    handling: f64,
+    sampler: f64,
+    calibration_child: f64,
+    calibration_own: f64,
+    /// The probes' time on each window's worst CPU.
+    worst_probes: f64,
+    settled: f64,
+    recent_seconds: f64,
+    recent_windows: f64,
+    recent_calibration: f64,
+}
+
+impl OverheadMeter {
+    pub fn add_samples(&mut self, seconds: f64) {
+        self.sampler += seconds;
+    }
+
+    pub fn add_window(&mut self, window: &Window, costs: &ProbeCosts) -> WindowCost {
+        let mut worst = 0.0_f64;
+        for cpu in &window.cpus {
+            let cost = costs.within(&cpu.probed, window.attached_seconds);
+            self.probes += cost.value;
+            worst = worst.max(if costs.is_calibrated() {
+                cost.value
+            } else {
+                cost.upper
+            });
+        }
+        self.worst_probes += worst;
+        self.handling += window.handling_seconds;
+        self.recent_windows += window.attached_seconds;
+        let probe_load = worst / window.attached_seconds;
+        let open_seconds = window
+            .cpus
+            .iter()
+            .map(|cpu| cpu.seconds)
+            .fold(0.0, f64::max);
+        WindowCost {
+            fixed_seconds: window.handling_seconds
+                + probe_load * (window.attached_seconds - open_seconds),
+            probe_load,
+        }
+    }
+
+    pub fn calibrating(&mut self, calibrate: impl FnOnce()) {
+        let (children, own, start) = (ChildUsage::now(), thread_cpu_seconds(), monotonic_seconds());
+        calibrate();
+        self.calibration_child += ChildUsage::now().since(children).cpu_seconds;
+        self.calibration_own += thread_cpu_seconds() - own;
+        let elapsed = monotonic_seconds() - start;
+        self.recent_calibration += elapsed;
+        self.recent_seconds += elapsed;
+    }
+
+    /// What was spent in the slot, on the assumption that all of it fell on one CPU. The sampler has
+    /// a share of its own.
+    pub fn end_slot(&mut self, elapsed_seconds: f64) -> f64 {
+        let kept = (-elapsed_seconds / DUTY_SECONDS).exp();
+        self.recent_seconds = (self.recent_seconds + elapsed_seconds) * kept;
+        self.recent_windows *= kept;
+        self.recent_calibration *= kept;
+        let spent = process_cpu_seconds() + self.calibration_child + self.worst_probes;
+        spent - std::mem::replace(&mut self.settled, spent)
+    }
+
+    /// Start-up and a change of mode have an allowance of their own.
+    pub fn excuse_spending(&mut self) {
+        self.end_slot(0.0);
+    }
+
+    pub fn duty_ratio(&self, probe: Probe, up: bool) -> f64 {
+        let share = |seconds: f64| (seconds / self.recent_seconds.max(f64::EPSILON)).min(1.0);
+        match probe {
+            _ if !up => 0.0,
+            Probe::Sampler => 1.0 - share(self.recent_calibration),
+            Probe::Calibration => share(self.recent_calibration),
+            _ => share(self.recent_windows),
+        }
+    }
+
+    /// A part whose cost is not known is absent.
+    pub fn totals(&self, wanted: Wanted, costs: &ProbeCosts) -> BTreeMap<Overhead, f64> {
+        let daemon = process_cpu_seconds() - self.handling - self.calibration_own;
+        [
+            (
+                Overhead::Windows,
+                self.handling + self.probes,
+                !wanted.windows || costs.is_calibrated(),
+            ),
+            (
+                Overhead::Sampler,
+                self.sampler,
+                !wanted.sampler || costs.sample_seconds.is_some(),
+            ),
+            (
+                Overhead::Calibration,
+                self.calibration_child + self.calibration_own,
+                true,
+            ),
+            (Overhead::Daemon, daemon, true),
+        ]
+        .into_iter()
+        .filter_map(|(part, seconds, is_known)| is_known.then_some((part, seconds)))
+        .collect()
+    }
+}

@@ -1,0 +1,95 @@
+//! Keeps the profile that prices the events current.
+
+use mitax_model::histogram::Histogram;
+use mitax_model::host::Host;
+use mitax_model::measurements::Measurements;
+use mitax_model::profile::Profile;
+use tracing::{info, warn};
+
+use crate::instruments::Instruments;
+use crate::system::monotonic_seconds;
+use crate::{Error, Settings, calibration};
+
+/// Prices change with the fingerprint, and hardly otherwise.
+const KEEP_SECONDS: f64 = 6.0 * 3600.0;
+const RETRY_SECONDS: f64 = 600.0;
+
+pub struct Prices {
+    pub profile: Profile,
+    pub null_syscalls: Option<Histogram>,
+    pub is_calibrated: bool,
+    reference: Option<Profile>,
+    given: Option<Profile>,
+    renewed_at: f64,
+}
+
+impl Prices {
+    pub fn new(
+        host: &Host,
+        reference: Option<Profile>,
+        given: Option<Profile>,
+    ) -> Result<Self, Error> {
+        if let Some(given) = &given {
+            given.check_as_own(host).map_err(Error::Profile)?;
+        }
+        Ok(Self {
+            profile: Profile::new(host.clone(), Measurements::default(), None),
+            null_syscalls: None,
+            is_calibrated: false,
+            reference,
+            given,
+            renewed_at: monotonic_seconds(),
+        })
+    }
+
+    pub fn is_stale(&self) -> bool {
+        let keep = if self.is_calibrated {
+            KEEP_SECONDS
+        } else {
+            RETRY_SECONDS
+        };
+        monotonic_seconds() - self.renewed_at > keep
+    }
+
+    pub fn renew(&mut self, host: Host, instruments: &mut Instruments, settings: &Settings) {
+        let measurements = if settings.calibration {
+            self.calibrate(&host, instruments, &settings.calibration_free_cpus)
+        } else {
+            self.given_for(&host)
+        };
+        self.profile = Profile::new(
+            host,
+            measurements.unwrap_or_default(),
+            self.reference.as_ref(),
+        );
+        self.renewed_at = monotonic_seconds();
+        for note in &self.profile.notes {
+            info!("{note}");
+        }
+    }
+
+    fn calibrate(
+        &mut self,
+        host: &Host,
+        instruments: &mut Instruments,
+        free_cpus: &[usize],
+    ) -> Option<Measurements> {
+        let outcome = calibration::run(host, instruments, free_cpus);
+        self.is_calibrated = outcome.is_ok();
+        let calibrated = outcome
+            .inspect_err(|cause| warn!(probe = "calibration", %cause, "the probe is down"))
+            .ok()?;
+        if let Some(timings) = calibrated.null_syscalls {
+            self.null_syscalls.get_or_insert_default().merge(&timings);
+        }
+        Some(calibrated.measurements)
+    }
+
+    fn given_for(&self, host: &Host) -> Option<Measurements> {
+        let given = self.given.as_ref()?;
+        (given.check_as_own(host))
+            .inspect_err(|cause| warn!(%cause, "the profile no longer fits, so nothing is priced"))
+            .ok()?;
+        Some(given.measurements.clone())
+    }
+}

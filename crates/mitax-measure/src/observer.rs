@@ -1,0 +1,167 @@
+//! Files samples and windows under their owners, with mitax's own share of the time taken out.
+
+use std::collections::{HashMap, VecDeque};
+
+use enum_map::EnumMap;
+use mitax_ebpf::{OWNER_IDLE, OWNER_MITAX, SAMPLE_IN_WINDOW};
+use mitax_model::event::Event;
+use mitax_model::evidence::{Evidence, Sighting};
+use mitax_model::probe_cost::ProbeCosts;
+use mitax_model::region::{Region, Samples};
+use mitax_model::snapshot::Probe;
+
+use crate::instruments::Instruments;
+use crate::probes::Window;
+use crate::symbols;
+use crate::system::{monotonic_seconds, seconds};
+
+/// Gives an owner's name, or `None` for one that is not being watched.
+pub type Namer<'a> = &'a mut dyn FnMut(u64) -> Option<String>;
+
+/// Samples this close before a window, as a share of its slot, say what kind of work it met.
+const NEARBY_SHARE: f64 = 0.1;
+
+struct RecentSample {
+    time: f64,
+    owner: u64,
+    in_kernel: bool,
+}
+
+#[derive(Default)]
+pub struct Observer {
+    pub evidence: Evidence,
+    pub costs: ProbeCosts,
+    /// Since the evidence was last cleared: all of the sampler's ticks, and the watched owners'.
+    pub ticks: f64,
+    pub watched_ticks: f64,
+    /// What the probes took from the watched owners, inside windows.
+    pub probe_seconds: f64,
+    /// The share of a busy CPU that the sampler takes at present.
+    sampler_share: f64,
+    recent: VecDeque<RecentSample>,
+}
+
+impl Observer {
+    pub fn new(costs: ProbeCosts) -> Self {
+        Self {
+            costs,
+            ..Self::default()
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.evidence = Evidence::default();
+        (self.ticks, self.watched_ticks, self.probe_seconds) = (0.0, 0.0, 0.0);
+    }
+
+    pub fn sample_seconds(&self) -> f64 {
+        self.costs.sample_seconds.unwrap_or(0.0)
+    }
+
+    /// Call right before each window, and often enough to keep the ring from filling.
+    pub fn collect_samples(
+        &mut self,
+        instruments: &mut Instruments,
+        slot_seconds: f64,
+        name: Namer,
+    ) {
+        self.evidence.symbols = instruments.symbols.is_some() && instruments.is_up(Probe::Sampler);
+        let Some(probes) = &mut instruments.probes else {
+            return;
+        };
+        let ticks = probes.take_ticks();
+        self.ticks += ticks.count as f64;
+        let stands_for = (ticks.count as f64 / ticks.samples.len() as f64).max(1.0);
+        let nearby_since = monotonic_seconds() - slot_seconds * NEARBY_SHARE;
+        self.recent.retain(|sample| sample.time >= nearby_since);
+
+        let mut batches = HashMap::<(u64, bool), Samples>::new();
+        for sample in ticks
+            .samples
+            .iter()
+            .filter(|sample| sample.owner != OWNER_MITAX)
+        {
+            let region = symbols::region(instruments.symbols.as_mut(), sample);
+            let (time, period) = (seconds(sample.time_ns), seconds(sample.period.into()));
+            let in_window = sample.flags & SAMPLE_IN_WINDOW != 0;
+            self.sampler_share = (self.sample_seconds() / period).min(0.5);
+            let worked = period * (1.0 - self.sampler_share) * stands_for;
+            (batches.entry((sample.owner, in_window)).or_default()).record(region, 1.0, worked);
+            if time >= nearby_since && !in_window {
+                self.recent.push_back(RecentSample {
+                    time,
+                    owner: sample.owner,
+                    in_kernel: region != Region::User,
+                });
+            }
+        }
+        for ((id, in_window), samples) in batches {
+            let Some(name) = name(id) else { continue };
+            let owner = self.evidence.owner(&name);
+            let filed = match (id, in_window) {
+                (OWNER_IDLE, _) => &mut owner.on_idle,
+                (_, true) => &mut owner.inside_windows,
+                (_, false) => &mut owner.outside_windows,
+            };
+            *filed = *filed + samples;
+            if id != OWNER_IDLE {
+                self.watched_ticks += samples.count() * stands_for;
+            }
+        }
+    }
+
+    /// The window stands for `represented_seconds` of the time around it.
+    pub fn add_window(&mut self, window: &Window, represented_seconds: f64, name: Namer) {
+        self.evidence.windows += 1;
+        let mut nearby = HashMap::<u64, (f64, f64)>::new();
+        for sample in &self.recent {
+            let (all, in_kernel) = nearby.entry(sample.owner).or_default();
+            *all += 1.0;
+            *in_kernel += f64::from(sample.in_kernel);
+        }
+        let longest = window
+            .cpus
+            .iter()
+            .map(|cpu| cpu.seconds)
+            .fold(0.0, f64::max);
+        let mut sightings = HashMap::<String, Sighting>::new();
+        for cpu in &window.cpus {
+            let tallied: EnumMap<Event, f64> =
+                EnumMap::from_fn(|event| cpu.tallies.iter().map(|(_, counts)| counts[event]).sum());
+            let others = |(id, _): &&(u64, _)| ![OWNER_IDLE, OWNER_MITAX].contains(id);
+            for (id, counts) in cpu.tallies.iter().filter(others) {
+                let Some(name) = name(*id) else { continue };
+                let outside = &mut self.evidence.owner(&name).probed_outside;
+                let sighting = sightings.entry(name).or_default();
+                for (event, &amount) in counts.iter().filter(|(_, amount)| **amount > 0.0) {
+                    if event.is_occurrence() {
+                        sighting.counts[event] += amount;
+                        outside[event] +=
+                            amount * (cpu.probed[event] / tallied[event] - 1.0).max(0.0);
+                    } else {
+                        sighting.counts[event] += amount * (1.0 - self.sampler_share);
+                    }
+                }
+                let (all, in_kernel) = nearby.remove(id).unwrap_or_default();
+                sighting.nearby_samples += all;
+                sighting.nearby_kernel_samples += in_kernel;
+            }
+        }
+        // One sighting for all of an owner's CPUs: what they see at one moment is not independent.
+        for (name, mut sighting) in sightings {
+            sighting.weight = represented_seconds / longest;
+            sighting.cpu_seconds = sighting.counts[Event::CpuSecond];
+            if sighting.cpu_seconds > 0.0 {
+                let probes = self
+                    .costs
+                    .within(&sighting.counts, sighting.cpu_seconds)
+                    .value;
+                self.probe_seconds += probes;
+                for exposure in [Event::SsbdSecond, Event::OptedInSecond] {
+                    sighting.counts[exposure] *= 1.0 - probes / sighting.cpu_seconds;
+                }
+                self.evidence.owner(&name).sightings.push(sighting);
+            }
+        }
+    }
+}

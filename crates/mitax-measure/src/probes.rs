@@ -1,0 +1,236 @@
+//! Loads the probes. Each one loads or fails by itself.
+
+mod failure;
+mod sampler;
+mod syscall_classes;
+mod window;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use aya::maps::{MapData, PerCpuArray, RingBuf};
+use aya::programs::{
+    BtfTracePoint, PerfEvent, Program, RawTracePoint, RawTracePointRunOptions, TestRun,
+};
+use aya::{Btf, Ebpf, EbpfLoader};
+use bytemuck::Zeroable;
+use mitax_ebpf::{CpuState, Report};
+use mitax_model::event::Event;
+use mitax_model::snapshot::Probe;
+use tracing::warn;
+
+pub use sampler::{Clock, Target};
+pub use window::{OpenWindow, Window, cycle_windows};
+
+use crate::system::return_freed_memory;
+
+type Failure = Box<dyn std::error::Error>;
+/// Detaches when it is dropped, or when the process dies.
+pub type Attachment = Box<dyn Send>;
+
+/// The kernel's `PID_MAX_LIMIT`, at eight process ids to an entry.
+const FOLLOWED_ENTRIES: u32 = 4 * 1024 * 1024 / 8;
+
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+struct SharedState(CpuState);
+
+// SAFETY: `CpuState` is `bytemuck::Pod`, which promises more than aya asks.
+unsafe impl aya::Pod for SharedState {}
+
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    pub windows: bool,
+    pub sampler: bool,
+    /// Tell our own descendants from the rest, instead of one cgroup from another.
+    pub follow_command: bool,
+}
+
+impl Wanted {
+    /// In the order of attaching: the dearest is attached for the shortest time.
+    pub fn probes(self) -> impl Iterator<Item = Probe> {
+        [
+            (
+                Probe::TlbFlush,
+                self.windows && cfg!(target_arch = "x86_64"),
+            ),
+            (Probe::PageFault, self.windows),
+            (Probe::ContextSwitch, self.windows),
+            (Probe::Syscall, self.windows),
+            (Probe::Sampler, self.sampler),
+        ]
+        .into_iter()
+        .filter_map(|(probe, wanted)| wanted.then_some(probe))
+    }
+}
+
+pub struct Probes {
+    ebpf: Ebpf,
+    wanted: Wanted,
+    loaded: BTreeSet<Probe>,
+    /// Whether each probe worked when it was last used.
+    up: BTreeMap<Probe, bool>,
+    /// Whether the switch probe can read the two tasks, which takes BTF.
+    reads_tasks: bool,
+    close_program: &'static str,
+    states: PerCpuArray<MapData, SharedState>,
+    samples: RingBuf<MapData>,
+    ticks: PerCpuArray<MapData, u64>,
+    ticks_read: u64,
+    window_id: u32,
+    /// The totals that only grow, as last read.
+    totals: Box<Report>,
+    cpu_counts: Vec<[u64; mitax_ebpf::COUNTERS]>,
+}
+
+impl Probes {
+    /// `None` if no probe at all can load. The log has the cause.
+    pub fn load(wanted: Wanted) -> Option<Self> {
+        wanted.probes().next()?;
+        let probes = Self::try_load(wanted).inspect_err(|error| {
+            let cause = failure::explain(error.as_ref());
+            for probe in wanted.probes() {
+                warn!(%probe, cause, "the probe is down");
+            }
+        });
+        return_freed_memory();
+        probes.ok()
+    }
+
+    fn try_load(wanted: Wanted) -> Result<Self, Failure> {
+        failure::raise_memory_lock_limit();
+        let mut loader = EbpfLoader::new();
+        // Dropping the loader's own copy first halves the peak of memory.
+        loader.btf(None);
+        let btf = Btf::from_sys_fs();
+        let followed = if wanted.follow_command {
+            FOLLOWED_ENTRIES
+        } else {
+            1
+        };
+        let mut ebpf = loader
+            .btf(btf.as_ref().ok())
+            .override_global("follow_command", &u32::from(wanted.follow_command), true)
+            .override_global("syscall_classes", &syscall_classes::table(), true)
+            .map_max_entries("followed", followed)
+            .load(mitax_ebpf::OBJECT)?;
+        let mut take = |name| ebpf.take_map(name).expect("the object has this map");
+        let mut probes = Self {
+            states: take("cpu_states").try_into()?,
+            samples: take("samples").try_into()?,
+            ticks: take("ticks").try_into()?,
+            ebpf,
+            wanted,
+            loaded: BTreeSet::new(),
+            up: BTreeMap::new(),
+            reads_tasks: false,
+            close_program: "close_window_plain",
+            ticks_read: 0,
+            window_id: 0,
+            totals: Box::new(Report::zeroed()),
+            cpu_counts: Vec::new(),
+        };
+        let btf = btf.map_err(|error| failure::explain(&error));
+        probes.load_common(btf.as_ref())?;
+        for probe in wanted.probes() {
+            let outcome = probes.load_probe(probe, btf.as_ref());
+            if probes.note(probe, outcome).is_some() {
+                probes.loaded.insert(probe);
+            }
+        }
+        Ok(probes)
+    }
+
+    fn load_common(&mut self, btf: Result<&Btf, &String>) -> Result<(), Failure> {
+        let identify = self.program::<RawTracePoint>("identify");
+        identify.load()?;
+        identify.test_run(RawTracePointRunOptions::new())?;
+        self.program::<RawTracePoint>("open_window").load()?;
+        if btf.is_ok() && self.program::<RawTracePoint>("close_window").load().is_ok() {
+            self.close_program = "close_window";
+        } else {
+            self.program::<RawTracePoint>(self.close_program).load()?;
+        }
+        if self.wanted.follow_command {
+            let btf = btf.map_err(|cause| format!("following a command needs BTF: {cause}"))?;
+            (self.program::<BtfTracePoint>("follow_fork")).load("sched_process_fork", btf)?;
+        }
+        Ok(())
+    }
+
+    fn load_probe(&mut self, probe: Probe, btf: Result<&Btf, &String>) -> Result<(), Failure> {
+        match (probe, btf) {
+            (Probe::Syscall, _) => {
+                self.program::<RawTracePoint>("syscall_enter").load()?;
+                self.program::<RawTracePoint>("syscall_exit").load()?;
+            }
+            (Probe::ContextSwitch, Ok(btf)) => {
+                (self.program::<BtfTracePoint>("context_switch")).load("sched_switch", btf)?;
+                self.reads_tasks = true;
+            }
+            (Probe::ContextSwitch, Err(cause)) => {
+                warn!(
+                    cause,
+                    "with no BTF, address-space switches and opt-ins are unknown"
+                );
+                self.program::<RawTracePoint>("context_switch_plain")
+                    .load()?;
+            }
+            (Probe::TlbFlush, _) => self.program::<RawTracePoint>("tlb_flush").load()?,
+            (Probe::PageFault, _) => self.program::<PerfEvent>("page_fault").load()?,
+            (Probe::Sampler, _) => self.program::<PerfEvent>("sampler").load()?,
+            (Probe::Calibration, _) => unreachable!("it is not eBPF"),
+        }
+        Ok(())
+    }
+
+    /// Marks the children that this process starts from now on, and theirs.
+    pub fn follow_children(&mut self) -> Result<Attachment, String> {
+        let program = self.program::<BtfTracePoint>("follow_fork");
+        let link = program.attach().and_then(|id| program.take_link(id));
+        Ok(Box::new(link.map_err(|error| failure::explain(&error))?))
+    }
+
+    pub fn is_up(&self, probe: Probe) -> bool {
+        self.up.get(&probe) == Some(&true)
+    }
+
+    /// The events that a window counts at present.
+    pub fn counted_events(&self) -> BTreeSet<Event> {
+        let mut events = BTreeSet::new();
+        if self.is_up(Probe::Syscall) {
+            events.insert(Event::Syscall);
+        }
+        if self.is_up(Probe::PageFault) {
+            events.extend([Event::PageFault, Event::KernelPageFault]);
+        }
+        if self.is_up(Probe::ContextSwitch) {
+            events.insert(Event::ContextSwitch);
+            if self.reads_tasks {
+                events.extend(Event::SWITCHES);
+                events.extend([Event::SsbdSecond, Event::OptedInSecond]);
+            }
+        }
+        events
+    }
+
+    /// Keeps a probe's health, and logs when it goes down.
+    fn note<Value>(&mut self, probe: Probe, outcome: Result<Value, Failure>) -> Option<Value> {
+        let was_up = self.up.insert(probe, outcome.is_ok()).unwrap_or(true);
+        if let (Err(error), true) = (&outcome, was_up) {
+            warn!(%probe, cause = failure::explain(error.as_ref()), "the probe is down");
+        }
+        outcome.ok()
+    }
+
+    fn program<'a, Kind>(&'a mut self, name: &str) -> &'a mut Kind
+    where
+        &'a mut Kind: TryFrom<&'a mut Program>,
+    {
+        let program = self.ebpf.program_mut(name);
+        (program.and_then(|program| program.try_into().ok())).expect("the object has this program")
+    }
+}
+
+fn online_cpus() -> Result<Vec<u32>, Failure> {
+    aya::util::online_cpus().map_err(|(path, error)| format!("cannot read {path}: {error}").into())
+}

@@ -1,0 +1,232 @@
+//! One window: attach the tracepoint probes, count, detach, and read what they saw.
+
+use std::collections::BTreeMap;
+
+use aya::programs::perf_event::{PerfEventConfig, SoftwareEvent};
+use aya::programs::{BtfTracePoint, RawTracePoint, RawTracePointRunOptions, TestRun};
+use bytemuck::Zeroable;
+use enum_map::EnumMap;
+use mitax_ebpf as shared;
+use mitax_model::event::Event;
+use mitax_model::histogram::Histogram;
+use mitax_model::snapshot::{FlushReason, Latencies, Probe, SwitchKind, SyscallClass};
+use strum::IntoEnumIterator;
+
+use super::{Attachment, Failure, Probes, Target, Wanted, online_cpus};
+use crate::Error;
+use crate::system::{monotonic_seconds, seconds, thread_cpu_seconds};
+
+const COUNTERS: [(usize, Event); shared::COUNTERS] = [
+    (shared::COUNT_SYSCALL, Event::Syscall),
+    (shared::COUNT_PAGE_FAULT, Event::PageFault),
+    (shared::COUNT_KERNEL_PAGE_FAULT, Event::KernelPageFault),
+    (shared::COUNT_CONTEXT_SWITCH, Event::ContextSwitch),
+    (shared::COUNT_PROCESS_SWITCH, Event::ProcessSwitch),
+    (
+        shared::COUNT_ADDRESS_SPACE_SWITCH,
+        Event::AddressSpaceSwitch,
+    ),
+    (shared::COUNT_IDLE_ENTRY, Event::IdleEntry),
+    (shared::COUNT_OPTED_IN_SWITCH, Event::OptedInSwitch),
+    (shared::COUNT_SSBD_TOGGLE, Event::SsbdToggle),
+];
+
+#[derive(Default)]
+pub struct Window {
+    pub cpus: Vec<CpuWindow>,
+    pub latencies: Latencies,
+    pub flushes: BTreeMap<FlushReason, f64>,
+    /// From the first attach to the last detach.
+    pub attached_seconds: f64,
+    /// Our own CPU time for attaching, detaching and reading.
+    pub handling_seconds: f64,
+}
+
+pub struct CpuWindow {
+    pub seconds: f64,
+    /// By owner. `CpuSecond` has the probes' own time in it.
+    pub tallies: Vec<(u64, EnumMap<Event, f64>)>,
+    /// All that the probes ran for, also before the window opened and after it closed.
+    pub probed: EnumMap<Event, f64>,
+}
+
+pub struct OpenWindow {
+    attachments: Vec<Attachment>,
+    cpus: Vec<u32>,
+    attached_at: f64,
+    handling_seconds: f64,
+}
+
+impl Probes {
+    /// `None` if no window can be had, because the probes are off or down.
+    pub fn open_window(&mut self) -> Option<OpenWindow> {
+        // Without it, a window cannot tell whose events it counts.
+        self.loaded.get(&Probe::ContextSwitch)?;
+        let (attached_at, cpu_before) = (monotonic_seconds(), thread_cpu_seconds());
+        let mut attachments = Vec::new();
+        for probe in self
+            .wanted
+            .probes()
+            .filter(|&probe| probe != Probe::Sampler)
+        {
+            if self.loaded.contains(&probe) {
+                let outcome = self.attach(probe);
+                attachments.extend(self.note(probe, outcome));
+            }
+        }
+        self.is_up(Probe::ContextSwitch).then_some(())?;
+        self.window_id = self.window_id.wrapping_add(1).max(1);
+        let mut cpus = self.note(Probe::ContextSwitch, online_cpus())?;
+        cpus.retain(|&cpu| self.run_on(cpu, "open_window"));
+        Some(OpenWindow {
+            attachments,
+            cpus,
+            attached_at,
+            handling_seconds: thread_cpu_seconds() - cpu_before,
+        })
+    }
+
+    pub fn close_window(&mut self, mut open: OpenWindow) -> Option<Window> {
+        let cpu_before = thread_cpu_seconds();
+        open.cpus
+            .retain(|&cpu| self.run_on(cpu, self.close_program));
+        open.attachments.into_iter().rev().for_each(drop);
+        let attached_seconds = monotonic_seconds() - open.attached_at;
+        let outcome = self.read(&open.cpus);
+        Some(Window {
+            attached_seconds,
+            handling_seconds: open.handling_seconds + thread_cpu_seconds() - cpu_before,
+            ..self.note(Probe::ContextSwitch, outcome)?
+        })
+    }
+
+    fn attach(&mut self, probe: Probe) -> Result<Attachment, Failure> {
+        match probe {
+            Probe::Syscall => Ok(Box::new((
+                self.attach_raw("syscall_exit", "sys_exit")?,
+                self.attach_raw("syscall_enter", "sys_enter")?,
+            ))),
+            Probe::ContextSwitch if self.reads_tasks => {
+                let program = self.program::<BtfTracePoint>("context_switch");
+                let id = program.attach()?;
+                Ok(Box::new(program.take_link(id)?))
+            }
+            Probe::ContextSwitch => self.attach_raw("context_switch_plain", "sched_switch"),
+            Probe::TlbFlush => self.attach_raw("tlb_flush", "tlb_flush"),
+            Probe::PageFault => {
+                let faults = PerfEventConfig::Software(SoftwareEvent::PageFaults);
+                self.attach_perf("page_fault", faults, 1, Target::EveryCpu)
+            }
+            Probe::Sampler | Probe::Calibration => unreachable!("they have no windows"),
+        }
+    }
+
+    fn attach_raw(&mut self, name: &str, tracepoint: &str) -> Result<Attachment, Failure> {
+        let program = self.program::<RawTracePoint>(name);
+        let id = program.attach(tracepoint)?;
+        Ok(Box::new(program.take_link(id)?))
+    }
+
+    /// Fails on a CPU that has just gone offline.
+    fn run_on(&mut self, cpu: u32, name: &str) -> bool {
+        let mut options = RawTracePointRunOptions::new();
+        options.args[0] = self.window_id.into();
+        options.cpu = Some(cpu);
+        self.program::<RawTracePoint>(name)
+            .test_run(options)
+            .is_ok()
+    }
+
+    fn read(&mut self, cpus: &[u32]) -> Result<Window, Failure> {
+        let states = self.states.get(&0, 0)?;
+        self.cpu_counts.resize(states.len(), [0; shared::COUNTERS]);
+        let mut window = Window::default();
+        let mut totals = shared::Report::zeroed();
+        for ((cpu, state), earlier) in (0..).zip(states.iter()).zip(&mut self.cpu_counts) {
+            let report = &state.0.report;
+            add(&mut totals.syscalls, &report.syscalls);
+            add(&mut totals.switches, &report.switches);
+            let probed = events(|counter| report.counts[counter] - earlier[counter]);
+            *earlier = report.counts;
+            if !cpus.contains(&cpu) {
+                continue;
+            }
+            for (reason, count) in FlushReason::iter().zip(report.flushes) {
+                *window.flushes.entry(reason).or_default() += count as f64;
+            }
+            let used = report.tallies.iter().filter(|tally| tally.owner != 0);
+            window.cpus.push(CpuWindow {
+                seconds: seconds(report.closed_ns - report.opened_ns),
+                tallies: used.map(|tally| (tally.owner, tallied(tally))).collect(),
+                probed,
+            });
+        }
+        if self.is_up(Probe::Syscall) {
+            let syscalls = growth(&totals.syscalls, &self.totals.syscalls);
+            window.latencies.syscalls = SyscallClass::iter().zip(syscalls).collect();
+        }
+        if self.is_up(Probe::Syscall) && self.reads_tasks {
+            let switches = growth(&totals.switches, &self.totals.switches);
+            window.latencies.context_switches = SwitchKind::iter().zip(switches).collect();
+        }
+        if !self.is_up(Probe::TlbFlush) {
+            window.flushes.clear();
+        }
+        *self.totals = totals;
+        Ok(window)
+    }
+}
+
+fn events(count: impl Fn(usize) -> u64) -> EnumMap<Event, f64> {
+    let mut events = EnumMap::default();
+    for (counter, event) in COUNTERS {
+        events[event] = count(counter) as f64;
+    }
+    events
+}
+
+fn tallied(tally: &shared::Tally) -> EnumMap<Event, f64> {
+    let mut events = events(|counter| tally.counts[counter]);
+    events[Event::CpuSecond] = seconds(tally.cpu_ns);
+    events[Event::SsbdSecond] = seconds(tally.ssbd_ns);
+    events[Event::OptedInSecond] = seconds(tally.ibpb_ns);
+    events
+}
+
+fn add(totals: &mut [shared::Histogram], parts: &[shared::Histogram]) {
+    let totals: &mut [u64] = bytemuck::cast_slice_mut(totals);
+    for (total, &part) in totals.iter_mut().zip(bytemuck::cast_slice(parts)) {
+        *total = total.wrapping_add(part);
+    }
+}
+
+fn growth(
+    now: &[shared::Histogram],
+    earlier: &[shared::Histogram],
+) -> impl Iterator<Item = Histogram> {
+    now.iter().zip(earlier).map(|(now, earlier)| Histogram {
+        counts: std::array::from_fn(|bucket| now.counts[bucket] - earlier.counts[bucket]),
+        sum_seconds: seconds(now.sum_ns.wrapping_sub(earlier.sum_ns)),
+    })
+}
+
+/// Runs windows back to back for a stress test, and calls `after` with the number done so far.
+pub fn cycle_windows(count: usize, mut after: impl FnMut(usize)) -> Result<(), Error> {
+    let wanted = Wanted {
+        windows: true,
+        sampler: false,
+        follow_command: false,
+    };
+    let down = || Error::Probe("a probe is down".to_owned());
+    let mut probes = Probes::load(wanted).ok_or_else(down)?;
+    for done in 1..=count {
+        let open = probes.open_window().ok_or_else(down)?;
+        std::thread::sleep(std::time::Duration::from_millis(1));
+        probes.close_window(open).ok_or_else(down)?;
+        if !wanted.probes().all(|probe| probes.is_up(probe)) {
+            return Err(down());
+        }
+        after(done);
+    }
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Starts the command, and waits for it and for its orphans on another thread.
+
+use std::process::Command;
+use std::sync::mpsc::{self, Receiver};
+use std::{io, thread};
+
+use nix::errno::Errno;
+use nix::sys::prctl;
+use procfs::process::Process;
+
+use crate::Error;
+use crate::system::monotonic_seconds;
+
+pub type Exited = Receiver<io::Result<Exit>>;
+
+pub struct Exit {
+    /// As a shell gives it.
+    pub status: u8,
+    pub time: f64,
+    pub left_running: bool,
+    pub ran_guests: bool,
+}
+
+pub fn spawn(command: &mut Command) -> Result<Exited, Error> {
+    // An orphan's time would otherwise go to init's accounts.
+    prctl::set_child_subreaper(true).map_err(|errno| Error::Wait(errno.into()))?;
+    let pid = command
+        .spawn()
+        .map(|child| child.id())
+        .map_err(|source| Error::Spawn {
+            program: command.get_program().to_string_lossy().into_owned(),
+            source,
+        })?;
+    let (sender, exited) = mpsc::channel();
+    let reap = move || sender.send(wait_for(pid.cast_signed()));
+    thread::Builder::new().spawn(reap).map_err(Error::Wait)?;
+    Ok(exited)
+}
+
+fn wait_for(command: libc::pid_t) -> io::Result<Exit> {
+    let status = loop {
+        match reap(0) {
+            Ok((pid, status)) if pid == command => break status,
+            Ok(_) | Err(Errno::EINTR) => {}
+            Err(errno) => return Err(errno.into()),
+        }
+    };
+    let time = monotonic_seconds();
+    let left_running = std::iter::repeat_with(|| reap(libc::WNOHANG))
+        .map_while(Result::ok)
+        .any(|(pid, _)| pid == 0);
+    let code = if libc::WIFSIGNALED(status) {
+        128 + libc::WTERMSIG(status)
+    } else {
+        libc::WEXITSTATUS(status)
+    };
+    let own = Process::myself()
+        .and_then(|own| own.stat())
+        .map_err(io::Error::other)?;
+    Ok(Exit {
+        status: u8::try_from(code).unwrap_or(u8::MAX),
+        time,
+        left_running,
+        ran_guests: own.cguest_time.is_some_and(|ticks| ticks > 0),
+    })
+}
+
+/// nix's `waitpid` loses the status of a child that a real-time signal killed.
+fn reap(flags: libc::c_int) -> Result<(libc::pid_t, libc::c_int), Errno> {
+    let mut status = 0;
+    // SAFETY: the status outlives the call.
+    let pid = Errno::result(unsafe { libc::waitpid(-1, &raw mut status, flags) })?;
+    Ok((pid, status))
+}

@@ -1,0 +1,144 @@
+//! When the windows and the sampler run during one command.
+
+use std::sync::mpsc::RecvTimeoutError;
+use std::time::Duration;
+
+use mitax_ebpf::OWNER_COMMAND;
+use mitax_model::budget::LONGEST_WINDOW_SECONDS;
+use mitax_model::probe_cost::ProbeCosts;
+
+use super::reaper::{Exit, Exited};
+use crate::Error;
+use crate::instruments::Instruments;
+use crate::observer::Observer;
+use crate::probes::{Attachment, Clock, OpenWindow, Target};
+use crate::system::monotonic_seconds;
+
+pub const OWNER: &str = "command";
+/// A command's start is unlike the rest of it, so it is counted whole and says little of the rest.
+const START_SECONDS: f64 = 0.02;
+const START_WEIGHT: f64 = 0.01;
+/// Slots grow with the run, so that a short one has enough windows and a long one is left in peace.
+const SHORTEST_SLOT_SECONDS: f64 = 0.05;
+const LONGEST_SLOT_SECONDS: f64 = 1.0;
+const SLOTS_SO_FAR: f64 = 20.0;
+/// The sampler starts at this share of a CPU, and halves it after each so many samples.
+const FIRST_SAMPLER_SHARE: f64 = 0.05;
+const SAMPLES_PER_HALVING: f64 = 25_000.0;
+/// These two keep the ring from filling.
+const MOST_SAMPLES_PER_SECOND: f64 = 50_000.0;
+const COLLECT_SECONDS: f64 = 0.1;
+const LONGEST_PERIOD_SECONDS: f64 = 0.01;
+
+pub struct Watch<'a> {
+    instruments: &'a mut Instruments,
+    observer: Observer,
+    sampler: Option<Attachment>,
+    period_seconds: f64,
+    next_halving: f64,
+    slot_seconds: f64,
+}
+
+fn name(owner: u64) -> Option<String> {
+    (owner == OWNER_COMMAND).then(|| OWNER.to_owned())
+}
+
+impl<'a> Watch<'a> {
+    pub fn new(instruments: &'a mut Instruments, costs: ProbeCosts, cpus: usize) -> Self {
+        let affordable = costs
+            .sample_seconds
+            .map_or(LONGEST_PERIOD_SECONDS, |cost| cost / FIRST_SAMPLER_SHARE);
+        let mut watch = Self {
+            instruments,
+            observer: Observer::new(costs),
+            sampler: None,
+            period_seconds: affordable.max(cpus as f64 / MOST_SAMPLES_PER_SECOND),
+            next_halving: SAMPLES_PER_HALVING,
+            slot_seconds: SHORTEST_SLOT_SECONDS,
+        };
+        watch.observer.evidence.owner(OWNER);
+        watch.restart_sampler();
+        watch
+    }
+
+    pub fn until(
+        &mut self,
+        exited: &Exited,
+        first: Option<OpenWindow>,
+        exact: bool,
+        started_at: f64,
+    ) -> Result<Exit, Error> {
+        let first_seconds = if exact { f64::INFINITY } else { START_SECONDS };
+        let mut exit = self.wait(exited, started_at + first_seconds)?;
+        self.close_window(first, START_SECONDS * START_WEIGHT);
+        let mut slot_start = monotonic_seconds();
+        loop {
+            self.slot_seconds = ((slot_start - started_at) / SLOTS_SO_FAR)
+                .clamp(SHORTEST_SLOT_SECONDS, LONGEST_SLOT_SECONDS);
+            let opens_at =
+                slot_start + fastrand::f64() * (self.slot_seconds - LONGEST_WINDOW_SECONDS);
+            if exit.is_none() {
+                exit = self.wait(exited, opens_at)?;
+            }
+            if let Some(exit) = exit {
+                return Ok(exit);
+            }
+            let window = self.open_window();
+            exit = self.wait(exited, monotonic_seconds() + LONGEST_WINDOW_SECONDS)?;
+            self.close_window(window, self.slot_seconds);
+            slot_start = monotonic_seconds().max(slot_start + self.slot_seconds);
+        }
+    }
+
+    /// `None` if the command is still running at the deadline.
+    fn wait(&mut self, exited: &Exited, deadline: f64) -> Result<Option<Exit>, Error> {
+        loop {
+            let left = (deadline - monotonic_seconds()).max(0.0);
+            match exited.recv_timeout(Duration::from_secs_f64(left.min(COLLECT_SECONDS))) {
+                Ok(exit) => return exit.map(Some).map_err(Error::Wait),
+                Err(RecvTimeoutError::Timeout) if left <= COLLECT_SECONDS => return Ok(None),
+                Err(RecvTimeoutError::Timeout) => self.collect(),
+                Err(error) => return Err(Error::Wait(std::io::Error::other(error))),
+            }
+        }
+    }
+
+    fn collect(&mut self) {
+        self.observer
+            .collect_samples(self.instruments, self.slot_seconds, &mut name);
+        if self.observer.ticks > self.next_halving && self.period_seconds < LONGEST_PERIOD_SECONDS {
+            self.next_halving += SAMPLES_PER_HALVING;
+            self.period_seconds *= 2.0;
+            self.restart_sampler();
+        }
+    }
+
+    fn restart_sampler(&mut self) {
+        self.sampler = None;
+        self.sampler = (self.instruments.probes.as_mut()).and_then(|probes| {
+            probes.start_sampler(Clock::Timer(self.period_seconds), Target::EveryCpu)
+        });
+    }
+
+    pub fn open_window(&mut self) -> Option<OpenWindow> {
+        self.collect();
+        self.instruments.probes.as_mut()?.open_window()
+    }
+
+    fn close_window(&mut self, open: Option<OpenWindow>, represented_seconds: f64) {
+        if let (Some(probes), Some(open)) = (&mut self.instruments.probes, open)
+            && let Some(window) = probes.close_window(open)
+        {
+            self.observer.evidence.probed = probes.counted_events();
+            self.observer
+                .add_window(&window, represented_seconds, &mut name);
+        }
+    }
+
+    pub fn finish(mut self) -> Observer {
+        self.sampler = None;
+        self.observer
+            .collect_samples(self.instruments, self.slot_seconds, &mut name);
+        self.observer
+    }
+}

@@ -1,0 +1,216 @@
+//! Tells from a sample's address what kind of code it landed in. No address leaves this module.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::ops::Range;
+use std::path::Path;
+
+use mitax_ebpf::{SAMPLE_AFTER_SYSCALL, Sample};
+use mitax_model::region::Region;
+
+/// ITS thunks are in the upper half of a cache line, which is their whole point.
+const UPPER_HALF: u64 = 0x20;
+const PAGE_BITS: u32 = 12;
+/// Other code has this many samples in upper halves alone once in 256 times.
+const ITS_PAGE_SAMPLES: u32 = 8;
+const MOST_TRACKED_PAGES: usize = 4096;
+
+pub struct Symbols {
+    core: Range<u64>,
+    /// Sorted, and only those that are not plain kernel code.
+    ranges: Vec<(Range<u64>, Region)>,
+    has_its_thunks: bool,
+    /// For pages outside the core: the samples so far, or `None` once one was in a lower half.
+    upper_half_samples: HashMap<u64, Option<u32>>,
+}
+
+impl Symbols {
+    pub fn read(kallsyms: &Path, has_its_thunks: bool) -> io::Result<Self> {
+        Self::parse(
+            BufReader::with_capacity(1 << 16, File::open(kallsyms)?),
+            has_its_thunks,
+        )
+    }
+
+    fn parse(mut kallsyms: impl BufRead, has_its_thunks: bool) -> io::Result<Self> {
+        let mut ranges = Vec::new();
+        let mut open: Option<(u64, Region)> = None;
+        let mut core = 0..0;
+        let mut line = String::new();
+        // The core's text comes first, in the order of its addresses.
+        while core.end == 0 && kallsyms.read_line(&mut line)? > 0 {
+            if let Some((address, name)) = parse_line(&line) {
+                if let Some((start, region)) = open.take_if(|(start, _)| address > *start) {
+                    ranges.push((start..address, region));
+                }
+                open = open.or(region_of(name).map(|region| (address, region)));
+                match name {
+                    "_stext" => core.start = address,
+                    "_etext" => core.end = address,
+                    _ => {}
+                }
+            }
+            line.clear();
+        }
+        if core.is_empty() {
+            let cause =
+                "its addresses are hidden: grant CAP_SYSLOG, and keep kernel.kptr_restrict below 2";
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, cause));
+        }
+        Ok(Self {
+            core,
+            ranges,
+            has_its_thunks,
+            upper_half_samples: HashMap::new(),
+        })
+    }
+
+    fn kernel_region(&mut self, address: u64) -> Region {
+        if !self.core.contains(&address) {
+            let is_its_thunk = self.has_its_thunks && self.is_its_page(address);
+            return if is_its_thunk {
+                Region::ItsThunk
+            } else {
+                Region::Loaded
+            };
+        }
+        let after = self
+            .ranges
+            .partition_point(|(range, _)| range.end <= address);
+        match self.ranges.get(after) {
+            Some((range, region)) if range.contains(&address) => *region,
+            _ => Region::Kernel,
+        }
+    }
+
+    /// The thunks for indirect branches are made at boot, in pages that have no symbols.
+    fn is_its_page(&mut self, address: u64) -> bool {
+        if self.upper_half_samples.len() > MOST_TRACKED_PAGES {
+            self.upper_half_samples.clear();
+        }
+        let samples = (self.upper_half_samples.entry(address >> PAGE_BITS)).or_insert(Some(0));
+        *samples = samples
+            .filter(|_| address & UPPER_HALF != 0)
+            .map(|count| count.saturating_add(1));
+        samples.is_some_and(|count| count >= ITS_PAGE_SAMPLES)
+    }
+}
+
+/// Without symbols, only user code, the return from a syscall and the kernel can be told apart.
+pub fn region(symbols: Option<&mut Symbols>, sample: &Sample) -> Region {
+    if sample.flags & SAMPLE_AFTER_SYSCALL != 0 {
+        Region::SyscallEdge
+    } else if sample.address.cast_signed() >= 0 {
+        Region::User
+    } else {
+        symbols.map_or(Region::Kernel, |symbols| {
+            symbols.kernel_region(sample.address)
+        })
+    }
+}
+
+fn parse_line(line: &str) -> Option<(u64, &str)> {
+    let mut fields = line.split_ascii_whitespace();
+    Some((
+        u64::from_str_radix(fields.next()?, 16).ok()?,
+        fields.nth(1)?,
+    ))
+}
+
+fn region_of(symbol: &str) -> Option<Region> {
+    // The compiler's copies of a function have suffixes such as `.isra.0`.
+    let name = symbol.split('.').next()?;
+    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
+    if starts(&["__x86_indirect_thunk_", "__x86_retpoline_"]) {
+        Some(Region::Retpoline)
+    } else if starts(&["its_return_thunk", "__x86_indirect_its_thunk_"]) {
+        Some(Region::ItsThunk)
+    } else if starts(&[
+        "call_depth_return_thunk",
+        "__x86_return_skl",
+        "__x86_indirect_call_thunk_",
+        "__x86_indirect_jump_thunk_",
+    ]) {
+        Some(Region::CallDepth)
+    } else if starts(&[
+        "__x86_return_thunk",
+        "retbleed_return_thunk",
+        "srso_return_thunk",
+        "srso_safe_ret",
+        "srso_alias_return_thunk",
+        "srso_alias_safe_ret",
+    ]) {
+        Some(Region::ReturnThunk)
+    } else if starts(&["do_syscall_64", "syscall_enter_from_user_mode", "el0_svc"]) {
+        Some(Region::SyscallEdge)
+    } else if starts(&[
+        "finish_task_switch",
+        "handle_softirqs",
+        "__do_softirq",
+        "do_user_addr_fault",
+        "el0_da",
+        "el0_ia",
+    ]) || (name.starts_with("_raw_") && name.contains("_unlock_irq"))
+    {
+        Some(Region::InterruptsOff)
+    } else {
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const KALLSYMS: &str = "\
+0000000000000000 A fixed_percpu_data
+ffffffff81000000 T _stext
+ffffffff81000100 t finish_task_switch.isra.0
+ffffffff81000200 T vfs_read
+ffffffff81000300 T __indirect_thunk_start
+ffffffff81000300 T __x86_indirect_thunk_rax
+ffffffff81000300 T an_alias
+ffffffff81000320 T __pfx_srso_alias_return_thunk
+ffffffff81000330 T srso_alias_return_thunk
+ffffffff81000340 T _etext
+ffffffffc0000000 t ext4_read\t[ext4]
+";
+
+    #[test]
+    fn a_range_runs_from_its_symbol_to_the_next_address() {
+        let mut symbols = Symbols::parse(KALLSYMS.as_bytes(), false).unwrap();
+        for (offset, expected) in [
+            (0x1ff, Region::InterruptsOff),
+            (0x200, Region::Kernel),
+            (0x31f, Region::Retpoline),
+            (0x320, Region::Kernel),
+            (0x335, Region::ReturnThunk),
+            (0x340, Region::Loaded),
+        ] {
+            assert_eq!(
+                symbols.kernel_region(0xffff_ffff_8100_0000 + offset),
+                expected
+            );
+        }
+    }
+
+    #[test]
+    fn only_a_page_that_never_runs_in_a_lower_half_holds_its_thunks() {
+        let mut symbols = Symbols::parse(KALLSYMS.as_bytes(), true).unwrap();
+        let (thunks, module) = (0xffff_ffff_c010_0000, 0xffff_ffff_c000_0000);
+        symbols.kernel_region(module + 0x10);
+        for _ in 0..20 {
+            symbols.kernel_region(thunks + 0x24);
+            assert_eq!(symbols.kernel_region(module + 0x24), Region::Loaded);
+        }
+        assert_eq!(symbols.kernel_region(thunks + 0x7c), Region::ItsThunk);
+    }
+
+    #[test]
+    fn hidden_addresses_are_an_error_that_names_the_capability() {
+        let hidden = "0000000000000000 T _stext\n0000000000000000 T _etext\n";
+        let error = Symbols::parse(hidden.as_bytes(), false).err().unwrap();
+        assert!(error.to_string().contains("CAP_SYSLOG"));
+    }
+}

@@ -1,0 +1,69 @@
+//! Clocks, and the kernel's accounts of this process.
+
+use std::time::Duration;
+
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
+use nix::time::ClockId;
+
+fn clock(id: ClockId) -> Duration {
+    id.now().expect("Linux has this clock").into()
+}
+
+/// The clock that the probes read.
+pub fn monotonic_seconds() -> f64 {
+    clock(ClockId::CLOCK_MONOTONIC).as_secs_f64()
+}
+
+pub fn thread_cpu_seconds() -> f64 {
+    clock(ClockId::CLOCK_THREAD_CPUTIME_ID).as_secs_f64()
+}
+
+pub fn process_cpu_seconds() -> f64 {
+    clock(ClockId::CLOCK_PROCESS_CPUTIME_ID).as_secs_f64()
+}
+
+pub fn seconds(nanoseconds: u64) -> f64 {
+    nanoseconds as f64 / 1e9
+}
+
+/// The totals of the children that have been waited for.
+#[derive(Clone, Copy)]
+pub struct ChildUsage {
+    pub user_seconds: f64,
+    pub cpu_seconds: f64,
+    pub page_faults: f64,
+    pub context_switches: f64,
+}
+
+impl ChildUsage {
+    pub fn now() -> Self {
+        let usage = getrusage(UsageWho::RUSAGE_CHILDREN).expect("the arguments are valid");
+        let cpu_time = usage.user_time() + usage.system_time();
+        let switches = usage.voluntary_context_switches() + usage.involuntary_context_switches();
+        Self {
+            user_seconds: usage.user_time().num_microseconds() as f64 / 1e6,
+            cpu_seconds: cpu_time.num_microseconds() as f64 / 1e6,
+            page_faults: (usage.minor_page_faults() + usage.major_page_faults()) as f64,
+            context_switches: switches as f64,
+        }
+    }
+
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            user_seconds: self.user_seconds - earlier.user_seconds,
+            cpu_seconds: self.cpu_seconds - earlier.cpu_seconds,
+            page_faults: self.page_faults - earlier.page_faults,
+            context_switches: self.context_switches - earlier.context_switches,
+        }
+    }
+}
+
+/// The kernel's BTF takes tens of megabytes to parse, which glibc would keep.
+pub fn return_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it only releases pages that are already free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
