@@ -4,7 +4,7 @@ use mitax_host::report::Report;
 use mitax_model::host::{Host, Mitigations, State, Vulnerability};
 use mitax_model::mechanism::{ActiveMechanism, Policy, Variant};
 
-use super::table;
+use crate::table::{self, cell};
 
 const GUEST_NOTE: &str = "This is a virtual machine. What its host pays for mitigations, \
                           on each exit and in microcode, is invisible from inside.\n";
@@ -109,8 +109,4 @@ fn mechanism_row(active: ActiveMechanism) -> [Vec<String>; 3] {
         Variant::ExitToUser => "(only on exits to the VMM)".to_owned(),
     }));
     [vec![active.name.to_string()], cell(payer), action]
-}
-
-fn cell(text: &str) -> Vec<String> {
-    vec![text.to_owned()]
 }

@@ -1,5 +1,7 @@
 //! Aligned columns, with cells of several lines.
 
+use std::fmt::Display;
+
 use mitax_host::printable;
 
 const GAP: usize = 2;
@@ -28,4 +30,8 @@ pub fn render<const COLUMNS: usize>(rows: &[[Vec<String>; COLUMNS]]) -> String {
         text.push('\n');
     }
     text
+}
+
+pub fn cell(text: impl Display) -> Vec<String> {
+    vec![text.to_string()]
 }

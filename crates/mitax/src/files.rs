@@ -1,0 +1,26 @@
+//! The files that a user names: what mitax reads, and what it writes.
+
+mod output;
+mod profile;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+
+pub use output::Output;
+pub use profile::read_profile;
+
+/// Reads no further than the limit, so that a wrong file is refused at once.
+pub fn read_text(path: &Path, max_kib: u64) -> anyhow::Result<String> {
+    let limit = max_kib * 1024;
+    let mut bytes = Vec::new();
+    let length = File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    ensure!(
+        length as u64 <= limit,
+        "it is over the limit of {max_kib} KiB: is this the right file?"
+    );
+    let text = str::from_utf8(&bytes).context("it has to be text, saved as UTF-8")?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}

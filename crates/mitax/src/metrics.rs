@@ -1,0 +1,43 @@
+//! A snapshot in Prometheus's text format. `docs/metrics.md` describes each family.
+
+mod events;
+mod family;
+mod host;
+mod latency;
+mod probes;
+mod services;
+mod tax;
+#[cfg(test)]
+mod tests;
+
+use mitax_model::snapshot::Snapshot;
+use prometheus_client::encoding::prometheus_text;
+use prometheus_client::registry::Registry;
+
+pub use prometheus_text::CONTENT_TYPE;
+
+pub fn render(snapshot: &Snapshot) -> String {
+    let mode = &snapshot.host.mitigations.mode;
+    let by_mode = [
+        host::families(snapshot),
+        tax::families(snapshot),
+        events::families(&snapshot.totals),
+        latency::families(&snapshot.totals.latencies),
+    ];
+    let across_modes = [
+        vec![tax::busy_time(snapshot)],
+        services::families(&snapshot.services),
+        probes::families(snapshot),
+    ];
+
+    let mut registry = Registry::default();
+    for family in by_mode.into_iter().flatten() {
+        registry.register_collector(Box::new(family.label("mitigation_mode", mode)));
+    }
+    for family in across_modes.into_iter().flatten() {
+        registry.register_collector(Box::new(family));
+    }
+    let mut text = String::new();
+    prometheus_text::encode(&mut text, &registry).expect("a String takes every write");
+    text
+}

@@ -1,0 +1,67 @@
+//! How often the things that mechanisms are paid on happened.
+
+use mitax_model::event::Event;
+use mitax_model::snapshot::{SwitchKind, Totals};
+
+use super::family::{Family, Series};
+
+pub fn families(totals: &Totals) -> Vec<Family> {
+    let count = |event| totals.events.get(&event).copied();
+    let page_table_switches = [
+        ("kpti", totals.kpti_page_table_switches),
+        ("address_space", count(Event::AddressSpaceSwitch)),
+    ];
+    vec![
+        Family::counter(
+            "mitax_kernel_entries_total",
+            "Entries to the kernel from user mode.",
+            Event::ENTRIES
+                .into_iter()
+                .filter_map(|cause| Some(Series::new(count(cause)?).label("cause", cause))),
+        ),
+        Family::counter(
+            "mitax_page_table_switches_total",
+            "Loads of another page table: writes to CR3 on x86-64.",
+            page_table_switches
+                .into_iter()
+                .filter_map(|(cause, count)| Some(Series::new(count?).label("cause", cause))),
+        ),
+        Family::counter(
+            "mitax_context_switches_total",
+            "Context switches, by whether the address space changed.",
+            context_switches(count(Event::ContextSwitch), count(Event::ProcessSwitch)),
+        ),
+        Family::counter(
+            "mitax_mechanism_events_total",
+            "How often each mechanism ran, by the event that made it run.",
+            totals
+                .mechanism_events
+                .iter()
+                .map(|((mechanism, event), &count)| {
+                    Series::new(count)
+                        .label("mechanism", mechanism)
+                        .label("event", event)
+                }),
+        ),
+        Family::counter(
+            "mitax_tlb_flushes_total",
+            "TLB flushes, by the reason that the kernel gives.",
+            totals
+                .tlb_flushes
+                .iter()
+                .map(|(reason, &count)| Series::new(count).label("reason", reason)),
+        ),
+    ]
+}
+
+fn context_switches(all: Option<f64>, to_other: Option<f64>) -> Vec<Series<f64>> {
+    match (all, to_other) {
+        (Some(all), Some(other)) => vec![
+            Series::new(all - other).label("kind", SwitchKind::SameAddressSpace),
+            Series::new(other).label("kind", SwitchKind::OtherAddressSpace),
+        ],
+        // The kernel counts the total for free; only the split needs the windows.
+        (Some(all), None) => vec![Series::new(all).label("kind", "unknown")],
+        (None, _) => Vec::new(),
+    }
+}

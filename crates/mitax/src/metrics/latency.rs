@@ -1,0 +1,31 @@
+//! How long syscalls and context switches take.
+
+use mitax_model::snapshot::Latencies;
+
+use super::family::{Family, Series};
+
+pub fn families(latencies: &Latencies) -> Vec<Family> {
+    vec![
+        Family::histogram(
+            "mitax_syscall_duration_seconds",
+            "Time on CPU between a syscall's entry and exit, for syscalls inside a window.",
+            latencies
+                .syscalls
+                .iter()
+                .map(|(class, histogram)| Series::new(histogram).label("class", class)),
+        ),
+        Family::histogram(
+            "mitax_syscall_boundary_seconds",
+            "Round trips of a null syscall during calibration, entry and exit code included.",
+            latencies.syscall_boundary.as_ref().map(Series::new),
+        ),
+        Family::histogram(
+            "mitax_context_switch_duration_seconds",
+            "What a context switch itself takes, for switches inside a window.",
+            latencies
+                .context_switches
+                .iter()
+                .map(|(kind, histogram)| Series::new(histogram).label("kind", kind)),
+        ),
+    ]
+}

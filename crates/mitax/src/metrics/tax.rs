@@ -1,0 +1,48 @@
+//! The host's tax, the prices behind it, and the busy time that it is a share of.
+
+use mitax_model::snapshot::Snapshot;
+
+use super::family::{Family, Series};
+
+pub fn families(snapshot: &Snapshot) -> Vec<Family> {
+    let tax = snapshot.totals.tax.as_ref();
+    vec![
+        Family::counter(
+            "mitax_tax_seconds_total",
+            "Estimated CPU time that the same work would not have needed under mitigations=off.",
+            tax.iter()
+                .flat_map(|tax| &tax.mechanisms)
+                .map(|(mechanism, seconds)| {
+                    Series::new(seconds.value).label("mechanism", mechanism)
+                }),
+        ),
+        Family::counter(
+            "mitax_tax_lower_seconds_total",
+            "Lower bound of the tax of all priced mechanisms.",
+            tax.map(|tax| Series::new(tax.total.lower)),
+        ),
+        Family::counter(
+            "mitax_tax_upper_seconds_total",
+            "Upper bound of the tax of all priced mechanisms.",
+            tax.map(|tax| Series::new(tax.total.upper)),
+        ),
+        Family::gauge(
+            "mitax_unit_cost_seconds",
+            "What one event costs because of one mechanism.",
+            snapshot.unit_costs.iter().map(|cost| {
+                Series::new(cost.seconds.value)
+                    .label("mechanism", cost.mechanism)
+                    .label("event", cost.event)
+                    .label("method", cost.method)
+            }),
+        ),
+    ]
+}
+
+pub fn busy_time(snapshot: &Snapshot) -> Family {
+    Family::counter(
+        "mitax_cpu_busy_seconds_total",
+        "Time that the CPUs spent working since mitax started, summed over all of them.",
+        snapshot.busy_seconds.map(Series::new),
+    )
+}

@@ -1,0 +1,120 @@
+//! A recording as people read it: all of its runs together.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use mitax_model::estimate::{Estimate, Seconds};
+use mitax_model::mechanism::Mechanism;
+use mitax_model::recording::{Recording, Run};
+
+use crate::summary::{caveats, duration, figure};
+use crate::table::{self, cell};
+
+pub fn of_recording(recording: &Recording, runs_wanted: u32) -> String {
+    let runs = &recording.runs;
+    let cpu_seconds: f64 = runs.iter().map(|run| run.cpu_seconds).sum();
+    let amount = |tax| share(tax, cpu_seconds);
+    let unpriced = runs.iter().flat_map(|run| run.tax.unpriced.iter().copied());
+    let unpriced = Vec::from_iter(unpriced.collect::<BTreeSet<_>>());
+
+    let tax = match runs.iter().map(total).sum::<Option<_>>() {
+        None => "unknown".to_owned(),
+        Some(tax) if unpriced.is_empty() => amount(tax),
+        Some(tax) => amount(tax) + ", priced part only",
+    };
+    let count = match runs_wanted {
+        1 => String::new(),
+        _ => format!(" in {} of {runs_wanted} runs", runs.len()),
+    };
+    let cpu = duration(cpu_seconds);
+    let headline = format!("mitax: {cpu} of CPU time{count}. Tax: {tax}\n");
+    // The empty cell indents.
+    let row = |(mechanism, tax)| [cell(""), cell(mechanism), cell(amount(tax))];
+    let rows: Vec<_> = dearest_first(runs).into_iter().map(row).collect();
+    headline + &table::render(&rows) + &caveats(&unpriced, &recording.profile)
+}
+
+fn total(run: &Run) -> Option<Estimate<Seconds>> {
+    let tax = &run.tax;
+    Some(Estimate::new(
+        tax.lower_seconds?,
+        tax.seconds?,
+        tax.upper_seconds?,
+    ))
+}
+
+fn dearest_first(runs: &[Run]) -> Vec<(Mechanism, Estimate<Seconds>)> {
+    let mut sums = BTreeMap::<_, Estimate<Seconds>>::new();
+    for line in runs.iter().flat_map(|run| &run.tax.mechanisms) {
+        *sums.entry(line.name).or_default() +=
+            Estimate::new(line.lower_seconds, line.seconds, line.upper_seconds);
+    }
+    let mut lines = Vec::from_iter(sums);
+    lines.sort_by(|(_, a), (_, b)| b.value.total_cmp(&a.value));
+    lines
+}
+
+/// A command can be too brief to be charged any CPU time, and then there is no share to give.
+fn share(tax: Estimate<Seconds>, cpu_seconds: f64) -> String {
+    let parts = [tax.value, tax.lower, tax.upper];
+    if cpu_seconds > 0.0 {
+        let [value, lower, upper] = parts.map(|part| figure(100.0 * part / cpu_seconds));
+        format!("{value}% ({lower} to {upper})")
+    } else {
+        let [value, lower, upper] = parts.map(duration);
+        format!("{value} ({lower} to {upper})")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use expect_test::expect;
+    use mitax_model::event::{Event, Events};
+    use mitax_model::recording::{EventSummary, RecordedTax};
+
+    use super::*;
+    use crate::example;
+
+    /// Each run is its CPU time and, if they were counted, its syscalls.
+    fn text(runs: &[(f64, Option<f64>)], runs_wanted: u32) -> String {
+        let profile = example::profile();
+        let run = |&(cpu_seconds, syscalls): &(f64, Option<f64>)| {
+            let counts = Events::from_iter(syscalls.map(|n| (Event::Syscall, Estimate::exact(n))));
+            Run {
+                exit_status: 0,
+                wall_seconds: 9.0,
+                cpu_seconds,
+                overhead_seconds: 0.5,
+                events: EventSummary::of(&counts, &profile.host),
+                tax: RecordedTax::of(&counts, &profile),
+                counts,
+            }
+        };
+        let runs = runs.iter().map(run).collect();
+        let recording = Recording::new(Vec::new(), false, profile, runs);
+        of_recording(&recording, runs_wanted)
+    }
+
+    #[test]
+    fn the_share_is_of_the_cpu_time_of_all_runs() {
+        expect![["
+            mitax: 4.00 s of CPU time in 2 of 3 runs. Tax: 4.25% (2.75 to 5.75), priced part only
+              kpti          3.75% (2.50 to 5.00)
+              buffer_clear  0.500% (0.250 to 0.750)
+            Unpriced: kpti, buffer_clear, ssbd
+            This is a virtual machine: what its host pays for it is invisible here.
+        "]]
+        .assert_eq(&text(&[(1.0, Some(1e5)), (3.0, Some(9e5))], 3));
+    }
+
+    #[test]
+    fn a_tax_that_was_not_measured_is_unknown_rather_than_zero() {
+        let text = text(&[(1.0, None)], 1);
+        assert!(text.starts_with("mitax: 1.00 s of CPU time. Tax: unknown\n"));
+    }
+
+    #[test]
+    fn without_cpu_time_the_tax_is_a_duration() {
+        let text = text(&[(0.0, Some(10.0))], 1);
+        assert!(text.contains("Tax: 1.70 us (1.10 us to 2.30 us)"), "{text}");
+    }
+}

@@ -1,0 +1,46 @@
+//! What the summaries of `record` and `calibrate` have in common.
+
+use mitax_host::printable;
+use mitax_model::mechanism::Mechanism;
+use mitax_model::profile::Profile;
+
+/// Three significant digits, without an exponent.
+pub fn figure(number: f64) -> String {
+    let decimals = match number {
+        0.0 | 99.95.. => 0,
+        9.995.. => 1,
+        0.9995.. => 2,
+        _ => 3,
+    };
+    format!("{number:.decimals$}")
+}
+
+pub fn duration(seconds: f64) -> String {
+    let (scale, unit) = match seconds {
+        0.0 | 0.9995.. => (1.0, "s"),
+        0.9995e-3.. => (1e3, "ms"),
+        0.9995e-6.. => (1e6, "us"),
+        _ => (1e9, "ns"),
+    };
+    format!("{} {unit}", figure(seconds * scale))
+}
+
+/// What the figures leave out, and what else their reader should know.
+pub fn caveats(unpriced: &[Mechanism], profile: &Profile) -> String {
+    let names: Vec<_> = unpriced.iter().map(Mechanism::to_string).collect();
+    let unpriced = (!names.is_empty()).then(|| format!("Unpriced: {}\n", names.join(", ")));
+    let notes = profile.notes.iter().map(|note| printable(note) + "\n");
+    unpriced.into_iter().chain(notes).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_duration_has_three_digits_in_the_nearest_unit() {
+        let seconds = [0.0, 4.2e-10, 1.5e-7, 9.9996e-7, 0.01234, 4000.0];
+        let expected = ["0 s", "0.420 ns", "150 ns", "1.00 us", "12.3 ms", "4000 s"];
+        assert_eq!(seconds.map(duration), expected);
+    }
+}
