@@ -1,12 +1,9 @@
 //! The checks that real silicon answers better than the lab, on this machine.
 
-use std::env;
 use std::fs;
-use std::os::unix::fs::symlink;
-use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-use mitax_lab::{Arch, DAEMON_SH, Run, meter_binary, mitax_binary};
+use anyhow::Result;
+use mitax_lab::{Arch, DAEMON_SH, Run, meter_binary, run_on_host};
 
 use crate::checks::{SERVERS_SH, footprint, latency};
 use crate::report::Report;
@@ -22,34 +19,12 @@ pub fn measure(report: &mut Report) -> Result<()> {
     footprint::judge(&run, report)
 }
 
-/// Gives the script what it would find in a guest.
 fn run_script() -> Result<Run> {
-    let (tools, out) = (tempfile::tempdir()?, tempfile::tempdir()?);
-    let tool = |name| tools.path().join(name);
-    symlink(mitax_binary(Arch::HOST)?.canonicalize()?, tool("mitax"))?;
-    symlink(meter_binary(Arch::HOST)?, tool("meter"))?;
-    fs::write(tool("daemon.sh"), DAEMON_SH)?;
-    fs::write(tool("servers.sh"), SERVERS_SH)?;
-
-    let inherited = env::var_os("PATH").unwrap_or_default();
-    let path = [tools.path().to_owned()].into_iter();
-    let status = Command::new("sh")
-        .args(["-c", include_str!("scripts/host.sh")])
-        .current_dir(&tools)
-        .env(
-            "PATH",
-            env::join_paths(path.chain(env::split_paths(&inherited)))?,
-        )
-        .env("OUT", out.path())
-        .env("MITAX_PORT", MITAX_PORT)
-        .status()
-        .context("cannot start sh")?;
-    ensure!(status.success(), "the measurement failed ({status})");
-
-    let mut run = Run::default();
-    for entry in fs::read_dir(&out)? {
-        let entry = entry?;
-        (run.files).insert(entry.file_name().into(), fs::read(entry.path())?);
-    }
-    Ok(run)
+    let tools = [
+        ("meter", fs::read(meter_binary(Arch::HOST)?)?),
+        ("daemon.sh", DAEMON_SH.into()),
+        ("servers.sh", SERVERS_SH.into()),
+    ];
+    let script = include_str!("scripts/host.sh");
+    run_on_host(&format!("export MITAX_PORT={MITAX_PORT}\n{script}"), &tools)
 }

@@ -2,7 +2,6 @@
 
 mod checks;
 mod host;
-mod interval;
 mod report;
 
 use std::process::ExitCode;

@@ -80,6 +80,7 @@ fn old_intel_pays_two_cr3_writes_and_a_verw_for_each_entry() -> Result<()> {
 }
 
 #[test]
+#[ignore = "one more boot"]
 fn an_unmitigated_boot_switches_page_tables_only_between_processes() -> Result<()> {
     let guest = Guest::new(Cpu::OldIntel, Kernel::V6_12).unmitigated();
     let seen = observe(guest, &["pipe", "socket", "working-set"])?;

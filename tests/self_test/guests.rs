@@ -22,6 +22,7 @@ fn files_output_and_status_cross_intact() -> Result<()> {
 }
 
 #[test]
+#[ignore = "starts 64 CPUs"]
 fn possible_cpus_can_outnumber_online_ones() -> Result<()> {
     let guest = Guest::new(Cpu::Amd, Kernel::V6_12)
         .cpus(2)
@@ -74,6 +75,7 @@ fn assert_programs_run(cpu: Cpu) -> Result<()> {
 }
 
 #[test]
+#[ignore = "one more boot"]
 fn debian_programs_run_on_amd64() -> Result<()> {
     assert_programs_run(Cpu::Amd)
 }

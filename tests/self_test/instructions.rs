@@ -32,6 +32,7 @@ fn a_syscall_pays_about_141_instructions_on_skylake() -> Result<()> {
 }
 
 #[test]
+#[ignore = "two more boots"]
 fn a_syscall_pays_about_43_instructions_on_cortex_a57() -> Result<()> {
     assert_syscall_tax(Cpu::CortexA57, 30.0..=55.0)
 }

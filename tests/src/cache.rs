@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use rustix::fs::{FlockOperation, flock};
 
 /// A directory in the cache, created if need be.
-pub(crate) fn directory(name: &str) -> Result<PathBuf> {
+pub fn directory(name: &str) -> Result<PathBuf> {
     let path = env::var_os("XDG_CACHE_HOME")
         .map(PathBuf::from)
         .filter(|path| path.is_absolute())

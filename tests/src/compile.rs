@@ -12,7 +12,7 @@ use crate::cpu::Arch;
 use crate::tool::stdout_of;
 
 /// Links all the C files in one directory of this package.
-pub(crate) fn compile(directory: &str, arch: Arch, flags: &[&str]) -> Result<PathBuf> {
+pub fn compile(directory: &str, arch: Arch, flags: &[&str]) -> Result<PathBuf> {
     let sources = files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join(directory))?;
     let mut hasher = DefaultHasher::new();
     flags.hash(&mut hasher);

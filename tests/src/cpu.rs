@@ -62,8 +62,9 @@ impl Cpu {
     /// advertises the features that it cannot emulate, so those are taken out by name.
     pub(crate) fn qemu_model(self) -> &'static str {
         match self {
+            // Without RDRAND, the first `getrandom` spins for a second to gather entropy.
             Self::OldIntel => {
-                "Nehalem,x-force-features=on,+spec-ctrl,+ssbd,+md-clear,+stibp,+rdtscp"
+                "Nehalem,x-force-features=on,+spec-ctrl,+ssbd,+md-clear,+stibp,+rdtscp,+rdrand"
             }
             Self::Skylake => {
                 "Skylake-Client-IBRS,x-force-features=on,+ssbd,+md-clear,+stibp,\

@@ -1,5 +1,6 @@
 //! Describes one boot: the machine, the kernel's flags and the files.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -121,6 +122,17 @@ impl Guest {
         self.initramfs(script)
             .and_then(|initramfs| self.machine.boot(&initramfs))
             .with_context(|| format!("in the lab, on {cpu:?} with kernel {kernel:?}"))
+    }
+
+    /// Changes with anything that could change what a script does, but for mitax and the files.
+    pub fn identity(&self) -> Result<String> {
+        let arch = self.machine.cpu.arch();
+        let mut hasher = DefaultHasher::new();
+        self.machine.hash_into(&mut hasher)?;
+        include_bytes!("init.sh").hash(&mut hasher);
+        // Its path holds a hash of its sources.
+        workload_binary(arch)?.hash(&mut hasher);
+        Ok(format!("{:x}", hasher.finish()))
     }
 
     fn initramfs(&self, script: &str) -> Result<Initramfs> {

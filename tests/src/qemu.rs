@@ -1,6 +1,7 @@
 //! Starts QEMU, always in software emulation, and waits for the guest to finish.
 
 use std::fs::{self, File};
+use std::hash::{Hash, Hasher};
 use std::io::Write;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -81,6 +82,14 @@ impl Machine {
             run.counts = plugin::read_counts(scratch.path())?;
         }
         Ok(run)
+    }
+
+    pub(crate) fn hash_into(&self, hasher: &mut impl Hasher) -> Result<()> {
+        format!("{:?}", self.command(Path::new("."))?).hash(hasher);
+        // A kernel that was fetched again may be a later release at the same path.
+        let image = self.kernel.image(self.cpu.arch())?;
+        fs::metadata(image)?.modified()?.hash(hasher);
+        Ok(())
     }
 
     /// QEMU runs in `scratch`, so that no path needs escaping in its options.

@@ -1,7 +1,7 @@
 //! What came of one boot.
 
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -103,6 +103,23 @@ impl Run {
     pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         let text = self.text(name)?;
         serde_json::from_str(text).with_context(|| format!("cannot parse /out/{name}:\n{text}"))
+    }
+
+    /// Writes the files of `/out`, and the logs beside them.
+    pub fn save(&self, directory: &Path) -> Result<()> {
+        let logs = [
+            ("kernel.log", &self.kernel_log),
+            ("stderr.log", &self.stderr),
+        ];
+        let logs = logs.map(|(name, text)| (Path::new(name), text.as_bytes()));
+        let files = self.files.iter().map(|(name, data)| (&**name, &**data));
+        for (name, content) in files.chain(logs) {
+            let path = directory.join(name);
+            fs::create_dir_all(path.parent().unwrap_or(directory))
+                .and_then(|()| fs::write(&path, content))
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(())
     }
 
     pub(crate) fn transcript(&self) -> String {

@@ -18,7 +18,7 @@ static _Noreturn void usage(void)
 {
 	fputs("usage: workload NAME COUNT|SECONDSs [--pace PER_MILLISECOND] [--marked]\n"
 	      "       workload idle-threads COUNT\n"
-	      "       workload time|marked|seccomp COMMAND...\n"
+	      "       workload time|marked|batch|seccomp COMMAND...\n"
 	      "       workload opt-in ibpb|ssbd COMMAND...\n"
 	      "       workload exit\n\n",
 	      stderr);
@@ -82,6 +82,8 @@ int main(int argc, char **argv)
 		return run_timed(argv + 2);
 	if (equal(argv[1], "marked"))
 		return run_marked(argv + 2);
+	if (equal(argv[1], "batch"))
+		return run_as_batch(argv + 2);
 	if (equal(argv[1], "seccomp"))
 		return run_under_seccomp(argv + 2);
 	if (equal(argv[1], "opt-in") && argc > 3)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -43,6 +44,13 @@ int run_marked(char **command)
 	int status = run_command(command);
 	EMIT_MARKER(MARKER_END);
 	return status;
+}
+
+/* A batch task does not preempt its waker, so two runs switch about equally often. */
+int run_as_batch(char **command)
+{
+	must(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 }), "become a batch task");
+	return run_command(command);
 }
 
 static int speculation_control(const char *mitigation)

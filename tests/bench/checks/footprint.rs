@@ -1,10 +1,9 @@
 //! What mitax takes on an idle host, beside `node_exporter` with its defaults.
 
 use anyhow::Result;
-use mitax_lab::{Footprint, Guest, Program, Run};
+use mitax_lab::{Footprint, Guest, Interval, Program, Run};
 use serde::Deserialize;
 
-use crate::interval::Interval;
 use crate::report::{Report, megabytes, note};
 
 /// The budget is an average over five minutes, which is 20 scrape intervals.

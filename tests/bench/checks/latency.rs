@@ -1,10 +1,9 @@
 //! The tail latency of Redis at a fixed request rate.
 
 use anyhow::Result;
-use mitax_lab::{Guest, Program, Run};
+use mitax_lab::{Guest, Interval, Program, Run};
 use serde::Deserialize;
 
-use crate::interval::Interval;
 use crate::report::{Report, note};
 
 /// One round of `meter redis`.

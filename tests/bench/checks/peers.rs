@@ -1,9 +1,8 @@
 //! What each monitor does to a workload, as a ratio to no monitor in the same boot.
 
 use anyhow::Result;
-use mitax_lab::{Guest, Program, Run, Tally};
+use mitax_lab::{Guest, Interval, Program, Run, Tally};
 
-use crate::interval::Interval;
 use crate::report::{Report, note};
 
 const MONITORS: [(&str, &str); 4] = [

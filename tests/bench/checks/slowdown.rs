@@ -1,9 +1,8 @@
 //! All of mitax, as a loop that has the only CPU feels it. Idle time cannot hide any of the cost.
 
 use anyhow::Result;
-use mitax_lab::{Footprint, Guest, Run, Tally};
+use mitax_lab::{Footprint, Guest, Interval, Run, Tally};
 
-use crate::interval::Interval;
 use crate::report::{Report, note};
 
 pub fn check(guest: &Guest, seconds: u32, idle_threads: u32, report: &mut Report) -> Result<()> {

@@ -1,13 +1,12 @@
 //! The lab for work by hand.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use mitax_lab::{Cpu, Guest, Kernel, Program, Run};
+use mitax_lab::{Cpu, Guest, Kernel, Program};
 
 /// Runs a shell script in an emulated machine that has busybox, mitax and workload.
 #[derive(Parser)]
@@ -82,17 +81,6 @@ fn parse_copy(text: &str) -> Result<(PathBuf, PathBuf)> {
     Ok((host.into(), guest.into()))
 }
 
-fn save(run: &Run, directory: &Path) -> Result<()> {
-    fs::create_dir_all(directory)?;
-    fs::write(directory.join("kernel.log"), &run.kernel_log)?;
-    for (name, content) in &run.files {
-        let path = directory.join(name);
-        fs::create_dir_all(path.parent().unwrap_or(directory))?;
-        fs::write(path, content)?;
-    }
-    Ok(())
-}
-
 fn main() -> Result<ExitCode> {
     let arguments = Arguments::parse();
     let run = arguments.guest().run(&arguments.script)?;
@@ -102,7 +90,7 @@ fn main() -> Result<ExitCode> {
         eprintln!("{counts:?}");
     }
     if let Some(directory) = &arguments.out {
-        save(&run, directory).with_context(|| format!("cannot save to {}", directory.display()))?;
+        run.save(directory)?;
     }
     run.check_kernel()?;
     Ok(run.status.into())
