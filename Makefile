@@ -7,9 +7,9 @@ export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH):$(TOOLS_DIR)
 # The probes are missing here because their build script already treats warnings as errors.
 LAB_C := $(wildcard tests/workloads/*.c tests/plugin/*.c tests/meter/*.c)
 CHECK_C := clang -fsyntax-only -D_GNU_SOURCE -Wall -Wextra -Werror
-SHELL_SCRIPTS := .ci/run $(wildcard scripts/* tests/src/*.sh tests/bench/scripts/*.sh)
+SHELL_SCRIPTS := .ci/run $(wildcard scripts/* tests/src/*.sh tests/bench/scripts/*.sh tests/accuracy/src/*/*.sh)
 
-.PHONY: build run build-arm64 lint test test-full bench bench-host build-tools test-tools
+.PHONY: build run build-arm64 lint test test-full accuracy accuracy-silicon bench bench-host build-tools test-tools
 # The package manager and cargo each take a lock.
 .NOTPARALLEL:
 
@@ -28,6 +28,7 @@ lint: test-tools
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(CHECK_C) $(LAB_C)
 	$(CHECK_C) --target=aarch64-linux-gnu $(LAB_C)
+	$(CHECK_C) --target=x86_64-linux-gnu tests/thunks/*.c
 	shellcheck $(SHELL_SCRIPTS)
 
 test: lint build build-arm64
@@ -36,6 +37,16 @@ test: lint build build-arm64
 # Adds the kernels and the long runs that CI has no time for.
 test-full: lint build build-arm64
 	cargo test --workspace --locked --no-fail-fast -- --include-ignored
+
+# ARGS="--check tax --cpu amd" chooses a part. ARGS=--help lists the choices.
+accuracy: build build-arm64 test-tools
+	cargo run --locked -p mitax-accuracy -- --out "$(TARGET_DIR)/accuracy" $(ARGS)
+
+# By hand only, on a quiet machine: this one attaches mitax to the running kernel.
+accuracy-silicon: build test-tools
+	cargo build --locked -p mitax-accuracy
+	scripts/as-root env PATH="$$PATH" CARGO_TARGET_DIR="$(TARGET_DIR)" \
+		"$(TARGET_DIR)/debug/accuracy" silicon --out "$(TARGET_DIR)/accuracy-silicon" $(ARGS)
 
 # CHECKS="slowdown latency" chooses some. CHECKS=--help lists them.
 bench: build test-tools

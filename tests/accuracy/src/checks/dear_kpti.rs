@@ -1,0 +1,39 @@
+//! On the host's clock a CR3 write empties the emulator's TLB, as on a CPU without PCID.
+
+use anyhow::Result;
+use mitax_lab::Cpu;
+
+use super::{Lab, tax};
+use crate::boot::{Boot, Clock};
+use crate::case::{Case, worst};
+use crate::report::Report;
+use crate::workload::Workload::{Fault, Getpid, Pipe, Stat, WorkingSet};
+
+const FACTOR: f64 = 1.5;
+
+pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+    let verw_delay_ns = None;
+    let boot = Boot::new(Cpu::OldIntel).clock(Clock::Host { verw_delay_ns });
+    if !lab.has(boot.cpu) {
+        return Ok(());
+    }
+    let rows = tax::rows(lab, boot, &[Getpid, Stat, Pipe, Fault, WorkingSet])?;
+    tax::tabulate(report, "Tax with dear CR3 writes, in % of CPU time", &rows);
+    let with: Vec<_> = rows.iter().map(|row| &row.with_reference).collect();
+    let without: Vec<_> = rows.iter().map(|row| &row.without).collect();
+    judge(report, "Dear KPTI, with a reference", &with);
+    judge(report, "Dear KPTI, no reference", &without);
+    Ok(())
+}
+
+fn judge(report: &mut Report, check: &str, cases: &[&Case]) {
+    let factor = |case: &Case| {
+        let ratio = case.value / case.truth.max(0.0);
+        Some(ratio.max(ratio.recip()))
+    };
+    if let Some((case, factor)) = worst(cases, factor) {
+        let target = format!("within a factor of {FACTOR}");
+        let figure = format!("worst {factor:.2} ({})", case.name);
+        report.target(check, &target, &figure, factor <= FACTOR);
+    }
+}

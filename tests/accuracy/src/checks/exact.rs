@@ -1,0 +1,96 @@
+//! `record --exact` against what the emulator saw the same run execute.
+
+use anyhow::{Context, Result, ensure};
+use mitax_lab::{Arch, Counts, Cpu};
+use mitax_model::recording::{EventSummary, Recording};
+
+use super::{Lab, in_parallel};
+use crate::boot::Boot;
+use crate::recorder::PROFILE;
+use crate::report::{Report, signed_percent};
+use crate::workload::Job;
+use crate::workload::Workload::{Fault, ForkExec, Getpid, Hackbench, Mmap, Pipe, Redis, Signal};
+
+/// The emulator also counts the recorder and misses the command's first process, so a smaller count
+/// is judged as if it were this large.
+const LEAST_COUNT: f64 = 2_000.0;
+const EVENTS: [&str; 4] = ["Syscalls", "CR3 writes", "VERW", "IBPB"];
+
+struct Row {
+    name: String,
+    /// mitax's count and the emulator's, for as many of [`EVENTS`] as the emulator knows.
+    counts: Vec<(u64, u64)>,
+}
+
+pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+    let mut boots = lab.models();
+    if lab.has(Cpu::OldIntel) {
+        boots.push(Boot::new(Cpu::OldIntel).flag("spectre_v2_user=on"));
+    }
+    let rows = in_parallel(&boots, |&boot| rows(lab, boot))?;
+    let cells = |row: &Row| {
+        let counts = (row.counts.iter())
+            .map(|&counts| format!("{} ({})", counts.1, signed_percent(error(counts))));
+        [row.name.clone()].into_iter().chain(counts).collect()
+    };
+    report.table(
+        "The emulator's counts, and the error of `record --exact`",
+        &[&["Case"], &EVENTS[..]].concat(),
+        rows.iter().map(cells).collect(),
+    );
+    for (index, event) in EVENTS.iter().enumerate() {
+        let errors: Vec<_> = (rows.iter())
+            .filter_map(|row| Some((row.name.clone(), error(*row.counts.get(index)?))))
+            .collect();
+        report.within(&format!("{event}, with `--exact`"), 0.02, &errors);
+    }
+    Ok(())
+}
+
+fn error((found, counted): (u64, u64)) -> f64 {
+    (found as f64 - counted as f64) / LEAST_COUNT.max(counted as f64)
+}
+
+fn rows(lab: &Lab, boot: Boot) -> Result<Vec<Row>> {
+    let usual = [
+        Getpid, Signal, Pipe, Fault, Mmap, ForkExec, Hackbench, Redis,
+    ];
+    let workloads = lab.workloads(&usual).iter();
+    let mut jobs: Vec<Job> = workloads.map(|workload| workload.short_job()).collect();
+    if boot.cpu == Cpu::Amd {
+        let script = format!("workload opt-in ibpb {}", Pipe.short_job().script);
+        jobs.push(Job::plain("opted-in-pipe", script));
+    }
+    let file = |job: &Job| format!("exact-{}.json", job.name);
+    let record = |job: &Job| {
+        let (file, command) = (file(job), job.command());
+        format!(
+            "mitax record --exact --profile /out/{PROFILE} --output /out/{file} \
+             -- workload marked {command}"
+        )
+    };
+    let script = jobs.iter().map(record).collect::<Vec<_>>().join("\n");
+    let guest = jobs.iter().fold(boot.guest().count_events(), Job::install);
+    let run = lab.recorder.run_calibrated(boot, guest, &script)?;
+    ensure!(run.counts.len() == jobs.len(), "the emulator missed a job");
+    let row = |(job, counts): (&Job, &Counts)| {
+        let name = format!("{boot} {}", job.name);
+        let recording: Recording = run.json(&file(job))?;
+        let counts = pairs(&recording.runs[0].events, counts, boot.cpu.arch())
+            .with_context(|| format!("{name}: the recording lacks a count"))?;
+        Ok(Row { name, counts })
+    };
+    jobs.iter().zip(&run.counts).map(row).collect()
+}
+
+fn pairs(found: &EventSummary, counted: &Counts, arch: Arch) -> Option<Vec<(u64, u64)>> {
+    let mut pairs = vec![(found.syscalls?, counted.syscalls)];
+    if arch == Arch::Amd64 {
+        pairs.extend([
+            (found.page_table_switches?, counted.cr3_writes),
+            (found.buffer_clears?, counted.verw),
+            (found.ibpb?, counted.ibpb),
+        ]);
+    }
+    Some(pairs)
+}

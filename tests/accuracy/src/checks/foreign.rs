@@ -1,0 +1,55 @@
+//! A reference from another kernel build must widen the bounds, and say so.
+
+use anyhow::Result;
+use mitax_lab::{Cpu, Kernel};
+
+use super::{Lab, tax};
+use crate::boot::Boot;
+use crate::case::Case;
+use crate::recorder::{priced_again, profile_with};
+use crate::report::Report;
+use crate::workload::Workload;
+
+const CHECK: &str = "Another build's reference";
+const WORKLOADS: [Workload; 3] = [Workload::Getpid, Workload::Pipe, Workload::Fault];
+
+pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+    let boot = Boot::new(Cpu::OldIntel);
+    if !lab.has(boot.cpu) {
+        return Ok(());
+    }
+    let kernel = Kernel::V6_1;
+    let reference = lab.recorder.reference(Boot { kernel, ..boot })?;
+    let own = tax::rows(lab, boot, &WORKLOADS)?;
+    let (jobs, truths) = lab.jobs(boot, &WORKLOADS)?;
+    let recordings = lab.recorder.record(boot, &jobs)?;
+
+    let (mut rows, mut sound) = (Vec::new(), 0);
+    for ((recording, truth), own) in recordings.iter().zip(truths).zip(&own) {
+        let own = &own.with_reference;
+        let tax = priced_again(recording, Some(&reference));
+        let case = Case::recorded(own.name.clone(), truth, &tax)?;
+        let notes = profile_with(&recording.profile, Some(&reference)).notes;
+        let says_so = notes
+            .iter()
+            .any(|note| note.contains(&reference.host.kernel));
+        sound += usize::from(says_so && case.holds_truth() && case.width() > own.width());
+        rows.push(
+            [
+                [own.name.clone(), own.truth_cell()],
+                own.cells(),
+                case.cells(),
+            ]
+            .concat(),
+        );
+    }
+    let figure = format!("{sound} of {}", rows.len());
+    let target = "wider bounds that hold, and a note";
+    report.target(CHECK, target, &figure, sound == rows.len());
+    report.table(
+        "Tax on Linux 6.12 by the reference's kernel, in % of CPU time",
+        &["Case", "Truth", "From 6.12", "Error", "From 6.1", "Error"],
+        rows,
+    );
+    Ok(())
+}

@@ -1,0 +1,24 @@
+//! With mitigations off there is no tax, and no doubt about it.
+
+use anyhow::Result;
+
+use super::{Lab, in_parallel};
+use crate::report::Report;
+
+pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+    let zeros = in_parallel(&lab.models(), |&boot| {
+        let recording = lab.recorder.unmitigated(boot)?;
+        let tax = &recording.runs[0].tax;
+        let is_zero = [tax.lower_seconds, tax.seconds, tax.upper_seconds] == [Some(0.0); 3];
+        Ok(vec![is_zero && recording.host.mitigations.mode == "none"])
+    })?;
+    let zero = zeros.iter().filter(|&&is_zero| is_zero).count();
+    let figure = format!("on {zero} of {} CPU models", zeros.len());
+    report.target(
+        "`mitigations=off`",
+        "exactly 0",
+        &figure,
+        zero == zeros.len(),
+    );
+    Ok(())
+}

@@ -1,0 +1,75 @@
+//! When one mechanism is turned off, its line goes and the total falls by what it truly cost.
+
+use anyhow::{Context, Result};
+use mitax_lab::Cpu;
+use mitax_model::mechanism::Mechanism;
+use mitax_model::recording::RecordedTax;
+
+use super::{Lab, in_parallel};
+use crate::boot::Boot;
+use crate::report::{Report, signed_percent};
+use crate::workload::Workload;
+
+const SWITCHES: [(Cpu, &str, Mechanism); 2] = [
+    (Cpu::OldIntel, "nopti", Mechanism::Kpti),
+    (Cpu::Skylake, "spectre_bhi=off", Mechanism::BhbClear),
+];
+const WORKLOADS: [Workload; 3] = [Workload::Getpid, Workload::Read, Workload::Signal];
+
+struct Row {
+    name: String,
+    /// Both as shares of CPU time.
+    true_fall: f64,
+    fall: f64,
+    line_went: bool,
+}
+
+pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+    let mut switches = SWITCHES.to_vec();
+    switches.retain(|&(cpu, ..)| lab.has(cpu));
+    let rows = in_parallel(&switches, |&(cpu, flag, line)| rows(lab, cpu, flag, line))?;
+    let error = |row: &Row| row.fall / row.true_fall - 1.0;
+    let cells = |row: &Row| {
+        let [truth, fall] = [row.true_fall, row.fall].map(|share| format!("{:.2}", share * 100.0));
+        vec![row.name.clone(), truth, fall, signed_percent(error(row))]
+    };
+    report.table(
+        "The fall in tax with one mechanism off, in % of CPU time",
+        &["Case", "Truth", "With a reference", "Error"],
+        rows.iter().map(cells).collect(),
+    );
+    let errors: Vec<_> = (rows.iter().map(|row| (row.name.clone(), error(row)))).collect();
+    report.within("One mechanism off: the total's fall", 0.30, &errors);
+    if !rows.is_empty() {
+        let gone = rows.iter().filter(|row| row.line_went).count();
+        let figure = format!("{gone} of {}", rows.len());
+        report.target(
+            "One mechanism off",
+            "its line goes",
+            &figure,
+            gone == rows.len(),
+        );
+    }
+    Ok(())
+}
+
+fn rows(lab: &Lab, cpu: Cpu, flag: &'static str, line: Mechanism) -> Result<Vec<Row>> {
+    let (usual, changed) = (Boot::new(cpu), Boot::new(cpu).flag(flag));
+    let (jobs, true_before) = lab.jobs(usual, &WORKLOADS)?;
+    let (_, true_after) = lab.jobs(changed, &WORKLOADS)?;
+    let before = lab.recorder.taxes(usual, &jobs)?;
+    let after = lab.recorder.taxes(changed, &jobs)?;
+    let has_line = |tax: &RecordedTax| tax.mechanisms.iter().any(|found| found.name == line);
+    let row = |index: usize| {
+        let (before, after) = (&before[index].with_reference, &after[index].with_reference);
+        let share = |seconds| seconds / true_before[index].cpu_seconds;
+        Some(Row {
+            name: format!("{changed} {}", jobs[index].name),
+            true_fall: share(true_before[index].seconds - true_after[index].seconds),
+            fall: share(before.seconds? - after.seconds?),
+            line_went: has_line(before) && !has_line(after),
+        })
+    };
+    let rows: Option<_> = (0..jobs.len()).map(row).collect();
+    rows.context("mitax priced nothing")
+}

@@ -1,0 +1,130 @@
+//! The main table: each workload's tax on each CPU model, in instructions.
+
+use anyhow::Result;
+use clap::ValueEnum;
+use mitax_lab::Cpu;
+
+use super::{Lab, in_parallel};
+use crate::boot::Boot;
+use crate::case::{Case, median_error, worst};
+use crate::plot::{self, Panel};
+use crate::report::Report;
+use crate::workload::Workload;
+
+pub struct Row {
+    boot: Boot,
+    workload: Workload,
+    pub with_reference: Case,
+    pub without: Case,
+}
+
+pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+    let rows = in_parallel(&lab.models(), |&boot| {
+        rows(lab, boot, Workload::value_variants())
+    })?;
+    tabulate(report, "Tax, in % of CPU time", &rows);
+    let panels = [
+        panel(lab, "With a reference", &rows, |row| &row.with_reference),
+        panel(lab, "Without a reference", &rows, |row| &row.without),
+    ];
+    plot::draw(&lab.out.join("accuracy.svg"), &panels)?;
+
+    let with: Vec<_> = rows.iter().map(|row| &row.with_reference).collect();
+    let without: Vec<_> = rows.iter().map(|row| &row.without).collect();
+    // The other models run KPTI, which only a reference can price.
+    let replayable = rows.iter().filter(|row| row.boot.cpu == Cpu::Amd);
+    let replayable: Vec<_> = replayable.map(|row| &row.without).collect();
+    judge_median(report, "Tax, with a reference", &with, 0.10);
+    let errors: Vec<_> = (with.iter())
+        .filter_map(|case| Some((case.name.clone(), case.error()?)))
+        .collect();
+    report.within("Tax, with a reference", 0.30, &errors);
+    judge_median(report, "Tax, no reference, no KPTI", &replayable, 0.25);
+    judge_coverage(report, "Bounds, with a reference", &with);
+    judge_coverage(report, "Bounds, no reference", &without);
+    judge_width(report, "Bounds, with a reference", &with, 2.0);
+    judge_width(report, "Bounds, no reference, no KPTI", &replayable, 4.0);
+    judge_compute(report, &rows);
+    Ok(())
+}
+
+pub fn rows(lab: &Lab, boot: Boot, usual: &[Workload]) -> Result<Vec<Row>> {
+    let (jobs, truths) = lab.jobs(boot, usual)?;
+    let taxes = lab.recorder.taxes(boot, &jobs)?;
+    let row = |(index, &workload): (usize, &Workload)| {
+        let name = format!("{boot} {}", jobs[index].name);
+        let case = |tax| Case::recorded(name.clone(), truths[index], tax);
+        Ok(Row {
+            boot,
+            workload,
+            with_reference: case(&taxes[index].with_reference)?,
+            without: case(&taxes[index].without)?,
+        })
+    };
+    lab.workloads(usual).iter().enumerate().map(row).collect()
+}
+
+pub fn tabulate(report: &mut Report, title: &str, rows: &[Row]) {
+    let cells = |row: &Row| {
+        let case = [row.without.name.clone(), row.without.truth_cell()];
+        [case, row.with_reference.cells(), row.without.cells()].concat()
+    };
+    let header = [
+        "Case",
+        "Truth",
+        "With a reference",
+        "Error",
+        "Without",
+        "Error",
+    ];
+    report.table(title, &header, rows.iter().map(cells).collect());
+}
+
+fn panel<'a>(lab: &Lab, title: &'a str, rows: &'a [Row], case: fn(&Row) -> &Case) -> Panel<'a> {
+    let series = |boot: Boot| {
+        let rows = rows.iter().filter(|row| row.boot == boot);
+        (boot.to_string(), rows.map(case).collect())
+    };
+    let series = lab.models().into_iter().map(series).collect();
+    Panel { title, series }
+}
+
+pub fn judge_median(report: &mut Report, check: &str, cases: &[&Case], limit: f64) {
+    if let Some(median) = median_error(cases) {
+        let target = format!("median error {:.0}% or less", limit * 100.0);
+        let figure = format!("{:.1}%", median * 100.0);
+        report.target(check, &target, &figure, median <= limit);
+    }
+}
+
+pub fn judge_coverage(report: &mut Report, check: &str, cases: &[&Case]) {
+    let held = cases.iter().filter(|case| case.holds_truth()).count();
+    if !cases.is_empty() {
+        let figure = format!("{held} of {}", cases.len());
+        let met = held * 10 >= cases.len() * 9;
+        report.target(check, "hold the truth in 90% of cases", &figure, met);
+    }
+}
+
+/// The ratio of two bounds says nothing about a tax of next to nothing.
+fn judge_width(report: &mut Report, check: &str, cases: &[&Case], limit: f64) {
+    let width = |case: &Case| (!case.is_small()).then(|| case.width());
+    if let Some((case, widest)) = worst(cases, width) {
+        let widths: Vec<f64> = cases.iter().filter_map(|case| width(case)).collect();
+        let narrow = widths.iter().filter(|&&width| width <= limit).count();
+        let (all, name) = (widths.len(), &case.name);
+        let figure = format!("{narrow} of {all}; widest {widest:.1} × ({name})");
+        let target = format!("upper at most {limit} × lower");
+        report.target(check, &target, &figure, narrow == all);
+    }
+}
+
+fn judge_compute(report: &mut Report, rows: &[Row]) {
+    let compute: Vec<_> = (rows.iter().filter(|row| row.workload == Workload::Compute))
+        .flat_map(|row| [&row.with_reference, &row.without])
+        .collect();
+    if let Some((case, share)) = worst(&compute, |case| Some(case.value)) {
+        let figure = format!("at most {:.3}% ({})", share * 100.0, case.name);
+        report.target("Pure compute", "under 0.2% of CPU", &figure, share < 0.002);
+    }
+}

@@ -1,0 +1,64 @@
+//! Compares mitax's figures with the truth, and judges each target.
+
+mod boot;
+mod case;
+mod checks;
+mod plot;
+mod recorder;
+mod report;
+mod silicon;
+mod truth;
+mod workload;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+
+use crate::checks::Selection;
+use crate::report::Report;
+
+/// Boots the lab with mitigations on and off, and compares mitax's figures with the truth.
+/// Exits with 1 if a target is missed.
+#[derive(Parser)]
+#[command(args_conflicts_with_subcommands = true)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    selection: Selection,
+    /// Where the report, the plot, the recordings and the profiles go
+    #[arg(
+        long,
+        global = true,
+        value_name = "DIR",
+        default_value = "target/accuracy"
+    )]
+    out: PathBuf,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// The checks on this machine's own CPU. Needs root, and attaches mitax to the running kernel
+    Silicon(silicon::Plan),
+}
+
+fn main() -> Result<ExitCode> {
+    let Arguments {
+        command,
+        selection,
+        out,
+    } = Arguments::parse();
+    fs::create_dir_all(&out).with_context(|| format!("cannot create {}", out.display()))?;
+    let mut report = Report::default();
+    match command {
+        Some(Command::Silicon(plan)) => plan.run(&out, &mut report)?,
+        None => checks::run(selection, &out, &mut report)?,
+    }
+    let (text, met) = report.finish();
+    fs::write(out.join("report.md"), text)?;
+    eprintln!("The report and its evidence are in {}", out.display());
+    Ok(ExitCode::from(u8::from(!met)))
+}

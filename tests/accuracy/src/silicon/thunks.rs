@@ -1,0 +1,119 @@
+//! The sampling method on a program that can be built both ways: time sampled in thunks, times
+//! what the profile says such a second costs, against the difference between the builds.
+
+use std::fs;
+
+use anyhow::{Result, ensure};
+use mitax_lab::{Arch, Interval, Run, compile};
+use mitax_model::estimate::{Estimate, Seconds};
+use mitax_model::measurements::Experiment;
+use mitax_model::profile::Profile;
+use mitax_model::statistics::poisson;
+use serde::Deserialize;
+
+use crate::report::{Report, signed_percent};
+
+pub const SCRIPT: &str = include_str!("thunks.sh");
+
+const PLAIN: &str = "thunks-plain";
+const RETURN_THUNK: &str = "-mfunction-return=thunk-extern";
+/// As the kernel is built.
+const FLAGS: [&str; 4] = [
+    "-static",
+    "-mno-red-zone",
+    "-fcf-protection=none",
+    "-fno-jump-tables",
+];
+const BUILDS: [(&str, Experiment, &[&str]); 3] = [
+    (
+        "thunks-retpoline",
+        Experiment::Retpoline,
+        &["-mindirect-branch=thunk-extern"],
+    ),
+    (
+        "thunks-jump-return",
+        Experiment::JumpReturn,
+        &[RETURN_THUNK],
+    ),
+    (
+        "thunks-safe-return",
+        Experiment::SafeReturn,
+        &[RETURN_THUNK, "-DSAFE_RETURN"],
+    ),
+];
+
+#[derive(Deserialize)]
+struct Timed {
+    cpu_ns: f64,
+}
+
+#[derive(Deserialize)]
+struct Sampled {
+    samples: f64,
+    in_thunks: f64,
+}
+
+pub fn programs() -> Result<Vec<(&'static str, Vec<u8>)>> {
+    let builds = BUILDS.map(|(name, _, flags)| (name, flags));
+    let build = |(name, flags): (&'static str, &[&str])| {
+        let path = compile("thunks", Arch::Amd64, &[&FLAGS, flags].concat())?;
+        Ok((name, fs::read(path)?))
+    };
+    builds
+        .into_iter()
+        .chain([(PLAIN, &[][..])])
+        .map(build)
+        .collect()
+}
+
+pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
+    let profile: Profile = run.json("profile.json")?;
+    let cpu_ms = |build: &str| -> Result<Vec<f64>> {
+        let rounds: Vec<Timed> = run.series(&format!("{build}-timed.json"))?;
+        Ok(rounds.iter().map(|round| round.cpu_ns / 1e6).collect())
+    };
+    let (mut rows, mut held) = (Vec::new(), 0);
+    for (build, experiment, _) in BUILDS {
+        // mitax prices only the thunks that this machine's kernel runs.
+        let Some(price) = profile.measurements.timing(experiment) else {
+            continue;
+        };
+        let pairs = cpu_ms(build)?.into_iter().zip(cpu_ms(PLAIN)?);
+        let measured = Interval::of(pairs.map(|(with, without)| with - without))?;
+        let whole = Interval::of(cpu_ms(build)?)?;
+        let rounds: Vec<Sampled> = run.series(&format!("{build}-sampled.json"))?;
+        let samples: f64 = rounds.iter().map(|round| round.samples).sum();
+        let in_thunks: f64 = rounds.iter().map(|round| round.in_thunks).sum();
+        let estimate: Estimate<Seconds> = poisson(in_thunks) * (whole.mean / samples) * price;
+        let (value, lower, upper) = (estimate.value, estimate.lower, estimate.upper);
+        held += usize::from((lower..=upper).contains(&measured.mean));
+        rows.push(vec![
+            build.to_owned(),
+            format!("{whole:.1}"),
+            format!("{:.1}%", in_thunks / samples * 100.0),
+            format!("{measured:.1}"),
+            format!("{value:.1} ({lower:.1} to {upper:.1})"),
+            signed_percent(value / measured.mean - 1.0),
+        ]);
+    }
+    ensure!(
+        !rows.is_empty(),
+        "this kernel runs no thunks, so mitax prices none"
+    );
+    let figure = format!("{held} of {}", rows.len());
+    let target = "bounds hold the measured difference";
+    report.target("Silicon: thunks", target, &figure, held == rows.len());
+    report.table(
+        "Thunks in user space, in ms with 95% intervals",
+        &[
+            "Build",
+            "CPU time",
+            "Samples in thunks",
+            "Extra CPU time",
+            "Estimate",
+            "Error",
+        ],
+        rows,
+    );
+    Ok(())
+}

@@ -1,0 +1,6 @@
+#pragma once
+
+#include <stdint.h>
+
+/* Returns a checksum, so that the work cannot be optimised away. */
+uint64_t serve_requests(int64_t count);
