@@ -31,7 +31,13 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn start(roots: &Roots, exact: bool, reference: Option<&Profile>) -> Result<Self, Error> {
+    /// With a `profile`, it does not calibrate.
+    pub fn start(
+        roots: &Roots,
+        exact: bool,
+        reference: Option<&Profile>,
+        profile: Option<Profile>,
+    ) -> Result<Self, Error> {
         let host = read_host_for(roots, reference)?;
         let wanted = Wanted {
             windows: true,
@@ -39,7 +45,13 @@ impl Recorder {
             follow_command: true,
         };
         let mut instruments = Instruments::load(roots, &host, wanted);
-        let profile = instruments.profile(host, reference)?;
+        let profile = match profile {
+            Some(given) => {
+                given.check_as_own(&host).map_err(Error::Profile)?;
+                Profile::new(host, given.measurements, reference)
+            }
+            None => instruments.profile(host, reference)?,
+        };
         let following = instruments.probes.as_mut().map(Probes::follow_children);
         Ok(Self {
             roots: roots.clone(),

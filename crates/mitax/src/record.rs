@@ -31,6 +31,9 @@ pub struct Arguments {
     /// A profile from a mitigations=off boot, of at most 1 MiB, to price KPTI and IBRS.
     #[arg(long, value_name = "FILE")]
     reference: Option<PathBuf>,
+    /// A profile of this host from `mitax calibrate`, to use instead of calibrating.
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
     /// The command and its arguments.
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -40,9 +43,15 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     logs::show_warnings();
     let reference = arguments.reference.as_deref();
     let reference = reference.map(read_profile).transpose()?;
+    let profile = arguments.profile.as_deref().map(read_profile).transpose()?;
     let output = Output::prepare(&arguments.output)?;
-    let mut recorder = Recorder::start(&Roots::default(), arguments.exact, reference.as_ref())
-        .context("cannot start recording")?;
+    let mut recorder = Recorder::start(
+        &Roots::default(),
+        arguments.exact,
+        reference.as_ref(),
+        profile,
+    )
+    .context("cannot start recording")?;
 
     let (runs, status) = repeat(&mut recorder, arguments, &Relay::start()?);
     if !runs.is_empty() {
