@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use crate::metrics;
 
 /// Enough for a calibration on a loaded host not to look like a hang.
-const STALE_AFTER_INTERVALS: u32 = 5;
+const GRACE: Duration = Duration::from_secs(30);
 
 const INDEX: &str = "/metrics  what CPU mitigations cost this host, for Prometheus\n\
                      /healthz  whether mitax is measuring\n";
@@ -71,7 +71,7 @@ impl Latest {
         }
         let published = self.published.borrow();
         let age = published.at.elapsed();
-        if age > self.interval * STALE_AFTER_INTERVALS {
+        if age > self.interval + GRACE {
             let seconds = age.as_secs();
             return unhealthy(format!("no measurement for {seconds} s: see the log\n"));
         }
@@ -93,11 +93,11 @@ async fn health(State(latest): State<Latest>) -> Result<&'static str, Unhealthy>
 mod tests {
     use super::*;
 
-    fn published_ago(intervals: u32) -> (watch::Sender<Published>, Latest) {
+    fn published_ago(age: Duration) -> (watch::Sender<Published>, Latest) {
         let interval = Duration::from_secs(1);
         let (sender, published) = watch::channel(Published {
             snapshot: Snapshot::default(),
-            at: Instant::now().checked_sub(interval * intervals).unwrap(),
+            at: Instant::now().checked_sub(age).unwrap(),
         });
         let latest = Latest {
             published,
@@ -115,7 +115,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_stale_snapshot_is_not_served_and_the_next_one_is() {
-        let (sender, latest) = published_ago(STALE_AFTER_INTERVALS + 1);
+        let (sender, latest) = published_ago(GRACE * 2);
         assert_eq!(statuses(&latest).await, [503, 503]);
         sender.send_replace(Published::now(Snapshot::default()));
         assert_eq!(statuses(&latest).await, [200, 200]);
@@ -123,7 +123,7 @@ mod tests {
 
     #[tokio::test]
     async fn the_death_of_the_measuring_thread_shows_at_once() {
-        let (sender, latest) = published_ago(1);
+        let (sender, latest) = published_ago(Duration::ZERO);
         assert_eq!(statuses(&latest).await, [200, 200]);
         drop(sender);
         assert_eq!(statuses(&latest).await, [503, 503]);

@@ -53,7 +53,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     )
     .context("cannot start recording")?;
 
-    let (runs, status) = repeat(&mut recorder, arguments, &Relay::start()?);
+    let relay = Relay::start()?;
+    let (runs, status) = repeat(&mut recorder, arguments, &relay);
     if !runs.is_empty() {
         let words = arguments.command.iter();
         let command = words.map(|word| word.to_string_lossy().into()).collect();
@@ -68,6 +69,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
 fn repeat(recorder: &mut Recorder, arguments: &Arguments, relay: &Relay) -> (Vec<Run>, u8) {
     let mut runs = Vec::new();
     for _ in 0..arguments.runs {
+        relay.begin_run();
         if let Some(status) = relay.interruption() {
             return (runs, status);
         }

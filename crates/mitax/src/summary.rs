@@ -4,8 +4,11 @@ use mitax_host::printable;
 use mitax_model::mechanism::Mechanism;
 use mitax_model::profile::Profile;
 
-/// Three significant digits, without an exponent.
+/// Up to three significant digits, without an exponent. Only zero reads as zero.
 pub fn figure(number: f64) -> String {
+    if number > 0.0 && number < 0.001 {
+        return "<0.001".to_owned();
+    }
     let decimals = match number {
         0.0 | 99.95.. => 0,
         9.995.. => 1,
@@ -42,5 +45,10 @@ mod tests {
         let seconds = [0.0, 4.2e-10, 1.5e-7, 9.9996e-7, 0.01234, 4000.0];
         let expected = ["0 s", "0.420 ns", "150 ns", "1.00 us", "12.3 ms", "4000 s"];
         assert_eq!(seconds.map(duration), expected);
+    }
+
+    #[test]
+    fn a_tiny_figure_does_not_read_as_zero() {
+        assert_eq!([0.0, 0.0004, 0.004].map(figure), ["0", "<0.001", "0.004"]);
     }
 }

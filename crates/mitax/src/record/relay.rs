@@ -1,10 +1,12 @@
 //! Passes SIGINT and SIGTERM on to the command, so that mitax outlives it and writes the result.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use std::{process, thread};
 
 use anyhow::Context;
+use procfs::process::{Process, all_processes};
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::SignalsInfo;
@@ -13,52 +15,70 @@ use tracing::warn;
 
 const SHELL_SIGNAL_BASE: i32 = 128;
 
+#[derive(Default)]
 pub struct Relay {
-    first_signal: Arc<OnceLock<i32>>,
+    first_signal: OnceLock<i32>,
+    /// The processes from before this run. Some may be children of mitax: orphans that it has
+    /// adopted, or the jobs of a shell that became mitax.
+    older: Mutex<HashSet<i32>>,
 }
 
 impl Relay {
-    pub fn start() -> anyhow::Result<Self> {
+    pub fn start() -> anyhow::Result<Arc<Self>> {
+        let relay = Arc::new(Self::default());
+        relay.begin_run();
         let mut signals = SignalsInfo::<WithRawSiginfo>::new([SIGINT, SIGTERM])
             .context("cannot handle signals")?;
-        let first_signal = Arc::new(OnceLock::new());
-        let seen = Arc::clone(&first_signal);
-        let relay = move || {
+        let shared = Arc::clone(&relay);
+        let listen = move || {
             for signal in &mut signals {
-                seen.get_or_init(|| signal.si_signo);
+                shared.first_signal.get_or_init(|| signal.si_signo);
                 // The kernel sends Ctrl-C to the command too, and many take a second one as "abort".
                 let is_from_a_process = signal.si_code <= 0;
-                if is_from_a_process && let Err(cause) = pass_on(signal.si_signo) {
+                if is_from_a_process && let Err(cause) = shared.pass_on(signal.si_signo) {
                     warn!(%cause, "cannot pass the signal on to the command");
                 }
             }
         };
-        (thread::Builder::new().name("signals".into()).spawn(relay))
+        (thread::Builder::new().name("signals".into()).spawn(listen))
             .context("cannot start the thread for signals")?;
-        Ok(Self { first_signal })
+        Ok(relay)
+    }
+
+    pub fn begin_run(&self) {
+        let older = processes().map(|process| process.pid).collect();
+        *self.older.lock().expect("no holder panics") = older;
     }
 
     /// The exit status that stands for the signal, once one has come.
     pub fn interruption(&self) -> Option<u8> {
         u8::try_from(SHELL_SIGNAL_BASE + self.first_signal.get()?).ok()
     }
-}
 
-/// The command may be just about to start. If it is not, mitax is about to exit.
-fn pass_on(signal: i32) -> anyhow::Result<()> {
-    let signal = Signal::from_named_raw(signal).context("unknown signal")?;
-    loop {
-        if let Some(command) = child()? {
-            return Ok(kill_process(command, signal)?);
+    /// The command may be just about to start. If it is not, mitax is about to exit.
+    fn pass_on(&self, signal: i32) -> anyhow::Result<()> {
+        let signal = Signal::from_named_raw(signal).context("unknown signal")?;
+        loop {
+            if let Some(command) = self.command() {
+                return Ok(kill_process(command, signal)?);
+            }
+            thread::sleep(Duration::from_millis(10));
         }
-        thread::sleep(Duration::from_millis(10));
+    }
+
+    /// The recorder keeps the command's handle, but the command is this run's first child.
+    fn command(&self) -> Option<Pid> {
+        let older = self.older.lock().expect("no holder panics");
+        let first = processes()
+            .filter(|process| !older.contains(&process.pid))
+            .filter_map(|process| process.stat().ok())
+            .filter(|stat| stat.ppid == process::id().cast_signed())
+            .min_by_key(|child| (child.starttime, child.pid))?;
+        Pid::from_raw(first.pid)
     }
 }
 
-/// The recorder owns the command's handle, but after calibration mitax has no other child.
-fn child() -> anyhow::Result<Option<Pid>> {
-    let mitax = process::id().cast_signed();
-    let mut all = procfs::process::all_processes()?.filter_map(|found| found.ok()?.stat().ok());
-    let child = all.find(|process| process.ppid == mitax);
-    Ok(child.and_then(|child| Pid::from_raw(child.pid)))
+/// Leaves out those that end while they are listed.
+fn processes() -> impl Iterator<Item = Process> {
+    all_processes().into_iter().flatten().flatten()
 }
