@@ -7,7 +7,7 @@ export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH):$(TOOLS_DIR)
 # The probes are missing here because their build script already treats warnings as errors.
 LAB_C := $(wildcard tests/workloads/*.c tests/plugin/*.c tests/meter/*.c)
 CHECK_C := clang -fsyntax-only -D_GNU_SOURCE -Wall -Wextra -Werror
-SHELL_SCRIPTS := .ci/run $(wildcard scripts/* tests/src/*.sh tests/bench/scripts/*.sh tests/accuracy/src/*/*.sh)
+SHELL_SCRIPTS := .ci/run $(wildcard scripts/* tests/src/*.sh tests/bench/scripts/*.sh tests/accuracy/src/*/*.sh tests/tests/daemon/*.sh)
 
 .PHONY: build run build-arm64 lint test test-full accuracy accuracy-silicon bench bench-host build-tools test-tools
 # The package manager and cargo each take a lock.

@@ -1,0 +1,104 @@
+//! The dashboard's queries, and what they make of series whose answer is known.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+const INSTANCE: &str = "127.0.0.1:15753";
+
+#[derive(Deserialize)]
+struct Dashboard {
+    panels: Vec<Panel>,
+}
+
+#[derive(Deserialize)]
+struct Panel {
+    title: String,
+    targets: Vec<Target>,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    expr: String,
+}
+
+pub struct Query {
+    pub panel: String,
+    pub promql: String,
+}
+
+/// Every query, with the variables filled in as Grafana would.
+pub fn queries() -> Result<Vec<Query>> {
+    let dashboard: Dashboard = serde_json::from_str(include_str!("../../../dashboards/host.json"))?;
+    let queries = dashboard.panels.iter().flat_map(|panel| {
+        panel.targets.iter().map(|target| Query {
+            panel: panel.title.clone(),
+            promql: (target.expr.replace("$instance", INSTANCE)).replace("$__rate_interval", "1m"),
+        })
+    });
+    Ok(queries.collect())
+}
+
+/// Series in promtool's notation, a second apart, on a host with one busy CPU.
+fn host(series: &[(&str, &str, &str)]) -> Vec<Value> {
+    let busy = ("mitax_cpu_busy_seconds_total", "", "0+1x120");
+    let input = |(name, labels, values): &(&str, &str, &str)| {
+        let series = format!("{name}{{instance='{INSTANCE}', {labels}}}");
+        json!({ "series": series, "values": values })
+    };
+    series.iter().chain([&busy]).map(input).collect()
+}
+
+/// Checks the sum of each of the panel's queries after two minutes, in whole percent.
+fn assert_percent(host: &[Value], panel: &str, expected: &[u32]) -> Result<()> {
+    let mut queries = queries()?;
+    queries.retain(|query| query.panel.starts_with(panel));
+    assert_eq!(queries.len(), expected.len(), "queries of {panel}");
+    let case = |(query, percent): (&Query, &u32)| {
+        let expr = format!("round(100 * sum({}))", query.promql);
+        json!({ "expr": expr, "eval_time": "2m", "exp_samples": [{ "value": percent }] })
+    };
+    let cases: Vec<_> = queries.iter().zip(expected).map(case).collect();
+    let test = json!({ "interval": "1s", "input_series": host, "promql_expr_test": cases });
+
+    let file = tempfile::NamedTempFile::new()?;
+    fs::write(&file, json!({ "tests": [test] }).to_string())?;
+    let promtool = Command::new("promtool")
+        .args(["test", "rules"])
+        .arg(file.path())
+        .output()
+        .context("cannot run promtool, which is in Debian's prometheus package")?;
+    ensure!(promtool.status.success(), "{promtool:?}");
+    Ok(())
+}
+
+#[test]
+fn an_unmitigated_host_shows_zero_rather_than_no_data() -> Result<()> {
+    let none = "mitigation_mode='none'";
+    let host = host(&[
+        ("mitax_tax_lower_seconds_total", none, "0x120"),
+        ("mitax_tax_upper_seconds_total", none, "0x120"),
+    ]);
+    assert_percent(&host, "Tax now", &[0, 0, 0])?;
+    assert_percent(&host, "Tax as a share of busy CPU", &[0, 0, 0])?;
+    assert_percent(&host, "Tax by mechanism", &[0])
+}
+
+#[test]
+fn a_steady_tax_stays_steady_across_a_change_of_mode() -> Result<()> {
+    let (before, after) = ("mitigation_mode='kpti'", "mitigation_mode='ibrs'");
+    let host = host(&[
+        ("mitax_tax_seconds_total", before, "0+0.04x90 stale"),
+        ("mitax_tax_seconds_total", after, "_x91 0+0.04x29"),
+        ("mitax_tax_lower_seconds_total", before, "0+0.03x90 stale"),
+        ("mitax_tax_lower_seconds_total", after, "_x91 0+0.03x29"),
+        ("mitax_tax_upper_seconds_total", before, "0+0.06x90 stale"),
+        ("mitax_tax_upper_seconds_total", after, "_x91 0+0.06x29"),
+    ]);
+    assert_percent(&host, "Tax now", &[4, 3, 6])?;
+    assert_percent(&host, "Tax as a share of busy CPU", &[4, 3, 6])?;
+    assert_percent(&host, "Tax by mechanism", &[4])
+}
