@@ -66,6 +66,8 @@ constants! {
     SAMPLE_IN_WINDOW: u32 = 1;
     SAMPLE_AFTER_SYSCALL: u32 = 2;
     SAMPLE_INTERRUPTS_OFF: u32 = 4;
+    SAMPLE_AFTER_RETURN: u32 = 8;
+    SAMPLE_AFTER_INDIRECT_BRANCH: u32 = 16;
 }
 
 records! {

@@ -14,6 +14,8 @@
 #define PERIOD_NS 250000
 /* A minute of samples, so that the ring is read once and never wraps. */
 #define RING_PAGES 1024
+#define CALL_OPCODE '\xe8'
+#define CALL_REACH (32 << 20)
 
 extern const char thunks_begin[], thunks_end[];
 
@@ -50,6 +52,23 @@ static const struct perf_event_mmap_page *start_sampling(void)
 	return ring;
 }
 
+/* In a thunk, or where the misprediction that it causes ends. */
+static int is_thunk_time(const char *address)
+{
+#ifdef SAFE_RETURN
+	int32_t distance;
+
+	memcpy(&distance, address - 4, sizeof(distance));
+	if (address[-5] == CALL_OPCODE && abs(distance) < CALL_REACH)
+		return 1;
+#endif
+#ifdef RETPOLINE
+	if (is_indirect_target(address))
+		return 1;
+#endif
+	return address >= thunks_begin && address < thunks_end;
+}
+
 static void print_samples(int64_t requests)
 {
 	const struct perf_event_mmap_page *ring = start_sampling();
@@ -63,7 +82,7 @@ static void print_samples(int64_t requests)
 
 		if (record->header.type == PERF_RECORD_SAMPLE) {
 			samples++;
-			in_thunks += record->address >= thunks_begin && record->address < thunks_end;
+			in_thunks += (intptr_t)record->address > 0 && is_thunk_time(record->address);
 		}
 		next += record->header.size;
 	}

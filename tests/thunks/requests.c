@@ -66,6 +66,14 @@ static const struct operations kinds[] = {
 	{ permit_owner, checksum },
 };
 
+int is_indirect_target(const void *address)
+{
+	for (size_t i = 0; i < LENGTH(kinds); i++)
+		if (address == kinds[i].permit || address == kinds[i].transfer)
+			return 1;
+	return 0;
+}
+
 FUNCTION struct file **bucket_of(const char *name)
 {
 	uint32_t hash = 2166136261;

@@ -22,15 +22,16 @@ use self::sampling::Sampling;
 use crate::instruments::Instruments;
 use crate::probes::Probes;
 
-/// Measured under every mode, since this host may be the reference for any other.
-const ALWAYS: [Experiment; 8] = [
+const ALWAYS: [Experiment; 5] = [
     Experiment::NullSyscall,
     Experiment::PageFault,
     Experiment::ThreadSwitch,
     Experiment::ProcessSwitch,
     Experiment::SyscallMix,
+];
+const FOR_A_REFERENCE: [Experiment; 3] = [
+    Experiment::FilteredNullSyscall,
     Experiment::TypicalRefill,
-    Experiment::PageWalk,
     Experiment::FullRefill,
 ];
 const THUNKS: [Experiment; 3] = [
@@ -70,7 +71,7 @@ pub fn run(
             .flat_map(Experiment::needed_for),
     );
     if host.booted_unmitigated {
-        needed.insert(Experiment::FilteredNullSyscall);
+        needed.extend(FOR_A_REFERENCE);
     }
     let (thunks, timed): (Vec<_>, Vec<_>) =
         needed.into_iter().partition(|one| THUNKS.contains(one));

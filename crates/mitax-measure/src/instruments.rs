@@ -2,13 +2,12 @@
 
 use mitax_host::{Roots, read_host};
 use mitax_model::host::Host;
-use mitax_model::mechanism::Mechanism;
 use mitax_model::profile::Profile;
 use mitax_model::snapshot::Probe;
 use tracing::warn;
 
 use crate::probes::{Probes, Wanted};
-use crate::symbols::Symbols;
+use crate::symbols::{Symbols, Thunks};
 use crate::{Error, calibration};
 
 pub struct Instruments {
@@ -23,8 +22,7 @@ impl Instruments {
             symbols: None,
         };
         if instruments.is_up(Probe::Sampler) {
-            let has_its_thunks = host.mitigations.active(Mechanism::ItsThunk).is_some();
-            instruments.symbols = Symbols::read(&roots.procfs.join("kallsyms"), has_its_thunks)
+            instruments.symbols = Symbols::read(&roots.procfs.join("kallsyms"), Thunks::of(host))
                 .inspect_err(|cause| warn!(%cause, "cannot use kallsyms, so thunks are unpriced"))
                 .ok();
         }

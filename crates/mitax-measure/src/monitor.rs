@@ -91,7 +91,7 @@ impl Monitor {
         while self.slot(stop).is_ok() {
             if monotonic_seconds() + SLOT_SECONDS / 2.0 >= published_at + interval {
                 published_at = monotonic_seconds();
-                self.end_interval()?;
+                self.end_interval(&mut publish)?;
                 publish(self.snapshot());
             }
         }
@@ -195,12 +195,15 @@ impl Monitor {
         self.budget.learn(cost.fixed_seconds, cost.probe_load);
     }
 
-    fn end_interval(&mut self) -> Result<(), Error> {
+    fn end_interval(&mut self, publish: &mut impl FnMut(Snapshot)) -> Result<(), Error> {
         self.collect_samples();
         let posted = self.accounts.post(&self.observer, &self.prices.profile)?;
         self.budget.set_utilisation(posted.utilisation);
         let host = read_host(&self.roots)?;
         if host != self.prices.profile.host {
+            // The new mode does not wait for its prices.
+            self.prices.forget(host.clone());
+            publish(self.snapshot());
             self.begin_mode(host)?;
         } else if self.settings.calibration && self.prices.is_stale() {
             self.calibrate(host)?;

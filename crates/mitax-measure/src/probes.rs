@@ -72,6 +72,8 @@ pub struct Probes {
     /// Whether the switch probe can read the two tasks, which takes BTF.
     reads_tasks: bool,
     close_program: &'static str,
+    /// Whether the sampler can tell that a sample follows a return.
+    pub reads_code: bool,
     states: PerCpuArray<MapData, SharedState>,
     samples: RingBuf<MapData>,
     ticks: PerCpuArray<MapData, u64>,
@@ -124,6 +126,7 @@ impl Probes {
             up: BTreeMap::new(),
             reads_tasks: false,
             close_program: "close_window_plain",
+            reads_code: false,
             ticks_read: 0,
             window_id: 0,
             totals: Box::new(Report::zeroed()),
@@ -177,7 +180,12 @@ impl Probes {
             }
             (Probe::TlbFlush, _) => self.program::<RawTracePoint>("tlb_flush").load()?,
             (Probe::PageFault, _) => self.program::<PerfEvent>("page_fault").load()?,
-            (Probe::Sampler, _) => self.program::<PerfEvent>("sampler").load()?,
+            (Probe::Sampler, _) => {
+                self.reads_code = self.program::<PerfEvent>("sampler").load().is_ok();
+                if !self.reads_code {
+                    self.program::<PerfEvent>("sampler_plain").load()?;
+                }
+            }
             (Probe::Calibration, _) => unreachable!("it is not eBPF"),
         }
         Ok(())

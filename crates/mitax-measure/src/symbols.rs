@@ -6,7 +6,9 @@ use std::io::{self, BufRead, BufReader};
 use std::ops::Range;
 use std::path::Path;
 
-use mitax_ebpf::{SAMPLE_AFTER_SYSCALL, Sample};
+use mitax_ebpf::{SAMPLE_AFTER_INDIRECT_BRANCH, SAMPLE_AFTER_RETURN, SAMPLE_AFTER_SYSCALL, Sample};
+use mitax_model::host::Host;
+use mitax_model::mechanism::{Mechanism, Variant};
 use mitax_model::region::Region;
 
 /// ITS thunks are in the upper half of a cache line, which is their whole point.
@@ -16,24 +18,49 @@ const PAGE_BITS: u32 = 12;
 const ITS_PAGE_SAMPLES: u32 = 8;
 const MOST_TRACKED_PAGES: usize = 4096;
 
+/// The thunks that show in samples outside of any symbol of their own.
+#[derive(Clone, Copy, Default)]
+pub struct Thunks {
+    its: bool,
+    /// These two work by a misprediction, whose samples land where the branch really goes.
+    retpoline: bool,
+    safe_return: bool,
+}
+
+impl Thunks {
+    pub fn of(host: &Host) -> Self {
+        let variant = |mechanism| {
+            host.mitigations
+                .active(mechanism)
+                .map(|active| active.variant)
+        };
+        Self {
+            its: variant(Mechanism::ItsThunk).is_some(),
+            retpoline: variant(Mechanism::Retpoline)
+                .is_some_and(|kind| kind != Some(Variant::Lfence)),
+            safe_return: variant(Mechanism::ReturnThunk) == Some(Some(Variant::SafeRet)),
+        }
+    }
+}
+
 pub struct Symbols {
     core: Range<u64>,
     /// Sorted, and only those that are not plain kernel code.
     ranges: Vec<(Range<u64>, Region)>,
-    has_its_thunks: bool,
+    thunks: Thunks,
     /// For pages outside the core: the samples so far, or `None` once one was in a lower half.
     upper_half_samples: HashMap<u64, Option<u32>>,
 }
 
 impl Symbols {
-    pub fn read(kallsyms: &Path, has_its_thunks: bool) -> io::Result<Self> {
+    pub fn read(kallsyms: &Path, thunks: Thunks) -> io::Result<Self> {
         Self::parse(
             BufReader::with_capacity(1 << 16, File::open(kallsyms)?),
-            has_its_thunks,
+            thunks,
         )
     }
 
-    fn parse(mut kallsyms: impl BufRead, has_its_thunks: bool) -> io::Result<Self> {
+    fn parse(mut kallsyms: impl BufRead, thunks: Thunks) -> io::Result<Self> {
         let mut ranges = Vec::new();
         let mut open: Option<(u64, Region)> = None;
         let mut core = 0..0;
@@ -61,14 +88,24 @@ impl Symbols {
         Ok(Self {
             core,
             ranges,
-            has_its_thunks,
+            thunks,
             upper_half_samples: HashMap::new(),
         })
     }
 
+    fn sample_region(&mut self, sample: &Sample) -> Region {
+        if self.thunks.retpoline && sample.flags & SAMPLE_AFTER_INDIRECT_BRANCH != 0 {
+            Region::Retpoline
+        } else if self.thunks.safe_return && sample.flags & SAMPLE_AFTER_RETURN != 0 {
+            Region::ReturnThunk
+        } else {
+            self.kernel_region(sample.address)
+        }
+    }
+
     fn kernel_region(&mut self, address: u64) -> Region {
         if !self.core.contains(&address) {
-            let is_its_thunk = self.has_its_thunks && self.is_its_page(address);
+            let is_its_thunk = self.thunks.its && self.is_its_page(address);
             return if is_its_thunk {
                 Region::ItsThunk
             } else {
@@ -104,9 +141,7 @@ pub fn region(symbols: Option<&mut Symbols>, sample: &Sample) -> Region {
     } else if sample.address.cast_signed() >= 0 {
         Region::User
     } else {
-        symbols.map_or(Region::Kernel, |symbols| {
-            symbols.kernel_region(sample.address)
-        })
+        symbols.map_or(Region::Kernel, |symbols| symbols.sample_region(sample))
     }
 }
 
@@ -144,14 +179,10 @@ fn region_of(symbol: &str) -> Option<Region> {
         Some(Region::ReturnThunk)
     } else if starts(&["do_syscall_64", "syscall_enter_from_user_mode", "el0_svc"]) {
         Some(Region::SyscallEdge)
-    } else if starts(&[
-        "finish_task_switch",
-        "handle_softirqs",
-        "__do_softirq",
-        "do_user_addr_fault",
-        "el0_da",
-        "el0_ia",
-    ]) || (name.starts_with("_raw_") && name.contains("_unlock_irq"))
+    } else if starts(&["do_user_addr_fault", "el0_da", "el0_ia"]) {
+        Some(Region::FaultEdge)
+    } else if starts(&["finish_task_switch", "handle_softirqs", "__do_softirq"])
+        || (name.starts_with("_raw_") && name.contains("_unlock_irq"))
     {
         Some(Region::InterruptsOff)
     } else {
@@ -179,7 +210,7 @@ ffffffffc0000000 t ext4_read\t[ext4]
 
     #[test]
     fn a_range_runs_from_its_symbol_to_the_next_address() {
-        let mut symbols = Symbols::parse(KALLSYMS.as_bytes(), false).unwrap();
+        let mut symbols = Symbols::parse(KALLSYMS.as_bytes(), Thunks::default()).unwrap();
         for (offset, expected) in [
             (0x1ff, Region::InterruptsOff),
             (0x200, Region::Kernel),
@@ -197,7 +228,14 @@ ffffffffc0000000 t ext4_read\t[ext4]
 
     #[test]
     fn only_a_page_that_never_runs_in_a_lower_half_holds_its_thunks() {
-        let mut symbols = Symbols::parse(KALLSYMS.as_bytes(), true).unwrap();
+        let mut symbols = Symbols::parse(
+            KALLSYMS.as_bytes(),
+            Thunks {
+                its: true,
+                ..Thunks::default()
+            },
+        )
+        .unwrap();
         let (thunks, module) = (0xffff_ffff_c010_0000, 0xffff_ffff_c000_0000);
         symbols.kernel_region(module + 0x10);
         for _ in 0..20 {
@@ -210,7 +248,9 @@ ffffffffc0000000 t ext4_read\t[ext4]
     #[test]
     fn hidden_addresses_are_an_error_that_names_the_capability() {
         let hidden = "0000000000000000 T _stext\n0000000000000000 T _etext\n";
-        let error = Symbols::parse(hidden.as_bytes(), false).err().unwrap();
+        let error = Symbols::parse(hidden.as_bytes(), Thunks::default())
+            .err()
+            .unwrap();
         assert!(error.to_string().contains("CAP_SYSLOG"));
     }
 }

@@ -58,6 +58,15 @@ impl<Unit: Copy> Estimate<Unit> {
         )
     }
 
+    /// For a measurement that can only be too low, and a noisier one that is not.
+    pub fn up_to(self, higher: Self) -> Self {
+        Self::new(
+            self.lower,
+            self.value.midpoint(higher.value).max(self.value),
+            self.upper.max(higher.upper),
+        )
+    }
+
     pub fn at_most(self, limit: f64) -> Self {
         Self::new(self.lower, self.value.min(limit), self.upper.min(limit))
     }

@@ -136,7 +136,8 @@ impl Ledger {
                 .active(mechanism)
                 .is_some_and(|active| active.policy != Policy::Always);
             if let Some(exposed) = seconds(event).filter(|_| is_optional) {
-                *service.exposed_seconds.entry(mechanism).or_default() += exposed;
+                let total = service.exposed_seconds.entry(mechanism).or_default();
+                *total = (*total + exposed).min(service.cpu_seconds);
             }
         }
     }
@@ -153,7 +154,8 @@ impl Ledger {
                     seconds.upper,
                 );
             }
-            tax.total = tax.mechanisms.values().copied().sum();
+            let sum = lines.values().sum();
+            tax.total = Estimate::new(tax.total.lower, sum, tax.total.upper);
             totals.tax.get_or_insert_default().extend(tax);
         }
         for (&event, amount) in events.iter().filter(|(event, _)| event.is_occurrence()) {

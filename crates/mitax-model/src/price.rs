@@ -27,6 +27,8 @@ pub enum Method {
     SampledReplay,
     /// Code with interrupts off is taken to be as dense in thunks as code that can be sampled.
     Density,
+    /// The entry code is taken to pass about as many thunks as a null syscall's handler.
+    Handler,
     /// A PMU's samples of code with interrupts off.
     Pmu,
     /// User code, run with and without an entry before it.

@@ -19,8 +19,11 @@ pub enum Region {
     Loaded,
     /// Where the samples that fell due in a syscall's entry and exit code pile up.
     SyscallEdge,
+    /// The same for a fault's entry code.
+    FaultEdge,
     /// Where they pile up after other code that runs with interrupts off.
     InterruptsOff,
+    /// Each thunk, with its target's first instruction if it works by a misprediction.
     Retpoline,
     ReturnThunk,
     ItsThunk,
@@ -34,10 +37,7 @@ impl Region {
         (Event::ReturnThunkSecond, &[Self::ReturnThunk]),
         (Event::ItsThunkSecond, &[Self::ItsThunk]),
         (Event::CallDepthSecond, &[Self::CallDepth]),
-        (
-            Event::InterruptsOffSecond,
-            &[Self::SyscallEdge, Self::InterruptsOff],
-        ),
+        (Event::InterruptsOffSecond, &[Self::InterruptsOff]),
     ];
     pub const INTERRUPTIBLE_KERNEL: &[Self] = &[
         Self::Kernel,

@@ -49,7 +49,11 @@ impl Tax {
             .filter(|active| !is_priced(active))
             .map(|active| active.name)
             .collect();
-        let total = mechanisms.values().copied().sum();
+        let cpu_seconds = events
+            .get(&Event::CpuSecond)
+            .map_or(f64::INFINITY, |cpu| cpu.upper);
+        let sum: Estimate<Seconds> = mechanisms.values().copied().sum();
+        let total = sum.at_most(cpu_seconds.max(sum.value));
         (unpriced.is_empty() || !mechanisms.is_empty()).then_some(Self {
             total,
             mechanisms,

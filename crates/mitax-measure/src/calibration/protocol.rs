@@ -44,6 +44,7 @@ pub enum Request {
         count: usize,
     },
     TimeThunk(Experiment, Context),
+    /// For so many seconds. The answer is the share of them that was not pauses.
     KeepUp(Loop, f64),
 }
 
@@ -52,5 +53,5 @@ pub struct ThunkTiming {
     pub whole: Estimate<Seconds>,
     pub extra: Estimate<Seconds>,
     /// In the child's own address space.
-    pub addresses: std::ops::Range<u64>,
+    pub addresses: Vec<std::ops::Range<u64>>,
 }

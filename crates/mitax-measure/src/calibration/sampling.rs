@@ -5,7 +5,7 @@ use std::io;
 use mitax_ebpf::{SAMPLE_INTERRUPTS_OFF, Sample};
 use mitax_model::estimate::{Count, Estimate, Ratio, Seconds};
 use mitax_model::measurements::{Experiment, Measurements};
-use mitax_model::region::Breakdown;
+use mitax_model::region::{Breakdown, Region};
 use mitax_model::snapshot::Probe;
 use mitax_model::statistics::poisson;
 
@@ -74,8 +74,8 @@ impl Sampling {
         }
         let request = Request::KeepUp(Loop::Kernel(Experiment::SyscallMix), FULL_SECONDS);
         if has_thunks
-            && let Ok(((), mut samples)) =
-                sampled(child, instruments, Clock::Cycles(PERIOD_CYCLES), &request)
+            && let Ok((_, mut samples)) =
+                sampled::<f64>(child, instruments, Clock::Cycles(PERIOD_CYCLES), &request)
         {
             samples.retain(|sample| sample.flags & SAMPLE_INTERRUPTS_OFF != 0);
             measured.interrupts_off = Some(by_region(instruments, &samples));
@@ -94,8 +94,16 @@ impl Sampling {
             Effort::Brief => BRIEF_SECONDS,
         };
         let request = Request::KeepUp(Loop::Kernel(experiment), seconds);
-        let ((), samples) = sampled(child, instruments, self.clock, &request)?;
-        Ok(by_region(instruments, &samples))
+        let (worked, samples): (f64, _) = sampled(child, instruments, self.clock, &request)?;
+        let mut breakdown = by_region(instruments, &samples);
+        #[expect(
+            clippy::cast_possible_truncation,
+            clippy::cast_sign_loss,
+            reason = "a part of a small count"
+        )]
+        let in_pauses = (breakdown.total() * (1.0 - worked)) as u32;
+        breakdown.0[Region::User] = breakdown.0[Region::User].saturating_sub(in_pauses);
+        Ok(breakdown)
     }
 
     /// What a thunk costs for each second sampled in it. That is not one second: the plain branch
@@ -106,14 +114,27 @@ impl Sampling {
         instruments: &mut Instruments,
         experiment: Experiment,
     ) -> io::Result<Estimate<Seconds>> {
+        if experiment == Experiment::SafeReturn
+            && !instruments
+                .probes
+                .as_ref()
+                .is_some_and(|probes| probes.reads_code)
+        {
+            return Err(io::Error::other(
+                "the sampler may not read the kernel's code, as under lockdown",
+            ));
+        }
         let mut factor = |context| {
             let timing: ThunkTiming = child.ask(&Request::TimeThunk(experiment, context))?;
             let request = Request::KeepUp(Loop::Thunk(experiment, context), FULL_SECONDS);
-            let ((), samples) = sampled(child, instruments, self.clock, &request)?;
-            let inside = samples
-                .iter()
-                .filter(|sample| timing.addresses.contains(&sample.address));
-            let all = Estimate::<Count>::exact(samples.len() as f64);
+            let (worked, samples): (f64, _) = sampled(child, instruments, self.clock, &request)?;
+            let inside = samples.iter().filter(|sample| {
+                timing
+                    .addresses
+                    .iter()
+                    .any(|range| range.contains(&sample.address))
+            });
+            let all = Estimate::<Count>::exact(samples.len() as f64 * worked);
             let share: Option<Estimate<Ratio>> = poisson(inside.count() as f64).over(all);
             (share.and_then(|share| timing.extra.over(timing.whole * share)))
                 .ok_or_else(|| io::Error::other("no samples land in the thunk on this CPU"))

@@ -54,6 +54,7 @@ fn answer(request: Request, active: &mut Vec<ActiveMechanism>) -> io::Result<Val
             *active = mechanisms;
             pin(&free_cpus)?;
             speculation::drop_inherited_choices();
+            switches::stop_preempting();
             Value::Null
         }
         Request::IsFiltered => json!(seccomp::is_filtered()?),
@@ -66,8 +67,7 @@ fn answer(request: Request, active: &mut Vec<ActiveMechanism>) -> io::Result<Val
                 Loop::Kernel(experiment) => kernel_loops::of(experiment)?,
                 Loop::Thunk(experiment, context) => replay::thunk_loop(experiment, context)?,
             };
-            timing::keep_up(&mut work, seconds);
-            Value::Null
+            json!(timing::keep_up(&mut work, seconds))
         }
     })
 }

@@ -42,6 +42,10 @@ impl Prices {
         })
     }
 
+    pub fn forget(&mut self, host: Host) {
+        self.profile = Profile::new(host, Measurements::default(), None);
+    }
+
     pub fn is_stale(&self) -> bool {
         let keep = if self.is_calibrated {
             KEEP_SECONDS

@@ -33,17 +33,22 @@ pub struct Ticks {
 impl Probes {
     pub fn start_sampler(&mut self, clock: Clock, target: Target) -> Option<Attachment> {
         self.loaded.get(&Probe::Sampler)?;
+        let name = if self.reads_code {
+            "sampler"
+        } else {
+            "sampler_plain"
+        };
         match clock {
             Clock::Timer(seconds) => {
                 let timer = PerfEventConfig::Software(SoftwareEvent::CpuClock);
                 let period = u64::try_from(Duration::from_secs_f64(seconds).as_nanos()).ok()?;
-                let outcome = self.attach_perf("sampler", timer, period, target);
+                let outcome = self.attach_perf(name, timer, period, target);
                 self.note(Probe::Sampler, outcome)
             }
             // Most virtual machines have no PMU, which is no fault.
             Clock::Cycles(period) => {
                 let cycles = PerfEventConfig::Hardware(HardwareEvent::CpuCycles);
-                self.attach_perf("sampler", cycles, period, target).ok()
+                self.attach_perf(name, cycles, period, target).ok()
             }
         }
     }

@@ -47,7 +47,13 @@ pub fn price(
         .map(|active| active.name)
         .collect();
     let line = match privileged[..] {
-        [] => return,
+        [] => match reference
+            .filter(|profile| profile.is_build_of(host))
+            .and_then(|_| take_entry_guess(prices))
+        {
+            Some(thunk) => thunk,
+            None => return,
+        },
         [only] => only,
         _ => Mechanism::Boundary,
     };
@@ -78,7 +84,25 @@ pub fn price(
     if line == Mechanism::Boundary {
         prices.in_boundary = privileged;
     }
-    price_refill(prices, line, measured, reference);
+    if host.mitigations.active(Mechanism::Kpti).is_some() {
+        price_refill(prices, line, measured, reference);
+    }
+}
+
+/// With nothing privileged in it, what a reference leaves over is the entry code's thunks. Drops the
+/// guess at the dearest kind of them, and names it.
+fn take_entry_guess(prices: &mut PriceList) -> Option<Mechanism> {
+    let guesses = prices
+        .unit_costs
+        .iter()
+        .filter(|cost| cost.method == Method::Handler);
+    let thunk = guesses
+        .max_by(|a, b| a.seconds.value.total_cmp(&b.seconds.value))?
+        .mechanism;
+    prices
+        .unit_costs
+        .retain(|cost| (cost.mechanism, cost.method) != (thunk, Method::Handler));
+    Some(thunk)
 }
 
 /// At most a whole null syscall, less what is priced already. The guess is the part of it that runs
@@ -103,12 +127,7 @@ fn differences(
     off: &Measurements,
 ) -> Option<(Estimate<Seconds>, Estimate<Seconds>)> {
     let left_over = |experiment, event, off_timing: Estimate<Seconds>| {
-        Some(
-            on.timing(experiment)?
-                - off_timing
-                - prices.total(event)
-                - thunks_in(prices, on, experiment),
-        )
+        Some(on.timing(experiment)? - off_timing - charged_for(prices, on, experiment, event))
     };
     let fault = left_over(
         Experiment::PageFault,
@@ -139,17 +158,19 @@ fn runs_filter(measured: &Measurements) -> bool {
     measured.filtered && share.is_none_or(|share| share.value > RUNNING_FILTER_SHARE)
 }
 
-/// What the thunk lines will charge for one such operation. Their error is in their own bounds, and
+/// What the other lines will charge for one such operation. Their error is in their own bounds, and
 /// counting it here too would count it twice.
-fn thunks_in(
+fn charged_for(
     prices: &PriceList,
     measured: &Measurements,
     experiment: Experiment,
+    entry: Event,
 ) -> Estimate<Seconds> {
     let charge = |&(event, regions): &(Event, &[Region])| {
         Some(measured.time_in(experiment, regions)?.value * prices.total(event).value)
     };
-    Estimate::exact(Region::SAMPLED_EVENTS.iter().filter_map(charge).sum())
+    let sampled: f64 = Region::SAMPLED_EVENTS.iter().filter_map(charge).sum();
+    Estimate::exact(sampled + prices.total(entry).value)
 }
 
 /// Without PCID or ASIDs, each switch of page tables empties the TLB. The working set is not known,

@@ -10,6 +10,8 @@ use crate::statistics::poisson;
 
 /// How far the thunk density of code with interrupts off may be from that of other kernel code.
 const DENSITY_MODEL_ERROR: f64 = 1.6;
+/// How far the number of thunks in the entry code may be from that in a null syscall's handler.
+const ENTRY_MODEL_ERROR: f64 = 2.5;
 /// Call-depth tracking also has a prologue in each function, which no symbol marks.
 const CALL_DEPTH_UNSEEN: f64 = 2.0;
 
@@ -65,6 +67,18 @@ pub fn price(prices: &mut PriceList, active: ActiveMechanism, measured: &Measure
         Method::SampledReplay,
         per_sampled_second,
     );
+    // Most of the entry code's time is the hardware's, so its length says little about its thunks.
+    if let Some(in_handler) = measured.time_in(Experiment::NullSyscall, &[region]) {
+        let sampled = Estimate::<Count>::exact(in_handler.value).widened(ENTRY_MODEL_ERROR);
+        for event in Event::ENTRIES {
+            prices.add(
+                active.name,
+                event,
+                Method::Handler,
+                sampled * per_sampled_second,
+            );
+        }
+    }
     if let Some((method, density)) = density(measured, region) {
         prices.add(
             active.name,

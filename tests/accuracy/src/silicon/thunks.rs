@@ -28,7 +28,7 @@ const BUILDS: [(&str, Experiment, &[&str]); 3] = [
     (
         "thunks-retpoline",
         Experiment::Retpoline,
-        &["-mindirect-branch=thunk-extern"],
+        &["-mindirect-branch=thunk-extern", "-DRETPOLINE"],
     ),
     (
         "thunks-jump-return",

@@ -2,17 +2,24 @@
 
 use std::hint::black_box;
 use std::io;
+use std::ops::Range;
 
 use mitax_model::estimate::{Estimate, Seconds};
 use mitax_model::measurements::Experiment;
 use mitax_model::mechanism::ActiveMechanism;
 
-use super::timing::{self, Work, repeating};
+use super::timing::{self, Work, repeating, timed};
 use super::{architecture, work};
 use crate::calibration::protocol::{Context, Effort, ThunkTiming};
 
 /// Keeps to the C calling convention, and ignores its argument unless it is a loop's length.
 pub type Routine = extern "C" fn(u64);
+
+/// Makes `count` calls, each with so many rounds of work in it.
+pub type Caller = extern "C" fn(count: u64, rounds: u64);
+
+/// About as much as a kernel function does between one call and the next.
+const FUNCTION_ROUNDS: u64 = 3;
 
 pub struct Sequence {
     pub with: Routine,
@@ -20,13 +27,11 @@ pub struct Sequence {
 }
 
 pub struct Thunk {
-    pub with: Routine,
-    pub without: Routine,
-    /// It is padded to [`THUNK_BYTES`].
-    pub body: Routine,
+    pub with: Caller,
+    pub without: Caller,
+    /// Where its samples land, as the sampler tells them in the kernel.
+    pub addresses: Vec<Range<u64>>,
 }
-
-pub const THUNK_BYTES: u64 = 64;
 
 pub fn time(experiment: Experiment, active: &[ActiveMechanism]) -> io::Result<Estimate<Seconds>> {
     let served = active
@@ -45,17 +50,17 @@ pub fn time(experiment: Experiment, active: &[ActiveMechanism]) -> io::Result<Es
         };
         timing::extra(&mut arm(with), &mut arm(architecture::patched_out))
     };
-    Ok(extra(|| ()).spanning(extra(work::typical)))
+    Ok(extra(|| ()).up_to(extra(work::brief)))
 }
 
 pub fn time_thunk(experiment: Experiment, context: Context) -> io::Result<ThunkTiming> {
     let thunk = architecture::thunk(experiment).ok_or_else(unsupported)?;
-    let start = thunk.body as usize as u64;
+
     let mut with = calling(thunk.with, context);
     Ok(ThunkTiming {
         whole: timing::each(&mut with, Effort::Brief),
         extra: timing::extra(&mut with, &mut calling(thunk.without, context)),
-        addresses: start..start + THUNK_BYTES,
+        addresses: thunk.addresses,
     })
 }
 
@@ -64,15 +69,12 @@ pub fn thunk_loop(experiment: Experiment, context: Context) -> io::Result<Work<'
     Ok(calling(thunk.with, context))
 }
 
-fn calling(routine: Routine, context: Context) -> Work<'static> {
-    let (routine, mut state) = (black_box(routine), 1);
-    match context {
-        Context::Tight => repeating(move || routine(0)),
-        Context::AmidWork => repeating(move || {
-            routine(0);
-            work::brief(&mut state);
-        }),
-    }
+fn calling(caller: Caller, context: Context) -> Work<'static> {
+    let rounds = match context {
+        Context::Tight => 1,
+        Context::AmidWork => FUNCTION_ROUNDS,
+    };
+    Box::new(move |count| timed(|| caller(count.into(), rounds)))
 }
 
 fn unsupported() -> io::Error {

@@ -26,6 +26,12 @@ enum Ball {
     Last,
 }
 
+/// With no preemption on waking, every round trip takes the same path through the scheduler.
+pub fn stop_preempting() {
+    // SAFETY: the parameter is plain numbers, and outlives the call.
+    unsafe { libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed()) };
+}
+
 pub fn between_threads(effort: Effort) -> io::Result<Estimate<Seconds>> {
     Ok(timing::each(&mut Partner::thread()?.rally(Ball::Plain), effort) * EACH_WAY)
 }
@@ -42,9 +48,7 @@ pub fn opted_in_over_plain(control: Control) -> io::Result<Estimate<Seconds>> {
     Ok(match control {
         // Its slowing of the work has a price of its own.
         Control::StoreBypass => tight,
-        Control::IndirectBranch => {
-            tight.spanning(extra(&mut opted_in, &mut plain, Ball::AfterWork))
-        }
+        Control::IndirectBranch => tight.up_to(extra(&mut opted_in, &mut plain, Ball::AfterWork)),
     })
 }
 

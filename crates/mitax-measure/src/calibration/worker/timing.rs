@@ -15,6 +15,7 @@ pub type Work<'a> = Box<dyn FnMut(u32) -> f64 + 'a>;
 
 /// Long beside a clock read, and short beside a time slice or a tick.
 const BATCH_SECONDS: f64 = 100e-6;
+const BURST_SECONDS: f64 = 6e-6;
 const LEAST_ROUNDS: usize = 15;
 /// An interval this narrow, as a share of the batch, is not worth more rounds.
 const NARROW: f64 = 0.000_5;
@@ -31,13 +32,13 @@ pub fn repeating<'a>(mut operation: impl FnMut() + 'a) -> Work<'a> {
 }
 
 pub fn each(work: &mut Work, effort: Effort) -> Estimate<Seconds> {
-    let count = batch_size(work);
+    let count = batch_size(work, BATCH_SECONDS);
     rounds(count, effort, || work(count))
 }
 
 /// What one operation of `with` takes more than one of `without`.
 pub fn extra(with: &mut Work, without: &mut Work) -> Estimate<Seconds> {
-    let count = batch_size(with);
+    let count = batch_size(with, BATCH_SECONDS);
     without(count);
     let mut with_first = false;
     rounds(count, Effort::Full, || {
@@ -66,22 +67,28 @@ fn rounds(count: u32, effort: Effort, mut round: impl FnMut() -> f64) -> Estimat
     }
 }
 
-fn batch_size(work: &mut Work) -> u32 {
+fn batch_size(work: &mut Work, seconds: f64) -> u32 {
     let mut count = 1;
     // The faster of two, since either may have been preempted or cold.
-    while work(count).min(work(count)) < BATCH_SECONDS * 0.75 && count < 1 << 24 {
+    while work(count).min(work(count)) < seconds * 0.75 && count < 1 << 24 {
         count *= 2;
     }
     count
 }
 
-pub fn keep_up(work: &mut Work, seconds: f64) {
+/// Returns the share of the time that went to the work. The rest is a pause of random length every
+/// few microseconds, without which a steady loop keeps step with the sampler.
+pub fn keep_up(work: &mut Work, seconds: f64) -> f64 {
     let start = Instant::now();
-    let count = batch_size(work);
-    while start.elapsed().as_secs_f64() < seconds {
-        work(count);
-        // A steady loop could keep step with the sampler.
-        (0..fastrand::u32(..128)).for_each(|step| _ = black_box(step));
+    let count = batch_size(work, BURST_SECONDS);
+    let mut worked = start.elapsed().as_secs_f64();
+    loop {
+        worked += work(count);
+        (0..fastrand::u32(..256)).for_each(|step| _ = black_box(step));
+        let elapsed = start.elapsed().as_secs_f64();
+        if elapsed > seconds {
+            return worked / elapsed;
+        }
     }
 }
 

@@ -1,13 +1,18 @@
 //! The sequences of x86-64, with the instructions that the kernel runs. All of them are in the base
 //! instruction set. Under a shadow stack, those that skip a return kill the child, and go unpriced.
 
+#[path = "x86_64/thunks.rs"]
+mod thunks;
+
 use std::arch::{asm, naked_asm};
 use std::sync::atomic::{AtomicU16, Ordering};
 
 use mitax_model::measurements::Experiment;
 use mitax_model::mechanism::Variant;
 
-use super::replay::{Routine, Sequence, THUNK_BYTES, Thunk};
+pub use self::thunks::thunk;
+use self::thunks::{plain_return_thunk, safe_return_thunk};
+use super::replay::{Routine, Sequence};
 
 /// Only a memory operand with a valid, writable selector is sure to clear the buffers.
 static SELECTOR: AtomicU16 = AtomicU16::new(0);
@@ -40,20 +45,6 @@ pub fn sequence(experiment: Experiment, variant: Option<Variant>) -> Option<Sequ
     Some(Sequence { with, argument: 0 })
 }
 
-pub fn thunk(experiment: Experiment) -> Option<Thunk> {
-    let (with, without, body): (Routine, Routine, Routine) = match experiment {
-        Experiment::Retpoline => (call_by_retpoline, call_indirectly, retpoline),
-        Experiment::JumpReturn => (return_by_jump, just_return, plain_return_thunk),
-        Experiment::SafeReturn => (return_safely, just_return, safe_return_thunk),
-        _ => return None,
-    };
-    Some(Thunk {
-        with,
-        without,
-        body,
-    })
-}
-
 fn stack_selector() -> u16 {
     let selector;
     // SAFETY: reads a segment register, and nothing else.
@@ -61,15 +52,15 @@ fn stack_selector() -> u16 {
     selector
 }
 
+// They leave by a jump: after most of them a return would be mispredicted, and timed with them.
 routines! {
-    pub patched_out("nop", "ret")
-    just_return("ret")
+    pub patched_out("nop", "pop rdx", "jmp rdx")
 
-    clear_buffers("verw word ptr [rip + {selector}]", "ret", selector = sym SELECTOR)
+    clear_buffers("verw word ptr [rip + {selector}]", "pop rdx", "jmp rdx", selector = sym SELECTOR)
 
     /// Five nested rounds of five taken branches.
     clear_branch_history(
-        "call 2f", "ret",
+        "call 2f", "pop rdx", "jmp rdx",
         "2: push rbp", "mov rbp, rsp", "mov ecx, 5", "call 3f", "jmp 7f",
         ".balign 64, 0xcc",
         "3: call 4f", "ret",
@@ -85,18 +76,18 @@ routines! {
         "nop", "mov eax, 16",
         "2: call 3f", "int3",
         "3: call 4f", "int3",
-        "4: add rsp, 16", "dec rax", "jnz 2b", "lfence", "ret",
+        "4: add rsp, 16", "dec rax", "jnz 2b", "lfence", "pop rdx", "jmp rdx",
     )
 
     untrain_return(
-        "call 2f", "ret",
+        "call 2f", "pop rdx", "jmp rdx",
         "2: jmp 3f",
         "3: test bl, 0xcc", "lfence", "jmp {thunk}",
         thunk = sym plain_return_thunk,
     )
 
     untrain_safe_return(
-        "call 2f", "ret",
+        "call 2f", "pop rdx", "jmp rdx",
         "2: nop", "lfence", "jmp {thunk}",
         thunk = sym safe_return_thunk,
     )
@@ -104,32 +95,8 @@ routines! {
     displace_cache(
         "lea rdx, [rip + {displacer}]", "xor eax, eax",
         "2: movzx ecx, byte ptr [rdx + rax]", "add eax, 64", "cmp eax, {size}", "jne 2b",
-        "lfence", "ret",
+        "lfence", "pop rdx", "jmp rdx",
         displacer = sym DISPLACER, size = const size_of_val(&DISPLACER),
     )
 
-    /// The indirect call is shorter than the thunk's, and the kernel pads it.
-    call_indirectly("lea rax, [rip + {target}]", "call rax", "nop", "ret", target = sym just_return)
-
-    call_by_retpoline(
-        "lea rax, [rip + {target}]", "call {thunk}", "ret",
-        target = sym just_return, thunk = sym retpoline,
-    )
-
-    retpoline(
-        "call 3f",
-        "2: pause", "lfence", "jmp 2b",
-        "3: mov [rsp], rax", "ret",
-        ".skip {bytes}, 0xcc", bytes = const THUNK_BYTES,
-    )
-
-    return_by_jump("jmp {thunk}", thunk = sym plain_return_thunk)
-    plain_return_thunk("ret", ".skip {bytes}, 0xcc", bytes = const THUNK_BYTES)
-
-    return_safely("jmp {thunk}", thunk = sym safe_return_thunk)
-    safe_return_thunk(
-        "call 2f", "ud2",
-        "2: lea rsp, [rsp + 8]", "ret",
-        ".skip {bytes}, 0xcc", bytes = const THUNK_BYTES,
-    )
 }
