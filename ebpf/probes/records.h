@@ -52,7 +52,11 @@ struct sample {
 	__u64 address;
 	__u64 owner;
 	__u32 period;
-	__u32 flags;
+	__u16 flags;
+	// How far before the address a register points, as one does after an indirect branch.
+	__u16 since_target;
+	// What ends at the address, if that is the kernel's.
+	__u8 code[CODE_BYTES];
 };
 
 #include "layout_checks.h"

@@ -63,11 +63,10 @@ constants! {
     OWNER_COMMAND: u64 = (1 << 63) - 3;
     OWNER_UNKNOWN: u64 = (1 << 63) - 4;
 
-    SAMPLE_IN_WINDOW: u32 = 1;
-    SAMPLE_AFTER_SYSCALL: u32 = 2;
-    SAMPLE_INTERRUPTS_OFF: u32 = 4;
-    SAMPLE_AFTER_RETURN: u32 = 8;
-    SAMPLE_AFTER_INDIRECT_BRANCH: u32 = 16;
+    SAMPLE_IN_WINDOW: u16 = 1;
+    SAMPLE_AFTER_SYSCALL: u16 = 2;
+    SAMPLE_INTERRUPTS_OFF: u16 = 4;
+    CODE_BYTES: usize = 16;
 }
 
 records! {
@@ -112,6 +111,8 @@ records! {
         address: u64,
         owner: u64,
         period: u32,
-        flags: u32,
+        flags: u16,
+        since_target: u16,
+        code: [u8; CODE_BYTES],
     }
 }

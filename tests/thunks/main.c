@@ -14,10 +14,9 @@
 #define PERIOD_NS 250000
 /* A minute of samples, so that the ring is read once and never wraps. */
 #define RING_PAGES 1024
-#define CALL_OPCODE '\xe8'
-#define CALL_REACH (32 << 20)
+#define CODE_BYTES 16
 
-extern const char thunks_begin[], thunks_end[];
+extern const char thunks_begin[], thunks_end[], __executable_start[], etext[];
 
 struct record {
 	struct perf_event_header header;
@@ -52,21 +51,16 @@ static const struct perf_event_mmap_page *start_sampling(void)
 	return ring;
 }
 
-/* In a thunk, or where the misprediction that it causes ends. */
-static int is_thunk_time(const char *address)
+/* What the sampler reports of a sample outside the thunks, so that mitax's rule can judge it. */
+static void print_landing(const char *address)
 {
-#ifdef SAFE_RETURN
-	int32_t distance;
+	int since_target = 0;
 
-	memcpy(&distance, address - 4, sizeof(distance));
-	if (address[-5] == CALL_OPCODE && abs(distance) < CALL_REACH)
-		return 1;
-#endif
-#ifdef RETPOLINE
-	if (is_indirect_target(address))
-		return 1;
-#endif
-	return address >= thunks_begin && address < thunks_end;
+	while (since_target <= CODE_BYTES && !is_indirect_target(address - since_target))
+		since_target++;
+	printf("{\"since_target\": %d, \"code\": [", since_target);
+	for (int back = CODE_BYTES; back > 0; back--)
+		printf("%u%s", (unsigned char)address[-back], back > 1 ? "," : "]}");
 }
 
 static void print_samples(int64_t requests)
@@ -75,18 +69,26 @@ static void print_samples(int64_t requests)
 	uint64_t sum = serve_requests(requests);
 	const char *next = (const char *)ring + ring->data_offset;
 	const char *end = next + __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
-	long samples = 0, in_thunks = 0;
+	long samples = 0, in_thunks = 0, landings = 0;
 
+	printf("{\"landings\": [");
 	while (next < end) {
 		const struct record *record = (const struct record *)next;
 
-		if (record->header.type == PERF_RECORD_SAMPLE) {
-			samples++;
-			in_thunks += (intptr_t)record->address > 0 && is_thunk_time(record->address);
-		}
 		next += record->header.size;
+		if (record->header.type != PERF_RECORD_SAMPLE)
+			continue;
+		samples++;
+		if (record->address >= thunks_begin && record->address < thunks_end) {
+			in_thunks++;
+		} else if (record->address >= __executable_start + CODE_BYTES &&
+			   record->address < etext) {
+			if (landings++)
+				putchar(',');
+			print_landing(record->address);
+		}
 	}
-	printf("{\"samples\": %ld, \"in_thunks\": %ld, \"sum\": %" PRIu64 "}\n", samples, in_thunks,
+	printf("], \"samples\": %ld, \"in_thunks\": %ld, \"sum\": %" PRIu64 "}\n", samples, in_thunks,
 	       sum);
 }
 

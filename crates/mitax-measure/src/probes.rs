@@ -72,7 +72,7 @@ pub struct Probes {
     /// Whether the switch probe can read the two tasks, which takes BTF.
     reads_tasks: bool,
     close_program: &'static str,
-    /// Whether the sampler can tell that a sample follows a return.
+    /// Whether samples come with the code that led up to them.
     pub reads_code: bool,
     states: PerCpuArray<MapData, SharedState>,
     samples: RingBuf<MapData>,

@@ -6,8 +6,9 @@ use std::io::{self, BufRead, BufReader};
 use std::ops::Range;
 use std::path::Path;
 
-use mitax_ebpf::{SAMPLE_AFTER_INDIRECT_BRANCH, SAMPLE_AFTER_RETURN, SAMPLE_AFTER_SYSCALL, Sample};
+use mitax_ebpf::{SAMPLE_AFTER_SYSCALL, Sample};
 use mitax_model::host::Host;
+use mitax_model::landing::{follows_return, follows_target};
 use mitax_model::mechanism::{Mechanism, Variant};
 use mitax_model::region::Region;
 
@@ -94,12 +95,22 @@ impl Symbols {
     }
 
     fn sample_region(&mut self, sample: &Sample) -> Region {
-        if self.thunks.retpoline && sample.flags & SAMPLE_AFTER_INDIRECT_BRANCH != 0 {
+        let region = self.kernel_region(sample.address);
+        let into_core = |distance| {
+            region == Region::Loaded
+                && self
+                    .core
+                    .contains(&sample.address.wrapping_add_signed(distance))
+        };
+        if !matches!(region, Region::Kernel | Region::Loaded) {
+            region
+        } else if self.thunks.retpoline && follows_target(&sample.code, sample.since_target.into())
+        {
             Region::Retpoline
-        } else if self.thunks.safe_return && sample.flags & SAMPLE_AFTER_RETURN != 0 {
+        } else if self.thunks.safe_return && follows_return(&sample.code, into_core) {
             Region::ReturnThunk
         } else {
-            self.kernel_region(sample.address)
+            region
         }
     }
 

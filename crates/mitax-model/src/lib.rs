@@ -7,6 +7,7 @@ pub mod evidence;
 mod extrapolation;
 pub mod histogram;
 pub mod host;
+pub mod landing;
 pub mod ledger;
 pub mod measurements;
 pub mod mechanism;

@@ -23,7 +23,7 @@ pub enum Region {
     FaultEdge,
     /// Where they pile up after other code that runs with interrupts off.
     InterruptsOff,
-    /// Each thunk, with its target's first instruction if it works by a misprediction.
+    /// Each thunk, with its target's first two instructions if it works by a misprediction.
     Retpoline,
     ReturnThunk,
     ItsThunk,

@@ -114,7 +114,7 @@ impl Sampling {
         instruments: &mut Instruments,
         experiment: Experiment,
     ) -> io::Result<Estimate<Seconds>> {
-        if experiment == Experiment::SafeReturn
+        if experiment != Experiment::JumpReturn
             && !instruments
                 .probes
                 .as_ref()

@@ -6,6 +6,7 @@ use std::fs;
 use anyhow::{Result, ensure};
 use mitax_lab::{Arch, Interval, Run, compile};
 use mitax_model::estimate::{Estimate, Seconds};
+use mitax_model::landing::{follows_return, follows_target};
 use mitax_model::measurements::Experiment;
 use mitax_model::profile::Profile;
 use mitax_model::statistics::poisson;
@@ -28,7 +29,7 @@ const BUILDS: [(&str, Experiment, &[&str]); 3] = [
     (
         "thunks-retpoline",
         Experiment::Retpoline,
-        &["-mindirect-branch=thunk-extern", "-DRETPOLINE"],
+        &["-mindirect-branch=thunk-extern"],
     ),
     (
         "thunks-jump-return",
@@ -51,6 +52,24 @@ struct Timed {
 struct Sampled {
     samples: f64,
     in_thunks: f64,
+    landings: Vec<Landing>,
+}
+
+#[derive(Deserialize)]
+struct Landing {
+    since_target: usize,
+    code: Vec<u8>,
+}
+
+impl Sampled {
+    fn thunk_samples(&self, thunk: Experiment) -> f64 {
+        let is_thunks = |landing: &&Landing| match thunk {
+            Experiment::Retpoline => follows_target(&landing.code, landing.since_target),
+            Experiment::SafeReturn => follows_return(&landing.code, |_| false),
+            _ => false,
+        };
+        self.in_thunks + self.landings.iter().filter(is_thunks).count() as f64
+    }
 }
 
 pub fn programs() -> Result<Vec<(&'static str, Vec<u8>)>> {
@@ -83,7 +102,10 @@ pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
         let whole = Interval::of(cpu_ms(build)?)?;
         let rounds: Vec<Sampled> = run.series(&format!("{build}-sampled.json"))?;
         let samples: f64 = rounds.iter().map(|round| round.samples).sum();
-        let in_thunks: f64 = rounds.iter().map(|round| round.in_thunks).sum();
+        let in_thunks: f64 = rounds
+            .iter()
+            .map(|round| round.thunk_samples(experiment))
+            .sum();
         let estimate: Estimate<Seconds> = poisson(in_thunks) * (whole.mean / samples) * price;
         let (value, lower, upper) = (estimate.value, estimate.lower, estimate.upper);
         held += usize::from((lower..=upper).contains(&measured.mean));

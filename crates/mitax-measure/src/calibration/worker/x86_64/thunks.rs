@@ -9,15 +9,16 @@ use crate::calibration::worker::replay::{Caller, Thunk};
 
 /// Each thunk is padded to this, so that no other code shares its addresses.
 const THUNK_BYTES: u64 = 64;
-/// Where in a caller's loop its calls return to.
-const RETURN_OFFSET: u64 = 5;
+/// Where the two instructions start that a call lands on, and those that its return does.
+const CALL_LANDING: Range<u64> = 0..3;
+const RETURN_LANDING: Range<u64> = 5..9;
 
 pub fn thunk(experiment: Experiment) -> Option<Thunk> {
     let (with, without, addresses): (Caller, Caller, _) = match experiment {
         Experiment::Retpoline => (
             call_by_retpoline,
             call_indirectly,
-            vec![at(retpoline, 0..THUNK_BYTES), at(returns, 0..1)],
+            vec![at(retpoline, 0..THUNK_BYTES), at(returns, CALL_LANDING)],
         ),
         Experiment::JumpReturn => (
             call_jump_return,
@@ -29,7 +30,7 @@ pub fn thunk(experiment: Experiment) -> Option<Thunk> {
             call_plain,
             vec![
                 at(safe_return_thunk, 0..THUNK_BYTES),
-                at(safe_return_loop, RETURN_OFFSET..RETURN_OFFSET + 1),
+                at(safe_return_loop, RETURN_LANDING),
             ],
         ),
         _ => return None,
@@ -77,7 +78,7 @@ macro_rules! work {
 
 macro_rules! again {
     () => {
-        "dec rdi; jnz 2b; ret"
+        "mov r8, rdx; add r9, r8; dec rdi; jnz 2b; ret"
     };
 }
 
