@@ -19,7 +19,8 @@ pub const OWNER: &str = "command";
 const START_SECONDS: f64 = 0.02;
 const START_WEIGHT: f64 = 0.01;
 /// Slots grow with the run, so that a short one has enough windows and a long one is left in peace.
-const SHORTEST_SLOT_SECONDS: f64 = 0.05;
+const SHORTEST_SLOT_SECONDS: f64 = 0.025;
+const MOST_WINDOW_SHARE: f64 = 0.2;
 const LONGEST_SLOT_SECONDS: f64 = 1.0;
 const SLOTS_SO_FAR: f64 = 20.0;
 /// The sampler starts at this share of a CPU, and halves it after each so many samples.
@@ -75,8 +76,9 @@ impl<'a> Watch<'a> {
         loop {
             self.slot_seconds = ((slot_start - started_at) / SLOTS_SO_FAR)
                 .clamp(SHORTEST_SLOT_SECONDS, LONGEST_SLOT_SECONDS);
-            let opens_at =
-                slot_start + fastrand::f64() * (self.slot_seconds - LONGEST_WINDOW_SECONDS);
+            let window_seconds = (self.slot_seconds * MOST_WINDOW_SHARE).min(LONGEST_WINDOW_SECONDS);
+let opens_at =
+                slot_start + fastrand::f64() * (self.slot_seconds - window_seconds);
             if exit.is_none() {
                 exit = self.wait(exited, opens_at)?;
             }
@@ -84,7 +86,7 @@ impl<'a> Watch<'a> {
                 return Ok(exit);
             }
             let window = self.open_window();
-            exit = self.wait(exited, monotonic_seconds() + LONGEST_WINDOW_SECONDS)?;
+            exit = self.wait(exited, monotonic_seconds() + window_seconds)?;
             self.close_window(window, self.slot_seconds);
             slot_start = monotonic_seconds().max(slot_start + self.slot_seconds);
         }
