@@ -23,13 +23,11 @@ use self::services::Services;
 use crate::instruments::{Instruments, read_host_for};
 use crate::observer::Observer;
 use crate::probes::{Attachment, Clock, Target, Wanted};
-use crate::system::monotonic_seconds;
+use crate::system::{monotonic_seconds, return_freed_memory};
 use crate::{Error, Settings};
 
 /// So that the first figures do not wait on chance. Start-up has an allowance of its own.
 const FIRST_WINDOWS: usize = 4;
-/// Keeps the sampler out of step with anything periodic.
-const PERIOD_JITTER: f64 = 0.1;
 
 pub struct Monitor {
     settings: Settings,
@@ -164,7 +162,7 @@ impl Monitor {
 
     fn collect_samples(&mut self) {
         let ticks_before = self.observer.ticks;
-        let name = &mut |owner| Some(self.services.name(owner));
+        let name = &mut |owner, samples| Some(self.services.name(owner, samples));
         self.observer
             .collect_samples(&mut self.instruments, SLOT_SECONDS, name);
         self.overhead
@@ -182,8 +180,8 @@ impl Monitor {
         let Some(window) = window else { return };
         self.observer.evidence.probed = probes.counted_events();
         self.observer
-            .add_window(&window, represented_seconds, &mut |owner| {
-                Some(self.services.name(owner))
+            .add_window(&window, represented_seconds, &mut |owner, samples| {
+                Some(self.services.name(owner, samples))
             });
         self.accounts.add_window(
             &window,
@@ -240,14 +238,15 @@ impl Monitor {
     }
 
     fn begin_block(&mut self) {
-        self.accounts.close_block(&self.services.expire());
+        self.accounts.close_block(&self.services.review());
         self.observer.clear();
+        return_freed_memory();
         // A block's first estimate needs a window.
         self.owed_windows = self.owed_windows.max(1);
         let period = self
             .budget
             .sample_period_seconds(self.observer.costs.sample_seconds, self.accounts.cpus());
-        let clock = Clock::Timer(period * (1.0 + fastrand::f64() * PERIOD_JITTER));
+        let clock = Clock::Timer(period);
         // Opened anew, since a CPU loses its perf events when it goes offline.
         self.sampler = None;
         self.sampler = (self.instruments.probes.as_mut())

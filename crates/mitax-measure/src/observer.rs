@@ -15,8 +15,9 @@ use crate::probes::Window;
 use crate::symbols;
 use crate::system::{monotonic_seconds, seconds};
 
-/// Gives an owner's name, or `None` for one that is not being watched.
-pub type Namer<'a> = &'a mut dyn FnMut(u64) -> Option<String>;
+/// Gives an owner's name, or `None` for one that is not being watched. It is also told how many
+/// samples the owner had.
+pub type Namer<'a> = &'a mut dyn FnMut(u64, f64) -> Option<String>;
 
 /// Samples this close before a window, as a share of its slot, say what kind of work it met.
 const NEARBY_SHARE: f64 = 0.1;
@@ -96,7 +97,9 @@ impl Observer {
             }
         }
         for ((id, in_window), samples) in batches {
-            let Some(name) = name(id) else { continue };
+            let Some(name) = name(id, samples.count()) else {
+                continue;
+            };
             let owner = self.evidence.owner(&name);
             let filed = match (id, in_window) {
                 (OWNER_IDLE, _) => &mut owner.on_idle,
@@ -130,7 +133,7 @@ impl Observer {
                 EnumMap::from_fn(|event| cpu.tallies.iter().map(|(_, counts)| counts[event]).sum());
             let others = |(id, _): &&(u64, _)| ![OWNER_IDLE, OWNER_MITAX].contains(id);
             for (id, counts) in cpu.tallies.iter().filter(others) {
-                let Some(name) = name(*id) else { continue };
+                let Some(name) = name(*id, 0.0) else { continue };
                 let outside = &mut self.evidence.owner(&name).probed_outside;
                 let sighting = sightings.entry(name).or_default();
                 for (event, &amount) in counts.iter().filter(|(_, amount)| **amount > 0.0) {

@@ -59,7 +59,7 @@ impl ChildUsage {
     }
 }
 
-/// The kernel's BTF takes tens of megabytes to parse, which glibc would keep.
+/// glibc would keep the peak: the kernel's BTF, or a crowd of cgroups that has gone.
 pub fn return_freed_memory() {
     #[cfg(target_env = "gnu")]
     // SAFETY: it only releases pages that are already free.

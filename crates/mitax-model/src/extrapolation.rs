@@ -72,6 +72,30 @@ impl From<Estimate<Count>> for Extrapolated {
     }
 }
 
+/// The kernel share at each sighting. The few samples near it are believed only as far as they
+/// stray from the usual share by more than chance, or a steady load would seem to vary.
+pub fn with_kernel_shares(
+    sightings: &[Sighting],
+    usual: f64,
+) -> impl Iterator<Item = (&Sighting, f64)> {
+    let chance = usual * (1.0 - usual);
+    let (mut excess, mut pairs) = (0.0, 0.0);
+    for sighting in sightings {
+        let samples = sighting.nearby_samples;
+        excess += (sighting.nearby_kernel_samples - samples * usual).powi(2) - samples * chance;
+        pairs += samples * (samples - 1.0);
+    }
+    let variance = (excess / f64::max(pairs, 1.0)).max(f64::EPSILON);
+    let prior_samples = (chance / variance).max(1.0);
+    sightings.iter().map(move |sighting| {
+        let in_kernel = sighting.nearby_kernel_samples + usual * prior_samples;
+        (
+            sighting,
+            in_kernel / (sighting.nearby_samples + prior_samples),
+        )
+    })
+}
+
 struct Row<'a> {
     counts: &'a EnumMap<Event, f64>,
     /// More than the sighting's own, since the probes left less of the window for the work.
@@ -89,14 +113,12 @@ pub struct Rates<'a> {
 }
 
 impl<'a> Rates<'a> {
-    /// Each sighting comes with its owner's usual kernel share, for when no sample was near.
+    /// Each sighting comes with the kernel share of its owner at that time.
     pub fn new(
         sightings: impl Iterator<Item = (&'a Sighting, f64)>,
         costs: &ProbeCosts,
     ) -> Option<Self> {
-        let with_activity = |(sighting, usual_share): (&'a Sighting, f64)| {
-            let share =
-                (sighting.nearby_kernel_samples + usual_share) / (sighting.nearby_samples + 1.0);
+        let with_activity = |(sighting, share): (&'a Sighting, f64)| {
             let own = Estimate::exact(sighting.cpu_seconds)
                 - costs.within(&sighting.counts, sighting.cpu_seconds);
             let weight = sighting.weight * sighting.cpu_seconds / own.value.max(f64::MIN_POSITIVE);

@@ -10,8 +10,8 @@ use enum_map::EnumMap;
 
 use crate::estimate::Estimate;
 use crate::event::{Event, Events};
-use crate::evidence::{Counted, Evidence, Owner};
-use crate::extrapolation::{Extrapolated, Rates, Unseen};
+use crate::evidence::{Counted, Evidence, Owner, Sighting};
+use crate::extrapolation::{Extrapolated, Rates, Unseen, with_kernel_shares};
 use crate::probe_cost::ProbeCosts;
 use crate::region::Region;
 
@@ -76,12 +76,8 @@ fn kernel_share(owner: &Owner) -> f64 {
     }
 }
 
-fn sightings(owner: &Owner) -> impl Iterator<Item = (&crate::evidence::Sighting, f64)> {
-    let share = kernel_share(owner);
-    owner
-        .sightings
-        .iter()
-        .map(move |sighting| (sighting, share))
+fn sightings(owner: &Owner) -> impl Iterator<Item = (&Sighting, f64)> {
+    with_kernel_shares(&owner.sightings, kernel_share(owner))
 }
 
 fn seen_seconds(owner: &Owner) -> f64 {

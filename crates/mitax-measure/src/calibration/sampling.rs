@@ -22,6 +22,8 @@ const GAPS: usize = 25;
 const SHORTEST_PERIOD_SECONDS: f64 = 11e-6;
 const PERIOD_OVER_COST: f64 = 3.0;
 const FULL_SECONDS: f64 = 0.05;
+/// Any one period may favour some part of a steady loop.
+const PERIODS: u32 = 5;
 const BRIEF_SECONDS: f64 = 0.02;
 /// A prime, so that it keeps step with no loop.
 const PERIOD_CYCLES: u64 = 100_003;
@@ -93,8 +95,8 @@ impl Sampling {
             Effort::Full => FULL_SECONDS,
             Effort::Brief => BRIEF_SECONDS,
         };
-        let request = Request::KeepUp(Loop::Kernel(experiment), seconds);
-        let (worked, samples): (f64, _) = sampled(child, instruments, self.clock, &request)?;
+        let (worked, samples) =
+            self.sample_loop(child, instruments, Loop::Kernel(experiment), seconds)?;
         let mut breakdown = by_region(instruments, &samples);
         #[expect(
             clippy::cast_possible_truncation,
@@ -104,6 +106,24 @@ impl Sampling {
         let in_pauses = (breakdown.total() * (1.0 - worked)) as u32;
         breakdown.0[Region::User] = breakdown.0[Region::User].saturating_sub(in_pauses);
         Ok(breakdown)
+    }
+
+    /// The samples, and the share of their time that was not pauses.
+    fn sample_loop(
+        &self,
+        child: &mut Child,
+        instruments: &mut Instruments,
+        kind: Loop,
+        seconds: f64,
+    ) -> io::Result<(f64, Vec<Sample>)> {
+        let request = Request::KeepUp(kind, seconds / f64::from(PERIODS));
+        let (mut worked, mut all) = (0.0, Vec::new());
+        for _ in 0..PERIODS {
+            let (share, samples): (f64, _) = sampled(child, instruments, self.clock, &request)?;
+            worked += share / f64::from(PERIODS);
+            all.extend(samples);
+        }
+        Ok((worked, all))
     }
 
     /// What a thunk costs for each second sampled in it. That is not one second: the plain branch
@@ -126,8 +146,12 @@ impl Sampling {
         }
         let mut factor = |context| {
             let timing: ThunkTiming = child.ask(&Request::TimeThunk(experiment, context))?;
-            let request = Request::KeepUp(Loop::Thunk(experiment, context), FULL_SECONDS);
-            let (worked, samples): (f64, _) = sampled(child, instruments, self.clock, &request)?;
+            let (worked, samples) = self.sample_loop(
+                child,
+                instruments,
+                Loop::Thunk(experiment, context),
+                FULL_SECONDS,
+            )?;
             let inside = samples.iter().filter(|sample| {
                 timing
                     .addresses

@@ -6,6 +6,7 @@ use mitax_ebpf::{OWNER_IDLE, OWNER_UNKNOWN};
 use mitax_host::Roots;
 use mitax_host::cgroups::Names;
 use mitax_model::snapshot::OVERFLOW_SERVICE;
+use mitax_model::statistics::poisson;
 use tracing::warn;
 
 use crate::Settings;
@@ -14,11 +15,16 @@ use crate::system::monotonic_seconds;
 /// Long enough for a restart, and for Prometheus to scrape the last of it.
 const GRACE_SECONDS: f64 = 60.0;
 
+/// How much busier a service must be to take the series of another, so that series do not flap.
+const INCUMBENT_ADVANTAGE: f64 = 2.0;
+
 pub struct Services {
     names: Names,
     most: usize,
     /// Each with when it was last known to exist.
     admitted: BTreeMap<String, f64>,
+    /// Since the last review, with a series or without.
+    samples: BTreeMap<String, f64>,
 }
 
 impl Services {
@@ -31,6 +37,7 @@ impl Services {
             names,
             most: settings.max_cgroups,
             admitted: BTreeMap::new(),
+            samples: BTreeMap::new(),
         }
     }
 
@@ -38,7 +45,7 @@ impl Services {
         self.names.begin_batch();
     }
 
-    pub fn name(&mut self, owner: u64) -> String {
+    pub fn name(&mut self, owner: u64, samples: f64) -> String {
         let name = match owner {
             _ if self.most == 0 => None,
             OWNER_UNKNOWN => None,
@@ -46,6 +53,9 @@ impl Services {
             OWNER_IDLE => Some("/".to_owned()),
             id => self.names.resolve(id),
         };
+        if let Some(name) = &name {
+            *self.samples.entry(name.clone()).or_default() += samples;
+        }
         match name {
             Some(name) if self.admitted.len() < self.most || self.admitted.contains_key(&name) => {
                 self.admitted.insert(name.clone(), monotonic_seconds());
@@ -55,17 +65,71 @@ impl Services {
         }
     }
 
-    /// Forgets the services that have been gone for a while, and returns the rest.
-    pub fn expire(&mut self) -> BTreeSet<String> {
-        if !self.admitted.is_empty() {
-            let (live, now) = (self.names.live(), monotonic_seconds());
-            self.admitted.retain(|name, seen_at| {
-                if live.contains(name) {
-                    *seen_at = now;
-                }
-                now - *seen_at < GRACE_SECONDS
-            });
+    /// Forgets the services that have been gone for a while, lets busy ones take the place of quiet
+    /// ones, and returns those that now have a series.
+    pub fn review(&mut self) -> BTreeSet<String> {
+        let samples = std::mem::take(&mut self.samples);
+        if self.admitted.is_empty() {
+            return BTreeSet::new();
         }
+        let (live, now) = (self.names.live(), monotonic_seconds());
+        let mut ranked = Vec::new();
+        for (name, &count) in &samples {
+            if live.contains(name) && !self.admitted.contains_key(name) {
+                ranked.push((count, name.clone(), now));
+            }
+        }
+        for (name, seen_at) in std::mem::take(&mut self.admitted) {
+            let count = samples.get(&name).copied().unwrap_or(0.0);
+            let seen_at = if live.contains(&name) { now } else { seen_at };
+            if now - seen_at < GRACE_SECONDS {
+                ranked.push((poisson(count).upper * INCUMBENT_ADVANTAGE, name, seen_at));
+            }
+        }
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let kept = ranked.into_iter().take(self.most);
+        self.admitted = kept.map(|(_, name, seen_at)| (name, seen_at)).collect();
         self.admitted.keys().cloned().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::MetadataExt;
+
+    use super::*;
+
+    #[test]
+    fn a_busy_latecomer_takes_the_series_of_a_quiet_service() {
+        let sysfs = tempfile::tempdir().unwrap();
+        let mount = sysfs.path().join("fs/cgroup");
+        let [quiet, busy] = ["quiet", "busy"].map(|name| {
+            fs::create_dir_all(mount.join(name)).unwrap();
+            fs::metadata(mount.join(name)).unwrap().ino()
+        });
+        fs::write(mount.join("cgroup.controllers"), "").unwrap();
+        let roots = Roots {
+            sysfs: sysfs.path().into(),
+            ..Roots::default()
+        };
+        let mut services = Services::new(
+            &roots,
+            &Settings {
+                max_cgroups: 1,
+                ..Settings::default()
+            },
+        );
+        let mut round = |quiet_samples, busy_samples| {
+            let names = [
+                services.name(quiet, quiet_samples),
+                services.name(busy, busy_samples),
+            ];
+            services.review();
+            names
+        };
+        assert_eq!(round(100.0, 150.0), ["/quiet", "other"]);
+        assert_eq!(round(10.0, 500.0), ["/quiet", "other"]);
+        assert_eq!(round(10.0, 500.0), ["other", "/busy"]);
     }
 }

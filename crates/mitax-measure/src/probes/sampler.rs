@@ -10,9 +10,12 @@ use mitax_model::snapshot::Probe;
 
 use super::{Attachment, Failure, Probes, online_cpus};
 
+const PERIOD_JITTER: f64 = 0.05;
+
 #[derive(Clone, Copy)]
 pub enum Clock {
-    /// With this period in seconds.
+    /// With a period a little over this many seconds, chosen anew each time so that it keeps step with
+    /// nothing periodic.
     Timer(f64),
     /// The PMU's, with this period in cycles.
     Cycles(u64),
@@ -41,7 +44,11 @@ impl Probes {
         match clock {
             Clock::Timer(seconds) => {
                 let timer = PerfEventConfig::Software(SoftwareEvent::CpuClock);
-                let period = u64::try_from(Duration::from_secs_f64(seconds).as_nanos()).ok()?;
+                let period = u64::try_from(
+                    Duration::from_secs_f64(seconds * (1.0 + fastrand::f64() * PERIOD_JITTER))
+                        .as_nanos(),
+                )
+                .ok()?;
                 let outcome = self.attach_perf(name, timer, period, target);
                 self.note(Probe::Sampler, outcome)
             }

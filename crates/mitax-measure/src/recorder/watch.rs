@@ -40,7 +40,7 @@ pub struct Watch<'a> {
     slot_seconds: f64,
 }
 
-fn name(owner: u64) -> Option<String> {
+fn name(owner: u64, _samples: f64) -> Option<String> {
     (owner == OWNER_COMMAND).then(|| OWNER.to_owned())
 }
 
@@ -76,15 +76,16 @@ impl<'a> Watch<'a> {
         loop {
             self.slot_seconds = ((slot_start - started_at) / SLOTS_SO_FAR)
                 .clamp(SHORTEST_SLOT_SECONDS, LONGEST_SLOT_SECONDS);
-            let window_seconds = (self.slot_seconds * MOST_WINDOW_SHARE).min(LONGEST_WINDOW_SECONDS);
-let opens_at =
-                slot_start + fastrand::f64() * (self.slot_seconds - window_seconds);
+            let window_seconds =
+                (self.slot_seconds * MOST_WINDOW_SHARE).min(LONGEST_WINDOW_SECONDS);
+            let opens_at = slot_start + fastrand::f64() * (self.slot_seconds - window_seconds);
             if exit.is_none() {
                 exit = self.wait(exited, opens_at)?;
             }
             if let Some(exit) = exit {
                 return Ok(exit);
             }
+            self.restart_sampler();
             let window = self.open_window();
             exit = self.wait(exited, monotonic_seconds() + window_seconds)?;
             self.close_window(window, self.slot_seconds);
