@@ -102,7 +102,6 @@ fn the_daemon_is_healthy_and_stops_cleanly_on_sigterm() -> Result<()> {
 }
 
 #[test]
-#[ignore = "the monitor calibrates before it publishes the new mode"]
 fn a_change_of_mode_shows_within_one_interval_and_is_then_priced() -> Result<()> {
     let before = scrape(BEFORE_THE_CHANGE)?.text;
     assert!(!before.contains("buffer_clear"), "{before}");
@@ -163,7 +162,6 @@ fn each_service_shows_its_own_tax_and_exposure() -> Result<()> {
 }
 
 #[test]
-#[ignore = "the ledger does not cap exposure and bounds at the CPU time"]
 fn no_part_of_a_service_exceeds_its_cpu_time() -> Result<()> {
     let scrape = scrape(BEFORE_THE_CHANGE)?;
     for cgroup in ["/", "/load.service", "/sandbox.service"] {
