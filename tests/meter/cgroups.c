@@ -8,7 +8,8 @@
 
 #include "meter.h"
 
-#define SYSCALLS_PER_VISIT 500
+/* The load is the same, however many cgroups share it. */
+#define MICROSECONDS_PER_SYSCALL 20
 
 static void move_to(const char *cgroup)
 {
@@ -32,7 +33,7 @@ void visit_cgroups(int64_t count, int64_t period_us, int remove)
 		if (mkdir(name, 0755) < 0 && errno != EEXIST)
 			err(1, "cannot create the cgroup %s", name);
 		move_to(name);
-		for (int call = 0; call < SYSCALLS_PER_VISIT; call++)
+		for (int64_t call = 0; call < period_us / MICROSECONDS_PER_SYSCALL; call++)
 			getpid();
 		sleep_until(start_ns + (i + 1) * period_us * 1000);
 		if (remove) {

@@ -27,6 +27,13 @@ pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
         "an idle host's daemon takes under 0.1% of a core",
         format!("{percent:.3}%"),
     );
+    // The sampler's interrupts are charged to no process.
+    let growth = run.scrape("after")?.since(&run.scrape("before")?);
+    let sampler = growth
+        .having("probe", "sampler")
+        .sum("mitax_overhead_seconds_total")?;
+    let percent = sampler * 1e9 / (idle[1].clock_ns - idle[0].clock_ns) * 100.0;
+    note("the sampler, as exported", format!("{percent:.3}% more"));
 
     let mitax: Footprint = run.json("mitax.footprint")?;
     let node: Footprint = run.json("node.footprint")?;

@@ -23,5 +23,5 @@ phase 200 meter visit 200 300000
 phase 2000 meter visit 2000 30000
 rmdir $JOBS/job-*
 phase 10000 meter churn 10000 6000
-sleep 660
+sleep 200
 phase after sleep 60

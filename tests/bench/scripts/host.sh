@@ -1,6 +1,7 @@
 # shellcheck shell=dash
 # One mitax, started once, between two stretches of Redis alone. About three minutes.
 . servers.sh
+export no_proxy=127.0.0.1
 trap 'kill ${redis-} ${mitax-} ${node-} 2>/dev/null || true' EXIT
 trap 'exit 1' INT TERM
 

@@ -20,12 +20,14 @@ compare_footprints() {
 	node_exporter --no-collector.systemd --web.listen-address 127.0.0.1:$NODE_PORT 2>node.log &
 	node=$!
 	await metrics $NODE_PORT
+	scrape before
 	footprint idle
 	for _ in $(seq "$1"); do
 		sleep 15
 		meter scrapes "$MITAX_PORT" 1 >/dev/null
 	done
 	footprint idle
+	scrape after
 	for _ in $(seq 20); do
 		meter scrapes "$MITAX_PORT" 1 >>"$OUT/mitax.scrapes"
 		meter scrapes $NODE_PORT 1 >>"$OUT/node.scrapes"
