@@ -9,6 +9,7 @@ struct parked_syscall {
 	__u32 pid;
 	__u32 window;
 	__u32 syscall_class;
+	__u32 preempted;
 	__u64 ran_ns;
 } __attribute__((aligned(64)));
 
@@ -26,12 +27,15 @@ static __always_inline struct parked_syscall *parking_slot(__u32 pid)
 	return bpf_map_lookup_elem(&parked, &slot);
 }
 
-static __always_inline void swap_syscalls(struct cursor *cursor, __u32 prev, __u32 next, __u64 now)
+// Returns whether the next task wakes from a sleep in a syscall, which is then about to return.
+static __always_inline int swap_syscalls(struct cursor *cursor, __u32 prev, int preempted,
+					 __u32 next, __u64 now)
 {
 	struct parked_syscall *slot = parking_slot(prev);
 
 	if (slot && cursor->syscall_entered_ns) {
 		slot->pid = prev;
+		slot->preempted = preempted;
 		slot->window = cursor->window;
 		slot->syscall_class = cursor->syscall_class;
 		slot->ran_ns = now - cursor->syscall_entered_ns;
@@ -42,7 +46,9 @@ static __always_inline void swap_syscalls(struct cursor *cursor, __u32 prev, __u
 		slot->window = 0;
 		cursor->syscall_class = slot->syscall_class;
 		cursor->syscall_entered_ns = now - slot->ran_ns;
+		return !slot->preempted;
 	}
+	return 0;
 }
 
 // Mirrors switch_mm_irqs_off() and cond_mitigation(). A kernel thread or idle keeps the last user
@@ -103,9 +109,11 @@ int context_switch(const __u64 *arguments)
 		cpu->cursor.last_user_choices = to;
 	cpu->cursor.loaded_mm = next_mm;
 	cpu->cursor.choices = to;
-	cpu->cursor.resumed_by = 1 + other_space;
 	cpu->cursor.timing = (__u32)next->tgid != own_tgid;
-	swap_syscalls(&cpu->cursor, prev->pid, next_pid, now);
+
+	int wakes = swap_syscalls(&cpu->cursor, prev->pid, arguments[0] != 0, next_pid, now);
+
+	cpu->cursor.resumed_by = wakes ? 1 + other_space : 0;
 	return 0;
 }
 

@@ -9,7 +9,7 @@ pub fn total(counters: &Counters, part: fn(&CpuTime) -> f64) -> f64 {
     counters.cpus.values().map(part).sum()
 }
 
-/// Interrupts come to busy CPUs alone, or to idle ones as often, or something between.
+/// Interrupts may come to busy CPUs alone, or be kept away from them.
 pub fn interrupt_rate(counters: &Counters, own_ticks: f64, wall_seconds: f64) -> Estimate<Count> {
     let interrupts = (counters.interrupts as f64 - own_ticks).max(0.0);
     let all_seconds = (wall_seconds * counters.cpus.len() as f64).max(f64::EPSILON);
@@ -17,8 +17,8 @@ pub fn interrupt_rate(counters: &Counters, own_ticks: f64, wall_seconds: f64) ->
     let busy_seconds = total(counters, |cpu| cpu.busy_seconds)
         .max(one_tick)
         .min(all_seconds);
-    let (least, most) = (interrupts / all_seconds, interrupts / busy_seconds);
-    Estimate::new(least, (least * most).sqrt(), most)
+    let (evenly, most) = (interrupts / all_seconds, interrupts / busy_seconds);
+    Estimate::new(0.0, (evenly * most).sqrt(), most)
 }
 
 /// The kernel's tick is a sampler too, though it names no owner. The windows share its time out,
@@ -36,12 +36,23 @@ pub fn stand_in_for_sampler(
             .map(|sighting| sighting.cpu_seconds * sighting.weight)
             .sum()
     };
+    let is_shared = evidence
+        .owners
+        .values()
+        .filter(|owner| seen(owner) > 0.0)
+        .count()
+        > 1;
     let tick = |owner: &mut Owner, share: f64| {
         for (region, seconds) in [
             (Region::User, user_seconds),
             (Region::Kernel, cpu_seconds - user_seconds),
         ] {
-            let ticks = seconds * share * procfs::ticks_per_second() as f64;
+            // Between several owners, a share is only as sure as the windows are many.
+            let ticks = if is_shared {
+                owner.sightings.len() as f64 * seconds / cpu_seconds.max(f64::EPSILON)
+            } else {
+                seconds * share * procfs::ticks_per_second() as f64
+            };
             owner.outside_windows.record(region, ticks, seconds * share);
         }
     };

@@ -14,20 +14,23 @@ use mitax_model::host::Host;
 use mitax_model::probe_cost::ProbeCosts;
 use mitax_model::profile::Profile;
 use mitax_model::snapshot::{Probe, ProbeHealth, Snapshot};
-use tracing::info;
+use tracing::{info, warn};
 
 use self::accounts::Accounts;
 use self::overhead::OverheadMeter;
 use self::prices::Prices;
 use self::services::Services;
+use crate::error::with_causes;
 use crate::instruments::{Instruments, read_host_for};
 use crate::observer::Observer;
 use crate::probes::{Attachment, Clock, Target, Wanted};
-use crate::system::{monotonic_seconds, return_freed_memory};
+use crate::system::{monotonic_seconds, raise_descriptor_limit, return_freed_memory};
 use crate::{Error, Settings};
 
 /// So that the first figures do not wait on chance. Start-up has an allowance of its own.
 const FIRST_WINDOWS: usize = 4;
+/// In a row. The next interval takes in the time of one that failed.
+const MOST_FAILED_INTERVALS: usize = 5;
 
 pub struct Monitor {
     settings: Settings,
@@ -55,6 +58,7 @@ impl Monitor {
         profile: Option<Profile>,
     ) -> Result<Self, Error> {
         let host = read_host_for(&roots, reference.as_ref())?;
+        raise_descriptor_limit();
         let wanted = Wanted {
             windows: settings.windows,
             sampler: settings.sampler,
@@ -86,11 +90,21 @@ impl Monitor {
     ) -> Result<(), Error> {
         let interval = self.settings.interval.as_secs_f64();
         let mut published_at = monotonic_seconds();
+        let mut failures = 0;
         while self.slot(stop).is_ok() {
             if monotonic_seconds() + SLOT_SECONDS / 2.0 >= published_at + interval {
                 published_at = monotonic_seconds();
-                self.end_interval(&mut publish)?;
-                publish(self.snapshot());
+                match self.end_interval(&mut publish) {
+                    Ok(()) => {
+                        failures = 0;
+                        publish(self.snapshot());
+                    }
+                    Err(error) if failures >= MOST_FAILED_INTERVALS => return Err(error),
+                    Err(error) => {
+                        failures += 1;
+                        warn!(cause = with_causes(&error), "cannot end this interval");
+                    }
+                }
             }
         }
         Ok(())
@@ -114,16 +128,12 @@ impl Monitor {
         let calibration = (self.settings.calibration)
             .then(|| health(Probe::Calibration, self.prices.is_calibrated));
         let ledger = &self.accounts.ledger;
-        let mut totals = ledger.totals_under(&profile.host.mitigations.mode);
-        totals
-            .latencies
-            .syscall_boundary
-            .clone_from(&self.prices.null_syscalls);
+
         Snapshot {
             host: profile.host.clone(),
             unit_costs: profile.prices.unit_costs.clone(),
             busy_seconds: Some(self.accounts.busy_seconds),
-            totals,
+            totals: ledger.totals_under(&profile.host.mitigations.mode),
             services: (ledger.services.iter())
                 .filter(|_| self.settings.max_cgroups > 0)
                 .map(|(name, service)| (name.clone(), service.clone()))
@@ -231,6 +241,17 @@ impl Monitor {
                 .renew(host, &mut self.instruments, &self.settings);
         });
         self.observer.costs = ProbeCosts::from(&self.prices.profile.measurements);
+        if let Some(timings) = self.prices.null_syscalls.take() {
+            let totals = self
+                .accounts
+                .ledger
+                .totals(&self.prices.profile.host.mitigations.mode);
+            totals
+                .latencies
+                .syscall_boundary
+                .get_or_insert_default()
+                .merge(&timings);
+        }
         // Calibration's own switches and faults are in the kernel's counters.
         self.accounts.skip_to_now()?;
         self.begin_block();

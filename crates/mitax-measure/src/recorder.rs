@@ -72,7 +72,12 @@ impl Recorder {
         let mut watch = Watch::new(&mut self.instruments, costs, counters_before.cpus.len());
         let usage_before = ChildUsage::now();
         let first = watch.open_window();
-        let exact = self.exact && first.is_some();
+        let exact = self.exact;
+        if exact && first.is_none() {
+            return Err(Error::Probe(
+                "--exact needs the probes, and they are down".to_owned(),
+            ));
+        }
         let started_at = monotonic_seconds();
         let exit = reaper::spawn(command)
             .and_then(|exited| watch.until(&exited, first, exact, started_at))?;
@@ -90,7 +95,7 @@ impl Recorder {
         let counted = Counted {
             cpu_seconds: anchored.then_some((used.cpu_seconds - sampler_seconds).max(0.0)),
             context_switches: anchored.then_some(used.context_switches),
-            switches_include_idle: false,
+            is_whole_host: false,
             page_faults: anchored.then_some(used.page_faults),
             interrupt_rate: interrupt_rate(&host_counters, observer.ticks, wall_seconds),
         };

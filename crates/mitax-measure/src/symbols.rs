@@ -15,8 +15,8 @@ use mitax_model::region::Region;
 /// ITS thunks are in the upper half of a cache line, which is their whole point.
 const UPPER_HALF: u64 = 0x20;
 const PAGE_BITS: u32 = 12;
-/// Other code has this many samples in upper halves alone once in 256 times.
-const ITS_PAGE_SAMPLES: u32 = 8;
+/// Other code is sampled at this many addresses in upper halves alone once in 256 times.
+const ITS_PAGE_ADDRESSES: u32 = 8;
 const MOST_TRACKED_PAGES: usize = 4096;
 
 /// The thunks that show in samples outside of any symbol of their own.
@@ -49,8 +49,8 @@ pub struct Symbols {
     /// Sorted, and only those that are not plain kernel code.
     ranges: Vec<(Range<u64>, Region)>,
     thunks: Thunks,
-    /// For pages outside the core: the samples so far, or `None` once one was in a lower half.
-    upper_half_samples: HashMap<u64, Option<u32>>,
+    /// For pages outside the core: a bit for each address sampled so far, or `None` once one was in a lower half.
+    upper_half_samples: HashMap<u64, Option<u64>>,
 }
 
 impl Symbols {
@@ -140,8 +140,8 @@ impl Symbols {
         let samples = (self.upper_half_samples.entry(address >> PAGE_BITS)).or_insert(Some(0));
         *samples = samples
             .filter(|_| address & UPPER_HALF != 0)
-            .map(|count| count.saturating_add(1));
-        samples.is_some_and(|count| count >= ITS_PAGE_SAMPLES)
+            .map(|seen| seen | 1 << (address % 61));
+        samples.is_some_and(|seen| seen.count_ones() >= ITS_PAGE_ADDRESSES)
     }
 }
 
@@ -249,9 +249,13 @@ ffffffffc0000000 t ext4_read\t[ext4]
         .unwrap();
         let (thunks, module) = (0xffff_ffff_c010_0000, 0xffff_ffff_c000_0000);
         symbols.kernel_region(module + 0x10);
-        for _ in 0..20 {
-            symbols.kernel_region(thunks + 0x24);
-            assert_eq!(symbols.kernel_region(module + 0x24), Region::Loaded);
+        for line in 0..20 {
+            symbols.kernel_region(thunks + line * 64 + 0x24);
+            assert_eq!(symbols.kernel_region(module + 0x1024), Region::Loaded);
+            assert_eq!(
+                symbols.kernel_region(module + line * 64 + 0x24),
+                Region::Loaded
+            );
         }
         assert_eq!(symbols.kernel_region(thunks + 0x7c), Region::ItsThunk);
     }

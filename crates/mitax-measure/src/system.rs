@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::resource::{Resource, UsageWho, getrlimit, getrusage, setrlimit};
 use nix::sys::time::TimeValLike;
 use nix::time::ClockId;
 
@@ -57,6 +57,12 @@ impl ChildUsage {
             context_switches: self.context_switches - earlier.context_switches,
         }
     }
+}
+
+/// Each perf event takes a descriptor on every CPU. If this fails, a probe says so later.
+pub fn raise_descriptor_limit() {
+    let _ = getrlimit(Resource::RLIMIT_NOFILE)
+        .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
 }
 
 /// glibc would keep the peak: the kernel's BTF, or a crowd of cgroups that has gone.

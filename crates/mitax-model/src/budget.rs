@@ -12,6 +12,8 @@ const STEERED_SHARE: f64 = 0.55;
 const LEAST_UTILISATION: f64 = 0.15;
 /// Debts and savings are spread over this many slots.
 const HORIZON_SLOTS: f64 = 30.0;
+/// However deep the debt, this share of the income still buys windows: a blind monitor is no bargain.
+const LEAST_ALLOWANCE: f64 = 0.2;
 const MOST_SAVED_SLOTS: f64 = 10.0;
 /// Older debts are outside the average that the budget is kept over.
 const MOST_OWED_SLOTS: f64 = 300.0;
@@ -81,8 +83,8 @@ impl Budget {
     }
 
     pub fn plan(&self) -> WindowPlan {
-        let allowance =
-            (self.income() * SLOT_SECONDS + self.balance_seconds / HORIZON_SLOTS).max(0.0);
+        let allowance = (self.income() * SLOT_SECONDS + self.balance_seconds / HORIZON_SLOTS)
+            .max(self.income() * SLOT_SECONDS * LEAST_ALLOWANCE);
         // A window that costs less than its attach is a poor bargain: have fewer instead.
         let for_probes = (allowance - self.attach_seconds).max(self.attach_seconds / 2.0);
         let seconds = (for_probes / self.probe_load.max(f64::EPSILON))

@@ -51,10 +51,13 @@ impl<Unit: Copy> Estimate<Unit> {
 
     /// For two measurements that bracket the truth from either side.
     pub fn spanning(self, other: Self) -> Self {
+        let value = self.value.midpoint(other.value);
+        let margin =
+            |own: f64, others: f64| (self.value - other.value).hypot(own.hypot(others)) / 2.0;
         Self::new(
-            self.lower.min(other.lower),
-            self.value.midpoint(other.value),
-            self.upper.max(other.upper),
+            value - margin(self.value - self.lower, other.value - other.lower),
+            value,
+            value + margin(self.upper - self.value, other.upper - other.value),
         )
     }
 

@@ -48,8 +48,9 @@ pub struct Evidence {
 pub struct Counted {
     pub cpu_seconds: Option<f64>,
     pub context_switches: Option<f64>,
-    /// The host's count has the switches out of idle, and a task's own count has not.
-    pub switches_include_idle: bool,
+    /// The host's accounts have the interrupts on idle CPUs and the switches out of idle, and a
+    /// task's own have not.
+    pub is_whole_host: bool,
     /// With those taken in the kernel, and pages that were filled with no fault at all.
     pub page_faults: Option<f64>,
     /// For each second that a CPU is busy.

@@ -41,10 +41,11 @@ impl Ledger {
     /// Charges what the block's estimate has grown by. `guests` is KVM's count for this interval,
     /// and `busy_seconds` the host's, which the services' CPU times add up to.
     pub fn post(&mut self, usage: &Usage, guests: &Events, busy_seconds: f64, profile: &Profile) {
+        let payable = self.payable_shares(usage);
         let mut growths: BTreeMap<&str, Events> = usage
             .owners
             .iter()
-            .map(|(name, events)| (name.as_str(), self.growth(name, events)))
+            .map(|(name, events)| (name.as_str(), self.growth(name, events, &payable)))
             .collect();
         let mut sums = EnumMap::<Event, f64>::default();
         for (&event, amount) in growths.values().flatten() {
@@ -100,11 +101,44 @@ impl Ledger {
         self.charged.retain(|name, _| keep(name));
     }
 
-    fn growth(&mut self, name: &str, estimated: &Events) -> Events {
+    /// What one service was charged too much must not be charged again to the right one, or the
+    /// host's total would ratchet up.
+    fn payable_shares(&self, usage: &Usage) -> EnumMap<Event, f64> {
+        let (mut net, mut due) = (
+            EnumMap::<Event, f64>::default(),
+            EnumMap::<Event, f64>::default(),
+        );
+        for (event, charged) in self.charged.values().flatten() {
+            net[event] -= charged;
+        }
+        for (name, events) in &usage.owners {
+            for (&event, amount) in events {
+                net[event] += amount.value;
+                due[event] += (amount.value
+                    - self.charged.get(name).map_or(0.0, |charged| charged[event]))
+                .max(0.0);
+            }
+        }
+        EnumMap::from_fn(|event: Event| {
+            if event.is_occurrence() && due[event] > 0.0 {
+                (net[event] / due[event]).clamp(0.0, 1.0)
+            } else {
+                1.0
+            }
+        })
+    }
+
+    fn growth(&mut self, name: &str, estimated: &Events, payable: &EnumMap<Event, f64>) -> Events {
         let charged = self.charged.entry(name.to_owned()).or_default();
         let mut growth = EnumMap::<Event, f64>::default();
         for (&event, amount) in estimated {
-            growth[event] = (amount.value - charged[event]).max(0.0);
+            let due = (amount.value - charged[event]).max(0.0) * payable[event];
+            // Whole numbers add up exactly, so that a difference of two counters cannot step back.
+            growth[event] = if event.is_occurrence() {
+                due.round()
+            } else {
+                due
+            };
         }
         // The rest of the switches is a counter too.
         growth[Event::ProcessSwitch] =
@@ -157,6 +191,13 @@ impl Ledger {
             let sum = lines.values().sum();
             tax.total = Estimate::new(tax.total.lower, sum, tax.total.upper);
             totals.tax.get_or_insert_default().extend(tax);
+        } else if let Some(tax) = &mut totals.tax {
+            tax.unpriced = host
+                .mitigations
+                .mechanisms
+                .iter()
+                .map(|active| active.name)
+                .collect();
         }
         for (&event, amount) in events.iter().filter(|(event, _)| event.is_occurrence()) {
             *totals.events.entry(event).or_default() += amount.value;

@@ -73,6 +73,14 @@ impl Measurements {
         self.timings.get(&experiment).copied()
     }
 
+    /// Keeps the old result of an experiment that failed this time.
+    pub fn update(&mut self, newer: Self) {
+        self.timings.extend(newer.timings);
+        self.breakdowns.extend(newer.breakdowns);
+        self.interrupts_off = newer.interrupts_off.or(self.interrupts_off);
+        self.filtered |= newer.filtered;
+    }
+
     /// The seconds of one operation that are spent in `regions`.
     pub(crate) fn time_in(
         &self,

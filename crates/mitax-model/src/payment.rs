@@ -9,6 +9,8 @@ impl ActiveMechanism {
     pub fn paid_on(&self, architecture: Architecture) -> &'static [Event] {
         use Event::{Interrupt, InterruptsOffSecond, PageFault, Syscall, VmExit};
         match (self.name, self.policy) {
+            // KVM's statistics do not say which exits went on to the VMM, and few do.
+            _ if self.variant == Some(Variant::ExitToUser) => &[],
             (Mechanism::L1dFlush, Policy::Guests) => &[Event::GuestFlush],
             (_, Policy::Guests) => &[VmExit],
             (Mechanism::Kpti | Mechanism::Ibrs | Mechanism::IbpbEntry, _) => &Event::ENTRIES,

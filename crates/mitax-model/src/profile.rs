@@ -31,6 +31,8 @@ pub enum Mismatch {
     Mitigated(String),
     #[error("it was taken under the mode {theirs:?}, and this host runs {ours:?}")]
     Mode { theirs: String, ours: String },
+    #[error("it was taken under another kernel build or microcode: run `mitax calibrate` again")]
+    Build,
 }
 
 impl Profile {
@@ -77,13 +79,15 @@ impl Profile {
     pub fn check_as_own(&self, host: &Host) -> Result<(), Mismatch> {
         self.check_hardware(host)?;
         let (theirs, ours) = (&self.host.mitigations.mode, &host.mitigations.mode);
-        if theirs == ours {
-            Ok(())
-        } else {
+        if theirs != ours {
             Err(Mismatch::Mode {
                 theirs: theirs.clone(),
                 ours: ours.clone(),
             })
+        } else if self.is_build_of(host) && self.host.microcode == host.microcode {
+            Ok(())
+        } else {
+            Err(Mismatch::Build)
         }
     }
 

@@ -84,6 +84,13 @@ impl Samples {
         self.seconds[region] += seconds;
     }
 
+    pub fn scaled(mut self, factor: f64) -> Self {
+        for seconds in self.seconds.values_mut() {
+            *seconds *= factor;
+        }
+        self
+    }
+
     pub fn count(&self) -> f64 {
         self.count.values().sum()
     }

@@ -1,7 +1,10 @@
 //! The CPU time that the same work would not have needed under `mitigations=off`.
 
+mod margins;
+
 use std::collections::BTreeMap;
 
+use self::margins::Margins;
 use crate::estimate::{Count, Estimate, Seconds};
 use crate::event::{Event, Events};
 use crate::host::Host;
@@ -21,6 +24,7 @@ impl Tax {
     /// `None` if mechanisms are active and none of them can be priced.
     pub fn of(events: &Events, prices: &PriceList, host: &Host) -> Option<Self> {
         let mut mechanisms = BTreeMap::<Mechanism, Estimate<Seconds>>::new();
+        let mut margins = Margins::default();
         let refills = refills(events);
         for cost in &prices.unit_costs {
             let amount = if cost.event == Event::TlbRefill {
@@ -30,6 +34,7 @@ impl Tax {
             };
             if let Some(amount) = amount {
                 *mechanisms.entry(cost.mechanism).or_default() += amount * cost.seconds;
+                margins.add(amount, cost);
             }
         }
         let is_priced = |active: &ActiveMechanism| {
@@ -37,7 +42,7 @@ impl Tax {
             let is_covered = |&event: &Event| {
                 let amount = events.get(&event);
                 amount.is_some_and(|amount| {
-                    amount.value == 0.0 || prices.cost(active.name, event).is_some()
+                    amount.upper == 0.0 || prices.cost(active.name, event).is_some()
                 })
             };
             !paid_on.is_empty() && paid_on.iter().all(is_covered)
@@ -52,7 +57,7 @@ impl Tax {
         let cpu_seconds = events
             .get(&Event::CpuSecond)
             .map_or(f64::INFINITY, |cpu| cpu.upper);
-        let sum: Estimate<Seconds> = mechanisms.values().copied().sum();
+        let sum = margins.total();
         let total = sum.at_most(cpu_seconds.max(sum.value));
         (unpriced.is_empty() || !mechanisms.is_empty()).then_some(Self {
             total,

@@ -1,6 +1,7 @@
 //! The events of each owner, and of all of them, as the evidence gives them.
 
 mod anchors;
+mod balance;
 #[cfg(test)]
 mod tests;
 
@@ -8,6 +9,7 @@ use std::collections::BTreeMap;
 
 use enum_map::EnumMap;
 
+use self::balance::Balance;
 use crate::estimate::Estimate;
 use crate::event::{Event, Events};
 use crate::evidence::{Counted, Evidence, Owner, Sighting};
@@ -32,7 +34,7 @@ impl Usage {
             counted,
             costs,
             pooled: Rates::new(everyone, costs),
-            stretch: stretch(evidence, counted),
+            balance: Balance::of(evidence, counted),
         };
         let mut total = BTreeMap::<Event, Extrapolated>::new();
         let mut owners = BTreeMap::new();
@@ -51,6 +53,16 @@ impl Usage {
             owners,
         };
         anchors::apply(&mut usage, counted);
+        let on_idle = evidence
+            .owners
+            .iter()
+            .find(|(_, owner)| owner.on_idle.count() > 0.0);
+        if let Some(events) = on_idle.and_then(|(name, _)| usage.owners.get_mut(name)) {
+            for events in [events, &mut usage.total] {
+                *events.entry(Event::CpuSecond).or_default() +=
+                    Estimate::exact(estimator.balance.unowned_seconds);
+            }
+        }
         usage
     }
 }
@@ -88,26 +100,12 @@ fn seen_seconds(owner: &Owner) -> f64 {
         .sum()
 }
 
-/// What sampled time outside the windows must be multiplied by to agree with the exact CPU time.
-fn stretch(evidence: &Evidence, counted: &Counted) -> f64 {
-    let seen: f64 = evidence.owners.values().map(seen_seconds).sum();
-    let sampled: f64 = evidence
-        .owners
-        .values()
-        .map(|owner| owner.outside_windows.seconds())
-        .sum();
-    match counted.cpu_seconds {
-        Some(exact) if sampled > 0.0 => (exact - seen).max(0.0) / sampled,
-        _ => 1.0,
-    }
-}
-
 struct Estimator<'a> {
     evidence: &'a Evidence,
     counted: &'a Counted,
     costs: &'a ProbeCosts,
     pooled: Option<Rates<'a>>,
-    stretch: f64,
+    balance: Balance,
 }
 
 impl Estimator<'_> {
@@ -143,7 +141,7 @@ impl Estimator<'_> {
     }
 
     fn unseen(&self, owner: &Owner) -> Unseen {
-        let gross = owner.outside_windows.seconds() * self.stretch;
+        let gross = owner.outside_windows.seconds() * self.balance.stretch;
         let probes = self.costs.within(&owner.probed_outside, gross).value;
         let cpu_seconds = gross - probes;
         let share = kernel_share(owner);
@@ -167,7 +165,7 @@ impl Estimator<'_> {
     ) -> BTreeMap<Event, Extrapolated> {
         let own = Rates::new(sightings(owner), self.costs);
         let Some(rates) = own.as_ref().or(self.pooled.as_ref()) else {
-            return BTreeMap::new();
+            return self.unmet(unseen);
         };
         let estimate = |&event: &Event| {
             let mut between = rates.extrapolate(event, unseen);
@@ -188,13 +186,35 @@ impl Estimator<'_> {
         self.evidence.probed.iter().map(estimate).collect()
     }
 
+    /// Windows that met nobody still say that no more than everything was opted in.
+    fn unmet(&self, unseen: &Unseen) -> BTreeMap<Event, Extrapolated> {
+        let bounded = |&event: &Event| match event {
+            Event::SsbdSecond | Event::OptedInSecond => {
+                Some((event, Estimate::new(0.0, 0.0, unseen.cpu_seconds).into()))
+            }
+            // The kernel's count of switches bounds these later.
+            _ => Event::SWITCHES
+                .contains(&event)
+                .then_some((event, Extrapolated::default())),
+        };
+        let is_bounded = self.counted.context_switches.is_some();
+        self.evidence
+            .probed
+            .iter()
+            .filter(|_| is_bounded)
+            .filter_map(bounded)
+            .collect()
+    }
+
     fn add_sampled(
         &self,
         owner: &Owner,
         seen: &EnumMap<Event, f64>,
         events: &mut BTreeMap<Event, Extrapolated>,
     ) {
-        let samples = owner.inside_windows + owner.outside_windows + owner.on_idle;
+        let samples = owner.inside_windows
+            + owner.outside_windows
+            + owner.on_idle.scaled(self.balance.idle_work_share);
         let probed = EnumMap::from_fn(|event| seen[event] + owner.probed_outside[event]);
         for (event, regions) in Region::SAMPLED_EVENTS {
             let (all, ours) = (samples.time_in(regions), self.costs.sampled(event, &probed));
@@ -206,12 +226,15 @@ impl Estimator<'_> {
             );
             events.insert(event, Extrapolated::random(own));
         }
-        // With no window, the pile of samples at the syscalls' edge still says how many there were.
-        if !events.contains_key(&Event::Syscall)
-            && let Some(each) = self.costs.edge_per_syscall
-            && let Some(syscalls) = samples.time_in(&[Region::SyscallEdge]).over(each)
+        // Where no window met them, the pile of samples at their edge still shows the syscalls.
+        if let Some(each) = self.costs.edge_per_syscall
+            && let Some(by_edge) = samples.time_in(&[Region::SyscallEdge]).over(each)
         {
-            events.insert(Event::Syscall, syscalls.widened(EDGE_MODEL_ERROR).into());
+            let by_edge = by_edge.widened(EDGE_MODEL_ERROR);
+            let by_windows = events.get(&Event::Syscall).map(|count| count.estimate());
+            if by_windows.is_none_or(|count| count.upper * EDGE_MODEL_ERROR < by_edge.lower) {
+                events.insert(Event::Syscall, by_edge.into());
+            }
         }
     }
 }

@@ -65,15 +65,18 @@ async fn serve(config: &Config) -> anyhow::Result<()> {
 
     let address = listener.local_addr()?;
     info!(%address, version = env!("CARGO_PKG_VERSION"), "listening");
+    let mut still_measuring = published.clone();
     let server = axum::serve(
         listener,
         http::router(published, config.settings().interval),
     );
     tokio::select! {
-        result = server => result.context("cannot serve HTTP")?,
-        _ = terminate.recv() => info!(signal = "SIGTERM", "stopping"),
-        _ = interrupt.recv() => info!(signal = "SIGINT", "stopping"),
-    }
+            result = server => result.context("cannot serve HTTP")?,
+            // Ending lets a supervisor start mitax again.
+    _ = still_measuring.wait_for(|_| false) => {}
+            _ = terminate.recv() => info!(signal = "SIGTERM", "stopping"),
+            _ = interrupt.recv() => info!(signal = "SIGINT", "stopping"),
+        }
 
     drop(stop);
     (measuring.join()).map_err(|_| anyhow!("the measuring thread panicked: see the log"))?

@@ -160,7 +160,7 @@ impl Accounts {
         let counted = Counted {
             cpu_seconds: Some((busy_seconds - ours).max(0.0)),
             context_switches: Some(block.context_switches as f64),
-            switches_include_idle: true,
+            is_whole_host: true,
             page_faults: Some(block.page_faults as f64),
             interrupt_rate: interrupt_rate(
                 &block,

@@ -16,6 +16,7 @@ const RETRY_SECONDS: f64 = 600.0;
 
 pub struct Prices {
     pub profile: Profile,
+    /// Of the last calibration, until they are taken.
     pub null_syscalls: Option<Histogram>,
     pub is_calibrated: bool,
     reference: Option<Profile>,
@@ -61,11 +62,10 @@ impl Prices {
         } else {
             self.given_for(&host)
         };
-        self.profile = Profile::new(
-            host,
-            measurements.unwrap_or_default(),
-            self.reference.as_ref(),
-        );
+        // After a change of mode there is nothing to keep, since it has been forgotten.
+        let mut kept = std::mem::take(&mut self.profile.measurements);
+        kept.update(measurements.unwrap_or_default());
+        self.profile = Profile::new(host, kept, self.reference.as_ref());
         self.renewed_at = monotonic_seconds();
         for note in &self.profile.notes {
             info!("{note}");
@@ -83,9 +83,7 @@ impl Prices {
         let calibrated = outcome
             .inspect_err(|cause| warn!(probe = "calibration", %cause, "the probe is down"))
             .ok()?;
-        if let Some(timings) = calibrated.null_syscalls {
-            self.null_syscalls.get_or_insert_default().merge(&timings);
-        }
+        self.null_syscalls = calibrated.null_syscalls;
         Some(calibrated.measurements)
     }
 

@@ -78,6 +78,16 @@ pub fn price(
         }
         None => (Method::BoundaryBracket, bracket, bracket),
     };
+    if method == Method::Reference {
+        // However wrong these guesses are, the reference has made up the difference.
+        for cost in prices
+            .unit_costs
+            .iter_mut()
+            .filter(|cost| cost.method == Method::Handler)
+        {
+            cost.seconds = Estimate::exact(cost.seconds.value);
+        }
+    }
     prices.add(line, Event::Syscall, method, syscall);
     prices.add(line, Event::PageFault, method, exception);
     prices.add(line, Event::Interrupt, method, exception);
@@ -158,8 +168,8 @@ fn runs_filter(measured: &Measurements) -> bool {
     measured.filtered && share.is_none_or(|share| share.value > RUNNING_FILTER_SHARE)
 }
 
-/// What the other lines will charge for one such operation. Their error is in their own bounds, and
-/// counting it here too would count it twice.
+/// What the other lines will charge for one such operation. The error of their prices is in their
+/// own bounds, so only that of these samples is kept.
 fn charged_for(
     prices: &PriceList,
     measured: &Measurements,
@@ -167,10 +177,10 @@ fn charged_for(
     entry: Event,
 ) -> Estimate<Seconds> {
     let charge = |&(event, regions): &(Event, &[Region])| {
-        Some(measured.time_in(experiment, regions)?.value * prices.total(event).value)
+        Some(measured.time_in(experiment, regions)? * prices.total(event).value)
     };
-    let sampled: f64 = Region::SAMPLED_EVENTS.iter().filter_map(charge).sum();
-    Estimate::exact(sampled + prices.total(entry).value)
+    let sampled: Estimate<Seconds> = Region::SAMPLED_EVENTS.iter().filter_map(charge).sum();
+    sampled + Estimate::exact(prices.total(entry).value)
 }
 
 /// Without PCID or ASIDs, each switch of page tables empties the TLB. The working set is not known,

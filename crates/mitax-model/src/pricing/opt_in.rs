@@ -4,7 +4,7 @@ use crate::estimate::Estimate;
 use crate::event::Event;
 use crate::host::Host;
 use crate::measurements::{Experiment, Measurements};
-use crate::mechanism::{ActiveMechanism, Mechanism, Policy};
+use crate::mechanism::{ActiveMechanism, Mechanism, Policy, Variant};
 use crate::price::{Method, PriceList};
 use crate::profile::Profile;
 
@@ -43,8 +43,8 @@ pub fn price(
     }
     match active.name {
         Mechanism::IbpbAlways => price_always(prices, host, measured, reference),
-        // KVM's statistics do not say which exits took the barrier.
-        Mechanism::IbpbVmexit => {
+        // A barrier after a guest has fewer predictions to throw away, or as many.
+        Mechanism::IbpbVmexit if active.variant != Some(Variant::ExitToUser) => {
             if let Some(barrier) = measured.timing(Experiment::IbpbOptIn) {
                 prices.add(
                     active.name,

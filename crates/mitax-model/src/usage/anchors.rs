@@ -7,7 +7,7 @@ use crate::evidence::Counted;
 
 pub fn apply(usage: &mut Usage, counted: &Counted) {
     if let Some(switches) = counted.context_switches {
-        anchor_switches(usage, switches, counted.switches_include_idle);
+        anchor_switches(usage, switches, counted.is_whole_host);
     }
     if let Some(faults) = counted.page_faults {
         anchor_faults(usage, faults);

@@ -170,7 +170,7 @@ fn the_kernel_counts_the_switches_and_the_windows_split_them() {
         sighting.counts[Event::ProcessSwitch] = 2.0;
     }
     simulation.counted.context_switches = Some(1000.0);
-    simulation.counted.switches_include_idle = true;
+    simulation.counted.is_whole_host = true;
     let total = usage(&simulation).total;
     assert_eq!(total[&Event::ContextSwitch], Estimate::exact(1000.0));
     assert_within(1e-9, total[&Event::ProcessSwitch].value, 250.0);

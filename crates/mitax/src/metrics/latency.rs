@@ -21,7 +21,7 @@ pub fn families(latencies: &Latencies) -> Vec<Family> {
         ),
         Family::histogram(
             "mitax_context_switch_duration_seconds",
-            "What a context switch itself takes, for switches inside a window.",
+            "From the start of a context switch to the return of the syscall that it wakes, inside windows.",
             latencies
                 .context_switches
                 .iter()
