@@ -161,7 +161,9 @@ impl Ledger {
         let seconds = |event| events.get(&event).map(|amount| amount.value * cpu_scale);
         service.cpu_seconds += seconds(Event::CpuSecond).unwrap_or(0.0);
         if let Some(tax) = tax {
-            service.tax.get_or_insert_default().extend(tax);
+            let sum = service.tax.get_or_insert_default();
+            sum.extend(tax);
+            sum.total = sum.total.at_most(service.cpu_seconds.max(sum.total.value));
         }
         for (mechanism, event) in EXPOSURES {
             let is_optional = profile

@@ -57,8 +57,11 @@ impl Tax {
         let cpu_seconds = events
             .get(&Event::CpuSecond)
             .map_or(f64::INFINITY, |cpu| cpu.upper);
-        let sum = margins.total();
-        let total = sum.at_most(cpu_seconds.max(sum.value));
+        let capped = |seconds: Estimate<Seconds>| seconds.at_most(cpu_seconds.max(seconds.value));
+        let total = capped(margins.total());
+        for seconds in mechanisms.values_mut() {
+            *seconds = capped(*seconds);
+        }
         (unpriced.is_empty() || !mechanisms.is_empty()).then_some(Self {
             total,
             mechanisms,

@@ -8,6 +8,8 @@ use crate::price::{Method, PriceList};
 use crate::region::Region;
 use crate::statistics::poisson;
 
+/// Kernel code is colder than the replay, and some of it turns interrupts off where no symbol says so.
+const MODEL_ERROR: f64 = 1.25;
 /// How far the thunk density of code with interrupts off may be from that of other kernel code.
 const DENSITY_MODEL_ERROR: f64 = 1.6;
 /// How far the number of thunks in the entry code may be from that in a null syscall's handler.
@@ -65,7 +67,7 @@ pub fn price(prices: &mut PriceList, active: ActiveMechanism, measured: &Measure
         active.name,
         event,
         Method::SampledReplay,
-        per_sampled_second,
+        per_sampled_second.widened(MODEL_ERROR),
     );
     // Most of the entry code's time is the hardware's, so its length says little about its thunks.
     if let Some(in_handler) = measured.time_in(Experiment::NullSyscall, &[region]) {

@@ -8,6 +8,7 @@ use mitax_lab::{Arch, Interval, Run, compile};
 use mitax_model::estimate::{Estimate, Seconds};
 use mitax_model::landing::{follows_return, follows_target};
 use mitax_model::measurements::Experiment;
+use mitax_model::price::Method;
 use mitax_model::profile::Profile;
 use mitax_model::statistics::poisson;
 use serde::Deserialize;
@@ -85,6 +86,15 @@ pub fn programs() -> Result<Vec<(&'static str, Vec<u8>)>> {
         .collect()
 }
 
+fn price_of(profile: &Profile, thunk: Experiment) -> Option<Estimate<Seconds>> {
+    let mut active = profile.host.mitigations.mechanisms.iter();
+    let served = active.find(|&&active| Experiment::needed_for(active).contains(&thunk))?;
+    let mut costs = profile.prices.unit_costs.iter();
+    let cost =
+        costs.find(|cost| cost.mechanism == served.name && cost.method == Method::SampledReplay)?;
+    Some(cost.seconds)
+}
+
 pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
     let profile: Profile = run.json("profile.json")?;
     let cpu_ms = |build: &str| -> Result<Vec<f64>> {
@@ -94,7 +104,7 @@ pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
     let (mut rows, mut held) = (Vec::new(), 0);
     for (build, experiment, _) in BUILDS {
         // mitax prices only the thunks that this machine's kernel runs.
-        let Some(price) = profile.measurements.timing(experiment) else {
+        let Some(price) = price_of(&profile, experiment) else {
             continue;
         };
         let pairs = cpu_ms(build)?.into_iter().zip(cpu_ms(PLAIN)?);
