@@ -37,12 +37,13 @@ impl Truth {
 /// One for each job, in order.
 pub fn measure(boot: Boot, jobs: &[Job]) -> Result<Vec<Truth>> {
     let (on, off) = (cpu_seconds(boot, jobs)?, cpu_seconds(boot.off(), jobs)?);
-    let variance_of_mean = |runs: &[f64]| runs.variance() / runs.len() as f64;
     let truth = |job: &Job| {
         let (on, off) = (&on[&job.name], &off[&job.name]);
+        // In pairs, since the first run of each boot warms the kernel's caches.
+        let taxes: Vec<f64> = on.iter().zip(off).map(|(on, off)| on - off).collect();
         Truth {
-            seconds: on.mean() - off.mean(),
-            standard_error: (variance_of_mean(on) + variance_of_mean(off)).sqrt(),
+            seconds: taxes.iter().mean(),
+            standard_error: taxes.iter().std_dev() / (taxes.len() as f64).sqrt(),
             cpu_seconds: on.mean(),
         }
     };
