@@ -78,7 +78,8 @@ fn time(
     active: &[ActiveMechanism],
 ) -> io::Result<Estimate<Seconds>> {
     match experiment {
-        Experiment::NullSyscall | Experiment::PageFault | Experiment::SyscallMix => {
+        Experiment::PageFault => kernel_loops::time_page_fault(effort),
+        Experiment::NullSyscall | Experiment::SyscallMix => {
             Ok(timing::each(&mut kernel_loops::of(experiment)?, effort))
         }
         Experiment::FilteredNullSyscall => {

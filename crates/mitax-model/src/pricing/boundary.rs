@@ -153,7 +153,14 @@ fn differences(
     };
     let syscall =
         off_syscall.and_then(|timing| left_over(Experiment::NullSyscall, Event::Syscall, timing));
-    // No filter sees a fault, whose way in and out is a syscall's and a little more.
+    // A fault's way in and out is a syscall's and a little more, and no filter sees it.
+    let fault = syscall.map_or(fault, |least| {
+        Estimate::new(
+            fault.lower.max(least.lower),
+            fault.value.max(least.value),
+            fault.upper.max(least.upper),
+        )
+    });
     Some((
         syscall.unwrap_or(Estimate::new(0.0, fault.value, fault.upper)),
         fault,

@@ -5,11 +5,13 @@ use std::io::{self, Read, Write};
 use std::os::unix::net::UnixDatagram;
 
 use memmap2::{Advice, Mmap, MmapOptions, UncheckedAdvice};
+use mitax_model::estimate::{Estimate, Seconds};
 use mitax_model::measurements::Experiment;
 
-use super::timing::{Work, repeating};
+use super::timing::{self, Work, repeating};
+use crate::calibration::protocol::Effort;
 
-const FAULT_PAGES: usize = 256;
+const FAULT_PAGES: u16 = 256;
 
 pub fn of(experiment: Experiment) -> io::Result<Work<'static>> {
     match experiment {
@@ -57,15 +59,22 @@ impl Pages {
 }
 
 fn page_fault() -> io::Result<Work<'static>> {
-    let pages = Pages::new(FAULT_PAGES)?;
-    let mut next = 0;
+    let pages = Pages::new(FAULT_PAGES.into())?;
+    let mut next: u16 = 0;
     Ok(repeating(move || {
-        pages.touch(next);
+        pages.touch(next.into());
         next = (next + 1) % FAULT_PAGES;
         if next == 0 {
             pages.forget();
         }
     }))
+}
+
+/// In whole rounds of the pages, since the faults in a round do not all cost the same.
+pub fn time_page_fault(effort: Effort) -> io::Result<Estimate<Seconds>> {
+    let mut faults = page_fault()?;
+    let mut rounds: Work = Box::new(|count| faults(count * u32::from(FAULT_PAGES)));
+    Ok(timing::each(&mut rounds, effort) * f64::from(FAULT_PAGES).recip())
 }
 
 fn syscall_mix() -> io::Result<Work<'static>> {
