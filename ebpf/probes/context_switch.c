@@ -89,12 +89,9 @@ int context_switch(const __u64 *arguments)
 	// The next task's clock is the one that runs during a switch, unless it is idle or ours.
 	int prev_pays = next_pid == 0 || owner == OWNER_MITAX;
 
-	// An exec loads an address space with no context switch.
-	if (cpu->cursor.loaded_mm && cpu->cursor.loaded_mm != loaded_mm && owner != OWNER_IDLE) {
+	// An exec loads an address space with no context switch, and with no barrier.
+	if (cpu->cursor.loaded_mm && cpu->cursor.loaded_mm != loaded_mm && owner != OWNER_IDLE)
 		cpu->report.counts[COUNT_ADDRESS_SPACE_SWITCH]++;
-		if (from & CHOSE_IBPB)
-			cpu->report.counts[COUNT_OPTED_IN_SWITCH]++;
-	}
 	if (prev->mm)
 		cpu->cursor.last_user_choices = from;
 	if (next_pid == 0)

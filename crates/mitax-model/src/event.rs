@@ -36,7 +36,7 @@ pub enum Event {
     ProcessSwitch,
     /// A load of another address space: those switches, and `exec`.
     AddressSpaceSwitch,
-    /// Such a load, to or from a task that opted in to IBPB.
+    /// A process switch to or from a task that opted in to IBPB.
     OptedInSwitch,
     /// A context switch between a task with SSBD and one without.
     SsbdToggle,

@@ -19,7 +19,7 @@ impl ActiveMechanism {
             (Mechanism::BufferClear, _) => &[Syscall, PageFault, Interrupt, VmExit],
             (Mechanism::RsbFill, _) => &[Event::ContextSwitch, VmExit],
             (Mechanism::Ibpb, _) => &[Event::OptedInSwitch],
-            (Mechanism::IbpbAlways, _) => &[Event::AddressSpaceSwitch],
+            (Mechanism::IbpbAlways, _) => &[Event::ProcessSwitch],
             (Mechanism::Retpoline, _) if self.variant == Some(Variant::Lfence) => &[],
             (Mechanism::Retpoline, _) => &[Event::RetpolineSecond, InterruptsOffSecond],
             (Mechanism::ReturnThunk, _) => &[

@@ -84,10 +84,5 @@ fn price_always(
         Some((_, without)) => (Method::ForeignReference, bracket((with - without).value)),
         None => (Method::SwitchBracket, bracket(with.value)),
     };
-    prices.add(
-        Mechanism::IbpbAlways,
-        Event::AddressSpaceSwitch,
-        method,
-        seconds,
-    );
+    prices.add(Mechanism::IbpbAlways, Event::ProcessSwitch, method, seconds);
 }

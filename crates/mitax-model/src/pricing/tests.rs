@@ -211,7 +211,7 @@ fn a_barrier_on_every_switch_is_bracketed_until_there_is_a_reference() {
     let host = host(&[Mechanism::IbpbAlways]);
     let barrier = |reference: Option<&Profile>| {
         let prices = PriceList::from(&host, &mitigated(), reference);
-        line(&prices, Mechanism::IbpbAlways, Event::AddressSpaceSwitch).clone()
+        line(&prices, Mechanism::IbpbAlways, Event::ProcessSwitch).clone()
     };
     assert!(holds(barrier(None).seconds, 0.0) && holds(barrier(None).seconds, 2000.0));
     assert_costs(&barrier(Some(&reference())), 2000.0);
