@@ -25,5 +25,11 @@ mount -t tmpfs tmpfs /sys/kernel/btf
 observe no-btf
 umount /sys/kernel/btf
 
+# No perf event opens on a CPU that is not there, and the tracepoints do not mind.
+echo 0,63 >online
+mount --bind online /sys/devices/system/cpu/online
+observe no-perf
+umount /sys/devices/system/cpu/online
+
 user=nobody
 observe unprivileged
