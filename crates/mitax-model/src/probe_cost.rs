@@ -2,10 +2,13 @@
 
 use enum_map::EnumMap;
 
-use crate::estimate::{Count, Estimate, Ratio, Seconds};
+use crate::estimate::{Count, Estimate, Seconds};
 use crate::event::Event;
 use crate::measurements::{Experiment, Measurements};
 use crate::region::Region;
+
+/// Without calibration, the probes are taken to slow a window eightfold at most.
+const UNCALIBRATED_SHARE: f64 = 0.875;
 
 /// Each probed event, with its timing under the probes and without.
 const PROBED: [(Event, Experiment, Experiment); 4] = [
@@ -35,6 +38,9 @@ const PROBED: [(Event, Experiment, Experiment); 4] = [
 pub struct ProbeCosts {
     /// `None` without calibration.
     seconds: Option<EnumMap<Event, Estimate<Seconds>>>,
+    /// The most of any time that the probes can take: their share of the cheapest event. Unlike a cost
+    /// in seconds, it still holds when the CPU runs faster than it did in calibration.
+    most_share: f64,
     /// By sampled event, then by probed event: the probes run through thunks too.
     sampled: EnumMap<Event, EnumMap<Event, Estimate<Count>>>,
     pub sample_seconds: Option<f64>,
@@ -46,9 +52,11 @@ impl ProbeCosts {
     pub fn from(measured: &Measurements) -> Self {
         let mut seconds = EnumMap::<Event, Estimate<Seconds>>::default();
         let mut sampled = EnumMap::<Event, EnumMap<Event, Estimate<Count>>>::default();
+        let mut most_share = 0.0_f64;
         for (event, probed, plain) in PROBED {
             if let (Some(probed), Some(plain)) = (measured.timing(probed), measured.timing(plain)) {
                 seconds[event] = probed - plain;
+                most_share = most_share.max(1.0 - plain.value / probed.value);
             }
             for (sampled_event, regions) in Region::SAMPLED_EVENTS {
                 if let (Some(probed), Some(plain)) = (
@@ -66,6 +74,7 @@ impl ProbeCosts {
             Estimate::new(switch.lower, switch.value, switch.upper);
         Self {
             seconds: measured.timing(Experiment::ProbedSyscall).map(|_| seconds),
+            most_share,
             sampled,
             sample_seconds: measured
                 .timing(Experiment::Sample)
@@ -76,17 +85,14 @@ impl ProbeCosts {
 
     /// The part of `cpu_seconds` that the probes took to count `counts`.
     pub fn within(&self, counts: &EnumMap<Event, f64>, cpu_seconds: f64) -> Estimate<Seconds> {
-        /// Noise in calibration must not correct a window down to nothing.
-        const MOST: f64 = 0.875;
-        let cost = if let Some(each) = &self.seconds {
-            PROBED
-                .iter()
-                .map(|&(event, ..)| each[event] * counts[event])
-                .sum()
-        } else {
-            Estimate::exact(cpu_seconds) * Estimate::<Ratio>::new(0.0, 0.0, MOST)
+        let Some(each) = &self.seconds else {
+            return Estimate::new(0.0, 0.0, cpu_seconds * UNCALIBRATED_SHARE);
         };
-        cost.at_most(cpu_seconds * MOST)
+        let cost: Estimate<Seconds> = PROBED
+            .iter()
+            .map(|&(event, ..)| each[event] * counts[event])
+            .sum();
+        cost.at_most(cpu_seconds * self.most_share)
     }
 
     pub fn is_calibrated(&self) -> bool {

@@ -125,7 +125,7 @@ fn whole(count: f64) -> u64 {
 
 impl RecordedTax {
     pub fn of(events: &Events, profile: &Profile) -> Self {
-        let Some(tax) = Tax::of(events, &profile.prices, &profile.host) else {
+        let Some(mut tax) = Tax::of(events, &profile.prices, &profile.host) else {
             let unpriced = profile
                 .host
                 .mitigations
@@ -141,6 +141,15 @@ impl RecordedTax {
                 unpriced,
             };
         };
+        // Prices that have drifted can add up to more than there was.
+        let cpu_seconds = events
+            .get(&Event::CpuSecond)
+            .map_or(f64::INFINITY, |cpu| cpu.value);
+        let fitting = (cpu_seconds / tax.total.value).min(1.0);
+        tax.total = tax.total * fitting;
+        for seconds in tax.mechanisms.values_mut() {
+            *seconds = *seconds * fitting;
+        }
         let lines = tax.mechanisms.into_iter().map(|(name, seconds)| TaxLine {
             name,
             seconds: seconds.value,

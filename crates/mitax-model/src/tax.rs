@@ -25,7 +25,7 @@ impl Tax {
     pub fn of(events: &Events, prices: &PriceList, host: &Host) -> Option<Self> {
         let mut mechanisms = BTreeMap::<Mechanism, Estimate<Seconds>>::new();
         let mut margins = Margins::default();
-        let refills = refills(events);
+        let refills = refills(events, prices);
         for cost in &prices.unit_costs {
             let amount = if cost.event == Event::TlbRefill {
                 refills
@@ -88,14 +88,24 @@ impl Tax {
     }
 }
 
-/// The pages that code touches grow about as the root of the time that it runs for.
-fn refills(events: &Events) -> Option<Estimate<Count>> {
-    let entries = *events.get(&Event::Syscall)? + *events.get(&Event::PageFault)?;
-    let microseconds = events.get(&Event::CpuSecond)?.value * 1e6;
-    let amount = |entries: f64| (entries * microseconds).sqrt();
+/// The pages that code touches grow about as the root of the time that it runs for. That time is
+/// what is left after the entries' tax and after the refills themselves.
+fn refills(events: &Events, prices: &PriceList) -> Option<Estimate<Count>> {
+    const MICROSECOND: f64 = 1e-6;
+    let (syscalls, faults) = (
+        *events.get(&Event::Syscall)?,
+        *events.get(&Event::PageFault)?,
+    );
+    let on_entries =
+        syscalls * prices.total(Event::Syscall) + faults * prices.total(Event::PageFault);
+    let (entries, cpu_seconds) = (syscalls + faults, events.get(&Event::CpuSecond)?.value);
+    let left = |taxed: f64| (cpu_seconds - taxed).max(0.0) / MICROSECOND;
+    // The root of a quadratic: work + price × √(entries × work) = left.
+    let half = prices.total(Event::TlbRefill).value / MICROSECOND * entries.value.sqrt() / 2.0;
+    let root_of_work = (half * half + left(on_entries.value)).sqrt() - half;
     Some(Estimate::new(
-        amount(entries.lower),
-        amount(entries.value),
-        amount(entries.upper),
+        entries.lower.sqrt() * root_of_work,
+        entries.value.sqrt() * root_of_work,
+        (entries.upper * left(on_entries.lower)).sqrt(),
     ))
 }
