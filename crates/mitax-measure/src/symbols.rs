@@ -51,6 +51,8 @@ pub struct Symbols {
     thunks: Thunks,
     /// For pages outside the core: a bit for each address sampled so far, or `None` once one was in a lower half.
     upper_half_samples: HashMap<u64, Option<u64>>,
+    /// An idle CPU is sampled at one address over and over.
+    last: ((u64, u16), Region),
 }
 
 impl Symbols {
@@ -91,10 +93,19 @@ impl Symbols {
             ranges,
             thunks,
             upper_half_samples: HashMap::new(),
+            last: ((0, 0), Region::User),
         })
     }
 
     fn sample_region(&mut self, sample: &Sample) -> Region {
+        let place = (sample.address, sample.since_target);
+        if place != self.last.0 {
+            self.last = (place, self.classify(sample));
+        }
+        self.last.1
+    }
+
+    fn classify(&mut self, sample: &Sample) -> Region {
         let region = self.kernel_region(sample.address);
         let into_core = |distance| {
             region == Region::Loaded

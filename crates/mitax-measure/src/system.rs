@@ -68,8 +68,10 @@ pub fn raise_descriptor_limit() {
 /// glibc would keep the peak: the kernel's BTF, or a crowd of cgroups that has gone.
 pub fn return_freed_memory() {
     #[cfg(target_env = "gnu")]
-    // SAFETY: it only releases pages that are already free.
+    // SAFETY: they only release pages that are already free.
     unsafe {
+        // Once it is set, the threshold no longer follows the largest block that was ever freed.
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 128 * 1024);
         libc::malloc_trim(0);
     }
 }
