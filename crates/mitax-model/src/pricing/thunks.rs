@@ -71,7 +71,10 @@ pub fn price(prices: &mut PriceList, active: ActiveMechanism, measured: &Measure
     );
     // Most of the entry code's time is the hardware's, so its length says little about its thunks.
     if let Some(in_handler) = measured.time_in(Experiment::NullSyscall, &[region]) {
-        let sampled = Estimate::<Count>::exact(in_handler.value).widened(ENTRY_MODEL_ERROR);
+        let mut sampled = Estimate::<Count>::exact(in_handler.value).widened(ENTRY_MODEL_ERROR);
+        // With few samples or none, their own error is the larger.
+        sampled.upper = sampled.upper.max(in_handler.upper);
+        sampled.lower = sampled.lower.min(in_handler.lower);
         for event in Event::ENTRIES {
             prices.add(
                 active.name,
