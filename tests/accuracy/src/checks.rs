@@ -93,7 +93,16 @@ impl Lab {
 
     /// The jobs to record, and the truth for each.
     fn jobs(&self, boot: Boot, usual: &[Workload]) -> Result<(Vec<Job>, Vec<Truth>)> {
-        let repeat = self.selection.repeat;
+        self.longer_jobs(boot, usual, 1)
+    }
+
+    fn longer_jobs(
+        &self,
+        boot: Boot,
+        usual: &[Workload],
+        times: u8,
+    ) -> Result<(Vec<Job>, Vec<Truth>)> {
+        let repeat = self.selection.repeat.saturating_mul(times);
         let workloads = self.workloads(usual).iter();
         let jobs: Vec<Job> = workloads.map(|workload| workload.job()).collect();
         let truths = truth::measure(boot, &jobs)?.into_iter();

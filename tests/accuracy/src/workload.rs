@@ -96,7 +96,10 @@ impl Job {
     }
 
     pub fn repeated(mut self, times: u8) -> Self {
-        self.script = vec![self.script; times.into()].join("\n");
+        if times > 1 {
+            self.name = format!("{}-x{times}", self.name);
+            self.script = vec![self.script; times.into()].join("\n");
+        }
         self
     }
 

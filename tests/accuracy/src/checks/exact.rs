@@ -1,4 +1,4 @@
-//! `record --exact` against what the emulator saw the same run execute.
+//! `record --exact` against what the emulator saw the guest execute.
 
 use anyhow::{Context, Result, ensure};
 use mitax_lab::{Arch, Counts, Cpu};
@@ -66,30 +66,47 @@ fn rows(lab: &Lab, boot: Boot) -> Result<Vec<Row>> {
         let (file, command) = (file(job), job.command());
         format!(
             "mitax record --exact --profile /out/{PROFILE} --output /out/{file} \
-             -- workload marked {command}"
+             -- workload marked {command}
+            sleep 1 # The kernel patches its text for a while after a detach.
+            workload marked {command}"
         )
     };
     let script = jobs.iter().map(record).collect::<Vec<_>>().join("\n");
     let guest = jobs.iter().fold(boot.guest().count_events(), Job::install);
     let run = lab.recorder.run_calibrated(boot, guest, &script)?;
-    ensure!(run.counts.len() == jobs.len(), "the emulator missed a job");
-    let row = |(job, counts): (&Job, &Counts)| {
+    ensure!(
+        run.counts.len() == 2 * jobs.len(),
+        "the emulator missed a job"
+    );
+    let row = |(job, counts): (&Job, &[Counts])| {
         let name = format!("{boot} {}", job.name);
         let recording: Recording = run.json(&file(job))?;
-        let counts = pairs(&recording.runs[0].events, counts, boot.cpu.arch())
-            .with_context(|| format!("{name}: the recording lacks a count"))?;
+        let counts = pairs(
+            &recording.runs[0].events,
+            counts[0],
+            counts[1],
+            boot.cpu.arch(),
+        )
+        .with_context(|| format!("{name}: the recording lacks a count"))?;
         Ok(Row { name, counts })
     };
-    jobs.iter().zip(&run.counts).map(row).collect()
+    jobs.iter().zip(run.counts.chunks(2)).map(row).collect()
 }
 
-fn pairs(found: &EventSummary, counted: &Counts, arch: Arch) -> Option<Vec<(u64, u64)>> {
-    let mut pairs = vec![(found.syscalls?, counted.syscalls)];
+/// Each of the sampler's own interrupts switches page tables and clears buffers too, and mitax
+/// rightly leaves those out. So those two are counted on a run with no mitax.
+fn pairs(
+    found: &EventSummary,
+    recorded: Counts,
+    bare: Counts,
+    arch: Arch,
+) -> Option<Vec<(u64, u64)>> {
+    let mut pairs = vec![(found.syscalls?, recorded.syscalls)];
     if arch == Arch::Amd64 {
         pairs.extend([
-            (found.page_table_switches?, counted.cr3_writes),
-            (found.buffer_clears?, counted.verw),
-            (found.ibpb?, counted.ibpb),
+            (found.page_table_switches?, bare.cr3_writes),
+            (found.buffer_clears?, bare.verw),
+            (found.ibpb?, recorded.ibpb),
         ]);
     }
     Some(pairs)

@@ -1,8 +1,11 @@
 //! A seccomp filter slows calibration's syscalls, but it is not tax.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use mitax_model::estimate::{Estimate, Seconds};
-use mitax_model::price::UnitCost;
+use mitax_model::event::Event;
+use mitax_model::mechanism::Mechanism;
 use mitax_model::profile::Profile;
 
 use super::{Lab, in_parallel};
@@ -34,7 +37,7 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     let rows = in_parallel(&lab.models(), |&boot| rows(lab, boot))?;
     let show = |price: Estimate<Seconds>| {
         let [value, lower, upper] = [price.value, price.lower, price.upper].map(|s| s * 1e9);
-        format!("{value:.1} ({lower:.1} to {upper:.1})")
+        format!("{value:.2} ({lower:.2} to {upper:.2})")
     };
     let cells = |row: &Row| {
         let filtered = row.filtered.map_or_else(|| "none".to_owned(), show);
@@ -60,14 +63,25 @@ fn rows(lab: &Lab, boot: Boot) -> Result<Vec<Row>> {
     let reference = recorder.reference(boot)?;
     let mut rows = Vec::new();
     for (label, reference) in [("with a reference", Some(&reference)), ("without", None)] {
-        let filtered = profile_with(&filtered, reference).prices;
-        let row = |cost: &UnitCost| Row {
-            name: format!("{boot} {} {}, {label}", cost.mechanism, cost.event),
-            plain: cost.seconds,
-            filtered: filtered.cost(cost.mechanism, cost.event),
+        let filtered = prices(&filtered, reference);
+        let row = |(key @ (mechanism, event), plain)| Row {
+            name: format!("{boot} {mechanism} {event}, {label}"),
+            plain,
+            filtered: filtered.get(&key).copied(),
         };
-        let plain = profile_with(&plain, reference).prices;
-        rows.extend(plain.unit_costs.iter().map(row));
+        rows.extend(prices(&plain, reference).into_iter().map(row));
     }
     Ok(rows)
+}
+
+/// Several methods can each price a part of one event.
+fn prices(
+    profile: &Profile,
+    reference: Option<&Profile>,
+) -> BTreeMap<(Mechanism, Event), Estimate<Seconds>> {
+    let mut prices = BTreeMap::new();
+    for cost in profile_with(profile, reference).prices.unit_costs {
+        *prices.entry((cost.mechanism, cost.event)).or_default() += cost.seconds;
+    }
+    prices
 }

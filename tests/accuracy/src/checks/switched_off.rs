@@ -15,6 +15,8 @@ const SWITCHES: [(Cpu, &str, Mechanism); 2] = [
     (Cpu::Skylake, "spectre_bhi=off", Mechanism::BhbClear),
 ];
 const WORKLOADS: [Workload; 3] = [Workload::Getpid, Workload::Read, Workload::Signal];
+/// The difference between two recordings has the sampling error of both.
+const REPEAT: u8 = 4;
 
 struct Row {
     name: String,
@@ -55,8 +57,8 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
 
 fn rows(lab: &Lab, cpu: Cpu, flag: &'static str, line: Mechanism) -> Result<Vec<Row>> {
     let (usual, changed) = (Boot::new(cpu), Boot::new(cpu).flag(flag));
-    let (jobs, true_before) = lab.jobs(usual, &WORKLOADS)?;
-    let (_, true_after) = lab.jobs(changed, &WORKLOADS)?;
+    let (jobs, true_before) = lab.longer_jobs(usual, &WORKLOADS, REPEAT)?;
+    let (_, true_after) = lab.longer_jobs(changed, &WORKLOADS, REPEAT)?;
     let before = lab.recorder.taxes(usual, &jobs)?;
     let after = lab.recorder.taxes(changed, &jobs)?;
     let has_line = |tax: &RecordedTax| tax.mechanisms.iter().any(|found| found.name == line);
