@@ -36,6 +36,7 @@ test: lint build build-arm64
 
 # Adds the kernels and the long runs that CI has no time for.
 test-full: lint build build-arm64
+	cargo build --release --locked -p mitax-measure --example windows
 	cargo test --workspace --locked --no-fail-fast -- --include-ignored
 
 # ARGS="--check tax --cpu amd" chooses a part. ARGS=--help lists the choices.
