@@ -10,6 +10,8 @@ use crate::profile::Profile;
 
 /// A barrier also costs the predictions that it throws away, and a real task has more of them.
 const BARRIER_MODEL_ERROR: f64 = 1.5;
+/// Other code may not be slowed at all, or this many times as much as the code that was timed.
+const SLOWDOWN_MODEL_ERROR: f64 = 3.0;
 
 pub fn experiments(active: ActiveMechanism) -> &'static [Experiment] {
     match (active.name, active.policy) {
@@ -33,11 +35,13 @@ pub fn price(
         let Some(seconds) = measured.timing(experiment) else {
             continue;
         };
+        let for_other_code =
+            Estimate::new(0.0, seconds.value, seconds.upper * SLOWDOWN_MODEL_ERROR);
         let (event, seconds) = match experiment {
             Experiment::IbpbOptIn => (Event::OptedInSwitch, seconds.widened(BARRIER_MODEL_ERROR)),
             Experiment::SsbdToggle => (Event::SsbdToggle, seconds.widened(BARRIER_MODEL_ERROR)),
-            Experiment::SsbdSlowdown => (Event::SsbdSecond, seconds),
-            _ => (Event::OptedInSecond, seconds),
+            Experiment::SsbdSlowdown => (Event::SsbdSecond, for_other_code),
+            _ => (Event::OptedInSecond, for_other_code),
         };
         prices.add(active.name, event, Method::Prctl, seconds);
     }

@@ -23,6 +23,8 @@ enum Ball {
     Plain,
     /// Each side works before it passes the ball on.
     AfterWork,
+    /// With syscalls, as a server does. A barrier throws away the kernel's predictions too.
+    AfterRequest,
     Last,
 }
 
@@ -48,7 +50,13 @@ pub fn opted_in_over_plain(control: Control) -> io::Result<Estimate<Seconds>> {
     Ok(match control {
         // Its slowing of the work has a price of its own.
         Control::StoreBypass => tight,
-        Control::IndirectBranch => tight.up_to(extra(&mut opted_in, &mut plain, Ball::AfterWork)),
+        Control::IndirectBranch => {
+            let mut cost = tight.up_to(extra(&mut opted_in, &mut plain, Ball::AfterWork));
+            cost.upper = cost
+                .upper
+                .max(extra(&mut opted_in, &mut plain, Ball::AfterRequest).upper);
+            cost
+        }
     })
 }
 
@@ -74,6 +82,8 @@ impl Ends {
     fn pass(&mut self, ball: u8) -> io::Result<u8> {
         if ball == Ball::AfterWork as u8 {
             work::typical();
+        } else if ball == Ball::AfterRequest as u8 {
+            work::request()?;
         }
         let mut byte = [ball];
         self.writer.write_all(&byte)?;

@@ -1,6 +1,8 @@
 //! Ordinary code, for a mechanism to disturb.
 
 use std::hint::black_box;
+use std::io;
+use std::os::unix::net::UnixDatagram;
 
 const MESSAGE: &str = r#"{"id":4711,"tags":["a","bc"],"ok":true,"load":0.25,"next":null}"#;
 
@@ -14,6 +16,15 @@ pub fn typical() {
 /// A tenth of that, so that its own noise does not drown a few nanoseconds.
 pub fn brief() {
     black_box(parse(BRIEF_MESSAGE));
+}
+
+/// The same, with the message sent through a new socket: several times as much code.
+pub fn request() -> io::Result<()> {
+    let (sender, receiver) = UnixDatagram::pair()?;
+    sender.send(MESSAGE.as_bytes())?;
+    receiver.recv(&mut [0; MESSAGE.len()])?;
+    typical();
+    Ok(())
 }
 
 fn parse(message: &str) -> serde_json::Value {
