@@ -96,13 +96,13 @@ mod tests {
 
     #[test]
     fn the_share_is_of_the_cpu_time_of_all_runs() {
-        expect![[r#"
+        expect![["
             mitax: 4.00 s of CPU time in 2 of 3 runs. Tax: 4.25% (2.98 to 5.52), priced part only
               kpti          3.75% (2.50 to 5.00)
               buffer_clear  0.500% (0.250 to 0.750)
             Unpriced: kpti, buffer_clear, ssbd
             This is a virtual machine: what its host pays for it is invisible here.
-        "#]]
+        "]]
         .assert_eq(&text(&[(1.0, Some(1e5)), (3.0, Some(9e5))], 3));
     }
 
