@@ -23,7 +23,14 @@ fn time(busy_seconds: f64, user_seconds: f64) -> CpuTime {
 #[test]
 fn busy_time_leaves_out_idle_iowait_and_steal() {
     let expected = Counters {
-        cpus: [(3, time(31.0, 3.0))].into(),
+        cpus: [(
+            3,
+            CpuTime {
+                guest_seconds: 1.0,
+                ..time(31.0, 3.0)
+            },
+        )]
+        .into(),
         interrupts: 10,
         context_switches: 20,
         page_faults: 30,
