@@ -226,14 +226,18 @@ impl Estimator<'_> {
             );
             events.insert(event, Extrapolated::random(own));
         }
-        // Where no window met them, the pile of samples at their edge still shows the syscalls.
+        // The pile of samples at the syscalls' edge is a rough count of them: a stand-in where there
+        // is no window, and a warning where the windows have missed a burst.
         if let Some(each) = self.costs.edge_per_syscall
-            && let Some(by_edge) = samples.time_in(&[Region::SyscallEdge]).over(each)
+            && let Some(by_edge) = owner
+                .outside_windows
+                .time_in(&[Region::SyscallEdge])
+                .over(each)
         {
             let by_edge = by_edge.widened(EDGE_MODEL_ERROR);
-            let by_windows = events.get(&Event::Syscall).map(|count| count.estimate());
-            if by_windows.is_none_or(|count| count.upper * EDGE_MODEL_ERROR < by_edge.lower) {
-                events.insert(Event::Syscall, by_edge.into());
+            let syscalls = events.entry(Event::Syscall).or_insert(by_edge.into());
+            if syscalls.estimate().upper * EDGE_MODEL_ERROR < by_edge.lower {
+                syscalls.systematic.upper = by_edge.upper;
             }
         }
     }
