@@ -122,11 +122,7 @@ impl Observer {
             *all += 1.0;
             *in_kernel += f64::from(sample.in_kernel);
         }
-        let longest = window
-            .cpus
-            .iter()
-            .map(|cpu| cpu.seconds)
-            .fold(0.0, f64::max);
+        let longest = window.open_seconds();
         let mut sightings = HashMap::<String, Sighting>::new();
         for cpu in &window.cpus {
             let tallied: EnumMap<Event, f64> =

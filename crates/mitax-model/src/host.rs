@@ -35,6 +35,10 @@ pub struct Mitigations {
 }
 
 impl Mitigations {
+    pub(crate) fn names(&self) -> Vec<Mechanism> {
+        self.mechanisms.iter().map(|active| active.name).collect()
+    }
+
     pub fn active(&self, mechanism: Mechanism) -> Option<ActiveMechanism> {
         self.mechanisms
             .iter()

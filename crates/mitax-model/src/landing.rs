@@ -32,8 +32,10 @@ pub fn follows_target(code: &[u8], since: usize) -> bool {
     let Some(start) = code.len().checked_sub(since) else {
         return false;
     };
-    let first = InstDecoder::default().decode_slice(&code[start..]);
-    since == 0 || first.is_ok_and(|instruction| instruction.len().to_const() == since as u64)
+    since == 0
+        || InstDecoder::default()
+            .decode_slice(&code[start..])
+            .is_ok_and(|instruction| instruction.len().to_const() == since as u64)
 }
 
 #[cfg(test)]

@@ -194,12 +194,7 @@ impl Ledger {
             tax.total = Estimate::new(tax.total.lower, sum, tax.total.upper);
             totals.tax.get_or_insert_default().extend(tax);
         } else if let Some(tax) = &mut totals.tax {
-            tax.unpriced = host
-                .mitigations
-                .mechanisms
-                .iter()
-                .map(|active| active.name)
-                .collect();
+            tax.unpriced = host.mitigations.names();
         }
         for (&event, amount) in events.iter().filter(|(event, _)| event.is_occurrence()) {
             *totals.events.entry(event).or_default() += amount.value;

@@ -126,19 +126,12 @@ fn whole(count: f64) -> u64 {
 impl RecordedTax {
     pub fn of(events: &Events, profile: &Profile) -> Self {
         let Some(mut tax) = Tax::of(events, &profile.prices, &profile.host) else {
-            let unpriced = profile
-                .host
-                .mitigations
-                .mechanisms
-                .iter()
-                .map(|active| active.name)
-                .collect();
             return Self {
                 seconds: None,
                 lower_seconds: None,
                 upper_seconds: None,
                 mechanisms: Vec::new(),
-                unpriced,
+                unpriced: profile.host.mitigations.names(),
             };
         };
         // Prices that have drifted can add up to more than there was.

@@ -52,14 +52,10 @@ impl OverheadMeter {
         self.handling += window.handling_seconds;
         self.recent_windows += window.attached_seconds;
         let probe_load = worst / window.attached_seconds;
-        let open_seconds = window
-            .cpus
-            .iter()
-            .map(|cpu| cpu.seconds)
-            .fold(0.0, f64::max);
+
         WindowCost {
             fixed_seconds: window.handling_seconds
-                + probe_load * (window.attached_seconds - open_seconds),
+                + probe_load * (window.attached_seconds - window.open_seconds()),
             probe_load,
         }
     }

@@ -42,6 +42,13 @@ pub struct Window {
     pub handling_seconds: f64,
 }
 
+impl Window {
+    /// On the CPU where it was open longest.
+    pub fn open_seconds(&self) -> f64 {
+        self.cpus.iter().map(|cpu| cpu.seconds).fold(0.0, f64::max)
+    }
+}
+
 pub struct CpuWindow {
     pub seconds: f64,
     /// By owner. `CpuSecond` has the probes' own time in it.
