@@ -2,28 +2,41 @@
 
 TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 TOOLS_DIR := $(TARGET_DIR)/tools
+DIST := $(TARGET_DIR)/dist
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH):$(TOOLS_DIR)
 
 # The probes are missing here because their build script already treats warnings as errors.
 LAB_C := $(wildcard tests/workloads/*.c tests/plugin/*.c tests/meter/*.c)
 CHECK_C := clang -fsyntax-only -D_GNU_SOURCE -Wall -Wextra -Werror
-SHELL_SCRIPTS := .ci/run $(wildcard scripts/* tests/src/*.sh tests/bench/scripts/*.sh tests/accuracy/src/*/*.sh tests/tests/daemon/*.sh)
+SHELL_SCRIPTS := .ci/run $(wildcard scripts/* packaging/debian/p*) $(shell find crates tests -name '*.sh' -not -path '*/node_modules/*')
 
-.PHONY: build run build-arm64 lint test test-full accuracy accuracy-silicon bench bench-host build-tools test-tools
+.PHONY: build run build-arm64 dist lint test test-full accuracy accuracy-silicon study update-noise bench bench-host fleet dashboards lint-dashboards fuzz build-tools test-tools
 # The package manager and cargo each take a lock.
 .NOTPARALLEL:
 
+# Only the last crate takes the flag: a procedural macro cannot be static.
+STATIC := -p mitax --bin mitax -- -C target-feature=+crt-static
+ARM64 := aarch64-unknown-linux-gnu
+
 build: build-tools
-	cargo build --release --locked
+	cargo rustc --release --locked $(STATIC)
 
 run: build
 	scripts/as-root "$(TARGET_DIR)/release/mitax" run $(ARGS)
 
 build-arm64: build-tools
 	scripts/install-tools arm64
-	cargo build --release --locked --target aarch64-unknown-linux-gnu
+	cargo rustc --release --locked --target $(ARM64) $(STATIC)
 
-lint: test-tools
+# Static binaries and Debian packages, in target/dist: this machine's, and those for arm64.
+dist: build build-arm64
+	install -D "$(TARGET_DIR)/$(ARM64)/release/mitax" "$(DIST)/mitax_arm64"
+	install -D "$(TARGET_DIR)/release/mitax" "$(DIST)/mitax_$$(dpkg --print-architecture)"
+	for binary in "$(DIST)"/mitax_a??64; do \
+		scripts/build-deb "$${binary##*_}" "$$binary" "$(TARGET_DIR)/release/mitax" "$(DIST)" || exit; \
+	done
+
+lint: test-tools lint-dashboards
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(CHECK_C) $(LAB_C)
@@ -31,11 +44,11 @@ lint: test-tools
 	$(CHECK_C) --target=x86_64-linux-gnu tests/thunks/*.c
 	shellcheck $(SHELL_SCRIPTS)
 
-test: lint build build-arm64
+test: lint dist
 	cargo test --workspace --locked --no-fail-fast
 
 # Adds the kernels and the long runs that CI has no time for.
-test-full: lint build build-arm64
+test-full: lint dist
 	cargo build --release --locked -p mitax-measure --example windows
 	cargo test --workspace --locked --no-fail-fast -- --include-ignored
 
@@ -49,6 +62,19 @@ accuracy-silicon: build test-tools
 	scripts/as-root env PATH="$$PATH" CARGO_TARGET_DIR="$(TARGET_DIR)" \
 		"$(TARGET_DIR)/debug/accuracy" silicon --out "$(TARGET_DIR)/accuracy-silicon" $(ARGS)
 
+# CPUS="amd neoverse-n1" chooses other CPU models.
+study: build build-arm64 test-tools
+	scripts/install-packages jq
+	cargo build --locked -p mitax-lab --bin lab
+	PATH="$(TARGET_DIR)/release:$(TARGET_DIR)/debug:$$PATH" tests/study/lab.sh "$(TARGET_DIR)/study" $(CPUS)
+
+# By hand only: this one attaches mitax to the running kernel. Delete target/noise to record anew.
+update-noise: build test-tools
+	scripts/install-packages wget
+	cargo test --locked -p mitax-lab --test updates --config \
+		"target.'cfg(unix)'.runner = ['$(CURDIR)/scripts/as-root', 'env', 'PATH=$$PATH', 'CARGO_TARGET_DIR=$(TARGET_DIR)', 'MITAX_NOISE=$(TARGET_DIR)/noise']" \
+		-- --ignored --nocapture noise
+
 # CHECKS="slowdown latency" chooses some. CHECKS=--help lists them.
 bench: build test-tools
 	cargo run --locked -p mitax-lab --bin bench -- $(CHECKS)
@@ -59,6 +85,26 @@ bench-host: build test-tools
 	scripts/unpack-servers "$(TOOLS_DIR)" node_exporter
 	cargo build --locked -p mitax-lab --bin bench
 	scripts/as-root env PATH="$$PATH" CARGO_TARGET_DIR="$(TARGET_DIR)" "$(TARGET_DIR)/debug/bench" --host
+
+# The rules and the dashboards' queries, timed on a synthetic fleet. ARGS=--help lists the choices.
+fleet: test-tools
+	cargo run --locked -p mitax-lab --bin fleet -- --out "$(TARGET_DIR)/fleet" $(ARGS)
+
+# Checks the dashboards against Grafana's libraries, and draws them from that fleet.
+dashboards: lint-dashboards fleet
+	scripts/install-packages chromium
+	npm --prefix tests/dashboards run draw -- "$(TARGET_DIR)/fleet"
+
+lint-dashboards:
+	command -v npm >/dev/null || scripts/install-packages npm
+	npm --prefix tests/dashboards ci
+	npm --prefix tests/dashboards run lint
+
+# SECONDS=600 gives each kind of input longer. What it finds is kept in target/fuzz.
+fuzz: build-tools
+	scripts/install-packages g++
+	[ -x "$(TOOLS_DIR)/bin/cargo-fuzz" ] || cargo install --locked --root "$(TOOLS_DIR)" cargo-fuzz
+	PATH="$(TOOLS_DIR)/bin:$$PATH" crates/mitax/fuzz/run.sh "$(TARGET_DIR)/fuzz" $(SECONDS)
 
 build-tools:
 	scripts/install-tools build

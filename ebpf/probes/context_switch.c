@@ -68,6 +68,16 @@ static __always_inline void count_switch(struct cpu_state *cpu, int other_space,
 		counts[COUNT_OPTED_IN_SWITCH]++;
 }
 
+// On x86, freeing the page tables of the last user makes its lazy CPU load the kernel's own.
+static __always_inline int left_for_init_mm(const struct cursor *cursor, struct task_struct *prev)
+{
+#if defined(__TARGET_ARCH_x86_64)
+	return cursor->loaded_mm && !prev->mm && !prev->active_mm->mm_users.counter;
+#else
+	return (void)cursor, (void)prev, 0;
+#endif
+}
+
 SEC("tp_btf/sched_switch")
 int context_switch(const __u64 *arguments)
 {
@@ -91,6 +101,8 @@ int context_switch(const __u64 *arguments)
 
 	// An exec loads an address space with no context switch, and with no barrier.
 	if (cpu->cursor.loaded_mm && cpu->cursor.loaded_mm != loaded_mm && owner != OWNER_IDLE)
+		cpu->report.counts[COUNT_ADDRESS_SPACE_SWITCH]++;
+	if (left_for_init_mm(&cpu->cursor, prev))
 		cpu->report.counts[COUNT_ADDRESS_SPACE_SWITCH]++;
 	if (prev->mm)
 		cpu->cursor.last_user_choices = from;

@@ -20,7 +20,13 @@ typedef __u32 __wsum;
 enum { BPF_MAP_TYPE_ARRAY = 2, BPF_MAP_TYPE_PERCPU_ARRAY = 6, BPF_MAP_TYPE_RINGBUF = 27 };
 enum { BPF_RB_NO_WAKEUP = 1 };
 
-struct mm_struct;
+typedef struct {
+	int counter;
+} atomic_t;
+
+struct mm_struct {
+	atomic_t mm_users;
+} __attribute__((preserve_access_index));
 
 struct task_struct {
 	int pid;

@@ -25,6 +25,7 @@ struct report {
 	// The rest is of the last window.
 	__u64 opened_ns;
 	__u64 closed_ns;
+	__u64 pace_ns;
 	__u64 flushes[FLUSH_REASONS];
 	struct tally tallies[TALLIES];
 };

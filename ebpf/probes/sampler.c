@@ -70,7 +70,8 @@ static __always_inline int take_sample(const struct perf_context *context, int r
 
 	add_clues(&sample, context, reads_code);
 	bpf_ringbuf_output(&samples, &sample, sizeof(sample), BPF_RB_NO_WAKEUP);
-	return 0;
+	// From Linux 6.10, only such a tick counts towards the limit of its clock.
+	return 1;
 }
 
 SEC("perf_event")

@@ -30,6 +30,27 @@ int open_window(const __u64 *arguments)
 	return 0;
 }
 
+#define PACE_ROUNDS 3
+#define PACE_READS 32
+
+// How fast this CPU is running just now: the best time for some work that is much like a probe's.
+static __always_inline __u64 pace_ns(void)
+{
+	__u64 best = ~0ULL;
+
+#pragma unroll
+	for (int round = 0; round < PACE_ROUNDS; round++) {
+		__u64 start = bpf_ktime_get_ns(), end = start;
+
+#pragma unroll
+		for (int read = 0; read < PACE_READS; read++)
+			end = bpf_ktime_get_ns();
+		if (end - start < best)
+			best = end - start;
+	}
+	return best;
+}
+
 static __always_inline int close_with(struct cpu_state *cpu, __u32 choices)
 {
 	if (!cpu->cursor.window)
@@ -37,6 +58,7 @@ static __always_inline int close_with(struct cpu_state *cpu, __u32 choices)
 	cpu->cursor.window = cpu->cursor.timing = 0;
 	cpu->report.closed_ns = bpf_ktime_get_ns();
 	charge(cpu, current_owner(), choices, cpu->report.closed_ns);
+	cpu->report.pace_ns = pace_ns();
 	return 0;
 }
 

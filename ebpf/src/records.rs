@@ -87,6 +87,7 @@ records! {
         switches: [Histogram; SWITCH_KINDS],
         opened_ns: u64,
         closed_ns: u64,
+        pace_ns: u64,
         flushes: [u64; FLUSH_REASONS],
         tallies: [Tally; TALLIES],
     }

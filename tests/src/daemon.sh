@@ -27,7 +27,7 @@ is_measuring() {
 # Each argument is a line of the config.
 launch_mitax() {
 	printf '%s\n' "listen_address = \"127.0.0.1:$MITAX_PORT\"" "$@" >mitax.toml
-	mitax run --config mitax.toml >&2 &
+	mitax run --config mitax.toml --state-dir "${STATE:-state}" >&2 &
 	mitax=$!
 }
 

@@ -87,9 +87,12 @@ impl Initramfs {
 
     fn find_library(&self, library: &Path) -> Result<PathBuf> {
         let name = library.file_name().unwrap_or_default();
-        self.roots
-            .iter()
-            .map(|root| root.join(&self.library_directory).join(name))
+        let usual = (self.roots.iter()).map(|root| root.join(&self.library_directory));
+        // A private library is one level down. In the guest it joins the others.
+        let private = usual.clone().flat_map(fs::read_dir).flatten().flatten();
+        usual
+            .chain(private.map(|entry| entry.path()))
+            .map(|directory| directory.join(name))
             .find(|path| path.exists())
             .with_context(|| {
                 format!(

@@ -43,6 +43,7 @@ fn check_count(run: &Run, workload: &str, event: &str, known: Option<u64>) -> Re
 fn check_probes_and_counts(cpu: Cpu, kernel: Kernel) -> Result<()> {
     let script = record("getpid fault pipe")
         + "
+        mitax record --profile /out/profile --output /dev/null -- ls -l /proc/self/fd >/out/inherited
         . daemon.sh
         start_mitax 'interval_seconds = 1' 'budget_percent = 50' \
             'calibration = false' 'profile = \"/out/profile\"'
@@ -54,6 +55,12 @@ fn check_probes_and_counts(cpu: Cpu, kernel: Kernel) -> Result<()> {
     let probes = run.scrape("daemon")?.sum_by("mitax_probe_up", "probe");
     let all_up = !probes.is_empty() && probes.values().all(|&up| up > 0.0);
     ensure!(all_up, "{probes:?}\n{}", run.stderr);
+
+    let inherited = run.text("inherited")?;
+    ensure!(
+        inherited.contains(" -> ") && !inherited.contains("anon_inode"),
+        "{inherited}"
+    );
 
     let pipe = tally(&run, "pipe")?;
     check_count(&run, "getpid", "syscalls", tally(&run, "getpid")?.syscalls)?;

@@ -3,12 +3,14 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "clock.h"
 #include "marker.h"
 
 #define PACE_PERIOD_NS 1000000
 #define MAX_JITTER_SPINS 16
+#define SETTLE_US 10000
 
 static volatile sig_atomic_t expired;
 
@@ -49,6 +51,9 @@ void run_loop(const struct workload *workload, struct plan plan)
 
 	if (workload->prepare)
 		workload->prepare();
+	/* A child can run ahead of its parents, whose last calls before they wait would be counted. */
+	if (plan.marked)
+		usleep(SETTLE_US);
 	if (plan.seconds > 0)
 		call_every((int64_t)(plan.seconds * NS_PER_SECOND), SIGALRM, expire);
 

@@ -91,7 +91,10 @@ fn cpu_times(stat: &str) -> Option<BTreeMap<usize, CpuTime>> {
             *field = fields.next()?.parse::<u64>().ok()? as f64;
         }
         let [user, nice, system, _idle, _iowait, irq, softirq] = ticks;
-        let guest: u64 = fields.skip(1).flat_map(str::parse::<u64>).sum();
+        let guest = fields
+            .skip(1)
+            .flat_map(str::parse)
+            .fold(0, u64::saturating_add);
         let time = CpuTime {
             guest_seconds: guest as f64 / ticks_per_second,
             busy_seconds: (user + nice + system + irq + softirq) / ticks_per_second,

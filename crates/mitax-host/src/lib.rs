@@ -12,9 +12,11 @@ pub mod kvm;
 mod mode;
 mod printable;
 pub mod report;
+mod restrictions;
 mod roots;
 
 pub use error::Error;
 pub use host::read_host;
 pub use printable::printable;
+pub use restrictions::Restrictions;
 pub use roots::Roots;

@@ -8,9 +8,12 @@ mod worker;
 use std::collections::BTreeSet;
 use std::io;
 
+use mitax_model::estimate::{Estimate, Seconds};
 use mitax_model::histogram::Histogram;
 use mitax_model::host::Host;
 use mitax_model::measurements::{Experiment, Measurements};
+use mitax_model::probe_cost::Probed;
+use mitax_model::snapshot::Probe;
 use tracing::warn;
 
 pub use protocol::WORKER_COMMAND;
@@ -22,12 +25,10 @@ use self::sampling::Sampling;
 use crate::instruments::Instruments;
 use crate::probes::Probes;
 
-const ALWAYS: [Experiment; 5] = [
+const ALWAYS: [Experiment; 3] = [
     Experiment::NullSyscall,
     Experiment::PageFault,
-    Experiment::ThreadSwitch,
     Experiment::ProcessSwitch,
-    Experiment::SyscallMix,
 ];
 const FOR_A_REFERENCE: [Experiment; 3] = [
     Experiment::FilteredNullSyscall,
@@ -39,16 +40,13 @@ const THUNKS: [Experiment; 3] = [
     Experiment::JumpReturn,
     Experiment::SafeReturn,
 ];
-const PROBED: [(Experiment, Experiment); 3] = [
-    (Experiment::ProbedSyscall, Experiment::NullSyscall),
-    (Experiment::ProbedPageFault, Experiment::PageFault),
-    (Experiment::ProbedSwitch, Experiment::ThreadSwitch),
-];
 
 #[derive(Default)]
 pub struct Calibrated {
     pub measurements: Measurements,
     pub null_syscalls: Option<Histogram>,
+    /// False if the child crashed or hung, so that another try may measure more.
+    pub is_complete: bool,
 }
 
 /// The sampler must not be running.
@@ -103,6 +101,7 @@ pub fn run(
     Ok(Calibrated {
         measurements: measured,
         null_syscalls,
+        is_complete: !child.has_failed,
     })
 }
 
@@ -113,20 +112,46 @@ fn measure_probes(
     sampling: Option<&Sampling>,
     measured: &mut Measurements,
 ) {
+    if !instruments.is_up(Probe::ContextSwitch) {
+        return;
+    }
+    let before = time_operations(child);
     let Some(open) = (instruments.probes.as_mut()).and_then(Probes::open_window) else {
         return;
     };
-    for (probed, plain) in PROBED {
-        let outcome = child.ask(&Request::Time(plain, Effort::Brief));
-        measured.timings.extend(logged(probed, outcome));
-        if let Some(sampling) = sampling.filter(|_| measured.breakdowns.contains_key(&plain)) {
-            let outcome = sampling.breakdown(child, instruments, plain, Effort::Brief);
-            measured.breakdowns.extend(logged(probed, outcome));
+    for Probed {
+        operation, with, ..
+    } in Probed::ALL
+    {
+        if let Some(sampling) = sampling.filter(|_| measured.breakdowns.contains_key(&operation)) {
+            let outcome = sampling.breakdown(child, instruments, operation, Effort::Brief);
+            measured.breakdowns.extend(logged(with, outcome));
         }
     }
-    if let Some(probes) = &mut instruments.probes {
-        probes.close_window(open);
+    // Last, so that the pace and the second plain timings are of the same moment.
+    let during = time_operations(child);
+    let window = (instruments.probes.as_mut()).and_then(|probes| probes.close_window(open));
+    let after = time_operations(child);
+
+    for (probed, ((before, during), after)) in Probed::ALL
+        .into_iter()
+        .zip(before.into_iter().zip(during).zip(after))
+    {
+        let plain = before.and_then(|before| Ok(before.spanning(after?)));
+        measured.timings.extend(logged(probed.with, during));
+        measured.timings.extend(logged(probed.without, plain));
     }
+    let own = child.ask::<u32>(&Request::Cpu).ok();
+    let mut cpus = window.iter().flat_map(|window| &window.cpus);
+    if let Some(cpu) = cpus.find(|cpu| Some(cpu.id) == own) {
+        measured
+            .timings
+            .insert(Experiment::Pace, Estimate::exact(cpu.pace_seconds));
+    }
+}
+
+fn time_operations(child: &mut Child) -> [io::Result<Estimate<Seconds>>; 3] {
+    Probed::ALL.map(|probed| child.ask(&Request::Time(probed.operation, Effort::Brief)))
 }
 
 fn logged<Value>(

@@ -1,7 +1,9 @@
 //! What the kernel's own counters say where the probes are silent.
 
 use mitax_host::counters::{Counters, CpuTime};
+use mitax_host::kvm::KvmCounters;
 use mitax_model::estimate::{Count, Estimate};
+use mitax_model::event::{Event, Events};
 use mitax_model::evidence::{Evidence, Owner};
 use mitax_model::region::Region;
 
@@ -63,5 +65,50 @@ pub fn stand_in_for_sampler(
         }
     } else {
         tick(evidence.owner(fallback), 1.0);
+    }
+}
+
+/// Without KVM's statistics the exits are unknown, unless no guest ran at all.
+pub fn guest_events(interval: &Counters, kvm: Option<KvmCounters>) -> Events {
+    let (exits, flushes) = match kvm {
+        Some(kvm) => (Some(kvm.exits), kvm.l1d_flushes),
+        None if total(interval, |cpu| cpu.guest_seconds) == 0.0 => (Some(0), Some(0)),
+        None => (None, None),
+    };
+    [(Event::VmExit, exits), (Event::GuestFlush, flushes)]
+        .into_iter()
+        .filter_map(|(event, count)| Some((event, Estimate::exact(count? as f64))))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exits_are_unknown_only_when_a_guest_ran_unseen() {
+        let exits = |guest_seconds, kvm| {
+            let cpus = [(
+                0,
+                CpuTime {
+                    guest_seconds,
+                    ..CpuTime::default()
+                },
+            )]
+            .into();
+            let events = guest_events(
+                &Counters {
+                    cpus,
+                    ..Counters::default()
+                },
+                kvm,
+            );
+            events.get(&Event::VmExit).map(|count| count.value)
+        };
+        let mut statistics = KvmCounters::default();
+        statistics.exits = 7;
+        assert_eq!(exits(0.0, None), Some(0.0));
+        assert_eq!(exits(1.0, None), None);
+        assert_eq!(exits(1.0, Some(statistics)), Some(7.0));
     }
 }

@@ -20,5 +20,9 @@ pub use instruments::calibrate;
 pub use monitor::Monitor;
 #[doc(hidden)]
 pub use probes::cycle_windows;
-pub use recorder::Recorder;
+pub use probes::try_probes;
+pub use recorder::{Cgroup, Recorder, Scope};
 pub use settings::Settings;
+#[doc(hidden)]
+pub use symbols::{Symbols, Thunks};
+pub use system::use_builtin_name_lookup;

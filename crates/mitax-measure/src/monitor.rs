@@ -2,12 +2,16 @@
 
 mod accounts;
 mod overhead;
+mod presence;
 mod prices;
+mod sampling;
 mod services;
 
+use std::os::unix::net::UnixDatagram;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
+use mitax_host::counters::Counters;
 use mitax_host::{Roots, read_host};
 use mitax_model::budget::{Budget, SLOT_SECONDS};
 use mitax_model::host::Host;
@@ -19,11 +23,12 @@ use tracing::{info, warn};
 use self::accounts::Accounts;
 use self::overhead::OverheadMeter;
 use self::prices::Prices;
+use self::sampling::Sampling;
 use self::services::Services;
 use crate::error::with_causes;
 use crate::instruments::{Instruments, read_host_for};
 use crate::observer::Observer;
-use crate::probes::{Attachment, Clock, Target, Wanted};
+use crate::probes::Wanted;
 use crate::system::{monotonic_seconds, raise_descriptor_limit, return_freed_memory};
 use crate::{Error, Settings};
 
@@ -43,13 +48,23 @@ pub struct Monitor {
     accounts: Accounts,
     budget: Budget,
     overhead: OverheadMeter,
-    sampler: Option<Attachment>,
+    sampler: Option<Sampling>,
     owed_windows: usize,
+    _presence: Option<UnixDatagram>,
 }
 
 struct Stopped;
 
 impl Monitor {
+    /// Whether [`Self::start`] would take these profiles.
+    pub fn check(
+        roots: &Roots,
+        reference: Option<&Profile>,
+        profile: Option<&Profile>,
+    ) -> Result<(), Error> {
+        Prices::new(&read_host_for(roots, reference)?, None, profile.cloned()).map(drop)
+    }
+
     /// `profile` gives the prices when calibration is off.
     pub fn start(
         settings: Settings,
@@ -57,6 +72,7 @@ impl Monitor {
         reference: Option<Profile>,
         profile: Option<Profile>,
     ) -> Result<Self, Error> {
+        let overhead = OverheadMeter::starting_now();
         let host = read_host_for(&roots, reference.as_ref())?;
         raise_descriptor_limit();
         let wanted = Wanted {
@@ -71,9 +87,10 @@ impl Monitor {
             services: Services::new(&roots, &settings),
             accounts: Accounts::new(&roots)?,
             budget: Budget::new(settings.budget_ratio),
-            overhead: OverheadMeter::default(),
+            overhead,
             sampler: None,
             owed_windows: 0,
+            _presence: wanted.probes().next().and_then(|_| presence::announce()),
             wanted,
             settings,
             roots,
@@ -132,7 +149,9 @@ impl Monitor {
         Snapshot {
             host: profile.host.clone(),
             unit_costs: profile.prices.unit_costs.clone(),
+            calibration: profile.into(),
             busy_seconds: Some(self.accounts.busy_seconds),
+            cpus: Some(self.accounts.cpus()),
             totals: ledger.totals_under(&profile.host.mitigations.mode),
             services: (ledger.services.iter())
                 .filter(|_| self.settings.max_cgroups > 0)
@@ -141,6 +160,7 @@ impl Monitor {
             probes: probes.chain(calibration).collect(),
             overhead_seconds: self.overhead.totals(self.wanted, &self.observer.costs),
             budget_ratio: self.settings.budget_ratio,
+            ..Snapshot::default()
         }
     }
 
@@ -215,10 +235,26 @@ impl Monitor {
             self.begin_mode(host)?;
         } else if self.settings.calibration && self.prices.is_stale() {
             self.calibrate(host)?;
-        } else if posted.cpus_changed || self.accounts.block_is_full(&self.observer) {
+        } else if posted.cpus_changed
+            || self.sampler_missed_a_cpu(&posted.interval)
+            || self.accounts.block_is_full(&self.observer)
+        {
             self.begin_block();
         }
         Ok(())
+    }
+
+    fn sampler_missed_a_cpu(&mut self, interval: &Counters) -> bool {
+        let watched = self.sampler.as_mut().zip(self.instruments.probes.as_ref());
+        watched
+            .and_then(|(sampler, probes)| sampler.missed_cpu(probes, interval))
+            .inspect(|cpu| {
+                warn!(
+                    cpu,
+                    "a CPU went unsampled, as after hotplug: sampling it anew"
+                );
+            })
+            .is_some()
     }
 
     fn begin_mode(&mut self, host: Host) -> Result<(), Error> {
@@ -267,11 +303,10 @@ impl Monitor {
         let period = self
             .budget
             .sample_period_seconds(self.observer.costs.sample_seconds, self.accounts.cpus());
-        let clock = Clock::Timer(period);
         // Opened anew, since a CPU loses its perf events when it goes offline.
         self.sampler = None;
-        self.sampler = (self.instruments.probes.as_mut())
-            .and_then(|probes| probes.start_sampler(clock, Target::EveryCpu));
+        self.sampler =
+            (self.instruments.probes.as_mut()).and_then(|probes| Sampling::start(probes, period));
     }
 }
 

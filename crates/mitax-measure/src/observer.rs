@@ -4,11 +4,14 @@ use std::collections::{HashMap, VecDeque};
 
 use enum_map::EnumMap;
 use mitax_ebpf::{OWNER_IDLE, OWNER_MITAX, SAMPLE_IN_WINDOW};
+use mitax_model::estimate::Seconds;
 use mitax_model::event::Event;
 use mitax_model::evidence::{Evidence, Sighting};
 use mitax_model::probe_cost::ProbeCosts;
 use mitax_model::region::{Region, Samples};
 use mitax_model::snapshot::Probe;
+use mitax_model::statistics::median;
+use tracing::warn;
 
 use crate::instruments::Instruments;
 use crate::probes::Window;
@@ -21,6 +24,9 @@ pub type Namer<'a> = &'a mut dyn FnMut(u64, f64) -> Option<String>;
 
 /// Samples this close before a window, as a share of its slot, say what kind of work it met.
 const NEARBY_SHARE: f64 = 0.1;
+
+/// Ticks that come between reading the ring and reading their count are not lost.
+const RACING_TICKS: u64 = 500;
 
 struct RecentSample {
     time: f64,
@@ -39,6 +45,8 @@ pub struct Observer {
     pub probe_seconds: f64,
     /// The share of a busy CPU that the sampler takes at present.
     sampler_share: f64,
+    /// That of the watched owners' CPUs in the last window that met any.
+    pace_seconds: Option<f64>,
     recent: VecDeque<RecentSample>,
 }
 
@@ -56,7 +64,10 @@ impl Observer {
     }
 
     pub fn sample_seconds(&self) -> f64 {
-        self.costs.sample_seconds.unwrap_or(0.0)
+        let slowness = self
+            .pace_seconds
+            .map_or(1.0, |pace| self.costs.slowness(pace));
+        self.costs.sample_seconds.unwrap_or(0.0) * slowness
     }
 
     /// Call right before each window, and often enough to keep the ring from filling.
@@ -72,6 +83,13 @@ impl Observer {
         };
         let ticks = probes.take_ticks();
         self.ticks += ticks.count as f64;
+        let lost = ticks.count.saturating_sub(ticks.samples.len() as u64);
+        if lost > RACING_TICKS {
+            warn!(
+                lost,
+                "samples overflowed, so the earlier ones stand in for the rest"
+            );
+        }
         let stands_for = (ticks.count as f64 / ticks.samples.len() as f64).max(1.0);
         let nearby_since = monotonic_seconds() - slot_seconds * NEARBY_SHARE;
         self.recent.retain(|sample| sample.time >= nearby_since);
@@ -124,6 +142,7 @@ impl Observer {
         }
         let longest = window.open_seconds();
         let mut sightings = HashMap::<String, Sighting>::new();
+        let mut paces = Vec::new();
         for cpu in &window.cpus {
             let tallied: EnumMap<Event, f64> =
                 EnumMap::from_fn(|event| cpu.tallies.iter().map(|(_, counts)| counts[event]).sum());
@@ -132,11 +151,14 @@ impl Observer {
                 let Some(name) = name(*id, 0.0) else { continue };
                 let outside = &mut self.evidence.owner(&name).probed_outside;
                 let sighting = sightings.entry(name).or_default();
+                let load = self.costs.load(counts, cpu.pace_seconds);
+                paces.push(cpu.pace_seconds);
                 for (event, &amount) in counts.iter().filter(|(_, amount)| **amount > 0.0) {
                     if event.is_occurrence() {
                         sighting.counts[event] += amount;
+                        sighting.probe_load[event] += load[event];
                         outside[event] +=
-                            amount * (cpu.probed[event] / tallied[event] - 1.0).max(0.0);
+                            load[event] * (cpu.probed[event] / tallied[event] - 1.0).max(0.0);
                     } else {
                         sighting.counts[event] += amount * (1.0 - self.sampler_share);
                     }
@@ -146,6 +168,8 @@ impl Observer {
                 sighting.nearby_kernel_samples += in_kernel;
             }
         }
+        let pace = median::<Seconds>(paces).map(|pace| pace.value);
+        self.pace_seconds = pace.or(self.pace_seconds);
         // One sighting for all of an owner's CPUs: what they see at one moment is not independent.
         for (name, mut sighting) in sightings {
             sighting.weight = represented_seconds / longest;
@@ -153,7 +177,7 @@ impl Observer {
             if sighting.cpu_seconds > 0.0 {
                 let probes = self
                     .costs
-                    .within(&sighting.counts, sighting.cpu_seconds)
+                    .within(&sighting.probe_load, sighting.cpu_seconds)
                     .value;
                 self.probe_seconds += probes;
                 for exposure in [Event::SsbdSecond, Event::OptedInSecond] {

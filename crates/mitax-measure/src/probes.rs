@@ -1,8 +1,10 @@
 //! Loads the probes. Each one loads or fails by itself.
 
 mod failure;
+mod limited_clock;
 mod sampler;
 mod syscall_classes;
+mod trial;
 mod window;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,7 +20,8 @@ use mitax_model::event::Event;
 use mitax_model::snapshot::Probe;
 use tracing::warn;
 
-pub use sampler::{Clock, Target};
+pub use limited_clock::{Clock, MOST_TICKS};
+pub use trial::try_probes;
 pub use window::{OpenWindow, Window, cycle_windows};
 
 use crate::system::return_freed_memory;
@@ -67,8 +70,8 @@ pub struct Probes {
     ebpf: Ebpf,
     wanted: Wanted,
     loaded: BTreeSet<Probe>,
-    /// Whether each probe worked when it was last used.
-    up: BTreeMap<Probe, bool>,
+    /// For each probe that has been used: why it failed the last time, if it did.
+    faults: BTreeMap<Probe, Option<String>>,
     /// Whether the switch probe can read the two tasks, which takes BTF.
     reads_tasks: bool,
     close_program: &'static str,
@@ -77,7 +80,8 @@ pub struct Probes {
     states: PerCpuArray<MapData, SharedState>,
     samples: RingBuf<MapData>,
     ticks: PerCpuArray<MapData, u64>,
-    ticks_read: u64,
+    /// For each CPU, as last read.
+    ticks_read: Vec<u64>,
     window_id: u32,
     /// The totals that only grow, as last read.
     totals: Box<Report>,
@@ -123,11 +127,11 @@ impl Probes {
             ebpf,
             wanted,
             loaded: BTreeSet::new(),
-            up: BTreeMap::new(),
+            faults: BTreeMap::new(),
             reads_tasks: false,
             close_program: "close_window_plain",
             reads_code: false,
-            ticks_read: 0,
+            ticks_read: Vec::new(),
             window_id: 0,
             totals: Box::new(Report::zeroed()),
             cpu_counts: Vec::new(),
@@ -199,7 +203,7 @@ impl Probes {
     }
 
     pub fn is_up(&self, probe: Probe) -> bool {
-        self.up.get(&probe) == Some(&true)
+        self.faults.get(&probe) == Some(&None)
     }
 
     /// The events that a window counts at present.
@@ -223,9 +227,14 @@ impl Probes {
 
     /// Keeps a probe's health, and logs when it goes down.
     fn note<Value>(&mut self, probe: Probe, outcome: Result<Value, Failure>) -> Option<Value> {
-        let was_up = self.up.insert(probe, outcome.is_ok()).unwrap_or(true);
-        if let (Err(error), true) = (&outcome, was_up) {
-            warn!(%probe, cause = failure::explain(error.as_ref()), "the probe is down");
+        let fault = self.faults.entry(probe).or_default();
+        match &outcome {
+            Ok(_) => *fault = None,
+            Err(error) if fault.is_none() => {
+                let cause = fault.insert(failure::explain(error.as_ref())).as_str();
+                warn!(%probe, cause, "the probe is down");
+            }
+            Err(_) => {}
         }
         outcome.ok()
     }

@@ -1,29 +1,36 @@
-//! Measures one command and its descendants.
+//! Measures one command and its descendants, or a cgroup or the whole host for a while.
 
+mod account;
 mod reaper;
+mod scope;
 mod watch;
 
 use std::process::Command;
+use std::sync::mpsc::RecvTimeoutError;
+use std::time::Duration;
+use std::{io, thread};
 
-use mitax_host::{Roots, counters};
-use mitax_model::estimate::Estimate;
-use mitax_model::event::{Event, Events};
-use mitax_model::evidence::Counted;
+use mitax_host::{Roots, counters, kvm};
 use mitax_model::probe_cost::ProbeCosts;
 use mitax_model::profile::Profile;
-use mitax_model::recording::{EventSummary, RecordedTax, Run};
-use mitax_model::usage::Usage;
+use mitax_model::recording::Run;
 use tracing::warn;
 
-use self::watch::{OWNER, Watch};
+use self::account::{Account, Used};
+pub use self::scope::{Cgroup, Scope};
+use self::watch::Watch;
 use crate::Error;
-use crate::free_counters::{interrupt_rate, stand_in_for_sampler};
+use crate::free_counters::guest_events;
 use crate::instruments::{Instruments, read_host_for};
 use crate::probes::{Attachment, Probes, Wanted};
-use crate::system::{ChildUsage, monotonic_seconds};
+use crate::system::{
+    ChildUsage, keep_perf_events_from_children, monotonic_seconds, process_cpu_seconds,
+    raise_descriptor_limit,
+};
 
 pub struct Recorder {
     roots: Roots,
+    scope: Scope,
     exact: bool,
     instruments: Instruments,
     profile: Profile,
@@ -34,15 +41,21 @@ impl Recorder {
     /// With a `profile`, it does not calibrate.
     pub fn start(
         roots: &Roots,
+        scope: Scope,
         exact: bool,
         reference: Option<&Profile>,
         profile: Option<Profile>,
     ) -> Result<Self, Error> {
         let host = read_host_for(roots, reference)?;
+        let follow_command = matches!(scope, Scope::Command);
+        if !follow_command {
+            // A command would inherit the higher limit.
+            raise_descriptor_limit();
+        }
         let wanted = Wanted {
             windows: true,
             sampler: true,
-            follow_command: true,
+            follow_command,
         };
         let mut instruments = Instruments::load(roots, &host, wanted);
         let profile = match profile {
@@ -52,9 +65,11 @@ impl Recorder {
             }
             None => instruments.profile(host, reference)?,
         };
-        let following = instruments.probes.as_mut().map(Probes::follow_children);
+        let probes = instruments.probes.as_mut().filter(|_| follow_command);
+        let following = probes.map(Probes::follow_children);
         Ok(Self {
             roots: roots.clone(),
+            scope,
             exact,
             _following: following.transpose().map_err(Error::Probe)?,
             instruments,
@@ -66,72 +81,83 @@ impl Recorder {
         &self.profile
     }
 
+    /// For [`Scope::Command`].
     pub fn run(&mut self, command: &mut Command) -> Result<Run, Error> {
         let counters_before = counters::read(&self.roots)?;
-        let costs = ProbeCosts::from(&self.profile.measurements);
-        let mut watch = Watch::new(&mut self.instruments, costs, counters_before.cpus.len());
         let usage_before = ChildUsage::now();
-        let first = watch.open_window();
-        let exact = self.exact;
-        if exact && first.is_none() {
-            return Err(Error::Probe(
-                "--exact needs the probes, and they are down".to_owned(),
-            ));
-        }
+        let watch = self.watch(counters_before.cpus.len())?;
+        keep_perf_events_from_children();
         let started_at = monotonic_seconds();
-        let exit = reaper::spawn(command)
-            .and_then(|exited| watch.until(&exited, first, exact, started_at))?;
-        let used = ChildUsage::now().since(usage_before);
-        let mut observer = watch.finish();
-
-        let wall_seconds = exit.time - started_at;
-        let host_counters = counters::read(&self.roots)?.since(&counters_before);
-        let sampler_seconds = observer.watched_ticks * observer.sample_seconds();
-        // The kernel's accounts miss a descendant until it ends.
-        let anchored = !exact && !exit.left_running;
+        let exited = reaper::spawn(command)?;
+        let (exit, observer) = watch.until(started_at, Duration::ZERO, |most| {
+            match exited.recv_timeout(most) {
+                Ok(exit) => exit.map(Some).map_err(Error::Wait),
+                Err(RecvTimeoutError::Timeout) => Ok(None),
+                Err(error) => Err(Error::Wait(io::Error::other(error))),
+            }
+        })?;
         if exit.left_running {
             warn!("the command left processes running, and they are counted only up to its exit");
         }
-        let counted = Counted {
-            cpu_seconds: anchored.then_some((used.cpu_seconds - sampler_seconds).max(0.0)),
-            context_switches: anchored.then_some(used.context_switches),
+        let account = Account {
+            used: Some(ChildUsage::now().since(usage_before).into()),
+            // The kernel's accounts miss a descendant until it ends.
+            is_complete: !exit.left_running,
+            is_exact: self.exact,
             is_whole_host: false,
-            page_faults: anchored.then_some(used.page_faults),
-            interrupt_rate: interrupt_rate(&host_counters, observer.ticks, wall_seconds),
+            guests: account::guests_of_command(exit.ran_guests),
+            host: counters::read(&self.roots)?.since(&counters_before),
+            wall_seconds: exit.time - started_at,
         };
-        if observer.watched_ticks == 0.0 && !exact {
-            stand_in_for_sampler(
-                &mut observer.evidence,
-                OWNER,
-                used.cpu_seconds,
-                used.user_seconds,
-            );
-        }
-        let mut events = Usage::of(&observer.evidence, &counted, &observer.costs).total;
-        if !exit.ran_guests {
-            events.extend(
-                [Event::VmExit, Event::GuestFlush].map(|event| (event, Estimate::exact(0.0))),
-            );
-        }
-        let overhead_seconds = sampler_seconds + observer.probe_seconds;
-        Ok(self.summarise(events, exit.status, wall_seconds, overhead_seconds))
+        Ok(account.settle(observer, exit.status, &self.profile))
     }
 
-    fn summarise(
-        &self,
-        events: Events,
-        exit_status: u8,
-        wall_seconds: f64,
-        overhead_seconds: f64,
-    ) -> Run {
-        Run {
-            exit_status,
-            wall_seconds,
-            cpu_seconds: events.get(&Event::CpuSecond).map_or(0.0, |cpu| cpu.value),
-            overhead_seconds,
-            events: EventSummary::of(&events, &self.profile.host),
-            tax: RecordedTax::of(&events, &self.profile),
-            counts: events,
-        }
+    /// For the other scopes. `may_go_on` is told the share that has passed, ten times a second.
+    pub fn observe(
+        &mut self,
+        duration: Duration,
+        mut may_go_on: impl FnMut(f64) -> bool,
+    ) -> Result<Run, Error> {
+        let (counters_before, kvm_before) = (counters::read(&self.roots)?, kvm::read(&self.roots));
+        let cgroup_before = self.scope.cgroup().map(Cgroup::read);
+        let (started_at, own_before) = (monotonic_seconds(), process_cpu_seconds());
+        let elapsed = || Duration::from_secs_f64(monotonic_seconds() - started_at);
+        let watch = self.watch(counters_before.cpus.len())?;
+        let ((), observer) = watch.until(monotonic_seconds(), duration, |most| {
+            thread::sleep(most.min(duration.saturating_sub(elapsed())));
+            let share = elapsed().div_duration_f64(duration);
+            Ok((share >= 1.0 || !may_go_on(share)).then_some(()))
+        })?;
+
+        let host = counters::read(&self.roots)?.since(&counters_before);
+        let own_seconds = process_cpu_seconds() - own_before;
+        let (used, kvm) = if let Some((cgroup, before)) = self.scope.cgroup().zip(cgroup_before) {
+            (cgroup.used_since(before, own_seconds), None)
+        } else {
+            let kvm = kvm::read(&self.roots).zip(kvm_before);
+            let kvm = kvm.map(|(now, before)| now.since(&before));
+            (Some(Used::by_host(&host, own_seconds)), kvm)
+        };
+        let account = Account {
+            used,
+            is_complete: true,
+            is_exact: self.exact,
+            is_whole_host: matches!(self.scope, Scope::Host),
+            guests: guest_events(&host, kvm),
+            wall_seconds: elapsed().as_secs_f64(),
+            host,
+        };
+        Ok(account.settle(observer, 0, &self.profile))
+    }
+
+    fn watch(&mut self, cpus: usize) -> Result<Watch<'_>, Error> {
+        let costs = ProbeCosts::from(&self.profile.measurements);
+        Watch::start(
+            &mut self.instruments,
+            &mut self.scope,
+            costs,
+            cpus,
+            self.exact,
+        )
     }
 }

@@ -74,6 +74,15 @@ impl<Unit: Copy> Estimate<Unit> {
         Self::new(self.lower, self.value.min(limit), self.upper.min(limit))
     }
 
+    /// Combines the two values, the two lower bounds and the two upper ones.
+    pub fn each_with(self, other: Self, combine: fn(f64, f64) -> f64) -> Self {
+        Self::new(
+            combine(self.lower, other.lower),
+            combine(self.value, other.value),
+            combine(self.upper, other.upper),
+        )
+    }
+
     /// `None` if the divisor may be zero.
     pub fn over<Divisor: Copy, Quotient: Copy>(
         self,

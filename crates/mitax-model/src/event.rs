@@ -48,6 +48,8 @@ pub enum Event {
     VmExit,
     GuestFlush,
     CpuSecond,
+    /// The part of those that is spent in the kernel.
+    KernelSecond,
     SsbdSecond,
     /// Run by a task that opted in to IBPB, and with it to STIBP.
     OptedInSecond,

@@ -16,6 +16,8 @@ pub struct Sighting {
     /// The probes' own time included.
     pub cpu_seconds: f64,
     pub counts: EnumMap<Event, f64>,
+    /// The counts again, as [`ProbeCosts::load`](crate::probe_cost::ProbeCosts::load) weighs them.
+    pub probe_load: EnumMap<Event, f64>,
     /// The owner's samples just before the window, which say what kind of work it was doing.
     pub nearby_samples: f64,
     pub nearby_kernel_samples: f64,
@@ -29,7 +31,7 @@ pub struct Owner {
     pub outside_windows: Samples,
     /// Kernel work done for it on a CPU that was otherwise idle.
     pub on_idle: Samples,
-    /// Events that the probes slowed while a window was being opened or closed.
+    /// The load of the events that the probes slowed while a window was being opened or closed.
     pub probed_outside: EnumMap<Event, f64>,
 }
 

@@ -120,7 +120,7 @@ impl<'a> Rates<'a> {
     ) -> Option<Self> {
         let with_activity = |(sighting, share): (&'a Sighting, f64)| {
             let own = Estimate::exact(sighting.cpu_seconds)
-                - costs.within(&sighting.counts, sighting.cpu_seconds);
+                - costs.within(&sighting.probe_load, sighting.cpu_seconds);
             let weight = sighting.weight * sighting.cpu_seconds / own.value.max(f64::MIN_POSITIVE);
             Row {
                 counts: &sighting.counts,

@@ -35,7 +35,7 @@ pub struct Mitigations {
 }
 
 impl Mitigations {
-    pub(crate) fn names(&self) -> Vec<Mechanism> {
+    pub fn names(&self) -> Vec<Mechanism> {
         self.mechanisms.iter().map(|active| active.name).collect()
     }
 

@@ -160,6 +160,9 @@ impl Ledger {
         let service = self.services.entry(name.to_owned()).or_default();
         let seconds = |event| events.get(&event).map(|amount| amount.value * cpu_scale);
         service.cpu_seconds += seconds(Event::CpuSecond).unwrap_or(0.0);
+        for (&event, amount) in events {
+            service.events[event] += amount.value;
+        }
         if let Some(tax) = tax {
             let sum = service.tax.get_or_insert_default();
             sum.extend(tax);
@@ -196,7 +199,11 @@ impl Ledger {
         } else if let Some(tax) = &mut totals.tax {
             tax.unpriced = host.mitigations.names();
         }
-        for (&event, amount) in events.iter().filter(|(event, _)| event.is_occurrence()) {
+        for (&event, amount) in events {
+            if !event.is_occurrence() {
+                *totals.sampled.entry(event).or_default() += amount.value;
+                continue;
+            }
             *totals.events.entry(event).or_default() += amount.value;
             for active in host
                 .mitigations

@@ -21,7 +21,7 @@ pub enum Experiment {
     ThreadSwitch,
     /// What the same costs more between two processes.
     ProcessSwitch,
-    /// A round of everyday syscalls.
+    /// A round of everyday syscalls. It is only sampled.
     SyscallMix,
 
     BufferClear,
@@ -49,10 +49,16 @@ pub enum Experiment {
     JumpReturn,
     SafeReturn,
 
-    /// The first three again, and a context switch, with mitax's probes attached.
+    /// A null syscall, a fault and a switch between threads, with mitax's probes attached.
     ProbedSyscall,
     ProbedPageFault,
     ProbedSwitch,
+    /// The same three just before the probes and just after, since the CPU's speed changes.
+    UnprobedSyscall,
+    UnprobedPageFault,
+    UnprobedSwitch,
+    /// A fixed piece of work, which says how fast the CPU ran under the probes.
+    Pace,
     /// One tick of the sampler.
     Sample,
 }

@@ -103,6 +103,10 @@ pub enum Variant {
     Firmware,
     /// For guests: only on the exits that go on to the VMM in user space, not on every exit.
     ExitToUser,
+    /// `buffer_clear` for guests: only for those that have a device passed through.
+    AssignedDevice,
+    /// `rsb_fill`: not on exits from guests, where another mechanism does its work.
+    SwitchesOnly,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -9,8 +9,15 @@ impl ActiveMechanism {
     pub fn paid_on(&self, architecture: Architecture) -> &'static [Event] {
         use Event::{Interrupt, InterruptsOffSecond, PageFault, Syscall, VmExit};
         match (self.name, self.policy) {
-            // KVM's statistics do not say which exits went on to the VMM, and few do.
-            _ if self.variant == Some(Variant::ExitToUser) => &[],
+            // KVM's statistics do not say which exits went on to the VMM, or which guests have a device.
+            _ if matches!(
+                self.variant,
+                Some(Variant::ExitToUser | Variant::AssignedDevice)
+            ) =>
+            {
+                &[]
+            }
+            _ if self.variant == Some(Variant::SwitchesOnly) => &[Event::ContextSwitch],
             (Mechanism::L1dFlush, Policy::Guests) => &[Event::GuestFlush],
             (_, Policy::Guests) => &[VmExit],
             (Mechanism::Kpti | Mechanism::Ibrs | Mechanism::IbpbEntry, _) => &Event::ENTRIES,

@@ -35,6 +35,13 @@ pub enum Method {
     Refill,
 }
 
+impl Method {
+    /// These have the bounds of a whole null syscall, for want of a reference from the same kernel.
+    pub fn brackets_the_boundary(self) -> bool {
+        matches!(self, Self::BoundaryBracket | Self::ForeignReference)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UnitCost {
     pub mechanism: Mechanism,

@@ -7,6 +7,7 @@ mod replayed;
 mod tests;
 mod thunks;
 
+pub(crate) use self::boundary::is_privileged;
 use crate::host::Host;
 use crate::measurements::{Experiment, Measurements};
 use crate::mechanism::ActiveMechanism;

@@ -2,7 +2,7 @@
 
 use enum_map::EnumMap;
 
-use crate::estimate::{Count, Estimate, Seconds};
+use crate::estimate::{Count, Estimate, Ratio, Seconds};
 use crate::event::Event;
 use crate::measurements::{Experiment, Measurements};
 use crate::region::Region;
@@ -10,37 +10,48 @@ use crate::region::Region;
 /// Without calibration, the probes are taken to slow a window eightfold at most.
 const UNCALIBRATED_SHARE: f64 = 0.875;
 
-/// Each probed event, with its timing under the probes and without.
-const PROBED: [(Event, Experiment, Experiment); 4] = [
-    (
-        Event::Syscall,
-        Experiment::ProbedSyscall,
-        Experiment::NullSyscall,
-    ),
-    (
-        Event::PageFault,
-        Experiment::ProbedPageFault,
-        Experiment::PageFault,
-    ),
-    (
-        Event::KernelPageFault,
-        Experiment::ProbedPageFault,
-        Experiment::PageFault,
-    ),
-    (
-        Event::ContextSwitch,
-        Experiment::ProbedSwitch,
-        Experiment::ThreadSwitch,
-    ),
+/// One operation as calibration sees it.
+#[derive(Clone, Copy)]
+pub struct Probed {
+    /// The loop to run. Its samples with no probes are filed under this name.
+    pub operation: Experiment,
+    pub with: Experiment,
+    pub without: Experiment,
+}
+
+impl Probed {
+    pub const ALL: [Self; 3] = [SYSCALL, FAULT, SWITCH];
+}
+
+const SYSCALL: Probed = Probed {
+    operation: Experiment::NullSyscall,
+    with: Experiment::ProbedSyscall,
+    without: Experiment::UnprobedSyscall,
+};
+const FAULT: Probed = Probed {
+    operation: Experiment::PageFault,
+    with: Experiment::ProbedPageFault,
+    without: Experiment::UnprobedPageFault,
+};
+const SWITCH: Probed = Probed {
+    operation: Experiment::ThreadSwitch,
+    with: Experiment::ProbedSwitch,
+    without: Experiment::UnprobedSwitch,
+};
+const PROBED: [(Event, Probed); 4] = [
+    (Event::Syscall, SYSCALL),
+    (Event::PageFault, FAULT),
+    (Event::KernelPageFault, FAULT),
+    (Event::ContextSwitch, SWITCH),
 ];
 
 #[derive(Clone, Debug, Default)]
 pub struct ProbeCosts {
     /// `None` without calibration.
     seconds: Option<EnumMap<Event, Estimate<Seconds>>>,
-    /// The most of any time that the probes can take: their share of the cheapest event. Unlike a cost
-    /// in seconds, it still holds when the CPU runs faster than it did in calibration.
-    most_share: f64,
+    /// The most of any time that the probes can take: their share of the cheapest event.
+    most_share: Estimate<Ratio>,
+    pace_seconds: Option<f64>,
     /// By sampled event, then by probed event: the probes run through thunks too.
     sampled: EnumMap<Event, EnumMap<Event, Estimate<Count>>>,
     pub sample_seconds: Option<f64>,
@@ -52,18 +63,24 @@ impl ProbeCosts {
     pub fn from(measured: &Measurements) -> Self {
         let mut seconds = EnumMap::<Event, Estimate<Seconds>>::default();
         let mut sampled = EnumMap::<Event, EnumMap<Event, Estimate<Count>>>::default();
-        let mut most_share = 0.0_f64;
-        for (event, probed, plain) in PROBED {
-            if let (Some(probed), Some(plain)) = (measured.timing(probed), measured.timing(plain)) {
-                seconds[event] = probed - plain;
-                most_share = most_share.max(1.0 - plain.value / probed.value);
+        let mut most_share = Estimate::<Ratio>::default();
+        for (event, probed) in PROBED {
+            let (Some(with), Some(without)) = (
+                measured.timing(probed.with),
+                measured.timing(probed.without),
+            ) else {
+                continue;
+            };
+            seconds[event] = with - without;
+            if let Some(unslowed) = without.over(with) {
+                most_share = most_share.each_with(Estimate::exact(1.0) - unslowed, f64::max);
             }
+            let breakdown = |experiment| measured.breakdowns.get(&experiment);
             for (sampled_event, regions) in Region::SAMPLED_EVENTS {
-                if let (Some(probed), Some(plain)) = (
-                    measured.time_in(probed, regions),
-                    measured.time_in(plain, regions),
-                ) {
-                    sampled[sampled_event][event] = independent_difference(probed, plain);
+                let share = |experiment| breakdown(experiment)?.share(regions);
+                if let (Some(probed), Some(plain)) = (share(probed.with), share(probed.operation)) {
+                    sampled[sampled_event][event] =
+                        independent_difference(with * probed, without * plain);
                 }
             }
         }
@@ -73,7 +90,11 @@ impl ProbeCosts {
         sampled[Event::InterruptsOffSecond][Event::ContextSwitch] =
             Estimate::new(switch.lower, switch.value, switch.upper);
         Self {
-            seconds: measured.timing(Experiment::ProbedSyscall).map(|_| seconds),
+            seconds: (measured
+                .timing(SYSCALL.with)
+                .and(measured.timing(SYSCALL.without)))
+            .map(|_| seconds),
+            pace_seconds: measured.timing(Experiment::Pace).map(|pace| pace.value),
             most_share,
             sampled,
             sample_seconds: measured
@@ -83,16 +104,32 @@ impl ProbeCosts {
         }
     }
 
-    /// The part of `cpu_seconds` that the probes took to count `counts`.
-    pub fn within(&self, counts: &EnumMap<Event, f64>, cpu_seconds: f64) -> Estimate<Seconds> {
+    /// How many times slower than in calibration a CPU at this pace runs. Its speed changes with
+    /// its clock and its neighbours, and the probes' cost with it.
+    pub fn slowness(&self, pace_seconds: f64) -> f64 {
+        // A coarse clock may not tick during the work.
+        let calibrated = self
+            .pace_seconds
+            .filter(|&pace| pace > 0.0 && pace_seconds > 0.0);
+        calibrated.map_or(1.0, |pace| pace_seconds / pace)
+    }
+
+    /// How many events would have cost in calibration what `counts` cost at this pace.
+    pub fn load(&self, counts: &EnumMap<Event, f64>, pace_seconds: f64) -> EnumMap<Event, f64> {
+        let slowness = self.slowness(pace_seconds);
+        counts.map(|_, count| count * slowness)
+    }
+
+    /// The part of `cpu_seconds` that the probes took for a [load](Self::load).
+    pub fn within(&self, load: &EnumMap<Event, f64>, cpu_seconds: f64) -> Estimate<Seconds> {
         let Some(each) = &self.seconds else {
             return Estimate::new(0.0, 0.0, cpu_seconds * UNCALIBRATED_SHARE);
         };
         let cost: Estimate<Seconds> = PROBED
             .iter()
-            .map(|&(event, ..)| each[event] * counts[event])
+            .map(|&(event, _)| each[event] * load[event])
             .sum();
-        cost.at_most(cpu_seconds * self.most_share)
+        cost.each_with(Estimate::exact(cpu_seconds) * self.most_share, f64::min)
     }
 
     pub fn is_calibrated(&self) -> bool {
@@ -100,10 +137,10 @@ impl ProbeCosts {
     }
 
     /// How much of a sampled event the probes themselves caused.
-    pub(crate) fn sampled(&self, event: Event, counts: &EnumMap<Event, f64>) -> Estimate<Count> {
+    pub(crate) fn sampled(&self, event: Event, load: &EnumMap<Event, f64>) -> Estimate<Count> {
         PROBED
             .iter()
-            .map(|&(probed, ..)| self.sampled[event][probed] * counts[probed])
+            .map(|&(probed, _)| self.sampled[event][probed] * load[probed])
             .sum()
     }
 }

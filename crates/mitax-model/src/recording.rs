@@ -1,7 +1,8 @@
-//! The tax of a command, as a file.
+//! The tax of a command, a cgroup or the whole host, as a file.
 
 use serde::{Deserialize, Serialize};
 
+use crate::estimate::{Estimate, Seconds};
 use crate::event::{Event, Events};
 use crate::host::Host;
 use crate::mechanism::Mechanism;
@@ -10,12 +11,15 @@ use crate::tax::Tax;
 
 pub const KIND: &str = "recording";
 pub const FORMAT: u32 = 1;
+pub(crate) const WHOLE_HOST: &str = "the whole host";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recording {
     kind: String,
     format: u32,
+    /// Empty where each run is a stretch of time, of `cgroup` or else of the whole host.
     pub command: Vec<String>,
+    pub cgroup: Option<String>,
     /// Whether the probes were attached throughout.
     pub exact: bool,
     pub host: Host,
@@ -32,6 +36,9 @@ pub struct Run {
     pub cpu_seconds: f64,
     /// What the probes and the sampler added to the command's CPU time.
     pub overhead_seconds: f64,
+    /// The part of the CPU time in kernel code that a timer can interrupt, which is where another
+    /// mode's thunks would be.
+    pub kernel_seconds: Option<Estimate<Seconds>>,
     pub events: EventSummary,
     /// Everything that was priced, with bounds, so that it can be priced again.
     pub counts: Events,
@@ -73,11 +80,32 @@ impl Recording {
             kind: KIND.to_owned(),
             format: FORMAT,
             command,
+            cgroup: None,
             exact,
             host: profile.host.clone(),
             profile,
             runs,
         }
+    }
+
+    /// What was recorded, in words.
+    pub fn subject(&self) -> String {
+        match &self.cgroup {
+            Some(cgroup) => format!("the cgroup {cgroup}"),
+            None if self.command.is_empty() => WHOLE_HOST.to_owned(),
+            None => self.command.join(" "),
+        }
+    }
+
+    /// The runs to average: a failed one did other work, so it counts only if all have failed.
+    pub fn sound_runs(&self) -> Vec<&Run> {
+        let any_succeeded = self.runs.iter().any(|run| run.exit_status == 0);
+        let is_sound = |run: &&Run| run.exit_status == 0 || !any_succeeded;
+        self.runs.iter().filter(is_sound).collect()
+    }
+
+    pub fn failed_runs(&self) -> usize {
+        self.runs.iter().filter(|run| run.exit_status != 0).count()
     }
 }
 
@@ -123,7 +151,18 @@ fn whole(count: f64) -> u64 {
     count.round() as u64
 }
 
+impl TaxLine {
+    pub fn estimate(&self) -> Estimate<Seconds> {
+        Estimate::new(self.lower_seconds, self.seconds, self.upper_seconds)
+    }
+}
+
 impl RecordedTax {
+    pub fn total(&self) -> Option<Estimate<Seconds>> {
+        let (lower, upper) = (self.lower_seconds?, self.upper_seconds?);
+        Some(Estimate::new(lower, self.seconds?, upper))
+    }
+
     pub fn of(events: &Events, profile: &Profile) -> Self {
         let Some(mut tax) = Tax::of(events, &profile.prices, &profile.host) else {
             return Self {

@@ -95,10 +95,6 @@ impl Samples {
         self.count.values().sum()
     }
 
-    pub fn kernel_count(&self) -> f64 {
-        self.count() - self.count[Region::User]
-    }
-
     pub fn seconds(&self) -> f64 {
         self.seconds.values().sum()
     }

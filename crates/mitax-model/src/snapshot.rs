@@ -4,21 +4,28 @@
 
 use std::collections::BTreeMap;
 
+use enum_map::EnumMap;
 use strum::{Display, EnumIter};
 
 use crate::event::Event;
 use crate::histogram::Histogram;
+use crate::history::Calibration;
 use crate::host::Host;
 use crate::mechanism::Mechanism;
 use crate::price::UnitCost;
 use crate::tax::Tax;
+use crate::update::Update;
 
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
     pub host: Host,
     pub unit_costs: Vec<UnitCost>,
+    /// What the history keeps of the calibration behind those.
+    pub calibration: Calibration,
     /// Since the daemon started, whatever the mode.
     pub busy_seconds: Option<f64>,
+    /// Those that are online.
+    pub cpus: Option<usize>,
     /// Under the current mode.
     pub totals: Totals,
     /// By name, whatever the mode. They are disjoint, and their growth adds up to the host's.
@@ -28,6 +35,10 @@ pub struct Snapshot {
     pub overhead_seconds: BTreeMap<Overhead, f64>,
     /// The share of one CPU that mitax may spend.
     pub budget_ratio: f64,
+    /// What the last change of fingerprint did to the cost.
+    pub update: Option<Update>,
+    /// Whether the last attempt to save the history worked.
+    pub history_is_saved: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -35,6 +46,8 @@ pub struct Totals {
     /// `None` until something has been measured, or if nothing that is active can be priced.
     pub tax: Option<Tax>,
     pub events: BTreeMap<Event, f64>,
+    /// The amounts that are time rather than occurrences.
+    pub sampled: BTreeMap<Event, f64>,
     /// How often each mechanism ran, by the event that made it run.
     pub mechanism_events: BTreeMap<(Mechanism, Event), f64>,
     pub kpti_page_table_switches: Option<f64>,
@@ -61,6 +74,7 @@ pub struct Service {
     pub tax: Option<Tax>,
     /// CPU time of tasks that opted in to `ssbd`, `stibp` or `ibpb`.
     pub exposed_seconds: BTreeMap<Mechanism, f64>,
+    pub events: EnumMap<Event, f64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -1,7 +1,10 @@
 //! Intervals at 95%.
 
+mod mean;
+
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+pub use self::mean::{Mean, TTest};
 use crate::estimate::{Count, Estimate};
 
 pub const Z_95: f64 = 1.96;

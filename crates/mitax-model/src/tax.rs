@@ -8,7 +8,7 @@ use self::margins::Margins;
 use crate::estimate::{Count, Estimate, Seconds};
 use crate::event::{Event, Events};
 use crate::host::Host;
-use crate::mechanism::{ActiveMechanism, Mechanism};
+use crate::mechanism::{ActiveMechanism, Mechanism, Policy};
 use crate::price::PriceList;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -45,7 +45,13 @@ impl Tax {
                     amount.upper == 0.0 || prices.cost(active.name, event).is_some()
                 })
             };
-            !paid_on.is_empty() && paid_on.iter().all(is_covered)
+            let no_guest_ran = || {
+                events
+                    .get(&Event::VmExit)
+                    .is_some_and(|exits| exits.upper == 0.0)
+            };
+            (!paid_on.is_empty() && paid_on.iter().all(is_covered))
+                || (active.policy == Policy::Guests && no_guest_ran())
         };
         let unpriced: Vec<Mechanism> = host
             .mitigations
@@ -78,6 +84,14 @@ impl Tax {
         self.unpriced = later.unpriced;
     }
 
+    /// A counter stands still once nothing can be priced, which is not a tax of zero.
+    pub fn stood_still_since(&self, earlier: &Self, host: &Host) -> bool {
+        let is_unpriced = |active: &ActiveMechanism| self.unpriced.contains(&active.name);
+        self.total.upper <= earlier.total.upper
+            && !self.unpriced.is_empty()
+            && host.mitigations.mechanisms.iter().all(is_unpriced)
+    }
+
     pub fn main_mechanism(&self) -> Option<Mechanism> {
         let paid = self
             .mechanisms
@@ -90,7 +104,7 @@ impl Tax {
 
 /// The pages that code touches grow about as the root of the time that it runs for. That time is
 /// what is left after the entries' tax and after the refills themselves.
-fn refills(events: &Events, prices: &PriceList) -> Option<Estimate<Count>> {
+pub(crate) fn refills(events: &Events, prices: &PriceList) -> Option<Estimate<Count>> {
     const MICROSECOND: f64 = 1e-6;
     let (syscalls, faults) = (
         *events.get(&Event::Syscall)?,
@@ -100,12 +114,19 @@ fn refills(events: &Events, prices: &PriceList) -> Option<Estimate<Count>> {
         syscalls * prices.total(Event::Syscall) + faults * prices.total(Event::PageFault);
     let (entries, cpu_seconds) = (syscalls + faults, events.get(&Event::CpuSecond)?.value);
     let left = |taxed: f64| (cpu_seconds - taxed).max(0.0) / MICROSECOND;
-    // The root of a quadratic: work + price × √(entries × work) = left.
-    let half = prices.total(Event::TlbRefill).value / MICROSECOND * entries.value.sqrt() / 2.0;
+    // Where KPTI empties the TLB so does a switch between processes, and that is not tax.
+    let switches = events
+        .get(&Event::ProcessSwitch)
+        .map_or(0.0, |count| count.value);
+    let taxed_share = (1.0 - switches / entries.value).max(0.0);
+    // The root of a quadratic: work + price × share × √(entries × work) = left.
+    let half =
+        prices.total(Event::TlbRefill).value / MICROSECOND * taxed_share * entries.value.sqrt()
+            / 2.0;
     let root_of_work = (half * half + left(on_entries.value)).sqrt() - half;
     Some(Estimate::new(
-        entries.lower.sqrt() * root_of_work,
-        entries.value.sqrt() * root_of_work,
+        taxed_share * entries.lower.sqrt() * root_of_work,
+        taxed_share * entries.value.sqrt() * root_of_work,
         (entries.upper * left(on_entries.lower)).sqrt(),
     ))
 }

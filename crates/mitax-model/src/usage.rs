@@ -110,22 +110,21 @@ struct Estimator<'a> {
 
 impl Estimator<'_> {
     fn events(&self, owner: &Owner) -> BTreeMap<Event, Extrapolated> {
-        let seen = EnumMap::from_fn(|event| {
-            owner
-                .sightings
-                .iter()
-                .map(|sighting| sighting.counts[event])
-                .sum()
-        });
+        let sum = |part: fn(&Sighting) -> &EnumMap<Event, f64>| {
+            EnumMap::from_fn(|event| owner.sightings.iter().map(|one| part(one)[event]).sum())
+        };
+        let (seen, probe_load) = (sum(|one| &one.counts), sum(|one| &one.probe_load));
         let unseen = self.unseen(owner);
         let mut events = self.windowed(owner, &seen, &unseen);
 
         let seen_seconds = seen_seconds(owner);
-        let own_seen_seconds = seen_seconds - self.costs.within(&seen, seen_seconds).value;
+        let own_seen_seconds = seen_seconds - self.costs.within(&probe_load, seen_seconds).value;
         let cpu_seconds = unseen.cpu_seconds + own_seen_seconds;
         events.insert(Event::CpuSecond, Extrapolated::exact(cpu_seconds));
         // An interrupt that falls due in a syscall's exit code arrives in user mode.
         let user_seconds = cpu_seconds * (1.0 - unseen.kernel_share);
+        let kernel_seconds = Extrapolated::exact(cpu_seconds - user_seconds);
+        events.insert(Event::KernelSecond, kernel_seconds);
         let rate = self.counted.interrupt_rate;
         let interrupts = Estimate::new(
             rate.lower * user_seconds,
@@ -135,7 +134,7 @@ impl Estimator<'_> {
         events.insert(Event::Interrupt, interrupts.into());
 
         if self.evidence.symbols {
-            self.add_sampled(owner, &seen, &mut events);
+            self.add_sampled(owner, &probe_load, &mut events);
         }
         events
     }
@@ -209,13 +208,13 @@ impl Estimator<'_> {
     fn add_sampled(
         &self,
         owner: &Owner,
-        seen: &EnumMap<Event, f64>,
+        probe_load: &EnumMap<Event, f64>,
         events: &mut BTreeMap<Event, Extrapolated>,
     ) {
         let samples = owner.inside_windows
             + owner.outside_windows
             + owner.on_idle.scaled(self.balance.idle_work_share);
-        let probed = EnumMap::from_fn(|event| seen[event] + owner.probed_outside[event]);
+        let probed = EnumMap::from_fn(|event| probe_load[event] + owner.probed_outside[event]);
         for (event, regions) in Region::SAMPLED_EVENTS {
             let (all, ours) = (samples.time_in(regions), self.costs.sampled(event, &probed));
             let own = Estimate::new(

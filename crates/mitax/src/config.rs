@@ -23,7 +23,9 @@ const MAX_KIB: u64 = 64;
 pub struct Config {
     #[serde(deserialize_with = "values::listen_address")]
     pub listen_address: SocketAddr,
+    pub web_config_file: Option<PathBuf>,
     pub log_level: logs::Level,
+    pub state_dir: Option<PathBuf>,
     #[serde(deserialize_with = "values::interval_seconds")]
     interval_seconds: f64,
     #[serde(deserialize_with = "values::budget_percent")]
@@ -46,7 +48,9 @@ impl Default for Config {
         let settings = Settings::default();
         Self {
             listen_address: DEFAULT_ADDRESS,
+            web_config_file: None,
             log_level: logs::Level::default(),
+            state_dir: None,
             interval_seconds: settings.interval.as_secs_f64(),
             budget_percent: settings.budget_ratio * 100.0,
             windows: settings.windows,
@@ -68,10 +72,33 @@ impl Config {
             .with_context(|| format!("cannot use the config {}", path.display()))?;
         // A daemon's working directory is an accident, so paths start from the file's own.
         let profile = config.profile.iter_mut().map(Spanned::get_mut);
-        for named in profile.chain(&mut config.reference) {
+        let others = [
+            &mut config.reference,
+            &mut config.state_dir,
+            &mut config.web_config_file,
+        ];
+        for named in profile.chain(others.into_iter().flatten()) {
             *named = path.parent().unwrap_or(path).join(&named);
         }
         Ok(config)
+    }
+
+    pub fn check_as_reload_of(&self, first: &Self) -> anyhow::Result<()> {
+        let kept = [
+            (
+                "listen_address",
+                self.listen_address == first.listen_address,
+            ),
+            ("state_dir", self.state_dir == first.state_dir),
+            (
+                "interval_seconds",
+                self.settings().interval == first.settings().interval,
+            ),
+        ];
+        match kept.into_iter().find(|(_, is_kept)| !is_kept) {
+            Some((key, _)) => bail!("{key} has changed, which takes a restart"),
+            None => Ok(()),
+        }
     }
 
     pub fn profile(&self) -> Option<&Path> {

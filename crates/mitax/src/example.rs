@@ -3,6 +3,7 @@
 use mitax_model::estimate::Estimate;
 use mitax_model::event::Event;
 use mitax_model::histogram::Histogram;
+use mitax_model::history::{Calibration, Entry, History};
 use mitax_model::host::{Host, Mitigations, State, Vulnerability};
 use mitax_model::measurements::Measurements;
 use mitax_model::mechanism::{ActiveMechanism, Mechanism, Policy};
@@ -13,8 +14,47 @@ use mitax_model::snapshot::{
     SwitchKind, SyscallClass, Totals,
 };
 use mitax_model::tax::Tax;
+use mitax_model::update::Update;
 
 pub fn snapshot() -> Snapshot {
+    Snapshot {
+        update: Update::latest(&history()),
+        history_is_saved: Some(true),
+        ..measured()
+    }
+}
+
+/// Five minutes without KPTI, then five on the kernel of [`snapshot`].
+pub fn history() -> Vec<Entry> {
+    let mut history = History::default();
+    for (whole, now) in [
+        (before_update(), 1_700_000_000),
+        (measured(), 1_700_000_600),
+    ] {
+        history.enter(&whole.host, &now.to_string(), now);
+        let entry = history.current().expect("one was just entered");
+        for _ in 0..10 {
+            entry.add(&Snapshot::default(), &whole, 30.0, now + 300);
+        }
+    }
+    history.entries
+}
+
+pub fn before_update() -> Snapshot {
+    let mut snapshot = measured();
+    let host = &mut snapshot.host;
+    host.kernel = "6.1.9-amd64".into();
+    host.fingerprint = "fedcba9876543210".into();
+    host.mitigations.mode = "buffer_clear".into();
+    host.mitigations.mechanisms.remove(0);
+    let costs = &mut snapshot.calibration.prices.unit_costs;
+    costs.retain(|cost| cost.mechanism != Mechanism::Kpti);
+    let tax = snapshot.totals.tax.insert(tax(0.0, 1.0));
+    tax.mechanisms.remove(&Mechanism::Kpti);
+    snapshot
+}
+
+fn measured() -> Snapshot {
     let health = |up, duty_ratio| ProbeHealth { up, duty_ratio };
     Snapshot {
         host: host(),
@@ -24,7 +64,9 @@ pub fn snapshot() -> Snapshot {
             method: Method::Reference,
             seconds: Estimate::new(1e-7, 1.5e-7, 2e-7),
         }],
+        calibration: Calibration::from(&profile()),
         busy_seconds: Some(100.0),
+        cpus: Some(4),
         totals: totals(),
         services: [
             ("/system.slice/redis.service".into(), service()),
@@ -38,6 +80,7 @@ pub fn snapshot() -> Snapshot {
         .into(),
         overhead_seconds: [(Overhead::Windows, 0.25), (Overhead::Daemon, 0.125)].into(),
         budget_ratio: 0.005,
+        ..Snapshot::default()
     }
 }
 
@@ -69,11 +112,14 @@ pub fn profile() -> Profile {
 }
 
 pub fn service() -> Service {
-    Service {
+    let mut service = Service {
         cpu_seconds: 60.0,
         tax: Some(tax(2.0, 0.5)),
         exposed_seconds: [(Mechanism::Ssbd, 45.0), (Mechanism::Stibp, 0.0)].into(),
-    }
+        ..Service::default()
+    };
+    service.events[Event::Syscall] = 1.8e7;
+    service
 }
 
 fn host() -> Host {
@@ -124,6 +170,7 @@ fn totals() -> Totals {
             (Event::AddressSpaceSwitch, 2100.0),
         ]
         .into(),
+        sampled: [(Event::CpuSecond, 100.0), (Event::KernelSecond, 40.0)].into(),
         mechanism_events: [((Mechanism::BufferClear, Event::Syscall), 2e7)].into(),
         kpti_page_table_switches: Some(4.068e7),
         tlb_flushes: [(FlushReason::TaskSwitch, 1500.0)].into(),

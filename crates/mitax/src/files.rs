@@ -1,16 +1,22 @@
 //! The files that a user names: what mitax reads, and what it writes.
 
+mod document;
 mod output;
 mod profile;
+mod recording;
+mod table;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use mitax_host::printable;
 
+pub use document::{Document, Stored, read};
 pub use output::Output;
 pub use profile::read_profile;
+pub use table::parse_table;
 
 /// Reads no further than the limit, so that a wrong file is refused at once.
 pub fn read_text(path: &Path, max_kib: u64) -> anyhow::Result<String> {
@@ -23,4 +29,9 @@ pub fn read_text(path: &Path, max_kib: u64) -> anyhow::Result<String> {
     );
     let text = str::from_utf8(&bytes).context("it has to be text, saved as UTF-8")?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// A path as it can be shown.
+pub fn name_of(path: &Path) -> String {
+    printable(path.as_os_str().as_encoded_bytes())
 }

@@ -1,23 +1,28 @@
 //! The daemon's endpoints. They read the latest snapshot, and never start a measurement.
 
+mod page;
+#[cfg(test)]
+mod tests;
+
 use std::net::{SocketAddr, ToSocketAddrs};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
-use axum::response::IntoResponse;
+use axum::response::{Html, IntoResponse};
 use axum::routing::get;
 use mitax_model::snapshot::Snapshot;
 use tokio::sync::watch;
 
 use crate::metrics;
+use crate::view::{Live, Recent};
 
 /// Enough for a calibration on a loaded host not to look like a hang.
 const GRACE: Duration = Duration::from_secs(30);
 
-const INDEX: &str = "/metrics  what CPU mitigations cost this host, for Prometheus\n\
-                     /healthz  whether mitax is measuring\n";
+pub const LIVE_PATH: &str = "/live.json";
 
 /// Takes the forms that Prometheus's exporters take: `HOST:PORT` and `:PORT`.
 pub fn listen_address(text: &str) -> Result<SocketAddr, String> {
@@ -30,14 +35,14 @@ pub fn listen_address(text: &str) -> Result<SocketAddr, String> {
 }
 
 pub struct Published {
-    snapshot: Snapshot,
+    snapshot: Arc<Snapshot>,
     at: Instant,
 }
 
 impl Published {
     pub fn now(snapshot: Snapshot) -> Self {
         Self {
-            snapshot,
+            snapshot: Arc::new(snapshot),
             at: Instant::now(),
         }
     }
@@ -46,24 +51,50 @@ impl Published {
 /// The measuring thread holds the sender of `published`, so the channel closes when it dies.
 pub fn router(published: watch::Receiver<Published>, interval: Duration) -> Router {
     Router::new()
-        .route("/", get(INDEX))
+        .route("/", get(show_page))
+        .route(LIVE_PATH, get(show_json))
         .route("/metrics", get(scrape))
         .route("/healthz", get(health))
-        .with_state(Latest {
-            published,
-            interval,
-        })
+        .with_state(Latest::following(published, interval))
 }
 
 #[derive(Clone)]
 struct Latest {
     published: watch::Receiver<Published>,
+    recent: watch::Receiver<Recent>,
     interval: Duration,
 }
 
 type Unhealthy = (StatusCode, String);
 
 impl Latest {
+    /// Starts a task that notes each snapshot, so that the first visitor already has a plot.
+    fn following(published: watch::Receiver<Published>, interval: Duration) -> Self {
+        let mut updates = published.clone();
+        let take = |updates: &mut watch::Receiver<Published>| {
+            let published = updates.borrow_and_update();
+            (Arc::clone(&published.snapshot), published.at)
+        };
+        let (snapshot, at) = take(&mut updates);
+        let (sender, recent) = watch::channel(Recent::new(snapshot, at));
+        tokio::spawn(async move {
+            while updates.changed().await.is_ok() {
+                let (snapshot, at) = take(&mut updates);
+                sender.send_modify(|recent| recent.add(snapshot, at));
+            }
+        });
+        Self {
+            published,
+            recent,
+            interval,
+        }
+    }
+
+    fn live(&self) -> Result<Live, Unhealthy> {
+        drop(self.fresh()?);
+        Ok(self.recent.borrow().live())
+    }
+
     fn fresh(&self) -> Result<watch::Ref<'_, Published>, Unhealthy> {
         let unhealthy = |why| Err((StatusCode::SERVICE_UNAVAILABLE, why));
         if self.published.has_changed().is_err() {
@@ -89,52 +120,18 @@ async fn health(State(latest): State<Latest>) -> Result<&'static str, Unhealthy>
     latest.fresh().map(|_| "ok\n")
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// The refresh is a header, so that a failure is retried too and a saved page stays as it was.
+async fn show_page(State(latest): State<Latest>) -> impl IntoResponse {
+    let page = (latest.live()).and_then(|live| page::render(&live).map_err(internal));
+    let headers = [(header::REFRESH, "5"), (header::CACHE_CONTROL, "no-store")];
+    (headers, page.map(Html))
+}
 
-    fn published_ago(age: Duration) -> (watch::Sender<Published>, Latest) {
-        let interval = Duration::from_secs(1);
-        let (sender, published) = watch::channel(Published {
-            snapshot: Snapshot::default(),
-            at: Instant::now().checked_sub(age).unwrap(),
-        });
-        let latest = Latest {
-            published,
-            interval,
-        };
-        (sender, latest)
-    }
+async fn show_json(State(latest): State<Latest>) -> Result<impl IntoResponse, Unhealthy> {
+    let json = serde_json::to_string(&latest.live()?).map_err(internal)?;
+    Ok(([(header::CONTENT_TYPE, "application/json")], json))
+}
 
-    async fn statuses(latest: &Latest) -> [StatusCode; 2] {
-        [
-            health(State(latest.clone())).await.into_response().status(),
-            scrape(State(latest.clone())).await.into_response().status(),
-        ]
-    }
-
-    #[tokio::test]
-    async fn a_stale_snapshot_is_not_served_and_the_next_one_is() {
-        let (sender, latest) = published_ago(GRACE * 2);
-        assert_eq!(statuses(&latest).await, [503, 503]);
-        sender.send_replace(Published::now(Snapshot::default()));
-        assert_eq!(statuses(&latest).await, [200, 200]);
-    }
-
-    #[tokio::test]
-    async fn the_death_of_the_measuring_thread_shows_at_once() {
-        let (sender, latest) = published_ago(Duration::ZERO);
-        assert_eq!(statuses(&latest).await, [200, 200]);
-        drop(sender);
-        assert_eq!(statuses(&latest).await, [503, 503]);
-    }
-
-    #[test]
-    fn addresses_are_spelled_as_for_other_exporters() {
-        let read = |text| listen_address(text).map(|address| address.to_string());
-        assert_eq!(read(":9100").unwrap(), "0.0.0.0:9100");
-        assert_eq!(read("localhost:9100").unwrap(), "127.0.0.1:9100");
-        assert_eq!(read("[::1]:9100").unwrap(), "[::1]:9100");
-        assert!(read("9100").is_err());
-    }
+fn internal(error: impl std::fmt::Display) -> Unhealthy {
+    (StatusCode::INTERNAL_SERVER_ERROR, format!("{error}\n"))
 }

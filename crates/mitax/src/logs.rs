@@ -6,6 +6,8 @@ use serde::Deserialize;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::fmt::SubscriberBuilder;
 use tracing_subscriber::fmt::format::{DefaultFields, Format};
+use tracing_subscriber::prelude::*;
+use tracing_subscriber::reload;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -21,8 +23,11 @@ pub enum Level {
     Debug,
 }
 
-pub fn start(level: Level) {
-    subscriber(level).init();
+/// Returns a function that changes the level.
+pub fn start(level: Level) -> impl Fn(Level) {
+    let (filter, handle) = reload::Layer::new(LevelFilter::from(level));
+    subscriber(Level::Debug).finish().with(filter).init();
+    move |level| drop(handle.reload(level))
 }
 
 /// For a command that someone is watching, who needs neither progress nor the time.
@@ -38,10 +43,16 @@ fn subscriber(
         .with_target(false)
         // Reporting a failed write to standard error on standard error would panic.
         .log_internal_errors(false)
-        .with_max_level(match level {
-            Level::Error => LevelFilter::ERROR,
-            Level::Warn => LevelFilter::WARN,
-            Level::Info => LevelFilter::INFO,
-            Level::Debug => LevelFilter::DEBUG,
-        })
+        .with_max_level(level)
+}
+
+impl From<Level> for LevelFilter {
+    fn from(level: Level) -> Self {
+        match level {
+            Level::Error => Self::ERROR,
+            Level::Warn => Self::WARN,
+            Level::Info => Self::INFO,
+            Level::Debug => Self::DEBUG,
+        }
+    }
 }

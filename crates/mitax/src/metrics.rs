@@ -9,6 +9,7 @@ mod services;
 mod tax;
 #[cfg(test)]
 mod tests;
+mod update;
 
 use mitax_model::snapshot::Snapshot;
 use prometheus_client::encoding::prometheus_text;
@@ -25,9 +26,10 @@ pub fn render(snapshot: &Snapshot) -> String {
         latency::families(&snapshot.totals.latencies),
     ];
     let across_modes = [
-        vec![tax::busy_time(snapshot)],
+        vec![tax::busy_time(snapshot), host::cpus(snapshot)],
         services::families(&snapshot.services),
         probes::families(snapshot),
+        update::families(snapshot),
     ];
 
     let mut registry = Registry::default();

@@ -1,5 +1,8 @@
-//! `mitax record`: the tax of one command and its children.
+//! `mitax record`: the tax of one command and its children, or of a cgroup or the host for a while.
 
+#[cfg(test)]
+pub mod example;
+mod progress;
 mod relay;
 mod text;
 
@@ -7,25 +10,48 @@ use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
+use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use mitax_host::Roots;
-use mitax_measure::{Error, Recorder};
+use mitax_measure::{Cgroup, Error, Recorder, Scope};
 use mitax_model::recording::{Recording, Run};
 
-use crate::files::{Output, read_profile};
+use crate::files::{Output, name_of, read_profile};
 use crate::{logs, terminal};
+use progress::Progress;
 use relay::Relay;
+
+/// So that every recording is small enough to be read back.
+const MOST_RUNS: i64 = 1000;
+/// The kernel counts a host's busy time in hundredths of a second.
+const SHORTEST_DURATION: Duration = Duration::from_secs(1);
+/// A run keeps each of its windows until it ends.
+const LONGEST_DURATION: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Where to write the recording, as JSON.
     #[arg(long, value_name = "FILE")]
     output: PathBuf,
-    /// Run the command this many times. A run that fails is the last.
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    /// Record this many runs, at most 1000. A run that fails is the last.
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=MOST_RUNS))]
     runs: u32,
-    /// Keep the probes attached throughout: exact counts, but a slower command.
+    /// Do this many runs first, and leave them out.
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(0..=MOST_RUNS))]
+    warmup: u32,
+    /// Instead of a command, record the whole host for this long in each run: 1s to 24h.
+    #[arg(long, value_name = "TIME", conflicts_with = "command", value_parser = parse_duration)]
+    duration: Option<Duration>,
+    /// With --duration, only this cgroup and those below it, such as /system.slice/redis.service.
+    #[arg(
+        long,
+        value_name = "PATH",
+        requires = "duration",
+        conflicts_with = "command"
+    )]
+    cgroup: Option<PathBuf>,
+    /// Keep the probes attached throughout: exact counts, but slower syscalls on the whole host.
     #[arg(long)]
     exact: bool,
     /// A profile from a mitigations=off boot, of at most 1 MiB, to price KPTI and IBRS.
@@ -35,7 +61,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     profile: Option<PathBuf>,
     /// The command and its arguments.
-    #[arg(required = true, trailing_var_arg = true)]
+    #[arg(required_unless_present = "duration", trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
@@ -45,48 +71,93 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let reference = reference.map(read_profile).transpose()?;
     let profile = arguments.profile.as_deref().map(read_profile).transpose()?;
     let output = Output::prepare(&arguments.output)?;
-    let mut recorder = Recorder::start(
-        &Roots::default(),
-        arguments.exact,
-        reference.as_ref(),
-        profile,
-    )
-    .context("cannot start recording")?;
+    let roots = Roots::default();
+    let scope = arguments.scope(&roots)?;
+    let cgroup = (scope.cgroup()).map(|cgroup| cgroup.path.to_string_lossy().into_owned());
+    let mut recorder = Recorder::start(&roots, scope, arguments.exact, reference.as_ref(), profile)
+        .context("cannot start recording")?;
 
     let relay = Relay::start()?;
     let (runs, status) = repeat(&mut recorder, arguments, &relay);
-    if !runs.is_empty() {
-        let words = arguments.command.iter();
-        let command = words.map(|word| word.to_string_lossy().into()).collect();
-        let recording = Recording::new(command, arguments.exact, recorder.profile().clone(), runs);
-        terminal::remark(&text::of_recording(&recording, arguments.runs));
-        output.write(&recording)?;
+    if runs.is_empty() {
+        terminal::remark("mitax: no run was recorded, so nothing is written\n");
+        return Ok(status.into());
     }
+    let words = arguments.command.iter();
+    let command = words.map(|word| word.to_string_lossy().into()).collect();
+    let mut recording = Recording::new(command, arguments.exact, recorder.profile().clone(), runs);
+    recording.cgroup = cgroup;
+    terminal::remark(&text::of_recording(&recording, arguments.runs));
+    output.write(&recording)?;
     Ok(status.into())
+}
+
+impl Arguments {
+    fn scope(&self, roots: &Roots) -> anyhow::Result<Scope> {
+        Ok(match (&self.cgroup, self.duration) {
+            (Some(path), _) => Scope::Cgroup(
+                Cgroup::open(roots, path)
+                    .with_context(|| format!("cannot record the cgroup {}", name_of(path)))?,
+            ),
+            (None, Some(_)) => Scope::Host,
+            (None, None) => Scope::Command,
+        })
+    }
+}
+
+/// A bare number is in seconds.
+fn parse_duration(text: &str) -> anyhow::Result<Duration> {
+    let duration = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
+        Err(_) => humantime::parse_duration(text)?,
+    };
+    ensure!(
+        (SHORTEST_DURATION..=LONGEST_DURATION).contains(&duration),
+        "expected 1s to 24h"
+    );
+    Ok(duration)
 }
 
 /// The runs that took place, which are worth keeping whatever ended them, and the exit status.
 fn repeat(recorder: &mut Recorder, arguments: &Arguments, relay: &Relay) -> (Vec<Run>, u8) {
+    let progress = Progress::new(
+        arguments.warmup,
+        arguments.runs,
+        arguments.duration.is_some(),
+    );
     let mut runs = Vec::new();
-    for _ in 0..arguments.runs {
+    for index in 0..arguments.warmup + arguments.runs {
         relay.begin_run();
         if let Some(status) = relay.interruption() {
             return (runs, status);
         }
-        let mut command = Command::new(&arguments.command[0]);
-        let status = match recorder.run(command.args(&arguments.command[1..])) {
-            Ok(run) => {
-                let status = run.exit_status;
-                runs.push(run);
-                status
-            }
-            Err(error) => report(error),
+        progress.begin_run(index);
+        let outcome = match arguments.duration {
+            Some(duration) => recorder.observe(duration, |share| {
+                progress.advance(index, share);
+                relay.interruption().is_none()
+            }),
+            None => recorder.run(Command::new(&arguments.command[0]).args(&arguments.command[1..])),
         };
-        if status != 0 {
+        let run = match outcome {
+            Ok(run) => run,
+            Err(error) => {
+                drop(progress);
+                return (runs, report(error));
+            }
+        };
+        let (status, interruption) = (run.exit_status, relay.interruption());
+        // A run that was cut short would skew the others, but it is better than nothing.
+        if index >= arguments.warmup && (interruption.is_none() || runs.is_empty()) {
+            runs.push(run);
+        }
+        // To a lone command, such as a server, the signal may be its usual end.
+        let is_lone = arguments.duration.is_none() && arguments.warmup + arguments.runs == 1;
+        if status != 0 || is_lone {
             return (runs, status);
         }
     }
-    (runs, 0)
+    (runs, relay.interruption().unwrap_or(0))
 }
 
 /// Returns the status that a shell would.

@@ -1,15 +1,19 @@
 //! `mitax status`: the vulnerabilities of a host, and the mechanisms that really run on it.
 
+mod check;
 mod text;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use anyhow::Context;
 use mitax_host::report::{self, Report};
-use mitax_host::{Roots, printable, read_host};
+use mitax_host::{Roots, read_host};
+use mitax_model::host::Mitigations;
 
+use crate::files::name_of;
 use crate::{json, terminal};
 
 #[derive(clap::Args)]
@@ -17,16 +21,21 @@ pub struct Arguments {
     /// Print JSON.
     #[arg(long)]
     json: bool,
+    /// Print one line and exit as a Nagios plugin: 0 protected, 1 partly, 2 vulnerable, 3 unknown.
+    #[arg(long, conflicts_with = "json")]
+    check: bool,
     /// Read another host's report, of at most 1 MiB: the output of `lscpu`, `lscpu --json` or
     /// `grep . /sys/devices/system/cpu/vulnerabilities/*`.
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+    if arguments.check {
+        return Ok(check::run(mitigations(arguments.from.as_deref())));
+    }
     let output = if let Some(path) = &arguments.from {
-        let name = printable(path.as_os_str().as_encoded_bytes());
-        let report = read_report(path).with_context(|| format!("cannot read the report {name}"))?;
+        let report = read_report(path)?;
         if arguments.json {
             json::render(&report.mitigations)?
         } else {
@@ -40,13 +49,24 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
             text::of_host(&host)
         }
     };
-    terminal::print(&output)
+    terminal::print(&output)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn mitigations(report: Option<&Path>) -> anyhow::Result<Mitigations> {
+    Ok(match report {
+        Some(path) => read_report(path)?.mitigations,
+        None => read_host(&Roots::default())?.mitigations,
+    })
 }
 
 fn read_report(path: &Path) -> anyhow::Result<Report> {
-    let mut bytes = Vec::new();
-    File::open(path)?
-        .take(report::MAX_BYTES + 1)
-        .read_to_end(&mut bytes)?;
-    Ok(report::parse(&bytes)?)
+    let read = || {
+        let mut bytes = Vec::new();
+        File::open(path)?
+            .take(report::MAX_BYTES + 1)
+            .read_to_end(&mut bytes)?;
+        anyhow::Ok(report::parse(&bytes)?)
+    };
+    read().with_context(|| format!("cannot read the report {}", name_of(path)))
 }

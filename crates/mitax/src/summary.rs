@@ -18,6 +18,14 @@ pub fn figure(number: f64) -> String {
     format!("{number:.decimals$}")
 }
 
+pub fn signed(number: f64) -> String {
+    match figure(number.abs()) {
+        tiny if tiny.starts_with('<') => format!("{number:+.1e}"),
+        size if number < 0.0 => format!("-{size}"),
+        size => format!("+{size}"),
+    }
+}
+
 pub fn duration(seconds: f64) -> String {
     let (scale, unit) = match seconds {
         0.0 | 0.9995.. => (1.0, "s"),
@@ -50,5 +58,6 @@ mod tests {
     #[test]
     fn a_tiny_figure_does_not_read_as_zero() {
         assert_eq!([0.0, 0.0004, 0.004].map(figure), ["0", "<0.001", "0.004"]);
+        assert_eq!([-0.0004, -2.0, 0.0].map(signed), ["-4.0e-4", "-2.00", "+0"]);
     }
 }

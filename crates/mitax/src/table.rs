@@ -8,12 +8,19 @@ const GAP: usize = 2;
 
 /// A cell is its lines. Everything in one is escaped here, since it may come from a stranger's file.
 pub fn render<const COLUMNS: usize>(rows: &[[Vec<String>; COLUMNS]]) -> String {
+    render_with(rows, |text| printable(text))
+}
+
+pub fn render_with<const COLUMNS: usize>(
+    rows: &[[Vec<String>; COLUMNS]],
+    escape: fn(&str) -> String,
+) -> String {
     let mut lines = Vec::new();
     for row in rows {
         for line in 0..row.iter().map(Vec::len).max().unwrap_or(0) {
             lines.push(
                 row.each_ref()
-                    .map(|cell| cell.get(line).map(printable).unwrap_or_default()),
+                    .map(|cell| cell.get(line).map(|text| escape(text)).unwrap_or_default()),
             );
         }
     }

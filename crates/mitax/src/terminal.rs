@@ -4,6 +4,8 @@ use std::io::{self, ErrorKind, Write};
 
 use anyhow::Context;
 
+use crate::view::words::inert;
+
 pub fn print(text: &str) -> anyhow::Result<()> {
     match io::stdout().write_all(text.as_bytes()) {
         // As under `| head`: the reader has what it wanted.
@@ -19,5 +21,12 @@ pub fn remark(text: &str) {
 
 pub fn report(error: &anyhow::Error) {
     // The alternate form is the chain of causes, without a backtrace.
-    remark(&format!("mitax: {error:#}\n"));
+    let text = format!("mitax: {error:#}");
+    // A library's message may quote the input.
+    remark(
+        &text
+            .lines()
+            .map(|line| inert(line) + "\n")
+            .collect::<String>(),
+    );
 }

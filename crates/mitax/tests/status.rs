@@ -115,3 +115,35 @@ fn a_refusal_says_what_is_wrong_and_what_is_accepted() {
     assert!(refusal("/dev/zero", "").contains("limit of 1 MiB"));
     assert!(refusal("/no/such/report", "").contains("/no/such/report: No such file"));
 }
+
+#[test]
+fn check_gives_the_gravest_finding_as_a_nagios_plugin_would() {
+    let partly = "mds:Mitigation: Clear CPU buffers; SMT vulnerable\n";
+    let unknown = format!("{partly}srbds:Unknown: Dependent on hypervisor status\n");
+    let vulnerable = format!("{unknown}meltdown:Vulnerable\n");
+    for (report, code, start) in [
+        (REPORT, 0, "OK - all 2 are mitigated"),
+        (
+            partly,
+            1,
+            "WARNING - partly mitigated: mds (CVE-2018-12126 ",
+        ),
+        (&unknown, 3, "UNKNOWN - unknown: srbds"),
+        (
+            &vulnerable,
+            2,
+            "CRITICAL - vulnerable: meltdown (CVE-2017-5754). unknown",
+        ),
+        ("no report\n", 3, "UNKNOWN - cannot read the report"),
+    ] {
+        let output = status(&["--check", "--from", "/dev/stdin"], report);
+        let text = String::from_utf8(output.stdout).unwrap();
+        assert!(text.starts_with(&format!("MITAX {start}")), "{text}");
+        assert_eq!(
+            (output.status.code(), text.lines().count()),
+            (Some(code), 1)
+        );
+    }
+    let text = printed(&["--check", "--from", "/dev/stdin"], REPORT);
+    assert!(text.ends_with(" | vulnerable=0 unknown=0 partly_mitigated=0\n"));
+}

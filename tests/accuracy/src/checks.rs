@@ -2,10 +2,12 @@
 
 mod daemon;
 mod dear_kpti;
+mod disturbed;
 mod exact;
 mod foreign;
 mod off;
-mod seccomp;
+mod predict;
+mod speed;
 mod switched_off;
 mod tax;
 mod verw;
@@ -40,12 +42,18 @@ enum Check {
     SwitchedOff,
     /// Calibration under a seccomp filter
     Seccomp,
+    /// Calibration on a CPU that four other tasks want
+    Busy,
     /// A reference from another kernel build
     Foreign,
+    /// A CPU whose speed has changed since calibration
+    Speed,
     /// KPTI on the host's clock, where a CR3 write is dear
     DearKpti,
     /// A known delay added to VERW
     Verw,
+    /// `predict` from each CPU model to the others
+    Predict,
 }
 
 #[derive(Args)]
@@ -143,10 +151,13 @@ pub fn run(selection: Selection, out: &Path, report: &mut Report) -> Result<()> 
             Check::Exact => exact::run,
             Check::Daemon => daemon::run,
             Check::SwitchedOff => switched_off::run,
-            Check::Seccomp => seccomp::run,
+            Check::Seccomp => disturbed::seccomp,
+            Check::Busy => disturbed::busy,
             Check::Foreign => foreign::run,
+            Check::Speed => speed::run,
             Check::DearKpti => dear_kpti::run,
             Check::Verw => verw::run,
+            Check::Predict => predict::run,
         };
         // The other checks are still worth their time.
         if let Err(error) = run(&lab, report) {

@@ -43,6 +43,9 @@ struct Arguments {
     /// Add Debian's programs
     #[arg(long, value_delimiter = ',')]
     with: Vec<Program>,
+    /// Boot a real systemd, and run the script as a service
+    #[arg(long)]
+    systemd: bool,
     /// Copy in a file
     #[arg(long, value_name = "HOST:GUEST", value_parser = parse_copy)]
     file: Vec<(PathBuf, PathBuf)>,
@@ -83,7 +86,11 @@ fn parse_copy(text: &str) -> Result<(PathBuf, PathBuf)> {
 
 fn main() -> Result<ExitCode> {
     let arguments = Arguments::parse();
-    let run = arguments.guest().run(&arguments.script)?;
+    let mut guest = arguments.guest();
+    if arguments.systemd {
+        guest = guest.under_systemd()?;
+    }
+    let run = guest.run(&arguments.script)?;
     print!("{}", run.stdout);
     eprint!("{}", run.stderr);
     for counts in &run.counts {

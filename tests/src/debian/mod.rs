@@ -6,4 +6,4 @@ mod program;
 
 pub use kernel::Kernel;
 pub use program::Program;
-pub(crate) use program::base_system;
+pub(crate) use program::{base_system, unpacked};

@@ -18,6 +18,8 @@ pub enum Program {
     /// redis-server, redis-benchmark and redis-cli
     Redis,
     Hackbench,
+    Sysbench,
+    Fio,
     Bpftrace,
     Syscount,
     NodeExporter,
@@ -28,6 +30,8 @@ impl Program {
         match self {
             Self::Redis => "redis-tools",
             Self::Hackbench => "rt-tests",
+            Self::Sysbench => "sysbench",
+            Self::Fio => "fio",
             Self::Bpftrace => "bpftrace",
             Self::Syscount => "libbpf-tools",
             Self::NodeExporter => "prometheus-node-exporter",
@@ -44,6 +48,8 @@ impl Program {
                 ("redis-cli", "usr/bin/redis-cli"),
             ],
             Self::Hackbench => &[("hackbench", "usr/bin/hackbench")],
+            Self::Sysbench => &[("sysbench", "usr/bin/sysbench")],
+            Self::Fio => &[("fio", "usr/bin/fio")],
             Self::Bpftrace => &[("bpftrace", "usr/bin/bpftrace")],
             Self::Syscount => &[("syscount", "usr/sbin/syscount-libbpf")],
             Self::NodeExporter => &[("node_exporter", "usr/bin/prometheus-node-exporter")],
@@ -61,7 +67,7 @@ pub(crate) fn base_system(arch: Arch) -> Result<PathBuf> {
     unpacked(&["busybox-static", "libgcc-s1"], arch)
 }
 
-fn unpacked(packages: &[&str], arch: Arch) -> Result<PathBuf> {
+pub(crate) fn unpacked(packages: &[&str], arch: Arch) -> Result<PathBuf> {
     let name = format!("{}-{SUITE}-{}", packages.join("+"), arch.debian_name());
     cache::entry(&name, |root| {
         Apt::open(SUITE, arch)?.unpack_with_dependencies(packages, root)

@@ -4,42 +4,16 @@ use std::fs;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
+use mitax_lab::DashboardQueries;
+pub use mitax_lab::Query;
 use serde_json::{Value, json};
 
 const INSTANCE: &str = "127.0.0.1:15753";
 
-#[derive(Deserialize)]
-struct Dashboard {
-    panels: Vec<Panel>,
-}
-
-#[derive(Deserialize)]
-struct Panel {
-    title: String,
-    targets: Vec<Target>,
-}
-
-#[derive(Deserialize)]
-struct Target {
-    expr: String,
-}
-
-pub struct Query {
-    pub panel: String,
-    pub promql: String,
-}
-
-/// Every query, with the variables filled in as Grafana would.
+/// Every query of the Host dashboard's panels.
 pub fn queries() -> Result<Vec<Query>> {
-    let dashboard: Dashboard = serde_json::from_str(include_str!("../../../dashboards/host.json"))?;
-    let queries = dashboard.panels.iter().flat_map(|panel| {
-        panel.targets.iter().map(|target| Query {
-            panel: panel.title.clone(),
-            promql: (target.expr.replace("$instance", INSTANCE)).replace("$__rate_interval", "1m"),
-        })
-    });
-    Ok(queries.collect())
+    let chosen = [("instance", INSTANCE), ("__rate_interval", "1m")];
+    Ok(DashboardQueries::read("host", &chosen)?.panels)
 }
 
 /// Series in promtool's notation, a second apart, on a host with one busy CPU.

@@ -4,6 +4,8 @@
 mod commands;
 mod dashboard;
 mod degraded;
+mod doctor;
+mod faults;
 mod prometheus;
 mod scrape;
 mod session;

@@ -83,7 +83,7 @@ fn every_scrape_passes_promtool_and_stays_small() -> Result<()> {
 
 #[test]
 fn every_query_of_the_dashboard_gets_data() -> Result<()> {
-    for (index, Query { panel, promql }) in dashboard::queries()?.iter().enumerate() {
+    for (index, Query { panel, promql, .. }) in dashboard::queries()?.iter().enumerate() {
         let answer = answer(&format!("dashboard-{index}"))?;
         let is_number = |series| value(series).is_some_and(f64::is_finite);
         let has_data = !answer.is_empty() && answer.iter().all(is_number);

@@ -36,7 +36,10 @@ pub(super) fn each_once(mut found: Vec<ActiveMechanism>) -> Vec<ActiveMechanism>
             Policy::OptIn => 3,
         };
         // There is one return thunk, and SRSO's replaces Retbleed's.
-        let gives_way = matches!(active.variant, Some(Variant::Unret | Variant::ExitToUser));
+        let gives_way = matches!(
+            active.variant,
+            Some(Variant::Unret | Variant::ExitToUser | Variant::AssignedDevice)
+        );
         (active.name.to_string(), policy, gives_way)
     });
     found.dedup_by_key(|active| active.name);

@@ -21,7 +21,7 @@ pub(crate) use self::cves::cves;
 use crate::facts::Facts;
 
 /// Every command-line option that a rule reads.
-pub(crate) const OPTIONS: [&str; 14] = [
+pub(crate) const OPTIONS: [&str; 15] = [
     "kpti",
     "l1d_flush",
     "l1tf",
@@ -33,6 +33,7 @@ pub(crate) const OPTIONS: [&str; 14] = [
     "retbleed",
     "spec_store_bypass_disable",
     "spectre_bhi",
+    "spectre_v2",
     "spectre_v2_user",
     "ssbd",
     "tsx_async_abort",
@@ -58,6 +59,7 @@ pub(crate) fn interpret(facts: &Facts) -> Mitigations {
             unknown_wording,
         });
     }
+    spectre_v2::limit_rsb_fill(&mut found);
     found.retain(|active| active.policy != Policy::Guests || runs_for_guests(active.name, facts));
     let mechanisms = active::each_once(found);
     Mitigations {

@@ -1,7 +1,8 @@
 //! The `spectre_v2` file, which reports on a dozen mechanisms at once.
 
 use mitax_model::mechanism::Mechanism::{
-    BhbClear, BhiDisS, BranchHardening, Eibrs, Ibpb, IbpbAlways, Ibrs, Retpoline, RsbFill, Stibp,
+    BhbClear, BhiDisS, BranchHardening, Eibrs, Ibpb, IbpbAlways, IbpbVmexit, Ibrs, Retpoline,
+    RsbFill, Stibp,
 };
 use mitax_model::mechanism::{ActiveMechanism, Variant};
 
@@ -66,6 +67,16 @@ pub(super) fn meaning(clause: &str, facts: &Facts) -> Option<Vec<ActiveMechanism
     Some(one.into_iter().collect())
 }
 
+/// As `spectre_v2_determine_rsb_fill_type_at_vmexit`. A barrier on each exit stands in for it too.
+pub(super) fn limit_rsb_fill(found: &mut [ActiveMechanism]) {
+    let is_enhanced = found.contains(&always(Eibrs)) && !found.contains(&always(Retpoline));
+    if is_enhanced || found.contains(&for_guests(IbpbVmexit)) {
+        for fill in found.iter_mut().filter(|active| active.name == RsbFill) {
+            fill.variant = Some(Variant::SwitchesOnly);
+        }
+    }
+}
+
 fn is_untaxed(clause: &str) -> bool {
     let unaffected = ["not affected", "disabled", "vulnerable"];
     unaffected.iter().any(|word| clause.ends_with(word)) && clause != "ibp disabled"
@@ -108,6 +119,7 @@ fn hidden_ibpb(facts: &Facts) -> Option<&'static str> {
         return None;
     }
     match facts.option("spectre_v2_user") {
+        _ if facts.option("spectre_v2") == Some("on") => Some("ibpb always-on"),
         Some("off") => None,
         Some("on" | "prctl,ibpb" | "seccomp,ibpb") => Some("ibpb always-on"),
         _ => Some("ibpb conditional"),

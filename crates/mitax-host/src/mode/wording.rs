@@ -25,8 +25,10 @@ pub(super) fn meaning(file: &str, clause: &str, facts: &Facts) -> Option<Vec<Act
         | ("tsa", "clear cpu buffers" | "clear cpu buffers user/kernel boundary") => {
             Some(always(BufferClear))
         }
-        ("mmio_stale_data", "clear cpu buffers" | "clear cpu buffers attempted")
-        | ("tsa", "clear cpu buffers vm") => Some(for_guests(BufferClear)),
+        ("mmio_stale_data", "clear cpu buffers" | "clear cpu buffers attempted") => {
+            Some(in_form(Variant::AssignedDevice, for_guests(BufferClear)))
+        }
+        ("tsa", "clear cpu buffers vm") => Some(for_guests(BufferClear)),
         ("tsa", "clear cpu buffers attempted") => attempts_tsa(facts).then(|| always(BufferClear)),
 
         ("retbleed", "ibrs") => Some(always(Ibrs)),

@@ -18,6 +18,8 @@ const PATIENCE: Duration = Duration::from_secs(20);
 pub struct Child {
     preparation: Request,
     running: Option<Running>,
+    /// Whether a request was lost to a crash or a hang.
+    pub has_failed: bool,
 }
 
 struct Running {
@@ -33,6 +35,7 @@ impl Child {
                 free_cpus: free_cpus.to_vec(),
             },
             running: None,
+            has_failed: false,
         }
     }
 
@@ -43,7 +46,7 @@ impl Child {
     pub fn ask<Answer: DeserializeOwned>(&mut self, request: &Request) -> io::Result<Answer> {
         let outcome = self.running()?.ask(request);
         outcome
-            .inspect_err(|_| self.running = None)?
+            .inspect_err(|_| (self.running, self.has_failed) = (None, true))?
             .map_err(io::Error::other)
     }
 
@@ -92,9 +95,10 @@ impl Running {
                 self.stop()?
             ))),
             Ok(_) => Ok(serde_json::from_str(&text)?),
-            Err(error) => Err(io::Error::other(format!(
-                "the child did not answer: {error}"
-            ))),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err(io::Error::other(
+                format!("the child did not answer in {PATIENCE:?}"),
+            )),
+            Err(error) => Err(error),
         }
     }
 

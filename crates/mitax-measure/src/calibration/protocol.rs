@@ -35,10 +35,12 @@ pub enum Request {
         free_cpus: Vec<usize>,
     },
     IsFiltered,
+    /// The one that it is pinned to.
+    Cpu,
     Time(Experiment, Effort),
     /// Single round trips, in seconds.
     NullSyscalls,
-    /// The median of the `count` longest gaps in `seconds` of reading the clock.
+    /// The `count` longest gaps in `seconds` of reading the clock.
     Gaps {
         seconds: f64,
         count: usize,

@@ -7,6 +7,7 @@ mod architecture;
 #[path = "worker/x86_64.rs"]
 mod architecture;
 mod kernel_loops;
+mod own_time;
 mod refill;
 mod replay;
 mod seccomp;
@@ -57,6 +58,7 @@ fn answer(request: Request, active: &mut Vec<ActiveMechanism>) -> io::Result<Val
             switches::stop_preempting();
             Value::Null
         }
+        Request::Cpu => json!(sched_getcpu()?),
         Request::IsFiltered => json!(seccomp::is_filtered()?),
         Request::Time(experiment, effort) => json!(time(experiment, effort, active)?),
         Request::NullSyscalls => json!(timing::singles(&mut kernel_loops::null_syscall())),
@@ -79,9 +81,7 @@ fn time(
 ) -> io::Result<Estimate<Seconds>> {
     match experiment {
         Experiment::PageFault => kernel_loops::time_page_fault(effort),
-        Experiment::NullSyscall | Experiment::SyscallMix => {
-            Ok(timing::each(&mut kernel_loops::of(experiment)?, effort))
-        }
+        Experiment::NullSyscall => Ok(timing::each(&mut kernel_loops::null_syscall(), effort)),
         Experiment::FilteredNullSyscall => {
             seccomp::under_filter(|| timing::each(&mut kernel_loops::null_syscall(), effort))
         }

@@ -5,8 +5,6 @@ use std::collections::BTreeSet;
 use mitax_host::Roots;
 use mitax_host::counters::{self, Counters};
 use mitax_host::kvm::{self, KvmCounters};
-use mitax_model::estimate::Estimate;
-use mitax_model::event::{Event, Events};
 use mitax_model::evidence::Counted;
 use mitax_model::ledger::Ledger;
 use mitax_model::probe_cost::ProbeCosts;
@@ -15,7 +13,7 @@ use mitax_model::snapshot::OVERFLOW_SERVICE;
 use mitax_model::usage::Usage;
 
 use crate::Error;
-use crate::free_counters::{interrupt_rate, stand_in_for_sampler, total};
+use crate::free_counters::{guest_events, interrupt_rate, stand_in_for_sampler, total};
 use crate::observer::Observer;
 use crate::probes::Window;
 use crate::system::{monotonic_seconds, process_cpu_seconds};
@@ -47,6 +45,7 @@ pub struct Posted {
     /// Of the busiest CPU.
     pub utilisation: f64,
     pub cpus_changed: bool,
+    pub interval: Counters,
 }
 
 pub struct Accounts {
@@ -97,6 +96,7 @@ impl Accounts {
         let posted = Posted {
             utilisation: busiest / (now.time - self.last.time),
             cpus_changed: !now.counters.cpus.keys().eq(self.last.counters.cpus.keys()),
+            interval,
         };
         self.last = now;
         Ok(posted)
@@ -128,7 +128,7 @@ impl Accounts {
                 .merge(seen);
         }
         let unslowed = (window.cpus.iter())
-            .map(|cpu| cpu.seconds - costs.within(&cpu.probed, cpu.seconds).value);
+            .map(|cpu| cpu.seconds - cpu.probe_seconds(costs, cpu.seconds).value);
         let seconds = (unslowed.sum::<f64>() / window.cpus.len() as f64).max(f64::EPSILON);
         for (&reason, count) in &window.flushes {
             *totals.tlb_flushes.entry(reason).or_default() += count * represented_seconds / seconds;
@@ -175,52 +175,5 @@ impl Accounts {
         let user_seconds = total(&block, |cpu| cpu.user_seconds);
         stand_in_for_sampler(&mut evidence, OVERFLOW_SERVICE, busy_seconds, user_seconds);
         Usage::of(&evidence, &counted, &observer.costs)
-    }
-}
-
-/// Without KVM's statistics the exits are unknown, unless no guest ran at all.
-fn guest_events(interval: &Counters, kvm: Option<KvmCounters>) -> Events {
-    let (exits, flushes) = match kvm {
-        Some(kvm) => (Some(kvm.exits), kvm.l1d_flushes),
-        None if total(interval, |cpu| cpu.guest_seconds) == 0.0 => (Some(0), Some(0)),
-        None => (None, None),
-    };
-    [(Event::VmExit, exits), (Event::GuestFlush, flushes)]
-        .into_iter()
-        .filter_map(|(event, count)| Some((event, Estimate::exact(count? as f64))))
-        .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use mitax_host::counters::CpuTime;
-
-    use super::*;
-
-    #[test]
-    fn exits_are_unknown_only_when_a_guest_ran_unseen() {
-        let exits = |guest_seconds, kvm| {
-            let cpus = [(
-                0,
-                CpuTime {
-                    guest_seconds,
-                    ..CpuTime::default()
-                },
-            )]
-            .into();
-            let events = guest_events(
-                &Counters {
-                    cpus,
-                    ..Counters::default()
-                },
-                kvm,
-            );
-            events.get(&Event::VmExit).map(|count| count.value)
-        };
-        let mut statistics = KvmCounters::default();
-        statistics.exits = 7;
-        assert_eq!(exits(0.0, None), Some(0.0));
-        assert_eq!(exits(1.0, None), None);
-        assert_eq!(exits(1.0, Some(statistics)), Some(7.0));
     }
 }

@@ -19,6 +19,8 @@ pub struct WindowCost {
 
 #[derive(Default)]
 pub struct OverheadMeter {
+    /// What the process had spent already, as on an earlier monitor before a reload.
+    spent_before: f64,
     probes: f64,
     handling: f64,
     sampler: f64,
@@ -33,6 +35,13 @@ pub struct OverheadMeter {
 }
 
 impl OverheadMeter {
+    pub fn starting_now() -> Self {
+        Self {
+            spent_before: process_cpu_seconds(),
+            ..Self::default()
+        }
+    }
+
     pub fn add_samples(&mut self, seconds: f64) {
         self.sampler += seconds;
     }
@@ -40,7 +49,7 @@ impl OverheadMeter {
     pub fn add_window(&mut self, window: &Window, costs: &ProbeCosts) -> WindowCost {
         let mut worst = 0.0_f64;
         for cpu in &window.cpus {
-            let cost = costs.within(&cpu.probed, window.attached_seconds);
+            let cost = cpu.probe_seconds(costs, window.attached_seconds);
             self.probes += cost.value;
             worst = worst.max(if costs.is_calibrated() {
                 cost.value
@@ -98,7 +107,8 @@ impl OverheadMeter {
 
     /// A part whose cost is not known is absent.
     pub fn totals(&self, wanted: Wanted, costs: &ProbeCosts) -> BTreeMap<Overhead, f64> {
-        let daemon = process_cpu_seconds() - self.handling - self.calibration_own;
+        let daemon =
+            process_cpu_seconds() - self.spent_before - self.handling - self.calibration_own;
         [
             (
                 Overhead::Windows,

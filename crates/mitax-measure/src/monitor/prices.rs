@@ -11,8 +11,8 @@ use crate::system::monotonic_seconds;
 use crate::{Error, Settings, calibration};
 
 /// Prices change with the fingerprint, and hardly otherwise.
-const KEEP_SECONDS: f64 = 6.0 * 3600.0;
-const RETRY_SECONDS: f64 = 600.0;
+const LONGEST_KEEP_SECONDS: f64 = 6.0 * 3600.0;
+const SHORTEST_KEEP_SECONDS: f64 = 600.0;
 
 pub struct Prices {
     pub profile: Profile,
@@ -21,6 +21,7 @@ pub struct Prices {
     pub is_calibrated: bool,
     reference: Option<Profile>,
     given: Option<Profile>,
+    mode_began_at: f64,
     renewed_at: f64,
 }
 
@@ -39,19 +40,23 @@ impl Prices {
             is_calibrated: false,
             reference,
             given,
+            mode_began_at: monotonic_seconds(),
             renewed_at: monotonic_seconds(),
         })
     }
 
     pub fn forget(&mut self, host: Host) {
         self.profile = Profile::new(host, Measurements::default(), None);
+        self.mode_began_at = monotonic_seconds();
     }
 
+    /// Calibrations are the samples that judge an update, so a young mode gets more of them.
     pub fn is_stale(&self) -> bool {
         let keep = if self.is_calibrated {
-            KEEP_SECONDS
+            (self.renewed_at - self.mode_began_at)
+                .clamp(SHORTEST_KEEP_SECONDS, LONGEST_KEEP_SECONDS)
         } else {
-            RETRY_SECONDS
+            SHORTEST_KEEP_SECONDS
         };
         monotonic_seconds() - self.renewed_at > keep
     }
@@ -79,7 +84,7 @@ impl Prices {
         free_cpus: &[usize],
     ) -> Option<Measurements> {
         let outcome = calibration::run(host, instruments, free_cpus);
-        self.is_calibrated = outcome.is_ok();
+        self.is_calibrated = outcome.as_ref().is_ok_and(|run| run.is_complete);
         let calibrated = outcome
             .inspect_err(|cause| warn!(probe = "calibration", %cause, "the probe is down"))
             .ok()?;

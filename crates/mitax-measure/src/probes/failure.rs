@@ -1,15 +1,12 @@
 //! Why the kernel refused. It says "not permitted" for half a dozen different reasons.
 
-use std::{fs, io};
+use std::io;
 
-use nix::sys::resource::{RLIM_INFINITY, Resource, setrlimit};
-use procfs::process::Process;
+use mitax_host::{Restrictions, Roots};
+use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit, setrlimit};
+use procfs::KernelVersion;
 
 use crate::error::with_causes;
-
-const CAP_SYS_ADMIN: u64 = 1 << 21;
-const CAP_PERFMON: u64 = 1 << 38;
-const CAP_BPF: u64 = 1 << 39;
 
 /// Before Linux 5.11, maps count against this limit. Later kernels do not need it raised.
 pub fn raise_memory_lock_limit() {
@@ -17,7 +14,7 @@ pub fn raise_memory_lock_limit() {
 }
 
 pub fn explain(error: &(dyn std::error::Error + 'static)) -> String {
-    let text = with_causes(error);
+    let text = without_addresses(&with_causes(error));
     let denied = std::iter::successors(Some(error), |error| error.source())
         .filter_map(|error| error.downcast_ref::<io::Error>())
         .any(|error| error.kind() == io::ErrorKind::PermissionDenied);
@@ -29,19 +26,46 @@ pub fn explain(error: &(dyn std::error::Error + 'static)) -> String {
 }
 
 fn obstacle() -> Option<&'static str> {
-    let status = Process::myself().and_then(|own| own.status()).ok()?;
-    let has = |capabilities: u64| status.capeff & capabilities == capabilities;
-    let setting = |path| fs::read_to_string(path).unwrap_or_default();
-    let paranoid = setting("/proc/sys/kernel/perf_event_paranoid");
-    if !has(CAP_SYS_ADMIN) && !has(CAP_BPF | CAP_PERFMON) {
-        Some("mitax lacks privileges: run it as root, or grant CAP_BPF and CAP_PERFMON")
-    } else if setting("/sys/kernel/security/lockdown").contains("[confidentiality]") {
-        Some("kernel lockdown is in confidentiality mode, which forbids reading the kernel")
-    } else if !has(CAP_SYS_ADMIN) && paranoid.trim().parse().is_ok_and(|level: i32| level > 2) {
-        Some("kernel.perf_event_paranoid is above 2: set it to 2, or grant CAP_SYS_ADMIN")
-    } else if status.seccomp.is_some_and(|mode| mode != 0) {
-        Some("a seccomp filter may forbid bpf or perf_event_open")
-    } else {
-        None
+    let restrictions = Restrictions::read(&Roots::default());
+    let filter = (restrictions.has_seccomp_filter)
+        .then_some("a seccomp filter may forbid bpf or perf_event_open");
+    (restrictions.on_probes())
+        .or(on_locked_memory())
+        .or(restrictions.on_perf_events())
+        .or(restrictions.on_kernel_reads())
+        .or(filter)
+}
+
+fn on_locked_memory() -> Option<&'static str> {
+    const AMPLE_BYTES: u64 = 64 << 20;
+    let (limit, _) = getrlimit(Resource::RLIMIT_MEMLOCK).ok()?;
+    (limit < AMPLE_BYTES && KernelVersion::current().ok()? < KernelVersion::new(5, 11, 0))
+        .then_some("the limit on locked memory may be too low: raise it, or grant CAP_SYS_RESOURCE")
+}
+
+/// The verifier's log shows a privileged loader where the kernel keeps its maps.
+fn without_addresses(text: &str) -> String {
+    let mut kept = String::new();
+    for word in text.split_inclusive(|character: char| !character.is_ascii_hexdigit()) {
+        let rest = word.trim_start_matches(|character: char| character.is_ascii_hexdigit());
+        if word.len() - rest.len() >= 16 {
+            kept.extend(["(address)", rest]);
+        } else {
+            kept.push_str(word);
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_verifiers_log_loses_its_kernel_addresses_and_nothing_else() {
+        let log =
+            io::Error::other("4: (18) r1 = 0xffff8e3d41b2c400 ; R1=map_ptr é ffffffff81000000");
+        let expected = "4: (18) r1 = 0x(address) ; R1=map_ptr é (address)";
+        assert_eq!(explain(&log), expected);
     }
 }

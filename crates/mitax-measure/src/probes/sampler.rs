@@ -1,31 +1,18 @@
 //! Runs the sampler on a perf clock, and collects its samples.
 
+use std::os::fd::AsFd;
 use std::time::Duration;
 
 use aya::programs::perf_event::{
-    HardwareEvent, PerfEvent, PerfEventConfig, PerfEventScope, SamplePolicy, SoftwareEvent,
+    PerfEvent, PerfEventConfig, PerfEventScope, SamplePolicy, SoftwareEvent,
 };
 use mitax_ebpf::Sample;
 use mitax_model::snapshot::Probe;
 
+use super::limited_clock::{self, Clock};
 use super::{Attachment, Failure, Probes, online_cpus};
 
 const PERIOD_JITTER: f64 = 0.05;
-
-#[derive(Clone, Copy)]
-pub enum Clock {
-    /// With a period a little over this many seconds, chosen anew each time so that it keeps step with
-    /// nothing periodic.
-    Timer(f64),
-    /// The PMU's, with this period in cycles.
-    Cycles(u64),
-}
-
-#[derive(Clone, Copy)]
-pub enum Target {
-    EveryCpu,
-    Process(u32),
-}
 
 pub struct Ticks {
     pub samples: Vec<Sample>,
@@ -34,30 +21,33 @@ pub struct Ticks {
 }
 
 impl Probes {
-    pub fn start_sampler(&mut self, clock: Clock, target: Target) -> Option<Attachment> {
+    /// On every CPU.
+    pub fn start_sampler(&mut self, period_seconds: f64) -> Option<Attachment> {
+        let timer = PerfEventConfig::Software(SoftwareEvent::CpuClock);
+        let (name, period) = (self.sampler_name()?, jittered_nanoseconds(period_seconds));
+        let outcome = self.attach_perf(name, timer, period);
+        self.note(Probe::Sampler, outcome)
+    }
+
+    pub fn sample_process(&mut self, clock: Clock, pid: u32) -> Option<Attachment> {
+        let name = self.sampler_name()?;
+        let program = self.program::<PerfEvent>(name).fd().ok()?;
+        let outcome = limited_clock::attach(program.as_fd(), clock, pid);
+        let attached = match clock {
+            Clock::Timer(_) => self.note(Probe::Sampler, outcome.map_err(Failure::from))?,
+            // Most virtual machines have no PMU, which is no fault.
+            Clock::Cycles(_) => outcome.ok()?,
+        };
+        Some(Box::new(attached))
+    }
+
+    fn sampler_name(&self) -> Option<&'static str> {
         self.loaded.get(&Probe::Sampler)?;
-        let name = if self.reads_code {
+        Some(if self.reads_code {
             "sampler"
         } else {
             "sampler_plain"
-        };
-        match clock {
-            Clock::Timer(seconds) => {
-                let timer = PerfEventConfig::Software(SoftwareEvent::CpuClock);
-                let period = u64::try_from(
-                    Duration::from_secs_f64(seconds * (1.0 + fastrand::f64() * PERIOD_JITTER))
-                        .as_nanos(),
-                )
-                .ok()?;
-                let outcome = self.attach_perf(name, timer, period, target);
-                self.note(Probe::Sampler, outcome)
-            }
-            // Most virtual machines have no PMU, which is no fault.
-            Clock::Cycles(period) => {
-                let cycles = PerfEventConfig::Hardware(HardwareEvent::CpuCycles);
-                self.attach_perf(name, cycles, period, target).ok()
-            }
-        }
+        })
     }
 
     /// The ticks since the last call.
@@ -66,9 +56,17 @@ impl Probes {
         while let Some(record) = self.samples.next() {
             samples.push(bytemuck::pod_read_unaligned(&record));
         }
-        let total = (self.ticks.get(&0, 0)).map_or(self.ticks_read, |cpus| cpus.iter().sum());
-        let count = total - std::mem::replace(&mut self.ticks_read, total);
+        let before: u64 = self.ticks_read.iter().sum();
+        if let Ok(cpus) = self.ticks.get(&0, 0) {
+            self.ticks_read = cpus.to_vec();
+        }
+        let count = self.ticks_read.iter().sum::<u64>() - before;
         Ticks { samples, count }
+    }
+
+    /// Each CPU's total, as of the last [`Self::take_ticks`].
+    pub fn ticks_by_cpu(&self) -> &[u64] {
+        &self.ticks_read
     }
 
     pub(super) fn attach_perf(
@@ -76,20 +74,20 @@ impl Probes {
         name: &str,
         event: PerfEventConfig,
         period: u64,
-        target: Target,
     ) -> Result<Attachment, Failure> {
-        let scopes = match target {
-            Target::Process(pid) => vec![PerfEventScope::OneProcess { pid, cpu: None }],
-            Target::EveryCpu => (online_cpus()?.into_iter())
-                .map(|cpu| PerfEventScope::AllProcessesOneCpu { cpu })
-                .collect(),
-        };
         let program = self.program::<PerfEvent>(name);
         let mut links = Vec::new();
-        for scope in scopes {
+        for cpu in online_cpus()? {
+            let scope = PerfEventScope::AllProcessesOneCpu { cpu };
             let id = program.attach(event, scope, SamplePolicy::Period(period), false)?;
             links.push(program.take_link(id)?);
         }
         Ok(Box::new(links))
     }
+}
+
+/// A little over `seconds`, and another each time, so that it keeps step with nothing periodic.
+pub(super) fn jittered_nanoseconds(seconds: f64) -> u64 {
+    let period = Duration::from_secs_f64(seconds * (1.0 + fastrand::f64() * PERIOD_JITTER));
+    u64::try_from(period.as_nanos()).unwrap_or(u64::MAX)
 }

@@ -7,12 +7,14 @@ use aya::programs::{BtfTracePoint, RawTracePoint, RawTracePointRunOptions, TestR
 use bytemuck::Zeroable;
 use enum_map::EnumMap;
 use mitax_ebpf as shared;
+use mitax_model::estimate::{Estimate, Seconds};
 use mitax_model::event::Event;
 use mitax_model::histogram::Histogram;
+use mitax_model::probe_cost::ProbeCosts;
 use mitax_model::snapshot::{FlushReason, Latencies, Probe, SwitchKind, SyscallClass};
 use strum::IntoEnumIterator;
 
-use super::{Attachment, Failure, Probes, Target, Wanted, online_cpus};
+use super::{Attachment, Failure, Probes, Wanted, online_cpus};
 use crate::Error;
 use crate::system::{monotonic_seconds, seconds, thread_cpu_seconds};
 
@@ -50,11 +52,21 @@ impl Window {
 }
 
 pub struct CpuWindow {
+    pub id: u32,
     pub seconds: f64,
     /// By owner. `CpuSecond` has the probes' own time in it.
     pub tallies: Vec<(u64, EnumMap<Event, f64>)>,
     /// All that the probes ran for, also before the window opened and after it closed.
     pub probed: EnumMap<Event, f64>,
+    /// What a fixed piece of work took there, as the window closed.
+    pub pace_seconds: f64,
+}
+
+impl CpuWindow {
+    /// The part of `seconds` that the probes took on this CPU.
+    pub fn probe_seconds(&self, costs: &ProbeCosts, seconds: f64) -> Estimate<Seconds> {
+        costs.within(&costs.load(&self.probed, self.pace_seconds), seconds)
+    }
 }
 
 pub struct OpenWindow {
@@ -122,7 +134,7 @@ impl Probes {
             Probe::TlbFlush => self.attach_raw("tlb_flush", "tlb_flush"),
             Probe::PageFault => {
                 let faults = PerfEventConfig::Software(SoftwareEvent::PageFaults);
-                self.attach_perf("page_fault", faults, 1, Target::EveryCpu)
+                self.attach_perf("page_fault", faults, 1)
             }
             Probe::Sampler | Probe::Calibration => unreachable!("they have no windows"),
         }
@@ -163,9 +175,11 @@ impl Probes {
             }
             let used = report.tallies.iter().filter(|tally| tally.owner != 0);
             window.cpus.push(CpuWindow {
+                id: cpu,
                 seconds: seconds(report.closed_ns - report.opened_ns),
                 tallies: used.map(|tally| (tally.owner, tallied(tally))).collect(),
                 probed,
+                pace_seconds: seconds(report.pace_ns),
             });
         }
         if self.is_up(Probe::Syscall) {

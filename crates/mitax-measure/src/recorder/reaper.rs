@@ -1,5 +1,6 @@
 //! Starts the command, and waits for it and for its orphans on another thread.
 
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::mpsc::{self, Receiver};
 use std::{io, thread};
@@ -24,6 +25,9 @@ pub struct Exit {
 pub fn spawn(command: &mut Command) -> Result<Exited, Error> {
     // An orphan's time would otherwise go to init's accounts.
     prctl::set_child_subreaper(true).map_err(|errno| Error::Wait(errno.into()))?;
+    // SAFETY: the hook does nothing. It rules out `posix_spawn`, whose child would add a syscall
+    // or two for each signal to the command's count.
+    unsafe { command.pre_exec(|| Ok(())) };
     let pid = command
         .spawn()
         .map(|child| child.id())

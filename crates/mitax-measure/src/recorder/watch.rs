@@ -1,20 +1,18 @@
-//! When the windows and the sampler run during one command.
+//! When the windows and the sampler run during one run.
 
-use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
-use mitax_ebpf::OWNER_COMMAND;
 use mitax_model::budget::LONGEST_WINDOW_SECONDS;
 use mitax_model::probe_cost::ProbeCosts;
 
-use super::reaper::{Exit, Exited};
+use super::Scope;
 use crate::Error;
 use crate::instruments::Instruments;
 use crate::observer::Observer;
-use crate::probes::{Attachment, Clock, OpenWindow, Target};
+use crate::probes::{Attachment, OpenWindow};
 use crate::system::monotonic_seconds;
 
-pub const OWNER: &str = "command";
+pub const OWNER: &str = "recorded";
 /// A command's start is unlike the rest of it, so it is counted whole and says little of the rest.
 const START_SECONDS: f64 = 0.02;
 const START_WEIGHT: f64 = 0.01;
@@ -33,6 +31,9 @@ const LONGEST_PERIOD_SECONDS: f64 = 0.01;
 
 pub struct Watch<'a> {
     instruments: &'a mut Instruments,
+    scope: &'a mut Scope,
+    exact: bool,
+    first_window: Option<OpenWindow>,
     observer: Observer,
     sampler: Option<Attachment>,
     period_seconds: f64,
@@ -40,17 +41,28 @@ pub struct Watch<'a> {
     slot_seconds: f64,
 }
 
-fn name(owner: u64, _samples: f64) -> Option<String> {
-    (owner == OWNER_COMMAND).then(|| OWNER.to_owned())
+fn namer(scope: &mut Scope) -> impl FnMut(u64, f64) -> Option<String> {
+    scope.begin_batch();
+    |owner, _samples| scope.includes(owner).then(|| OWNER.to_owned())
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(instruments: &'a mut Instruments, costs: ProbeCosts, cpus: usize) -> Self {
+    /// Returns with the first window open.
+    pub fn start(
+        instruments: &'a mut Instruments,
+        scope: &'a mut Scope,
+        costs: ProbeCosts,
+        cpus: usize,
+        exact: bool,
+    ) -> Result<Self, Error> {
         let affordable = costs
             .sample_seconds
             .map_or(LONGEST_PERIOD_SECONDS, |cost| cost / FIRST_SAMPLER_SHARE);
         let mut watch = Self {
             instruments,
+            scope,
+            exact,
+            first_window: None,
             observer: Observer::new(costs),
             sampler: None,
             period_seconds: affordable.max(cpus as f64 / MOST_SAMPLES_PER_SECOND),
@@ -59,56 +71,70 @@ impl<'a> Watch<'a> {
         };
         watch.observer.evidence.owner(OWNER);
         watch.restart_sampler();
-        watch
+        watch.first_window = watch.open_window();
+        if exact && watch.first_window.is_none() {
+            let cause = "--exact needs the probes, and they are down";
+            return Err(Error::Probe(cause.to_owned()));
+        }
+        Ok(watch)
     }
 
-    pub fn until(
-        &mut self,
-        exited: &Exited,
-        first: Option<OpenWindow>,
-        exact: bool,
+    /// `poll` waits for the run's end, for no longer than it is told.
+    pub fn until<End>(
+        mut self,
         started_at: f64,
-    ) -> Result<Exit, Error> {
-        let first_seconds = if exact { f64::INFINITY } else { START_SECONDS };
-        let mut exit = self.wait(exited, started_at + first_seconds)?;
+        least_length: Duration,
+        mut poll: impl FnMut(Duration) -> Result<Option<End>, Error>,
+    ) -> Result<(End, Observer), Error> {
+        let first_seconds = if self.exact {
+            f64::INFINITY
+        } else {
+            START_SECONDS
+        };
+        let mut exit = self.wait(&mut poll, started_at + first_seconds)?;
+        let first = self.first_window.take();
         self.close_window(first, START_SECONDS * START_WEIGHT);
         let mut slot_start = monotonic_seconds();
         loop {
-            self.slot_seconds = ((slot_start - started_at) / SLOTS_SO_FAR)
-                .clamp(SHORTEST_SLOT_SECONDS, LONGEST_SLOT_SECONDS);
+            let length = (slot_start - started_at).max(least_length.as_secs_f64());
+            self.slot_seconds =
+                (length / SLOTS_SO_FAR).clamp(SHORTEST_SLOT_SECONDS, LONGEST_SLOT_SECONDS);
             let window_seconds =
                 (self.slot_seconds * MOST_WINDOW_SHARE).min(LONGEST_WINDOW_SECONDS);
             let opens_at = slot_start + fastrand::f64() * (self.slot_seconds - window_seconds);
             if exit.is_none() {
-                exit = self.wait(exited, opens_at)?;
+                exit = self.wait(&mut poll, opens_at)?;
             }
             if let Some(exit) = exit {
-                return Ok(exit);
+                return Ok((exit, self.finish()));
             }
             self.restart_sampler();
             let window = self.open_window();
-            exit = self.wait(exited, monotonic_seconds() + window_seconds)?;
+            exit = self.wait(&mut poll, monotonic_seconds() + window_seconds)?;
             self.close_window(window, self.slot_seconds);
             slot_start = monotonic_seconds().max(slot_start + self.slot_seconds);
         }
     }
 
-    /// `None` if the command is still running at the deadline.
-    fn wait(&mut self, exited: &Exited, deadline: f64) -> Result<Option<Exit>, Error> {
+    /// `None` if the run is still going at the deadline.
+    fn wait<End>(
+        &mut self,
+        poll: &mut impl FnMut(Duration) -> Result<Option<End>, Error>,
+        deadline: f64,
+    ) -> Result<Option<End>, Error> {
         loop {
             let left = (deadline - monotonic_seconds()).max(0.0);
-            match exited.recv_timeout(Duration::from_secs_f64(left.min(COLLECT_SECONDS))) {
-                Ok(exit) => return exit.map(Some).map_err(Error::Wait),
-                Err(RecvTimeoutError::Timeout) if left <= COLLECT_SECONDS => return Ok(None),
-                Err(RecvTimeoutError::Timeout) => self.collect(),
-                Err(error) => return Err(Error::Wait(std::io::Error::other(error))),
+            let end = poll(Duration::from_secs_f64(left.min(COLLECT_SECONDS)))?;
+            if end.is_some() || left <= COLLECT_SECONDS {
+                return Ok(end);
             }
+            self.collect();
         }
     }
 
     fn collect(&mut self) {
         self.observer
-            .collect_samples(self.instruments, self.slot_seconds, &mut name);
+            .collect_samples(self.instruments, self.slot_seconds, &mut namer(self.scope));
         if self.observer.ticks > self.next_halving && self.period_seconds < LONGEST_PERIOD_SECONDS {
             self.next_halving += SAMPLES_PER_HALVING;
             self.period_seconds *= 2.0;
@@ -118,12 +144,11 @@ impl<'a> Watch<'a> {
 
     fn restart_sampler(&mut self) {
         self.sampler = None;
-        self.sampler = (self.instruments.probes.as_mut()).and_then(|probes| {
-            probes.start_sampler(Clock::Timer(self.period_seconds), Target::EveryCpu)
-        });
+        self.sampler = (self.instruments.probes.as_mut())
+            .and_then(|probes| probes.start_sampler(self.period_seconds));
     }
 
-    pub fn open_window(&mut self) -> Option<OpenWindow> {
+    fn open_window(&mut self) -> Option<OpenWindow> {
         self.collect();
         self.instruments.probes.as_mut()?.open_window()
     }
@@ -134,14 +159,14 @@ impl<'a> Watch<'a> {
         {
             self.observer.evidence.probed = probes.counted_events();
             self.observer
-                .add_window(&window, represented_seconds, &mut name);
+                .add_window(&window, represented_seconds, &mut namer(self.scope));
         }
     }
 
-    pub fn finish(mut self) -> Observer {
+    fn finish(mut self) -> Observer {
         self.sampler = None;
         self.observer
-            .collect_samples(self.instruments, self.slot_seconds, &mut name);
+            .collect_samples(self.instruments, self.slot_seconds, &mut namer(self.scope));
         self.observer
     }
 }

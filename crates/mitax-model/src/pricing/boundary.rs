@@ -1,11 +1,12 @@
 //! What user space cannot replay: the privileged part of entering and leaving the kernel.
 
+use super::thunks;
 use crate::estimate::{Estimate, Seconds};
 use crate::event::Event;
 use crate::host::Host;
 use crate::measurements::{Experiment, Measurements};
 use crate::mechanism::{ActiveMechanism, Mechanism, Variant};
-use crate::price::{Method, PriceList};
+use crate::price::{Method, PriceList, UnitCost};
 use crate::profile::Profile;
 use crate::region::Region;
 
@@ -14,7 +15,7 @@ const MODEL_ERROR: f64 = 1.15;
 /// More samples than this in compiled BPF mean that the inherited filter is really run.
 const RUNNING_FILTER_SHARE: f64 = 0.01;
 
-fn is_privileged(active: ActiveMechanism) -> bool {
+pub fn is_privileged(active: ActiveMechanism) -> bool {
     matches!(
         active.name,
         Mechanism::Kpti | Mechanism::Ibrs | Mechanism::IbpbEntry
@@ -79,13 +80,15 @@ pub fn price(
         None => (Method::BoundaryBracket, bracket, bracket),
     };
     if method == Method::Reference {
-        // However wrong these guesses are, the reference has made up the difference.
+        // However wrong the model behind these guesses is, the reference has made up the difference.
         for cost in prices
             .unit_costs
             .iter_mut()
             .filter(|cost| cost.method == Method::Handler)
         {
-            cost.seconds = Estimate::exact(cost.seconds.value);
+            let active = host.mitigations.active(cost.mechanism);
+            let sampled = active.and_then(|active| thunks::in_handler(active, measured));
+            cost.seconds = sampled.unwrap_or(cost.seconds);
         }
     }
     prices.add(line, Event::Syscall, method, syscall);
@@ -154,13 +157,7 @@ fn differences(
     let syscall =
         off_syscall.and_then(|timing| left_over(Experiment::NullSyscall, Event::Syscall, timing));
     // A fault's way in and out is a syscall's and a little more, and no filter sees it.
-    let fault = syscall.map_or(fault, |least| {
-        Estimate::new(
-            fault.lower.max(least.lower),
-            fault.value.max(least.value),
-            fault.upper.max(least.upper),
-        )
-    });
+    let fault = syscall.map_or(fault, |least| fault.each_with(least, f64::max));
     Some((
         syscall.unwrap_or(Estimate::new(0.0, fault.value, fault.upper)),
         fault,
@@ -187,7 +184,18 @@ fn charged_for(
         Some(measured.time_in(experiment, regions)? * prices.total(event).value)
     };
     let sampled: Estimate<Seconds> = Region::SAMPLED_EVENTS.iter().filter_map(charge).sum();
-    sampled + Estimate::exact(prices.total(entry).value)
+    let on_entry = prices.total(entry).value;
+    // A guess from a filtered syscall may be the filter's thunks, and not the entry's.
+    let is_doubtful = |cost: &&UnitCost| {
+        measured.filtered && (cost.event, cost.method) == (entry, Method::Handler)
+    };
+    let doubtful: f64 = prices
+        .unit_costs
+        .iter()
+        .filter(is_doubtful)
+        .map(|cost| cost.seconds.value)
+        .sum();
+    sampled + Estimate::new(on_entry - doubtful, on_entry, on_entry)
 }
 
 /// Without PCID or ASIDs, each switch of page tables empties the TLB. The working set is not known,

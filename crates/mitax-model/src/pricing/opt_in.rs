@@ -70,9 +70,14 @@ fn price_always(
     measured: &Measurements,
     reference: Option<&Profile>,
 ) {
-    let Some(with) = measured.timing(Experiment::ProcessSwitch) else {
+    let Some(mut with) = measured.timing(Experiment::ProcessSwitch) else {
         return;
     };
+    // Threads pay for sharing their files, which can hide a cheap barrier. That is less than a syscall.
+    with.upper += measured
+        .timing(Experiment::NullSyscall)
+        .unwrap_or_default()
+        .value;
     let bracket = |value| Estimate::new(0.0, value, with.upper * BARRIER_MODEL_ERROR);
     let without = reference.and_then(|profile| {
         Some((

@@ -1,6 +1,6 @@
 //! Thunks, which are paid on every indirect call or return and so can only be sampled.
 
-use crate::estimate::{Count, Estimate, Ratio};
+use crate::estimate::{Count, Estimate, Ratio, Seconds};
 use crate::event::Event;
 use crate::measurements::{Experiment, Measurements};
 use crate::mechanism::{ActiveMechanism, Mechanism, Variant};
@@ -92,6 +92,17 @@ pub fn price(prices: &mut PriceList, active: ActiveMechanism, measured: &Measure
             per_sampled_second * density,
         );
     }
+}
+
+/// What the thunks in a null syscall's handler cost, with the error of their samples alone.
+pub fn in_handler(active: ActiveMechanism, measured: &Measurements) -> Option<Estimate<Seconds>> {
+    let (experiment, _, region) = thunk(active)?;
+    let mut sampled = measured.time_in(Experiment::NullSyscall, &[region])?;
+    if measured.filtered {
+        // Any number of them may be the filter's.
+        sampled.lower = 0.0;
+    }
+    Some(sampled * measured.timing(experiment)?.value)
 }
 
 /// The share of the time with interrupts off that would be sampled in `region`, if it could be.

@@ -40,7 +40,13 @@ fn anchor_switches(usage: &mut Usage, switches: f64, include_idle: bool) {
     let factor = switches / (all - uncounted);
     for event in Event::SWITCHES {
         if let Some(&estimated) = usage.total.get(&event) {
-            replace(usage, event, (estimated * factor).at_most(all * factor));
+            // An exec and an exit load a page table with no switch of task.
+            let most = if event == Event::AddressSpaceSwitch {
+                f64::INFINITY
+            } else {
+                all * factor
+            };
+            replace(usage, event, (estimated * factor).at_most(most));
         }
     }
     if include_idle {

@@ -64,6 +64,17 @@ fn a_changing_load_is_estimated_without_bias() {
 }
 
 #[test]
+fn a_cpu_that_has_changed_speed_since_calibration_is_counted_as_well() {
+    for slowness in [0.5, 2.0] {
+        let mut simulation = Simulation::new(1);
+        simulation.slowness = slowness;
+        let simulation = simulation.run("a", STEADY, 300, 1.0);
+        let found = usage(&simulation).total[&Event::Syscall];
+        assert_within(0.03, found.value, simulation.syscalls["a"]);
+    }
+}
+
+#[test]
 fn more_windows_give_narrower_bounds() {
     let width = |chance| {
         let simulation = Simulation::new(1).run("a", SHIFTING, 200, chance);

@@ -3,38 +3,23 @@ use mitax_model::host::Host;
 use mitax_model::mechanism::Mechanism::{BufferClear, Eibrs, Kpti};
 use mitax_model::mechanism::Policy::Always;
 use mitax_model::profile::{Mismatch, Profile};
-use mitax_model::recording::{EventSummary, RecordedTax, Recording, Run};
+use mitax_model::recording::{RecordedTax, Recording};
 use serde_json::{Value, json};
 
-use crate::fixtures::{assert_close, counts, host, profile, syscalls};
+use crate::fixtures::{assert_close, counts, host, profile, recording, syscalls};
 
-fn recorded(profile: Profile) -> String {
+fn recorded(profile: &Profile) -> String {
     let mut events = syscalls(1000.0);
     events.extend(counts(&[
         (Event::PageFault, 50.0),
         (Event::AddressSpaceSwitch, 7.0),
     ]));
-    let run = Run {
-        exit_status: 0,
-        wall_seconds: 1.5,
-        cpu_seconds: 1.0,
-        overhead_seconds: 0.0,
-        events: EventSummary::of(&events, &profile.host),
-        tax: RecordedTax::of(&events, &profile),
-        counts: events,
-    };
-    serde_json::to_string(&Recording::new(
-        vec!["true".into()],
-        true,
-        profile,
-        vec![run],
-    ))
-    .unwrap()
+    serde_json::to_string(&recording(profile, &[events])).unwrap()
 }
 
 #[test]
 fn a_recording_read_back_prices_to_the_same_tax() {
-    let text = recorded(profile(&[(BufferClear, Always), (Kpti, Always)]));
+    let text = recorded(&profile(&[(BufferClear, Always), (Kpti, Always)]));
     let read: Recording = serde_json::from_str(&text).unwrap();
     let repriced = Profile::new(read.host, read.profile.measurements, None);
     let (stored, again) = (
@@ -48,7 +33,7 @@ fn a_recording_read_back_prices_to_the_same_tax() {
 
 #[test]
 fn a_recording_has_the_fields_that_scripts_read() {
-    let text = recorded(profile(&[(BufferClear, Always), (Kpti, Always)]));
+    let text = recorded(&profile(&[(BufferClear, Always), (Kpti, Always)]));
     let file: Value = serde_json::from_str(&text).unwrap();
     for (pointer, expected) in [
         ("/kind", json!("recording")),
@@ -68,7 +53,7 @@ fn a_recording_has_the_fields_that_scripts_read() {
 
 #[test]
 fn a_tax_that_cannot_be_priced_is_stored_as_null() {
-    let file: Value = serde_json::from_str(&recorded(profile(&[(Eibrs, Always)]))).unwrap();
+    let file: Value = serde_json::from_str(&recorded(&profile(&[(Eibrs, Always)]))).unwrap();
     assert_eq!(file.pointer("/runs/0/tax/seconds"), Some(&Value::Null));
     assert_eq!(file["runs"][0]["tax"]["unpriced"], json!(["eibrs"]));
 }

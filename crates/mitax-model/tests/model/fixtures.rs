@@ -6,6 +6,7 @@ use mitax_model::host::Host;
 use mitax_model::measurements::{Experiment, Measurements};
 use mitax_model::mechanism::{ActiveMechanism, Mechanism, Policy};
 use mitax_model::profile::Profile;
+use mitax_model::recording::{EventSummary, RecordedTax, Recording, Run};
 
 pub const BUFFER_CLEAR_SECONDS: f64 = 50e-9;
 pub const L1D_FLUSH_SECONDS: f64 = 2e-6;
@@ -63,6 +64,22 @@ pub fn syscalls(count: f64) -> Events {
         (Event::VmExit, 0.0),
         (Event::CpuSecond, 1.0),
     ])
+}
+
+/// Of the command `true`, with a run of two seconds for each set of counts.
+pub fn recording(profile: &Profile, runs: &[Events]) -> Recording {
+    let run = |counts: &Events| Run {
+        exit_status: 0,
+        wall_seconds: 2.0,
+        cpu_seconds: counts[&Event::CpuSecond].value,
+        overhead_seconds: 0.0,
+        kernel_seconds: None,
+        events: EventSummary::of(counts, &profile.host),
+        tax: RecordedTax::of(counts, profile),
+        counts: counts.clone(),
+    };
+    let runs = runs.iter().map(run).collect();
+    Recording::new(vec!["true".into()], false, profile.clone(), runs)
 }
 
 #[track_caller]

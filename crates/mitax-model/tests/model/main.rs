@@ -1,6 +1,10 @@
 //! The model from outside: events and a profile go in, and the tax, counters and files come out.
 
+mod comparison;
 mod files;
 mod fixtures;
+mod history;
 mod ledger;
+mod prediction;
 mod tax;
+mod update;

@@ -2,6 +2,7 @@ use mitax_model::estimate::Estimate;
 use mitax_model::event::{Event, Events};
 use mitax_model::mechanism::Mechanism::{self, BufferClear, Eibrs, Kpti, L1dFlush, RsbFill, Ssbd};
 use mitax_model::mechanism::Policy::{self, Always, Guests, OptIn};
+use mitax_model::mechanism::Variant;
 use mitax_model::tax::Tax;
 
 use crate::fixtures::{
@@ -103,4 +104,28 @@ fn twice_the_work_pays_twice_the_tax_even_in_tlb_refills() {
     let [once, twice] = [once, twice].map(|events| tax(&[(Kpti, Always)], &events).unwrap().total);
     assert_close(twice.value, once.value * 2.0);
     assert_close(twice.upper, once.upper * 2.0);
+}
+
+#[test]
+fn a_refill_that_a_process_switch_causes_anyway_is_not_tax() {
+    let alone = syscalls(1e5);
+    let mut switching = alone.clone();
+    switching.extend(counts(&[(Event::ProcessSwitch, 5e4)]));
+    let [alone, switching] =
+        [alone, switching].map(|events| tax(&[(Kpti, Always)], &events).unwrap().total);
+    assert!(switching.value < alone.value, "{switching:?} {alone:?}");
+    assert_close(switching.upper, alone.upper);
+}
+
+#[test]
+fn what_cannot_be_counted_for_guests_is_unpriced_only_once_a_guest_runs() {
+    let mut profile = profile(&[(RsbFill, Always), (BufferClear, Guests)]);
+    for active in &mut profile.host.mitigations.mechanisms {
+        active.variant = (active.name == BufferClear).then_some(Variant::AssignedDevice);
+    }
+    for (exits, unpriced) in [(0.0, vec![]), (1.0, vec![BufferClear])] {
+        let events = counts(&[(Event::ContextSwitch, 1.0), (Event::VmExit, exits)]);
+        let tax = Tax::of(&events, &profile.prices, &profile.host).unwrap();
+        assert_eq!(tax.unpriced, unpriced);
+    }
 }

@@ -48,6 +48,8 @@ fn relative_paths_start_at_the_config() {
         std::env::temp_dir().join("on.json")
     );
     assert_eq!(config.reference.unwrap(), Path::new("/srv/off.json"));
+    let state_dir = read("state_dir = 'state'").unwrap().state_dir;
+    assert_eq!(state_dir.unwrap(), std::env::temp_dir().join("state"));
 }
 
 #[test]

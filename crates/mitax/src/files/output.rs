@@ -40,7 +40,10 @@ impl Output {
     }
 
     pub fn write(self, value: &impl Serialize) -> anyhow::Result<()> {
-        let text = json::render(value)?;
+        self.write_text(&json::render(value)?)
+    }
+
+    pub fn write_text(self, text: &str) -> anyhow::Result<()> {
         let written = match self.target {
             Target::File(path) => replace(&path, text.as_bytes()),
             Target::Stream(mut file) | Target::StandardOutput(mut file) => {
@@ -111,7 +114,7 @@ fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
 }
 
 fn cannot_write(path: &Path) -> String {
-    format!("cannot write {}", path.display())
+    format!("cannot write {}", super::name_of(path))
 }
 
 #[cfg(test)]

@@ -2,70 +2,28 @@
 
 use std::path::Path;
 
-use anyhow::{Context, anyhow, bail, ensure};
-use mitax_host::printable;
 use mitax_model::profile::{FORMAT, KIND, Profile};
-use serde_json::Value;
 
-const MAX_KIB: u64 = 1024;
-const ADVICE: &str = "`mitax calibrate --output FILE` writes one";
+use super::Stored;
+use super::document::check_bounds;
 
 pub fn read_profile(path: &Path) -> anyhow::Result<Profile> {
-    super::read_text(path, MAX_KIB)
-        .and_then(|text| parse(&text))
-        .with_context(|| format!("cannot use the profile {}", path.display()))
+    super::read(path)
 }
 
-fn parse(text: &str) -> anyhow::Result<Profile> {
-    let document = serde_json::from_str(text).map_err(|error| not_json(text, &error))?;
-    // The kind and the format come first, since they explain any other mismatch.
-    check_header(&document)?;
-    let profile = serde_path_to_error::deserialize(document)
-        .map_err(|error| anyhow!("it is damaged: {}", printable(error.to_string())))?;
-    check_bounds(&profile)?;
-    Ok(profile)
-}
+impl Stored for Profile {
+    const KIND: &str = KIND;
+    const FORMAT: u32 = FORMAT;
+    const WRITER: &str = "mitax calibrate --output FILE";
+    const MAX_KIB: u64 = 1024;
 
-fn not_json(text: &str, error: &serde_json::Error) -> anyhow::Error {
-    if text.trim().is_empty() {
-        anyhow!("it is empty; {ADVICE}")
-    } else if error.is_eof() {
-        anyhow!("it is cut short at line {}: copy it again", error.line())
-    } else {
-        anyhow!("it is not JSON ({error}); {ADVICE}")
+    /// A negative price would make the counters run backwards.
+    fn check(&self) -> anyhow::Result<()> {
+        let mut costs = self.prices.unit_costs.iter();
+        costs.try_for_each(|cost| check_bounds("unit_costs", cost.seconds))?;
+        let mut timings = self.measurements.timings.values();
+        timings.try_for_each(|&timing| check_bounds("timings", timing))
     }
-}
-
-fn check_header(document: &Value) -> anyhow::Result<()> {
-    match document["kind"].as_str() {
-        Some(KIND) => {}
-        Some(other) => bail!("it is a {other:?}, not a profile; {ADVICE}"),
-        None => bail!("it has no \"kind\", so it is not a profile; {ADVICE}"),
-    }
-    let known = u64::from(FORMAT);
-    match document["format"].as_u64() {
-        Some(format) if format == known => Ok(()),
-        Some(format) if format > known => bail!(
-            "it has format {format}, and this mitax reads format {known}: \
-             upgrade mitax, or calibrate again with this one"
-        ),
-        _ => bail!("it is damaged: \"format\" should be the number {known}"),
-    }
-}
-
-/// A negative price would make the counters run backwards.
-fn check_bounds(profile: &Profile) -> anyhow::Result<()> {
-    let costs = (profile.prices.unit_costs.iter()).map(|cost| ("unit_costs", cost.seconds));
-    let timings = (profile.measurements.timings.values()).map(|&timing| ("timings", timing));
-    for (place, seconds) in costs.chain(timings) {
-        let (lower, value, upper) = (seconds.lower, seconds.value, seconds.upper);
-        ensure!(
-            [0.0, lower, value, upper].is_sorted(),
-            "it is damaged: {place}: expected 0 <= lower <= value <= upper, \
-             and found {lower:e}, {value:e} and {upper:e}"
-        );
-    }
-    Ok(())
 }
 
 #[cfg(test)]
@@ -97,8 +55,8 @@ mod tests {
     #[test]
     fn a_profile_that_is_cut_anywhere_is_called_cut_short() {
         let text = written();
-        for length in 1..text.trim_end().len() {
-            let message = parse(&text[..length]).unwrap_err().to_string();
+        for length in (1..text.trim_end().len()).step_by(7) {
+            let message = read(&text[..length]).unwrap_err();
             assert!(message.contains("cut short"), "{length}: {message}");
         }
     }

@@ -44,3 +44,8 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
         ),
     ]
 }
+
+pub fn cpus(snapshot: &Snapshot) -> Family {
+    let online = snapshot.cpus.map(|count| Series::new(count as f64));
+    Family::gauge("mitax_cpus", "The CPUs that are online.", online)
+}

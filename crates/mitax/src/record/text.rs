@@ -1,22 +1,23 @@
-//! A recording as people read it: all of its runs together.
+//! A recording as people read it: its sound runs together.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use mitax_model::estimate::{Estimate, Seconds};
 use mitax_model::mechanism::Mechanism;
 use mitax_model::recording::{Recording, Run};
+use mitax_model::statistics::Mean;
 
 use crate::summary::{caveats, duration, figure};
 use crate::table::{self, cell};
 
 pub fn of_recording(recording: &Recording, runs_wanted: u32) -> String {
-    let runs = &recording.runs;
+    let runs = &recording.sound_runs();
     let cpu_seconds: f64 = runs.iter().map(|run| run.cpu_seconds).sum();
     let amount = |tax| share(tax, cpu_seconds);
     let unpriced = runs.iter().flat_map(|run| run.tax.unpriced.iter().copied());
     let unpriced = Vec::from_iter(unpriced.collect::<BTreeSet<_>>());
 
-    let tax = match runs.iter().map(total).sum::<Option<_>>() {
+    let tax = match runs.iter().map(|run| run.tax.total()).sum::<Option<_>>() {
         None => "unknown".to_owned(),
         Some(tax) if unpriced.is_empty() => amount(tax),
         Some(tax) => amount(tax) + ", priced part only",
@@ -30,23 +31,43 @@ pub fn of_recording(recording: &Recording, runs_wanted: u32) -> String {
     // The empty cell indents.
     let row = |(mechanism, tax)| [cell(""), cell(mechanism), cell(amount(tax))];
     let rows: Vec<_> = dearest_first(runs).into_iter().map(row).collect();
-    headline + &table::render(&rows) + &caveats(&unpriced, &recording.profile)
+    let means = means(runs);
+    headline + &table::render(&rows) + &means + &caveats(&unpriced, &recording.profile)
 }
 
-fn total(run: &Run) -> Option<Estimate<Seconds>> {
-    let tax = &run.tax;
-    Some(Estimate::new(
-        tax.lower_seconds?,
-        tax.seconds?,
-        tax.upper_seconds?,
-    ))
+/// The interval is of the noise between runs. The tax's bounds have that of calibration too.
+fn means(runs: &[&Run]) -> String {
+    let row = |(label, read): (&str, fn(&Run) -> Option<f64>)| {
+        let values: Vec<f64> = runs.iter().map(|run| read(run)).collect::<Option<_>>()?;
+        let mean = Mean::of(&values)?;
+        let margin = mean.margin()?;
+        Some([
+            cell(""),
+            cell(label),
+            cell(duration(mean.value)),
+            cell(format!("± {}", duration(margin))),
+        ])
+    };
+    let readings: [(_, fn(&Run) -> _); 3] = [
+        ("wall time", |run| Some(run.wall_seconds)),
+        ("CPU time", |run| Some(run.cpu_seconds)),
+        ("tax", |run| run.tax.seconds),
+    ];
+    let rows: Vec<_> = readings.into_iter().filter_map(row).collect();
+    if rows.is_empty() {
+        return String::new();
+    }
+    let count = runs.len();
+    format!(
+        "Mean of {count} runs, with its 95% interval:\n{}",
+        table::render(&rows)
+    )
 }
 
-fn dearest_first(runs: &[Run]) -> Vec<(Mechanism, Estimate<Seconds>)> {
+fn dearest_first(runs: &[&Run]) -> Vec<(Mechanism, Estimate<Seconds>)> {
     let mut sums = BTreeMap::<_, Estimate<Seconds>>::new();
     for line in runs.iter().flat_map(|run| &run.tax.mechanisms) {
-        *sums.entry(line.name).or_default() +=
-            Estimate::new(line.lower_seconds, line.seconds, line.upper_seconds);
+        *sums.entry(line.name).or_default() += line.estimate();
     }
     let mut lines = Vec::from_iter(sums);
     lines.sort_by(|(_, a), (_, b)| b.value.total_cmp(&a.value));
@@ -68,30 +89,12 @@ fn share(tax: Estimate<Seconds>, cpu_seconds: f64) -> String {
 #[cfg(test)]
 mod tests {
     use expect_test::expect;
-    use mitax_model::event::{Event, Events};
-    use mitax_model::recording::{EventSummary, RecordedTax};
 
     use super::*;
-    use crate::example;
+    use crate::record::example;
 
-    /// Each run is its CPU time and, if they were counted, its syscalls.
     fn text(runs: &[(f64, Option<f64>)], runs_wanted: u32) -> String {
-        let profile = example::profile();
-        let run = |&(cpu_seconds, syscalls): &(f64, Option<f64>)| {
-            let counts = Events::from_iter(syscalls.map(|n| (Event::Syscall, Estimate::exact(n))));
-            Run {
-                exit_status: 0,
-                wall_seconds: 9.0,
-                cpu_seconds,
-                overhead_seconds: 0.5,
-                events: EventSummary::of(&counts, &profile.host),
-                tax: RecordedTax::of(&counts, &profile),
-                counts,
-            }
-        };
-        let runs = runs.iter().map(run).collect();
-        let recording = Recording::new(Vec::new(), false, profile, runs);
-        of_recording(&recording, runs_wanted)
+        of_recording(&example::recording(runs), runs_wanted)
     }
 
     #[test]
@@ -100,6 +103,10 @@ mod tests {
             mitax: 4.00 s of CPU time in 2 of 3 runs. Tax: 4.25% (2.98 to 5.52), priced part only
               kpti          3.75% (2.50 to 5.00)
               buffer_clear  0.500% (0.250 to 0.750)
+            Mean of 2 runs, with its 95% interval:
+              wall time  9.00 s   ± 0 s
+              CPU time   2.00 s   ± 12.7 s
+              tax        85.0 ms  ± 864 ms
             Unpriced: kpti, buffer_clear, ssbd
             This is a virtual machine: what its host pays for it is invisible here.
         "]]

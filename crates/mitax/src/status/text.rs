@@ -107,6 +107,8 @@ fn mechanism_row(active: ActiveMechanism) -> [Vec<String>; 3] {
         Variant::Instruction => "(with one instruction)".to_owned(),
         Variant::Firmware => "(with a call to firmware)".to_owned(),
         Variant::ExitToUser => "(only on exits to the VMM)".to_owned(),
+        Variant::AssignedDevice => "(only for guests that have a device)".to_owned(),
+        Variant::SwitchesOnly => "(not on exits from guests)".to_owned(),
     }));
     [vec![active.name.to_string()], cell(payer), action]
 }

@@ -8,7 +8,7 @@ mds:Vulnerable: Clear CPU buffers attempted, no microcode; SMT disabled => buffe
 tsx_async_abort:Mitigation: Clear CPU buffers; SMT Host state unknown => buffer_clear
 reg_file_data_sampling:Mitigation: Clear Register File => buffer_clear
 reg_file_data_sampling:Vulnerable: No microcode =>
-mmio_stale_data:Mitigation: Clear CPU buffers; SMT vulnerable => buffer_clear/guests
+mmio_stale_data:Mitigation: Clear CPU buffers; SMT vulnerable => buffer_clear/guests=AssignedDevice
 tsa:Mitigation: Clear CPU buffers: user/kernel boundary => buffer_clear
 tsa:Mitigation: Clear CPU buffers: VM => buffer_clear/guests
 retbleed:Mitigation: untrained return thunk; SMT enabled with STIBP protection => return_thunk=Unret
@@ -46,9 +46,10 @@ spectre_v2:Mitigation: IBRS; BHI: SW loop, KVM: SW loop => bhb_clear ibrs
 spectre_v2:Mitigation: IBRS; BHI: Syscall hardening, KVM: SW loop => bhb_clear/guests ibrs
 spectre_v2:Mitigation: Enhanced / Automatic IBRS; BHI: BHI_DIS_S => bhi_dis_s eibrs
 spectre_v2:Mitigation: Enhanced / Automatic IBRS + Retpolines; BHI: Retpoline => eibrs retpoline
+spectre_v2:Mitigation: Enhanced IBRS, RSB filling => eibrs rsb_fill=SwitchesOnly
 spectre_v2:Mitigation: Enhanced IBRS + LFENCE => eibrs retpoline=Lfence
-spectre_v2:Vulnerable: eIBRS with unprivileged eBPF => eibrs ibpb/opt_in rsb_fill
-spectre_v2:Vulnerable: eIBRS+LFENCE with unprivileged eBPF and SMT => eibrs ibpb/opt_in retpoline=Lfence rsb_fill
+spectre_v2:Vulnerable: eIBRS with unprivileged eBPF => eibrs ibpb/opt_in rsb_fill=SwitchesOnly
+spectre_v2:Vulnerable: eIBRS+LFENCE with unprivileged eBPF and SMT => eibrs ibpb/opt_in retpoline=Lfence rsb_fill=SwitchesOnly
 ";
 
 #[test]
@@ -187,6 +188,7 @@ fn fields_that_the_ebpf_warning_hides_are_inferred() {
             "ibpb serialize",
             "bhi_dis_s eibrs ibpb_always",
         ),
+        ("spectre_bhi=off spectre_v2=on", "ibpb", "eibrs ibpb_always"),
         ("spectre_bhi=vmexit", "fpu", "bhb_clear/guests eibrs"),
         ("spectre_bhi=off spectre_v2_user=off", "ibpb", "eibrs"),
     ] {

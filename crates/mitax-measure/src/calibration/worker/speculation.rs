@@ -49,7 +49,9 @@ impl Control {
         if c_ulong::try_from(state) == Ok(PER_TASK | wanted) {
             Ok(())
         } else {
-            Err(io::Error::other("the kernel does not let this task choose"))
+            Err(io::Error::other(
+                "the kernel does not let this task choose, as under seccomp before Linux 5.16",
+            ))
         }
     }
 }

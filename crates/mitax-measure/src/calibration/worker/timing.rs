@@ -3,12 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::hint::black_box;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use mitax_model::estimate::{Estimate, Seconds};
 use mitax_model::statistics::median;
 
+use super::own_time::OwnTime;
 use crate::calibration::protocol::Effort;
+use crate::system::monotonic_seconds;
 
 /// Runs an operation so many times, and says how many seconds that took.
 pub type Work<'a> = Box<dyn FnMut(u32) -> f64 + 'a>;
@@ -79,15 +82,17 @@ fn batch_size(work: &mut Work, seconds: f64) -> u32 {
 /// Returns the share of the time that went to the work. The rest is a pause of random length every
 /// few microseconds, without which a steady loop keeps step with the sampler.
 pub fn keep_up(work: &mut Work, seconds: f64) -> f64 {
-    let start = Instant::now();
+    let mut own = OwnTime::start();
     let count = batch_size(work, BURST_SECONDS);
-    let mut worked = start.elapsed().as_secs_f64();
+    let mut worked = own.lap(BATCH_SECONDS).unwrap_or(0.0);
     loop {
-        worked += work(count);
+        let burst = work(count);
         (0..fastrand::u32(..256)).for_each(|step| _ = black_box(step));
-        let elapsed = start.elapsed().as_secs_f64();
-        if elapsed > seconds {
-            return worked / elapsed;
+        if own.lap(BATCH_SECONDS).is_some() {
+            worked += burst;
+        }
+        if own.seconds > 0.0 && own.has_run(seconds) {
+            return worked / own.seconds;
         }
     }
 }
@@ -98,21 +103,30 @@ pub fn singles(work: &mut Work) -> Vec<f64> {
     (0..SINGLES).map(|_| (work(1) - clock).max(0.0)).collect()
 }
 
-/// An interrupt shows as a gap between two readings of the clock.
-pub fn longest_gaps(seconds: f64, count: usize) -> Option<Estimate<Seconds>> {
-    let mut longest = BinaryHeap::from(vec![Reverse(Duration::ZERO); count]);
-    let (mut left, mut last) = (Duration::from_secs_f64(seconds), Instant::now());
-    while !left.is_zero() {
-        let now = Instant::now();
-        let gap = now - std::mem::replace(&mut last, now);
-        // The sampler's clock stands still while another task has the CPU.
-        left = left.saturating_sub(gap.min(Duration::from_secs_f64(BATCH_SECONDS)));
-        let mut shortest = longest.peek_mut()?;
-        if gap > shortest.0 {
-            shortest.0 = gap;
+/// An interrupt shows as a gap between two readings of the clock. The times are the probes' too.
+pub fn longest_gaps(seconds: f64, count: usize) -> Vec<Range<f64>> {
+    let (origin, origin_seconds) = (Instant::now(), monotonic_seconds());
+    let mut longest = BinaryHeap::from(vec![Reverse((Duration::ZERO, origin)); count]);
+    let mut own = OwnTime::start();
+    let mut shortest_seconds = 0.0;
+    while !own.has_run(seconds) {
+        let start = own.lap_start;
+        if let Some(gap) = own
+            .lap(shortest_seconds)
+            .filter(|&gap| gap > shortest_seconds)
+        {
+            longest.push(Reverse((Duration::from_secs_f64(gap), start)));
+            longest.pop();
+            shortest_seconds = longest
+                .peek()
+                .map_or(0.0, |Reverse((gap, _))| gap.as_secs_f64());
         }
     }
-    median(longest.iter().map(|gap| gap.0.as_secs_f64()).collect())
+    let range = |Reverse((gap, start)): Reverse<(Duration, Instant)>| {
+        let start = origin_seconds + (start - origin).as_secs_f64();
+        start..start + gap.as_secs_f64()
+    };
+    longest.into_iter().map(range).collect()
 }
 
 #[cfg(test)]

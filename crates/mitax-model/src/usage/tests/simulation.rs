@@ -11,6 +11,7 @@ use crate::region::Region;
 
 /// What the probes add to a syscall.
 pub const PROBE_SECONDS: f64 = 400e-9;
+const PACE_SECONDS: f64 = 1e-6;
 const WINDOW_SECONDS: f64 = 0.005;
 const SAMPLES_PER_SECOND: u32 = 200;
 const NEARBY_SAMPLES: u32 = 20;
@@ -34,7 +35,8 @@ impl Phase {
 pub fn calibrated() -> ProbeCosts {
     let mut measured = Measurements::default();
     measured.timings.extend([
-        (Experiment::NullSyscall, Estimate::exact(100e-9)),
+        (Experiment::UnprobedSyscall, Estimate::exact(100e-9)),
+        (Experiment::Pace, Estimate::exact(PACE_SECONDS)),
         (
             Experiment::ProbedSyscall,
             Estimate::exact(100e-9 + PROBE_SECONDS),
@@ -48,6 +50,8 @@ pub struct Simulation {
     pub counted: Counted,
     /// The truth, by owner.
     pub syscalls: BTreeMap<String, f64>,
+    /// How many times slower the CPU runs than it did in calibration.
+    pub slowness: f64,
     random: fastrand::Rng,
 }
 
@@ -64,6 +68,7 @@ impl Simulation {
             evidence,
             counted: Counted::default(),
             syscalls: BTreeMap::new(),
+            slowness: 1.0,
             random: fastrand::Rng::with_seed(seed.into()),
         }
     }
@@ -90,7 +95,7 @@ impl Simulation {
     }
 
     fn window(&mut self, owner: &str, phase: Phase, weight: f64) {
-        let slowdown = 1.0 + phase.syscalls_per_second * PROBE_SECONDS;
+        let slowdown = 1.0 + phase.syscalls_per_second * PROBE_SECONDS * self.slowness;
         let syscalls = phase.syscalls_per_second * WINDOW_SECONDS / slowdown;
         let mut sighting = Sighting {
             weight,
@@ -100,6 +105,7 @@ impl Simulation {
             ..Sighting::default()
         };
         sighting.counts[Event::Syscall] = syscalls;
+        sighting.probe_load = calibrated().load(&sighting.counts, PACE_SECONDS * self.slowness);
         *self.syscalls.entry(owner.into()).or_default() += syscalls;
         self.evidence.owner(owner).sightings.push(sighting);
         self.evidence.windows += 1;

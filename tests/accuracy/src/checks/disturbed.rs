@@ -1,8 +1,9 @@
-//! A seccomp filter slows calibration's syscalls, but it is not tax.
+//! A seccomp filter and other tasks both slow calibration down, but neither is tax.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use mitax_lab::Cpu;
 use mitax_model::estimate::{Estimate, Seconds};
 use mitax_model::event::Event;
 use mitax_model::mechanism::Mechanism;
@@ -13,19 +14,42 @@ use crate::boot::Boot;
 use crate::recorder::{PROFILE, profile_with};
 use crate::report::Report;
 
-const FILTERED: &str = "seccomp-profile.json";
+struct Disturbance {
+    name: &'static str,
+    /// What goes before the command in a script.
+    prefix: &'static str,
+}
+
+pub fn seccomp(lab: &Lab, report: &mut Report) -> Result<()> {
+    let filter = Disturbance {
+        name: "seccomp",
+        prefix: "workload seccomp",
+    };
+    run(lab, report, &lab.models(), &filter)
+}
+
+pub fn busy(lab: &Lab, report: &mut Report) -> Result<()> {
+    if !lab.has(Cpu::Amd) {
+        return Ok(());
+    }
+    let rivals = Disturbance {
+        name: "load",
+        prefix: "for _ in 1 2 3 4; do workload compute 3600s & done;",
+    };
+    run(lab, report, &[Boot::new(Cpu::Amd)], &rivals)
+}
 
 struct Row {
     name: String,
     plain: Estimate<Seconds>,
-    filtered: Option<Estimate<Seconds>>,
+    disturbed: Option<Estimate<Seconds>>,
 }
 
 impl Row {
     /// Each interval has its own error, and independent errors add in quadrature.
     fn agrees(&self) -> bool {
-        self.filtered.is_some_and(|filtered| {
-            let mut pair = [self.plain, filtered];
+        self.disturbed.is_some_and(|disturbed| {
+            let mut pair = [self.plain, disturbed];
             pair.sort_by(|a, b| a.value.total_cmp(&b.value));
             let [low, high] = pair;
             high.value - low.value <= (low.upper - low.value).hypot(high.value - high.lower)
@@ -33,41 +57,47 @@ impl Row {
     }
 }
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
-    let rows = in_parallel(&lab.models(), |&boot| rows(lab, boot))?;
+fn run(lab: &Lab, report: &mut Report, boots: &[Boot], by: &Disturbance) -> Result<()> {
+    let rows = in_parallel(boots, |&boot| rows(lab, boot, by))?;
     let show = |price: Estimate<Seconds>| {
         let [value, lower, upper] = [price.value, price.lower, price.upper].map(|s| s * 1e9);
         format!("{value:.2} ({lower:.2} to {upper:.2})")
     };
     let cells = |row: &Row| {
-        let filtered = row.filtered.map_or_else(|| "none".to_owned(), show);
-        vec![row.name.clone(), show(row.plain), filtered]
+        let disturbed = row.disturbed.map_or_else(|| "none".to_owned(), show);
+        vec![row.name.clone(), show(row.plain), disturbed]
     };
     let moved: Vec<_> = rows.iter().filter(|row| !row.agrees()).map(cells).collect();
     let figure = format!("{} of {} prices", rows.len() - moved.len(), rows.len());
     let met = moved.is_empty() && !rows.is_empty();
-    report.target("Calibration under seccomp", "the same prices", &figure, met);
-    let header = ["Price", "Plain", "Filtered"];
-    report.table("Prices that a seccomp filter moved, in ns", &header, moved);
+    let check = format!("Calibration under {}", by.name);
+    report.target(&check, "the same prices", &figure, met);
+    let header = ["Price", "Plain", "Disturbed"];
+    report.table(
+        &format!("Prices that {} moved, in ns", by.name),
+        &header,
+        moved,
+    );
     Ok(())
 }
 
-fn rows(lab: &Lab, boot: Boot) -> Result<Vec<Row>> {
+fn rows(lab: &Lab, boot: Boot, by: &Disturbance) -> Result<Vec<Row>> {
     let recorder = &lab.recorder;
-    if !recorder.has(boot, FILTERED) {
-        let script = format!("workload seccomp mitax calibrate --output /out/{FILTERED}");
+    let file = format!("{}-profile.json", by.name);
+    if !recorder.has(boot, &file) {
+        let script = format!("{} mitax calibrate --output /out/{file}", by.prefix);
         recorder.run_calibrated(boot, boot.guest(), &script)?;
     }
     let plain: Profile = recorder.read(boot, PROFILE)?;
-    let filtered: Profile = recorder.read(boot, FILTERED)?;
+    let disturbed: Profile = recorder.read(boot, &file)?;
     let reference = recorder.reference(boot)?;
     let mut rows = Vec::new();
     for (label, reference) in [("with a reference", Some(&reference)), ("without", None)] {
-        let filtered = prices(&filtered, reference);
+        let disturbed = prices(&disturbed, reference);
         let row = |(key @ (mechanism, event), plain)| Row {
             name: format!("{boot} {mechanism} {event}, {label}"),
             plain,
-            filtered: filtered.get(&key).copied(),
+            disturbed: disturbed.get(&key).copied(),
         };
         rows.extend(prices(&plain, reference).into_iter().map(row));
     }

@@ -1,0 +1,198 @@
+# Needs shares.yml and comparisons.yml. docs/alerts.md says when each alert resolves.
+#
+# One rollout can set off many of these. The less an alert says, the longer its `for`, so that the
+# most telling one comes first and alertmanager.yml can hold back the rest.
+groups:
+  - name: mitax-updates
+    interval: 1m
+    rules:
+      # The daemon has tested the rise for significance already. Its last verdict stands while the
+      # host reboots.
+      - alert: MitaxHostRegressed
+        expr: |
+          max without (state) (
+            mitax_update_info{state="regressed"}
+            or (last_over_time(mitax_update_info{state="regressed"}[15m])
+              unless on (instance) mitax_update_info{state!="measuring"}))
+          * on (instance) group_left () last_over_time(mitax_update_tax_ratio{when="after"}[15m])
+          * on (instance) group_left (cpu_model) topk by (instance) (1, last_over_time(mitax_info[15m]))
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            Since {{ $labels.kernel }}, {{ $labels.instance }} pays {{ $value | humanizePercentage }}
+            {{- range printf "last_over_time(mitax_update_tax_ratio{when='before',instance=%q}[15m])" $labels.instance | query }}
+            instead of {{ .Value | humanizePercentage }}{{ end }}.
+            {{- with $labels.turned_on }} {{ . }} turned on.{{ end }}
+            {{- with $labels.mechanism }} The cost of {{ . }} rose most.{{ end }}
+            {{- with $labels.cgroup }} {{ . }} pays most.{{ end }}
+          runbook_url: docs/runbook.md#mitaxhostregressed
+
+      - alert: MitaxServiceRegressed
+        expr: |
+          (mitax_update_cgroup_rise_ratio > 0.02 unless on (instance) mitax_update_info{state="regressed"})
+          * on (instance) group_left (cpu_model, kernel) instance:mitax_info:newest
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            Since {{ $labels.kernel }}, {{ $labels.cgroup }} on {{ $labels.instance }} needs
+            {{ $value | humanizePercentage }} more CPU for the same work.
+          runbook_url: docs/runbook.md#mitaxserviceregressed
+
+      # Only a cohort that is younger than its baseline, and only if its hosts cannot tell by themselves.
+      - alert: MitaxFleetRegressed
+        expr: |
+          max without (baseline) (cohort:mitax_regression:ratio_rate5m{baseline="past"})
+          and on (cpu_model, pool, rollout, fingerprint) (
+            min_over_time(cohort:mitax_hosts:timestamp[7d])
+              > on (cpu_model, pool, rollout) group_left ()
+                30 * 60 + (min_over_time(cohort:mitax_hosts:timestamp[7d]) and ignoring (baseline) baseline:mitax_cohort:info))
+          unless on (cpu_model, pool, rollout, fingerprint)
+            (mitax_info and on (instance) mitax_update_info{state=~"regressed|accepted"})
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            On {{ $labels.kernel }} ({{ $labels.mitigation_mode }}), {{ $labels.cpu_model }} hosts lose
+            {{ $value | humanizePercentage }} more of their busy CPU than the same work would on
+            {{ $labels.baseline_kernel }} ({{ $labels.baseline_mode }}). The cost of {{ $labels.mechanism }} rose most.
+          runbook_url: docs/runbook.md#mitaxfleetregressed
+
+      - alert: MitaxCanaryWorse
+        expr: max without (baseline) (cohort:mitax_regression:ratio_rate5m{baseline="control"})
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            On {{ $labels.kernel }} ({{ $labels.mitigation_mode }}), the canaries lose
+            {{ $value | humanizePercentage }} more of their busy CPU than the same work would in the control group, on
+            {{ $labels.baseline_kernel }} ({{ $labels.baseline_mode }}). The cost of {{ $labels.mechanism }} rose most.
+          runbook_url: docs/runbook.md#mitaxcanaryworse
+
+      - alert: MitaxUpdateToCheck
+        expr: |
+          max without (state, mechanism, cgroup) (mitax_update_info{state="check"})
+          * on (instance) group_left (cpu_model) instance:mitax_info:newest
+        for: 20m
+        labels: { severity: info }
+        annotations:
+          summary: >-
+            {{ $labels.instance }} changed ({{ $labels.changed }}) in a way that mitax cannot price.
+            {{- with $labels.turned_on }} {{ . }} turned on.{{ end }}
+            {{- range printf "mitax_update_cpu_per_entry_change_ratio{instance=%q}" $labels.instance | query }}
+            CPU time per kernel entry moved by {{ .Value | humanizePercentage }}, which traffic can do too.{{ end }}
+          runbook_url: docs/runbook.md#mitaxupdatetocheck
+
+      - alert: MitaxModeChanged
+        expr: |
+          instance:mitax_info:newest
+          * on (instance) group_left (previous_mode) label_replace(
+            1 + 0 * topk by (instance) (1,
+              max_over_time(instance:mitax_info:timestamp[6h])
+                unless on (instance, mitigation_mode) instance:mitax_info:newest),
+            "previous_mode", "$1", "mitigation_mode", "(.*)")
+        for: 25m
+        labels: { severity: info }
+        annotations:
+          summary: "{{ $labels.instance }} went from {{ $labels.previous_mode }} to {{ $labels.mitigation_mode }}."
+          runbook_url: docs/runbook.md#mitaxmodechanged
+
+  - name: mitax-hosts
+    interval: 1m
+    rules:
+      # In the last day, the host was seen without the vulnerability. For a host with a new name, its
+      # whole pool was. The counts are of minutes.
+      - alert: MitaxBecameVulnerable
+        expr: |
+          instance_vulnerability:mitax_vulnerable:info
+            * on (instance) group_left (cpu_model, kernel) instance:mitax_info:newest
+          and on (instance, vulnerability) (
+            sum by (instance, vulnerability) (count_over_time(instance_vulnerability:mitax_vulnerable:info[1d])) + 5
+              < on (instance) group_left () sum by (instance) (count_over_time(instance:mitax_info:timestamp[1d]))
+            or
+            sum by (instance, vulnerability) (
+              instance_vulnerability:mitax_vulnerable:info
+                * on (instance) group_left (cpu_model) instance:mitax_info:newest
+              and on (cpu_model, pool, vulnerability)
+                count_over_time(pool_vulnerability:mitax_vulnerable_hosts:count[1d]) + 5
+                  < on (cpu_model, pool) group_left () count_over_time(pool:mitax_hosts:count[1d])))
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "On {{ $labels.kernel }}, {{ $labels.instance }} is now vulnerable to {{ $labels.vulnerability }}."
+          runbook_url: docs/runbook.md#mitaxbecamevulnerable
+
+      # Its prices differ, or under a quarter of its peers share its mode.
+      - alert: MitaxDiffersFromPeers
+        expr: |
+          instance:mitax_peer_difference:ratio_rate5m
+            * on (instance) group_left (cpu_model, kernel, mitigation_mode) instance:mitax_info:newest
+          and on (instance) (
+            (abs(instance:mitax_peer_difference:ratio_rate5m) > 0.01 > instance:mitax_tax:ratio_rate5m / 3)
+            or on (instance) (instance:mitax_info:newest and on (cpu_model, pool, rollout, mitigation_mode)
+              sum by (cpu_model, pool, rollout, mitigation_mode) (cohort:mitax_hosts:count)
+                < on (cpu_model, pool, rollout) group_left ()
+                  sum by (cpu_model, pool, rollout) (cohort:mitax_hosts:count) / 4))
+          and on (cpu_model, pool, rollout) sum by (cpu_model, pool, rollout) (cohort:mitax_hosts:count) >= 3
+        for: 1h
+        labels: { severity: info }
+        annotations:
+          summary: >-
+            {{ $labels.instance }} runs {{ $labels.kernel }} ({{ $labels.mitigation_mode }}) and differs from its peers on
+            {{ $labels.cpu_model }}. Its tax less theirs, for the same work, is {{ $value | humanizePercentage }} of its busy CPU.
+          runbook_url: docs/runbook.md#mitaxdiffersfrompeers
+
+      # The lower bound, so that it is certain. An idle host's share can be high and cost nothing.
+      - alert: MitaxTaxHigh
+        expr: |
+          (instance:mitax_tax_lower:ratio_rate5m > 0.05 and instance:mitax_busy_cores:rate5m > 0.5)
+          * on (instance) group_left (cpu_model) instance:mitax_info:newest
+        for: 1h
+        labels: { severity: info }
+        annotations:
+          summary: "{{ $labels.instance }} loses at least {{ $value | humanizePercentage }} of its busy CPU to mitigations."
+          runbook_url: docs/runbook.md#mitaxtaxhigh
+
+  - name: mitax-itself
+    interval: 1m
+    rules:
+      - alert: MitaxDown
+        expr: up{job="mitax"} == 0 or absent(up{job="mitax"})
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "Prometheus cannot scrape mitax on {{ or $labels.instance \"any host\" }}."
+          runbook_url: docs/runbook.md#mitaxdown
+
+      - alert: MitaxBlind
+        expr: |
+          mitax_probe_up == 0
+          or on (instance) (max without (version) (mitax_build_info) unless on (instance) mitax_tax_upper_seconds_total)
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            mitax on {{ $labels.instance }}
+            {{ with $labels.probe }}has lost its {{ . }} probe{{ else }}cannot measure the tax{{ end }}.
+          runbook_url: docs/runbook.md#mitaxblind
+
+      - alert: MitaxHistoryNotSaved
+        expr: mitax_history_up == 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "mitax on {{ $labels.instance }} cannot save its history, so it may miss the next regression."
+          runbook_url: docs/runbook.md#mitaxhistorynotsaved
+
+      # The budget is a share of one CPU. The probes' and the sampler's time is spread over all of them.
+      - alert: MitaxOverBudget
+        expr: |
+          sum without (probe) (
+            rate(mitax_overhead_seconds_total{probe=~"daemon|calibration"}[15m])
+            or rate(mitax_overhead_seconds_total[15m]) / ignoring (probe) group_left () mitax_cpus)
+          > mitax_overhead_budget_ratio
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "mitax on {{ $labels.instance }} takes {{ $value | humanizePercentage }} of a CPU, which is over its budget."
+          runbook_url: docs/runbook.md#mitaxoverbudget

@@ -1,0 +1,87 @@
+# Changes of mode, vulnerabilities, and a high tax.
+rule_files: [../shares.yml, ../comparisons.yml, ../alerts.yml]
+group_eval_order: [mitax-shares, mitax-comparisons, mitax-updates, mitax-hosts, mitax-itself]
+
+tests:
+  - name: a new mode fires for six hours, and a new kernel or a plain reboot does not
+    interval: 1m
+    input_series:
+      - { series: 'mitax_info{instance="a", mitigation_mode="retpoline"}', values: 1x9 stale }
+      - { series: 'mitax_info{instance="a", mitigation_mode="ibrs"}', values: _x14 1x370 }
+      - { series: 'mitax_info{instance="b", kernel="6.1", mitigation_mode="kpti"}', values: 1x9 stale }
+      - { series: 'mitax_info{instance="b", kernel="6.12", mitigation_mode="kpti"}', values: _x14 1x370 }
+      - { series: 'mitax_info{instance="c", mitigation_mode="kpti"}', values: 1x9 stale _x3 1x370 }
+    alert_rule_test:
+      - alertname: MitaxModeChanged
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: { severity: info, instance: a, mitigation_mode: ibrs, previous_mode: retpoline }
+            exp_annotations:
+              summary: a went from retpoline to ibrs.
+              runbook_url: docs/runbook.md#mitaxmodechanged
+      - { alertname: MitaxModeChanged, eval_time: 6h10m, exp_alerts: [] }
+
+  - name: a host becomes vulnerable and is fixed, beside one that always was, through a reboot
+    interval: 1m
+    input_series:
+      - { series: 'mitax_info{instance="a", kernel="6.1"}', values: 1x9 stale _x19 1x9 }
+      - { series: 'mitax_info{instance="a", kernel="6.12"}', values: _x12 1x17 stale }
+      - { series: 'mitax_vulnerability_info{instance="a", vulnerability="mds", state="mitigated"}', values: 1x9 stale }
+      - series: 'mitax_vulnerability_info{instance="a", vulnerability="mds", state="vulnerable"}'
+        values: _x12 1x17 stale
+      - { series: 'mitax_info{instance="b"}', values: 1x4 stale _x9 1x25 }
+      - series: 'mitax_vulnerability_info{instance="b", vulnerability="mds", state="vulnerable", mitigation_mode="kpti"}'
+        values: 1x4 stale
+      - series: 'mitax_vulnerability_info{instance="b", vulnerability="mds", state="vulnerable", mitigation_mode="ibrs"}'
+        values: _x15 1x25
+    alert_rule_test:
+      - alertname: MitaxBecameVulnerable
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a, kernel: "6.12", vulnerability: mds }
+            exp_annotations:
+              summary: On 6.12, a is now vulnerable to mds.
+              runbook_url: docs/runbook.md#mitaxbecamevulnerable
+      - { alertname: MitaxBecameVulnerable, eval_time: 30m, exp_alerts: [] }
+
+  - name: a reimaged host is compared with its pool's past
+    interval: 1m
+    input_series:
+      - { series: 'mitax_info{instance="web-1", pool="web"}', values: 1x9 stale }
+      - { series: 'mitax_info{instance="web-2", pool="web"}', values: _x12 1x9 }
+      - series: 'mitax_vulnerability_info{instance="web-2", pool="web", vulnerability="mds", state="vulnerable"}'
+        values: _x12 1x9
+      - { series: 'mitax_info{instance="hpc-1", pool="hpc"}', values: 1x9 stale }
+      - series: 'mitax_vulnerability_info{instance="hpc-1", pool="hpc", vulnerability="mds", state="vulnerable"}'
+        values: 1x9 stale
+      - { series: 'mitax_info{instance="hpc-2", pool="hpc"}', values: _x12 1x9 }
+      - series: 'mitax_vulnerability_info{instance="hpc-2", pool="hpc", vulnerability="mds", state="vulnerable"}'
+        values: _x12 1x9
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="MitaxBecameVulnerable", alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{ labels: '{instance="web-2"}', value: 1 }]
+
+  - name: a high tax fires, unless the host is idle or the tax is uncertain
+    interval: 1m
+    input_series:
+      - { series: 'mitax_info{instance="high"}', values: 1x65 }
+      - { series: 'mitax_cpu_busy_seconds_total{instance="high"}', values: 0+60x65 }
+      - { series: 'mitax_tax_seconds_total{instance="high"}', values: 0+6x65 }
+      - { series: 'mitax_tax_lower_seconds_total{instance="high"}', values: 0+4.8x65 }
+      - { series: 'mitax_info{instance="idle"}', values: 1x65 }
+      - { series: 'mitax_cpu_busy_seconds_total{instance="idle"}', values: 0+1x65 }
+      - { series: 'mitax_tax_seconds_total{instance="idle"}', values: 0+0.3x65 }
+      - { series: 'mitax_tax_lower_seconds_total{instance="idle"}', values: 0+0.2x65 }
+      - { series: 'mitax_info{instance="uncertain"}', values: 1x65 }
+      - { series: 'mitax_cpu_busy_seconds_total{instance="uncertain"}', values: 0+60x65 }
+      - { series: 'mitax_tax_seconds_total{instance="uncertain"}', values: 0+12x65 }
+      - { series: 'mitax_tax_lower_seconds_total{instance="uncertain"}', values: 0+0.6x65 }
+    alert_rule_test:
+      - alertname: MitaxTaxHigh
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: { severity: info, instance: high }
+            exp_annotations:
+              summary: high loses at least 8% of its busy CPU to mitigations.
+              runbook_url: docs/runbook.md#mitaxtaxhigh

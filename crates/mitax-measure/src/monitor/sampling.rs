@@ -1,0 +1,35 @@
+//! The running sampler, and a watch on it: a CPU that goes offline loses its perf events for good.
+
+use mitax_host::counters::Counters;
+
+use crate::probes::{Attachment, Probes};
+
+/// A CPU that was busy for this many periods without a tick has no sampler.
+const SILENT_PERIODS: f64 = 10.0;
+
+pub struct Sampling {
+    _attachment: Attachment,
+    period_seconds: f64,
+    ticks: Vec<u64>,
+}
+
+impl Sampling {
+    pub fn start(probes: &mut Probes, period_seconds: f64) -> Option<Self> {
+        Some(Self {
+            _attachment: probes.start_sampler(period_seconds)?,
+            period_seconds,
+            ticks: probes.ticks_by_cpu().to_vec(),
+        })
+    }
+
+    /// A CPU that worked unsampled in `interval`, which is the time since the last call.
+    pub fn missed_cpu(&mut self, probes: &Probes, interval: &Counters) -> Option<usize> {
+        let before = std::mem::replace(&mut self.ticks, probes.ticks_by_cpu().to_vec());
+        let mut cpus = interval.cpus.iter();
+        let (&missed, _) = cpus.find(|&(&cpu, time)| {
+            time.busy_seconds > SILENT_PERIODS * self.period_seconds
+                && self.ticks.get(cpu) == before.get(cpu)
+        })?;
+        Some(missed)
+    }
+}

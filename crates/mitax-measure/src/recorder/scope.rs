@@ -1,0 +1,177 @@
+//! Whose work a recording counts.
+
+use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+use std::{fs, io, process};
+
+use mitax_ebpf::OWNER_COMMAND;
+use mitax_host::Roots;
+use tracing::warn;
+
+use super::account::Used;
+
+pub enum Scope {
+    Command,
+    Host,
+    Cgroup(Cgroup),
+}
+
+/// A cgroup and those below it. It is known by its path, so it outlasts a service's restart.
+pub struct Cgroup {
+    /// From the root of the hierarchy.
+    pub path: PathBuf,
+    directory: PathBuf,
+    /// By id, whether each cgroup that has been seen is one of these.
+    members: HashMap<u64, bool>,
+    walked_in_batch: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Reading {
+    id: u64,
+    cpu_seconds: f64,
+    user_seconds: f64,
+}
+
+impl Scope {
+    pub fn cgroup(&self) -> Option<&Cgroup> {
+        match self {
+            Self::Cgroup(cgroup) => Some(cgroup),
+            Self::Command | Self::Host => None,
+        }
+    }
+
+    /// Allows one more walk of the tree.
+    pub(super) fn begin_batch(&mut self) {
+        if let Self::Cgroup(cgroup) = self {
+            cgroup.walked_in_batch = false;
+        }
+    }
+
+    pub(super) fn includes(&mut self, owner: u64) -> bool {
+        match self {
+            Self::Command => owner == OWNER_COMMAND,
+            Self::Host => true,
+            Self::Cgroup(cgroup) => cgroup.includes(owner),
+        }
+    }
+}
+
+impl Cgroup {
+    /// The path is as `/proc/PID/cgroup` has it, or with the mount point before it.
+    pub fn open(roots: &Roots, path: &Path) -> io::Result<Self> {
+        let mounts = ["fs/cgroup", "fs/cgroup/unified"].map(|mount| roots.sysfs.join(mount));
+        let mount = (mounts
+            .iter()
+            .find(|mount| mount.join("cgroup.controllers").exists()))
+        .ok_or_else(|| io::Error::other("no cgroup v2 hierarchy is mounted"))?;
+        let below = path.strip_prefix(mount).unwrap_or(path).components();
+        let below: PathBuf = below.filter(|part| *part != Component::RootDir).collect();
+        let cgroup = Self {
+            path: Path::new("/").join(&below),
+            directory: mount.join(&below),
+            members: HashMap::new(),
+            walked_in_batch: false,
+        };
+        if cgroup.read().is_none() {
+            return Err(io::Error::other(format!(
+                "{} has no such cgroup; `systemctl show -P ControlGroup UNIT` gives a service's",
+                mount.display()
+            )));
+        }
+        Ok(cgroup)
+    }
+
+    pub(super) fn read(&self) -> Option<Reading> {
+        let stat = fs::read_to_string(self.directory.join("cpu.stat")).ok()?;
+        let seconds = |key| {
+            let value = stat.lines().find_map(|line| line.strip_prefix(key))?;
+            Some(value.parse::<f64>().ok()? / 1e6)
+        };
+        Some(Reading {
+            id: fs::metadata(&self.directory).ok()?.ino(),
+            cpu_seconds: seconds("usage_usec ")?,
+            user_seconds: seconds("user_usec ")?,
+        })
+    }
+
+    /// `None` if the cgroup went, and its account with it.
+    pub(super) fn used_since(&self, before: Option<Reading>, own_seconds: f64) -> Option<Used> {
+        let readings = before.zip(self.read());
+        let Some((before, now)) = readings.filter(|(before, now)| before.id == now.id) else {
+            warn!("the cgroup was removed, so this run's CPU time comes from samples alone");
+            return None;
+        };
+        let used = Used {
+            cpu_seconds: now.cpu_seconds - before.cpu_seconds,
+            user_seconds: now.user_seconds - before.user_seconds,
+            ..Used::default()
+        };
+        Some(used.less(if self.holds_mitax() { own_seconds } else { 0.0 }))
+    }
+
+    fn includes(&mut self, id: u64) -> bool {
+        if !self.members.contains_key(&id) && !self.walked_in_batch {
+            self.walked_in_batch = true;
+            let found = self.tree().into_iter().flat_map(fs::metadata);
+            self.members.extend(found.map(|found| (found.ino(), true)));
+        }
+        *self.members.entry(id).or_default()
+    }
+
+    fn holds_mitax(&self) -> bool {
+        let own = process::id().to_string();
+        let tree = self.tree().into_iter();
+        let mut lists = tree.flat_map(|cgroup| fs::read_to_string(cgroup.join("cgroup.procs")));
+        lists.any(|list| list.lines().any(|pid| pid == own))
+    }
+
+    fn tree(&self) -> Vec<PathBuf> {
+        let mut found = vec![self.directory.clone()];
+        let mut visited = 0;
+        while let Some(directory) = found.get(visited) {
+            let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+            let children =
+                entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            found.extend(children.map(|child| child.path()));
+            visited += 1;
+        }
+        found
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cgroup_includes_its_children_even_late_ones_and_no_sibling() -> io::Result<()> {
+        let sysfs = tempfile::tempdir()?;
+        let mount = sysfs.path().join("fs/cgroup");
+        let create = |name| {
+            fs::create_dir_all(mount.join(name))?;
+            fs::write(
+                mount.join(name).join("cpu.stat"),
+                "usage_usec 5\nuser_usec 3\n",
+            )?;
+            fs::metadata(mount.join(name)).map(|directory| directory.ino())
+        };
+        let ids = [create("web")?, create("web/a")?, create("web2")?];
+        fs::write(mount.join("cgroup.controllers"), "")?;
+        let roots = Roots {
+            sysfs: sysfs.path().into(),
+            ..Roots::default()
+        };
+        assert!(Cgroup::open(&roots, Path::new("/db")).is_err());
+        for path in ["web".into(), "/web/".into(), mount.join("web")] {
+            assert_eq!(Cgroup::open(&roots, &path)?.path.as_os_str(), "/web");
+        }
+        let mut scope = Scope::Cgroup(Cgroup::open(&roots, Path::new("/web"))?);
+        assert_eq!(ids.map(|id| scope.includes(id)), [true, true, false]);
+        let late = create("web/a/late")?;
+        scope.begin_batch();
+        assert!(scope.includes(late));
+        Ok(())
+    }
+}

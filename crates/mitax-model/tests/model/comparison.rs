@@ -1,0 +1,96 @@
+use mitax_model::comparison::{Comparison, Metric, Side, Verdict};
+use mitax_model::estimate::Estimate;
+use mitax_model::event::Event;
+use mitax_model::mechanism::Mechanism::{self, BufferClear, Eibrs};
+use mitax_model::mechanism::Policy::Always;
+use mitax_model::recording::Recording;
+
+use crate::fixtures::{assert_close, profile, recording, syscalls};
+
+/// Three runs, a little apart.
+fn recorded(mechanisms: &[Mechanism], count: f64, cpu_seconds: f64) -> Recording {
+    let runs = [0.999, 1.0, 1.001].map(|noise| {
+        let mut events = syscalls(count * noise);
+        events.insert(Event::CpuSecond, Estimate::exact(cpu_seconds * noise));
+        events
+    });
+    let active: Vec<_> = mechanisms.iter().map(|&name| (name, Always)).collect();
+    recording(&profile(&active), &runs)
+}
+
+fn compare(before: &Recording, after: &Recording) -> Comparison {
+    let [before, after] = [before, after].map(|side| Side::of_recording("it".into(), side));
+    Comparison::of(&before, &after).unwrap()
+}
+
+fn metric<'a>(comparison: &'a Comparison, name: &str) -> &'a Metric {
+    let mut metrics = comparison.metrics.iter();
+    metrics.find(|metric| metric.name == name).unwrap()
+}
+
+#[test]
+fn the_mitigations_explain_their_part_of_a_slowdown() {
+    let found = compare(
+        &recorded(&[], 1e6, 1.0),
+        &recorded(&[BufferClear], 1e6, 1.2),
+    );
+    assert_eq!(metric(&found, "cpu_seconds").verdict, Verdict::Worse);
+    assert_eq!(metric(&found, "syscalls").verdict, Verdict::NotSignificant);
+    assert_close(found.explained.as_ref().unwrap().ratio.unwrap(), 0.25);
+    assert_close(found.mechanisms[0].after_ratio.unwrap(), 0.05 / 1.2);
+    // From nothing, a relative limit would stop any tax at all.
+    assert_close(metric(&found, "tax_ratio").loss.unwrap(), 0.05 / 1.2);
+    assert_eq!(metric(&found, "tax_seconds").loss, None);
+    assert_eq!((found.paired, found.warnings), (None, vec![]));
+}
+
+#[test]
+fn a_change_of_tax_within_its_bounds_is_no_verdict_however_steady_the_runs() {
+    let [before, after] = [1e6, 1.05e6].map(|count| recorded(&[BufferClear], count, 1.0));
+    let found = compare(&before, &after);
+    let tax = metric(&found, "tax_seconds");
+    assert!(tax.p_value < Some(0.001));
+    assert_eq!(tax.verdict, Verdict::NotSignificant);
+    assert_eq!(found.explained.unwrap().ratio, None);
+}
+
+#[test]
+fn a_price_that_was_lost_is_no_improvement() {
+    let before = recorded(&[BufferClear], 1e6, 1.0);
+    let found = compare(&before, &recorded(&[BufferClear, Eibrs], 1e5, 1.0));
+    assert_eq!(metric(&found, "tax_ratio").verdict, Verdict::Lower);
+    assert_eq!(found.mechanisms[1].after_ratio, None);
+}
+
+#[test]
+fn other_causes_are_named_and_a_failed_run_is_left_out() {
+    let (before, mut after) = (recorded(&[], 1e6, 1.0), recorded(&[], 1e6, 1.0));
+    after.host.kernel = "6.13".into();
+    after.host.cpu_model = "Newer".into();
+    after.command = vec!["false".into()];
+    after.runs[2].exit_status = 1;
+    let found = compare(&before, &after);
+    assert_eq!(metric(&found, "cpu_seconds").after_runs.len(), 2);
+    let warnings = found.warnings.concat();
+    for part in [
+        "kernel differs",
+        "CPU differs",
+        "workload differs",
+        "1 of 3 runs failed",
+    ] {
+        assert!(warnings.contains(part), "no {part:?} in {warnings}");
+    }
+}
+
+#[test]
+fn more_load_on_a_live_host_is_not_worse() {
+    let [before, after] = [1.0, 5.0].map(|load| {
+        let mut host = recorded(&[BufferClear], 1e6 * load, load);
+        host.command.clear();
+        host
+    });
+    let found = compare(&before, &after);
+    assert_close(metric(&found, "cpu_cores").after, 2.5);
+    assert_eq!(metric(&found, "cpu_cores").verdict, Verdict::Higher);
+    assert!((found.metrics.iter()).all(|metric| metric.verdict != Verdict::Worse));
+}

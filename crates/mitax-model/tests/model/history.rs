@@ -1,0 +1,111 @@
+//! Which entry an update is measured against, and the limits of what is kept.
+
+use mitax_model::history::{History, MOST_ENTRIES};
+use mitax_model::measurements::Experiment;
+use mitax_model::mechanism::Mechanism;
+use mitax_model::snapshot::{Service, Snapshot};
+use mitax_model::update::{State, Update};
+
+use crate::fixtures::assert_close;
+use crate::update::{minute, timed};
+
+const CHEAP: &[Mechanism] = &[];
+const DEAR: &[Mechanism] = &[Mechanism::BufferClear];
+
+/// Returns the verdict, and the baseline's name.
+fn boot(history: &mut History, name: &str, mode: &[Mechanism], seconds: f64) -> (State, String) {
+    let mut snapshot = minute(&timed(mode, &[]), 10.0, 200_000.0);
+    snapshot.host.fingerprint = name.into();
+    // The wall clock runs backwards throughout.
+    let now = 1000 - history.entries.len() as u64;
+    history.enter(&snapshot.host, "boot", now);
+    let entry = history.current().unwrap();
+    entry.add(&Snapshot::default(), &snapshot, seconds, now);
+    let baseline = entry.baseline.clone().unwrap_or_default();
+    (Update::latest(&history.entries).unwrap().state, baseline)
+}
+
+fn regressed() -> History {
+    let mut history = History::default();
+    assert_eq!(boot(&mut history, "good", CHEAP, 60.0).0, State::NoBaseline);
+    assert_eq!(boot(&mut history, "bad", DEAR, 60.0).0, State::Regressed);
+    history
+}
+
+#[test]
+fn a_regression_outlasts_a_reboot_and_more_updates_than_are_kept() {
+    let mut history = regressed();
+    let updates = (0..2 * MOST_ENTRIES).map(|number| number.to_string());
+    for name in ["bad".to_owned()].into_iter().chain(updates) {
+        let verdict = boot(&mut history, &name, DEAR, 60.0);
+        assert_eq!(verdict, (State::Regressed, "good".into()));
+    }
+    assert_eq!(history.entries.len(), MOST_ENTRIES);
+}
+
+#[test]
+fn time_in_which_nothing_was_measured_dilutes_neither_the_tax_nor_a_regression() {
+    let mut history = History::default();
+    boot(&mut history, "good", CHEAP, 60.0);
+    let blind = Snapshot {
+        busy_seconds: Some(1e4),
+        ..Snapshot::default()
+    };
+    (history.current().unwrap()).add(&Snapshot::default(), &blind, 1e4, 0);
+    assert_close(history.entries[0].total().busy_seconds, 10.0);
+    assert_eq!(boot(&mut history, "bad", DEAR, 60.0).0, State::Regressed);
+}
+
+#[test]
+fn a_rollback_clears_it_and_the_next_attempt_raises_it_again() {
+    let mut history = regressed();
+    assert_eq!(boot(&mut history, "good", CHEAP, 1.0).0, State::RolledBack);
+    assert_eq!(boot(&mut history, "bad", DEAR, 1.0).0, State::Regressed);
+    assert_eq!(boot(&mut history, "fixed", CHEAP, 60.0).0, State::Unchanged);
+}
+
+#[test]
+fn a_cost_that_is_accepted_or_a_week_old_is_the_next_baseline() {
+    for (is_accepted, days) in [(true, 0.0), (false, 7.0)] {
+        let mut history = regressed();
+        assert_eq!(boot(&mut history, "bad", DEAR, 600.0).0, State::Regressed);
+        history.current().unwrap().accepted = is_accepted;
+        let seconds = days * 86_400.0;
+        assert_eq!(boot(&mut history, "bad", DEAR, seconds).0, State::Accepted);
+        let verdict = boot(&mut history, "next", DEAR, 60.0);
+        assert_eq!(verdict, (State::Unchanged, "bad".into()));
+    }
+}
+
+#[test]
+fn a_fingerprint_that_lasted_seconds_is_passed_over() {
+    let mut history = History::default();
+    boot(&mut history, "good", CHEAP, 60.0);
+    assert_eq!(boot(&mut history, "brief", DEAR, 5.0).0, State::Measuring);
+    let verdict = boot(&mut history, "bad", DEAR, 60.0);
+    assert_eq!(verdict, (State::Regressed, "good".into()));
+}
+
+#[test]
+fn an_entry_keeps_the_last_day_and_stops_growing() {
+    let mut history = History::default();
+    boot(&mut history, "host", DEAR, 30.0);
+    let entry = history.current().unwrap();
+    for step in 1..6000 {
+        let price = [(Experiment::BufferClear, f64::from(1 + step / 100))];
+        let busy_seconds = if step < 2500 { 30.0 } else { 3.0 };
+        let mut snapshot = minute(&timed(DEAR, &price), busy_seconds, 1e5);
+        let passing = Service {
+            cpu_seconds: 0.1,
+            ..Service::default()
+        };
+        snapshot.services.insert(format!("/job-{step}"), passing);
+        entry.add(&Snapshot::default(), &snapshot, 30.0, 0);
+    }
+    let total = entry.total();
+    assert!((24.0..27.0).contains(&(total.seconds / 3600.0)));
+    assert_close(total.busy_seconds / total.seconds, 0.1);
+    assert_close(entry.measured_seconds, 6000.0 * 30.0);
+    assert!(entry.services.contains_key("/db") && entry.is_plausible());
+    assert!(serde_json::to_vec(entry).unwrap().len() < 32 * 1024);
+}

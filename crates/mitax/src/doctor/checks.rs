@@ -1,0 +1,117 @@
+//! One check for each thing that the host can withhold.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+
+use mitax_host::cgroups::Names;
+use mitax_host::{Restrictions, Roots, counters, kvm, read_host};
+use mitax_model::snapshot::Probe;
+use procfs::KernelVersion;
+
+/// The kernel has one, whatever `--path.sysfs` says, and the loader reads it here.
+const BTF: &str = "/sys/kernel/btf/vmlinux";
+
+/// What was found, or else what is wrong and how to fix it.
+type Outcome = Result<String, String>;
+
+pub struct Check {
+    pub name: &'static str,
+    pub at_stake: &'static str,
+    pub outcome: Outcome,
+}
+
+/// `down` has the probes that failed when they were tried, which overrules what settings suggest.
+pub fn all(roots: &Roots, down: &BTreeMap<Probe, String>) -> Vec<Check> {
+    let allowed = Restrictions::read(roots);
+    let check = |name, at_stake, outcome| Check {
+        name,
+        at_stake,
+        outcome,
+    };
+    let unless = |obstacle: Option<&str>, found: &str| {
+        obstacle.map_or_else(|| Ok(found.to_owned()), |fix| Err(fix.to_owned()))
+    };
+    let on_perf_events = (allowed.on_perf_events()).filter(|_| down.contains_key(&Probe::Sampler));
+    let lockdown = allowed.lockdown.as_deref();
+    vec![
+        check("Kernel", "everything", kernel(roots)),
+        check("BTF", "address-space switches, opt-ins, `record`", btf()),
+        check(
+            "Capabilities",
+            "every probe; the mode and the kernel's own counters remain",
+            unless(allowed.on_probes(), "enough to load probes"),
+        ),
+        check(
+            "Lockdown",
+            "the price of retpolines and safe returns",
+            unless(
+                allowed.on_kernel_reads(),
+                lockdown.unwrap_or("not reported"),
+            ),
+        ),
+        check(
+            "Perf events",
+            "the sampler and the page-fault probe: thunks are unpriced, and the bounds widen",
+            unless(on_perf_events, "no setting is in the way"),
+        ),
+        check(
+            "Symbols",
+            "the price of thunks",
+            unless(allowed.on_symbols(), "visible"),
+        ),
+        check(
+            "Cgroups",
+            "the tax by service",
+            unless(Names::new(roots, 1).limit().as_deref(), "v2, all visible"),
+        ),
+        check("KVM", "the tax on guests' exits", guests(roots)),
+        check("Probes", "what those probes count", probes(down)),
+    ]
+}
+
+fn kernel(roots: &Roots) -> Outcome {
+    let host = read_host(roots).map_err(|error| format!("{:#}", anyhow::Error::from(error)))?;
+    let release = host.kernel;
+    match release.parse::<KernelVersion>() {
+        Ok(version) if version < KernelVersion::new(5, 10, 0) => {
+            Err(format!("{release} is too old: boot Linux 5.10 or later"))
+        }
+        _ => Ok(format!("{release}, mode {}", host.mitigations.mode)),
+    }
+}
+
+fn btf() -> Outcome {
+    File::open(BTF).map(|_| BTF.to_owned()).map_err(|cause| {
+        format!("cannot read {BTF}: {cause}; boot a kernel with CONFIG_DEBUG_INFO_BTF=y")
+    })
+}
+
+fn guests(roots: &Roots) -> Outcome {
+    let cpus = counters::read(roots).unwrap_or_default().cpus;
+    if kvm::read(roots).is_some() {
+        Ok("its statistics are readable".into())
+    } else if cpus.values().all(|cpu| cpu.guest_seconds == 0.0) {
+        Ok("no guest has run here".into())
+    } else {
+        Err(
+            "guests run here, but KVM's statistics are unreadable: mount debugfs, and run as \
+             root or grant CAP_DAC_READ_SEARCH"
+                .into(),
+        )
+    }
+}
+
+fn probes(down: &BTreeMap<Probe, String>) -> Outcome {
+    let causes: BTreeSet<_> = down.values().collect();
+    let line = |cause: &String| {
+        let probes = down.iter().filter(|(_, own)| *own == cause);
+        let names: Vec<_> = probes.map(|(probe, _)| probe.to_string()).collect();
+        format!("{}: {cause}", names.join(", "))
+    };
+    let lines: Vec<_> = causes.into_iter().map(line).collect();
+    if lines.is_empty() {
+        Ok("each one loads and attaches".into())
+    } else {
+        Err(lines.join("\n"))
+    }
+}

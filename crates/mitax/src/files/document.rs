@@ -1,0 +1,139 @@
+//! The JSON files that mitax writes and reads back. Each has a `kind` and a `format`.
+
+use std::path::Path;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use mitax_host::printable;
+use mitax_model::comparison::{self, Comparison};
+use mitax_model::estimate::Estimate;
+use mitax_model::history::{self, Entry};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{name_of, read_text};
+
+const MAX_KIB: u64 = 16 * 1024;
+
+pub trait Stored: DeserializeOwned {
+    const KIND: &str;
+    const FORMAT: u32;
+    /// The command that writes one.
+    const WRITER: &str;
+    const MAX_KIB: u64 = MAX_KIB;
+
+    /// What must hold beyond the types.
+    fn check(&self) -> anyhow::Result<()>;
+}
+
+pub fn read<File: Stored>(path: &Path) -> anyhow::Result<File> {
+    read_text(path, File::MAX_KIB)
+        .and_then(|text| parse(&text))
+        .with_context(|| cannot_use::<File>(&name_of(path)))
+}
+
+/// A file that may be one of several kinds, or no JSON at all.
+pub struct Document {
+    pub name: String,
+    pub text: String,
+    kind: Option<String>,
+}
+
+impl Document {
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            kind: String,
+        }
+        let name = name_of(path);
+        let text = read_text(path, MAX_KIB).with_context(|| format!("cannot read {name}"))?;
+        let header = serde_json::from_str::<Header>(&text).ok();
+        let kind = header.map(|header| header.kind);
+        Ok(Self { name, text, kind })
+    }
+
+    /// `None` also for a file that is cut short, which [`Self::parse`] then says.
+    pub fn kind(&self) -> Option<&str> {
+        self.kind.as_deref()
+    }
+
+    pub fn parse<File: Stored>(&self) -> anyhow::Result<File> {
+        parse(&self.text).with_context(|| cannot_use::<File>(&self.name))
+    }
+}
+
+fn cannot_use<File: Stored>(name: &str) -> String {
+    format!("cannot use the {} {name}", File::KIND)
+}
+
+fn parse<File: Stored>(text: &str) -> anyhow::Result<File> {
+    let advice = format!("`{}` writes one", File::WRITER);
+    let document = serde_json::from_str(text).map_err(|error| not_json(text, &error, &advice))?;
+    // The kind and the format come first, since they explain any other mismatch.
+    check_header::<File>(&document, &advice)?;
+    let file: File = serde_path_to_error::deserialize(document)
+        .map_err(|error| anyhow!("it is damaged: {}", printable(error.to_string())))?;
+    file.check().context("it is damaged")?;
+    Ok(file)
+}
+
+fn not_json(text: &str, error: &serde_json::Error, advice: &str) -> anyhow::Error {
+    if text.trim().is_empty() {
+        anyhow!("it is empty; {advice}")
+    } else if error.is_eof() {
+        anyhow!("it is cut short at line {}: copy it again", error.line())
+    } else {
+        anyhow!("it is not JSON ({error}); {advice}")
+    }
+}
+
+fn check_header<File: Stored>(document: &Value, advice: &str) -> anyhow::Result<()> {
+    let (wanted, known) = (File::KIND, u64::from(File::FORMAT));
+    match document["kind"].as_str() {
+        Some(kind) if kind == wanted => {}
+        Some(other) => bail!("it is a {other:?}, not a {wanted}; {advice}"),
+        None => bail!("it has no \"kind\", so it is not a {wanted}; {advice}"),
+    }
+    match document["format"].as_u64() {
+        Some(format) if format == known => Ok(()),
+        Some(format) if format > known => bail!(
+            "it has format {format}, and this mitax reads format {known}: \
+             upgrade mitax, or make it again with this one"
+        ),
+        _ => bail!("it is damaged: \"format\" should be the number {known}"),
+    }
+}
+
+pub(super) fn check_bounds<Unit: Copy>(
+    place: &str,
+    estimate: Estimate<Unit>,
+) -> anyhow::Result<()> {
+    let (lower, value, upper) = (estimate.lower, estimate.value, estimate.upper);
+    ensure!(
+        [0.0, lower, value, upper].is_sorted(),
+        "{place}: expected 0 <= lower <= value <= upper, and found {lower:e}, {value:e} and {upper:e}"
+    );
+    Ok(())
+}
+
+impl Stored for Comparison {
+    const KIND: &str = comparison::KIND;
+    const FORMAT: u32 = comparison::FORMAT;
+    const WRITER: &str = "mitax compare A B --json";
+
+    fn check(&self) -> anyhow::Result<()> {
+        ensure!(!self.metrics.is_empty(), "it has no metrics");
+        Ok(())
+    }
+}
+
+impl Stored for Entry {
+    const KIND: &str = history::KIND;
+    const FORMAT: u32 = history::FORMAT;
+    const WRITER: &str = "mitax run";
+
+    fn check(&self) -> anyhow::Result<()> {
+        ensure!(self.is_plausible(), "it has a number out of range");
+        Ok(())
+    }
+}

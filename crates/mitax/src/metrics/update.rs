@@ -1,0 +1,104 @@
+//! What the last change of fingerprint did to the cost.
+
+use std::fmt::Display;
+
+use mitax_model::snapshot::Snapshot;
+use mitax_model::update::{Effect, Update};
+
+use super::family::{Family, Series};
+
+pub fn families(snapshot: &Snapshot) -> Vec<Family> {
+    let update = snapshot.update.as_ref();
+    let mut families = vec![
+        Family::gauge(
+            "mitax_history_up",
+            "Whether the history could be saved.",
+            (snapshot.history_is_saved).map(|is_saved| Series::new(f64::from(is_saved))),
+        ),
+        Family::gauge(
+            "mitax_update_info",
+            "The verdict on this fingerprint against its baseline, and what changed.",
+            update.map(info),
+        ),
+        Family::gauge(
+            "mitax_update_timestamp_seconds",
+            "When this fingerprint took over.",
+            update.map(|update| Series::new(update.since as f64)),
+        ),
+    ];
+    let effect = update.and_then(|update| update.effect.as_ref());
+    families.extend(effect.into_iter().flat_map(sizes));
+    families
+}
+
+fn info(update: &Update) -> Series<f64> {
+    let (change, effect) = (update.change.iter(), update.effect.iter());
+    let labels = [
+        (
+            "baseline_kernel",
+            joined(change.clone().map(|it| &it.baseline_kernel)),
+        ),
+        (
+            "baseline_fingerprint",
+            joined(change.clone().map(|it| &it.baseline_fingerprint)),
+        ),
+        ("changed", joined(change.clone().flat_map(|it| &it.changed))),
+        (
+            "turned_on",
+            joined(change.clone().flat_map(|it| &it.turned_on)),
+        ),
+        ("turned_off", joined(change.flat_map(|it| &it.turned_off))),
+        (
+            "mechanism",
+            joined(effect.clone().filter_map(|it| it.main_mechanism)),
+        ),
+        (
+            "cgroup",
+            joined(effect.filter_map(|it| it.main_service.as_ref())),
+        ),
+    ];
+    let series = (Series::new(1.0).label("state", update.state)).label("kernel", &update.kernel);
+    (labels.into_iter()).fold(series, |series, (name, value)| series.label(name, value))
+}
+
+fn joined(parts: impl Iterator<Item = impl Display>) -> String {
+    let parts: Vec<_> = parts.map(|part| part.to_string()).collect();
+    parts.join("+")
+}
+
+fn sizes(effect: &Effect) -> [Family; 6] {
+    [
+        Family::gauge(
+            "mitax_update_tax_ratio",
+            "Tax over busy time of the baseline's workload, at the costs before and after.",
+            [("before", effect.before), ("after", effect.after)]
+                .map(|(when, share)| Series::new(share).label("when", when)),
+        ),
+        Family::gauge(
+            "mitax_update_rise_ratio",
+            "CPU time that the baseline's workload needs more now, over its busy time.",
+            (effect.mechanisms.iter())
+                .map(|(mechanism, rise)| Series::new(rise.value).label("mechanism", mechanism)),
+        ),
+        Family::gauge(
+            "mitax_update_rise_lower_ratio",
+            "Lower bound of the rise of all mechanisms.",
+            [Series::new(effect.rise.lower)],
+        ),
+        Family::gauge(
+            "mitax_update_rise_upper_ratio",
+            "Upper bound of the rise of all mechanisms.",
+            [Series::new(effect.rise.upper)],
+        ),
+        Family::gauge(
+            "mitax_update_cgroup_rise_ratio",
+            "CPU time that a cgroup's old workload needs more now, over its own CPU time.",
+            (effect.services.iter()).map(|(name, &rise)| Series::new(rise).label("cgroup", name)),
+        ),
+        Family::gauge(
+            "mitax_update_cpu_per_entry_change_ratio",
+            "Change of busy time for each kernel entry. Traffic moves it too.",
+            effect.cpu_per_entry_change.map(Series::new),
+        ),
+    ]
+}

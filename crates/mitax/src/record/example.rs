@@ -1,0 +1,28 @@
+//! A made-up recording, for the tests of what shows one or reads one.
+
+use mitax_model::estimate::Estimate;
+use mitax_model::event::{Event, Events};
+use mitax_model::recording::{EventSummary, RecordedTax, Recording, Run};
+
+/// Each run is its CPU time and, if they were counted, its syscalls.
+pub fn recording(runs: &[(f64, Option<f64>)]) -> Recording {
+    let profile = crate::example::profile();
+    let run = |&(cpu_seconds, syscalls): &(f64, Option<f64>)| {
+        let mut counts = Events::from_iter(syscalls.map(|n| (Event::Syscall, Estimate::exact(n))));
+        if cpu_seconds > 0.0 {
+            counts.insert(Event::CpuSecond, Estimate::exact(cpu_seconds));
+        }
+        Run {
+            exit_status: 0,
+            wall_seconds: 9.0,
+            cpu_seconds,
+            overhead_seconds: 0.5,
+            kernel_seconds: None,
+            events: EventSummary::of(&counts, &profile.host),
+            tax: RecordedTax::of(&counts, &profile),
+            counts,
+        }
+    };
+    let runs = runs.iter().map(run).collect();
+    Recording::new(Vec::new(), false, profile, runs)
+}

@@ -1,0 +1,29 @@
+//! Readiness and the watchdog. Outside a systemd service these do nothing.
+
+use std::time::Duration;
+
+use sd_notify::NotifyState;
+use tracing::warn;
+
+/// The watchdog is fed once an interval, so it has to wait that much longer.
+pub fn ready(interval: Duration) {
+    let patience = sd_notify::watchdog_enabled()
+        .map(|limit| u32::try_from((limit + interval).as_micros()).unwrap_or(u32::MAX));
+    let states = patience.map(NotifyState::WatchdogUsec).into_iter();
+    notify(&states.chain([NotifyState::Ready]).collect::<Vec<_>>());
+}
+
+pub fn feed_watchdog() {
+    notify(&[NotifyState::Watchdog]);
+}
+
+/// One line for `systemctl status`.
+pub fn show(status: &str) {
+    notify(&[NotifyState::Status(&mitax_host::printable(status))]);
+}
+
+fn notify(states: &[NotifyState]) {
+    if let Err(cause) = sd_notify::notify(states) {
+        warn!(%cause, "cannot notify systemd");
+    }
+}

@@ -1,0 +1,69 @@
+//! A made-up daemon for the tests of the views, whose counters grow at a steady rate.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use mitax_model::snapshot::{Service, Snapshot};
+use mitax_model::tax::Tax;
+
+use super::{Live, Recent};
+
+/// A name that would run a script, clear a terminal and reverse the text after it.
+pub const HOSTILE: &str = "/<script>alert(1)</script>\x1b[2J\u{202e}";
+pub const HOSTILE_AS_TEXT: &str = r"/<script>alert(1)</script>\u{1b}[2J\u{202e}";
+
+/// Two CPUs are busy, and 4% of that is tax. Redis pays most, and `HOSTILE` the highest share.
+pub fn snapshot_after(seconds: u32) -> Snapshot {
+    let mut snapshot = crate::example::snapshot();
+    let whole = snapshot.totals.tax.take().unwrap();
+    // The example is of 100 busy seconds.
+    let elapsed = f64::from(seconds) / 50.0;
+    let part_of_tax = |part: f64| Tax {
+        total: whole.total * (part * elapsed),
+        mechanisms: (whole.mechanisms.iter())
+            .map(|(&name, &seconds)| (name, seconds * (part * elapsed)))
+            .collect(),
+        unpriced: whole.unpriced.clone(),
+    };
+    let service = |cpu_seconds: f64, part| {
+        let exposed = crate::example::service().exposed_seconds.into_iter();
+        Service {
+            cpu_seconds: cpu_seconds * elapsed,
+            tax: Some(part_of_tax(part)),
+            exposed_seconds: exposed
+                .map(|(name, seconds)| (name, seconds * cpu_seconds / 60.0 * elapsed))
+                .collect(),
+            ..Service::default()
+        }
+    };
+    snapshot.busy_seconds = Some(100.0 * elapsed);
+    snapshot.totals.tax = (seconds > 0).then(|| part_of_tax(1.0));
+    snapshot.services = [
+        ("/system.slice/redis.service".into(), service(25.0, 0.625)),
+        (HOSTILE.into(), service(6.25, 0.25)),
+        ("/system.slice/batch.service".into(), service(68.75, 0.125)),
+    ]
+    .into();
+    for overhead in snapshot.overhead_seconds.values_mut() {
+        *overhead *= elapsed;
+    }
+    snapshot
+}
+
+/// The view after these snapshots, each with the second that it was taken at.
+pub fn live_after(snapshots: impl IntoIterator<Item = (u32, Snapshot)>) -> Live {
+    let start = Instant::now();
+    let mut recent = Recent::new(Arc::new(snapshot_after(0)), start);
+    for (seconds, snapshot) in snapshots {
+        let at = start + Duration::from_secs(seconds.into());
+        recent.add(Arc::new(snapshot), at);
+    }
+    Live {
+        hostname: "db-1".into(),
+        ..recent.live()
+    }
+}
+
+pub fn live() -> Live {
+    live_after([25, 50].map(|seconds| (seconds, snapshot_after(seconds))))
+}

@@ -1,0 +1,146 @@
+//! `mitax compare` on tables, as a user runs it.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use expect_test::expect;
+use serde_json::{Value, json};
+
+const HEADER: &str = "name,value,unit,better\n";
+const BEFORE: &str = "get,100,k/s,higher\nget,102\nget,98\nset,50,k/s,higher\nset,60\nset,40\n";
+const AFTER: &str = "GET,90,k/s,higher\nGET,91\nGET,89\nset,40,k/s,higher\nset,50\nset,30\n";
+
+fn compare_in(directory: &Path, arguments: &[&str]) -> Output {
+    let mut mitax = Command::new(env!("CARGO_BIN_EXE_mitax"));
+    let mitax = mitax.current_dir(directory).arg("compare").args(arguments);
+    mitax.output().unwrap()
+}
+
+/// The exit status, and both streams.
+fn compare_files(before: &str, after: &str, flags: &[&str]) -> (i32, String) {
+    let directory = tempfile::tempdir().unwrap();
+    fs::write(directory.path().join("a"), before).unwrap();
+    fs::write(directory.path().join("b"), after).unwrap();
+    let output = compare_in(directory.path(), &[&["a", "b"], flags].concat());
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    (output.status.code().unwrap(), text)
+}
+
+fn compare(before: &str, after: &str, flags: &[&str]) -> (i32, String) {
+    compare_files(
+        &format!("{HEADER}{before}"),
+        &format!("{HEADER}{after}"),
+        flags,
+    )
+}
+
+#[test]
+fn each_row_has_a_verdict_and_no_row_is_dropped() {
+    let (before, after) = (format!("{BEFORE}old,1\n"), format!("{AFTER}new\x1b[2J,1\n"));
+    expect![[r"
+        Before  a
+        After   b
+
+        METRIC  BEFORE     AFTER      CHANGE  95% INTERVAL      P      VERDICT
+        get     100.0 k/s  90.00 k/s  -10.0%  -13.7% to -6.0%   0.005  worse
+        set     50.00 k/s  40.00 k/s  -20.0%  -55.1% to +33.5%  0.288  not significant
+
+        Paired test across 2 rows, after less before: t infinite, p <0.001.
+        Only in a: old.
+        Only in b: new\u{1b}[2J.
+    "]]
+    .assert_eq(&compare(&before, &after, &[]).1);
+}
+
+#[test]
+fn json_has_the_documented_fields() {
+    let (_, text) = compare("a,4,s,lower\nb,1,MB", "a,5,s,lower\nb,3,MB", &["--json"]);
+    let found: Value = serde_json::from_str(&text).unwrap();
+    for (pointer, expected) in [
+        ("/kind", json!("comparison")),
+        ("/metrics/0/name", json!("a")),
+        ("/metrics/0/before", json!(4.0)),
+        ("/metrics/0/after", json!(5.0)),
+        ("/metrics/0/change", json!(0.25)),
+        ("/metrics/0/p_value", Value::Null),
+        ("/metrics/0/verdict", json!("untested")),
+        ("/paired", Value::Null),
+    ] {
+        assert_eq!(found.pointer(pointer), Some(&expected), "{pointer}");
+    }
+    assert!(text.contains("do not share a unit"), "{text}");
+}
+
+#[test]
+fn the_limit_stops_a_loss_unless_it_is_small_or_may_be_noise() {
+    for (before, after, limit, status, remark) in [
+        (BEFORE, AFTER, "5", 3, "Failed: get is 10.0% worse"),
+        (BEFORE, AFTER, "10%", 0, "Unclear: set is 20.0% worse"),
+        (AFTER, BEFORE, "0", 0, "better"),
+        ("a,4,s,lower", "a,5", "20", 3, "Failed: a is 25.0% worse"),
+        ("a,0,s,lower", "a,5", "20", 3, "Failed: a "),
+        (
+            "a,4,s,lower\nb,1",
+            "a,4",
+            "5",
+            3,
+            "b was measured before, and not",
+        ),
+        ("a,4", "a,5", "5", 1, "needs the column \"better\""),
+        (BEFORE, AFTER, "NaN", 2, "expected a percentage"),
+    ] {
+        let (found, text) = compare(before, after, &["--fail-above", limit]);
+        assert!(found == status && text.contains(remark), "{found}: {text}");
+    }
+}
+
+#[test]
+fn files_that_cannot_be_compared_are_refused_with_the_reason() {
+    let too_long = "x".repeat(16 * 1024 * 1024 + 1);
+    for (after, reason) in [
+        ("name,value\nb,1", "no metric in common"),
+        (
+            "name,value,unit\na,1,ms",
+            "in \"s\" before and in \"ms\" after",
+        ),
+        ("name,value,better\na,1,higher", "and the other lower"),
+        ("name,value\na,slow", "the table b: line 2"),
+        (r#"{"kind": "recording", "form"#, "cut short"),
+        (r#"{"kind": "recording", "format": 2}"#, "upgrade mitax"),
+        (r#"{"kind": "profile"}"#, "not a recording"),
+        (&too_long, "over the limit"),
+    ] {
+        let (status, text) = compare_files(&format!("{HEADER}a,1,s,lower"), after, &[]);
+        assert!(status == 1 && text.contains(reason), "{reason}: {text}");
+    }
+}
+
+/// Tables from Deb (2018) and Dryja (2019), which live beside the project.
+#[test]
+fn published_results_are_reproduced() {
+    let directory = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/published");
+    if !directory.is_dir() {
+        eprintln!("skipped: there are no tables in {}", directory.display());
+        return;
+    }
+    let assert_figures = |before, after, figures: &[(&str, f64, f64)]| {
+        let output = compare_in(&directory, &[before, after, "--json"]);
+        let found: Value = serde_json::from_slice(&output.stdout).unwrap();
+        for &(pointer, expected, within) in figures {
+            let figure = found.pointer(pointer).and_then(Value::as_f64).unwrap();
+            assert!((figure - expected).abs() <= within, "{pointer}: {figure}");
+        }
+    };
+    let deb = [
+        ("/metrics/2/change", 0.341, 5e-4),
+        ("/metrics/0/change", -0.127, 5e-4),
+    ];
+    assert_figures("i5-6200u-before.csv", "i5-6200u-after.csv", &deb);
+    let dryja = [
+        ("/metrics/2/change", -0.31, 5e-3),
+        ("/paired/t", -1.81765, 5e-6),
+        ("/paired/p_value", 0.11195, 5e-6),
+    ];
+    assert_figures("cryptsetup-a-off.csv", "cryptsetup-a-on.csv", &dryja);
+}

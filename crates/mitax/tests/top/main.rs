@@ -1,0 +1,126 @@
+//! `mitax top` as a user runs it, against a stand-in daemon that serves `live.json`.
+
+mod stand_in;
+mod tmux;
+
+use std::process::{Command, Output};
+
+use expect_test::expect;
+
+use self::stand_in::{StandIn, response};
+use self::tmux::Tmux;
+
+const MITAX: &str = env!("CARGO_BIN_EXE_mitax");
+const LIVE: &str = include_str!("../live.json");
+
+fn piped(daemon: &StandIn) -> Output {
+    let arguments = ["top", "--daemon", &daemon.address];
+    Command::new(MITAX).args(arguments).output().unwrap()
+}
+
+fn in_terminal(daemon: &StandIn) -> Tmux {
+    let top = format!("'{MITAX}' top --daemon {}", daemon.address);
+    let terminal = Tmux::run(&format!(
+        "echo before; {top}; echo status $?; stty -a; read -r _"
+    ));
+    terminal.wait_for("cost 4.00% (3.00 to 6.00) of this host's busy CPU time");
+    terminal
+}
+
+fn lists_in_order(screen: &str, names: [&str; 3]) -> bool {
+    let (_, table) = screen.split_once("SERVICE").unwrap_or_default();
+    let places = names.map(|name| table.find(name));
+    places[0].is_some() && places.is_sorted()
+}
+
+#[test]
+fn a_pipe_gets_plain_text_once() {
+    let output = piped(&StandIn::answering(response("200 OK", LIVE)));
+    assert!(output.status.success(), "{output:?}");
+    expect![[r"
+        db-1 · Linux 6.12.3-amd64 · Intel(R) Xeon(R) Gold 6130 CPU @ 2.10GHz · microcode 0x2007006 · kvm guest
+        CPU mitigations cost 4.00% (3.00 to 6.00) of this host's busy CPU time, priced part only.
+        That is 0.080 (0.060 to 0.120) of the 2.00 CPUs that were busy over the last 50 s. mitax itself took 0.007 of one.
+        Last update: regressed. Since 6.12.3-amd64, this host pays 3.9% instead of 1.0%. kpti turned on. /system.slice/redis.service pays most.
+        These probes are down: sampler. `mitax doctor` says why.
+        Unpriced, so missing from the figure in whole or in part: ssbd.
+        This is a virtual machine: what its host pays for it is invisible here.
+
+        MECHANISM     SHARE OF CPU TIME      WHAT IT DOES
+        kpti          3.00% (2.25 to 4.50)   switches page tables on each kernel entry and return
+        buffer_clear  1.00% (0.750 to 1.50)  clears CPU buffers (VERW) on leaving the kernel
+        ssbd          unpriced               keeps loads from bypassing earlier stores
+
+        COST IN CPUS            SHARE OF ITS TIME       BUSY   MOSTLY FOR  SERVICE
+        0.050 (0.037 to 0.075)  10.0% (7.50 to 15.0)    0.500  kpti        /system.slice/redis.service
+        0.020 (0.015 to 0.030)  16.0% (12.0 to 24.0)    0.125  kpti        /<script>alert(1)</script>\u{1b}[2J\u{202e}
+        0.010 (0.007 to 0.015)  0.727% (0.545 to 1.09)  1.38   kpti        /system.slice/batch.service
+
+        VULNERABILITY  STATE      CVE            MITIGATION
+        meltdown       mitigated  CVE-2017-5754  PTI
+    "]].assert_eq(&String::from_utf8(output.stdout).unwrap());
+}
+
+#[test]
+fn any_other_answer_is_refused_with_the_reason() {
+    let edited = |from, to| response("200 OK", &LIVE.replacen(from, to, 1));
+    for (answer, reason) in [
+        (response("401 Unauthorized", ""), "wants a password"),
+        (response("404 Not Found", ""), "404 Not Found: is it mitax?"),
+        (response("503 Late", "late\x1b[2J\n"), r"late\u{1b}[2J"),
+        (response("200 OK", "<html>"), "not mitax's"),
+        (edited("\"format\": 1", "\"format\": 2"), "serves format 2"),
+        (edited("\"kpti\"", "\"novel\""), "a newer mitax"),
+        // TLS's alert for a record that it cannot read.
+        ("\x15\x03\x03\x00\x02\x02\x32".to_owned(), "TLS"),
+        (String::new(), "hung up"),
+    ] {
+        let output = piped(&StandIn::answering(answer));
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(message.contains(reason), "no {reason:?} in {message}");
+        assert_eq!((output.status.code(), output.stdout.len()), (Some(1), 0));
+    }
+}
+
+#[test]
+fn keys_sort_the_services_open_one_and_leave_the_terminal_as_it_was() {
+    let daemon = StandIn::answering(response("200 OK", LIVE));
+    let terminal = in_terminal(&daemon);
+    terminal.wait_for("Last update: regressed. Since 6.12.3-amd64");
+    let (redis, batch, hostile) = ("redis.service", "batch.service", r"\u{1b}[2J\u{202e}");
+    terminal.wait_until(|screen| lists_in_order(screen, [redis, hostile, batch]));
+    for (key, order) in [
+        ("b", [batch, redis, hostile]),
+        ("n", [hostile, batch, redis]),
+        ("c", [redis, hostile, batch]),
+        ("s", [hostile, redis, batch]),
+    ] {
+        terminal.press(&[key]);
+        terminal.wait_until(|screen| lists_in_order(screen, order));
+    }
+
+    terminal.press(&["Enter"]);
+    terminal.wait_for(r"/<script>alert(1)</script>\u{1b}[2J\u{202e}");
+    terminal.wait_for("16.0% (12.0 to 24.0) of its CPU time, priced part only");
+    terminal.press(&["Left", "Down", "Enter"]);
+    terminal.wait_for("10.0% (7.50 to 15.0) of its CPU time");
+    terminal.wait_for("opted in to ssbd");
+    terminal.press(&["m"]);
+    terminal.wait_for("CVE-2017-5754");
+
+    terminal.press(&["q"]);
+    terminal.wait_for("before\nstatus 0");
+    terminal.wait_for(" icanon ");
+}
+
+#[test]
+fn a_daemon_that_fails_is_reported_and_followed_again_when_it_is_back() {
+    let daemon = StandIn::answering(response("200 OK", LIVE));
+    let terminal = in_terminal(&daemon);
+    daemon.answer(response("503 Late", "no measurement for 40 s"));
+    terminal.wait_for("These figures are old");
+    daemon.answer(response("200 OK", &LIVE.replace("db-1", "db-2")));
+    terminal.wait_until(|screen| screen.contains("db-2") && !screen.contains("are old"));
+    terminal.press(&["C-c"]);
+    terminal.wait_for("before\nstatus 0");
+}

@@ -1,0 +1,32 @@
+//! Each way to install mitax, outside the checkout. The ignored tests need `make dist`.
+
+mod binaries;
+mod deb;
+mod service;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use mitax_lab::{Arch, mitax_binary};
+
+fn checkout() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
+}
+
+fn target_directory() -> Result<PathBuf> {
+    let binary = mitax_binary(Arch::HOST)?;
+    Ok(binary.ancestors().nth(2).context("no parent")?.to_owned())
+}
+
+fn distributed(name: &str) -> Result<PathBuf> {
+    let path = target_directory()?.join("dist").join(name);
+    ensure!(path.exists(), "{name} is missing: run `make dist`");
+    Ok(path)
+}
+
+fn stdout_of(command: &mut Command) -> Result<String> {
+    let output = command.output()?;
+    ensure!(output.status.success(), "{command:?}: {output:?}");
+    Ok(String::from_utf8(output.stdout)?)
+}

@@ -1,0 +1,24 @@
+# shellcheck shell=dash disable=SC1091,SC2034
+. daemon.sh
+STATE=/out/state
+mkdir -p /state
+cp -r /state $STATE
+
+# Each start adds a calibration, as the hours do on a real host.
+restart() {
+	start_mitax 'interval_seconds = 1'
+	scrape restart
+	stop_mitax
+}
+
+# Runs a command as the service /app, and gives the daemon time for its verdict.
+measure() {
+	start_mitax 'interval_seconds = 1'
+	sleep 32 &
+	in_service app "$@" >/out/work
+	wait $!
+	scrape verdict
+	stop_mitax
+	mitax history --state-dir $STATE >&2
+	mitax history --state-dir $STATE --json >/out/history.json
+}
