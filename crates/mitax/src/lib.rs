@@ -71,7 +71,15 @@ enum Command {
 /// For the binary and the fuzzer. The command line is the interface, and this is not.
 #[doc(hidden)]
 pub fn main(words: impl IntoIterator<Item = OsString>) -> ExitCode {
-    dispatch(Arguments::parse_from(words).command).unwrap_or_else(|error| {
+    let words: Vec<OsString> = words.into_iter().collect();
+    let arguments = match Arguments::try_parse_from(&words) {
+        Ok(arguments) => arguments,
+        Err(error) if error.use_stderr() && status::is_check(&words) => {
+            return status::refuse_check(&error);
+        }
+        Err(error) => error.exit(),
+    };
+    dispatch(arguments.command).unwrap_or_else(|error| {
         terminal::report(&error);
         ExitCode::FAILURE
     })

@@ -3,12 +3,13 @@
 mod check;
 mod text;
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use mitax_host::report::{self, Report};
 use mitax_host::{Roots, read_host};
 use mitax_model::host::Mitigations;
@@ -51,6 +52,16 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     };
     terminal::print(&output)?;
     Ok(ExitCode::SUCCESS)
+}
+
+pub fn is_check(words: &[OsString]) -> bool {
+    words.get(1).is_some_and(|word| word == "status") && words.contains(&"--check".into())
+}
+
+/// Nagios would take the usual status of bad arguments, 2, for a vulnerable host.
+pub fn refuse_check(error: &clap::Error) -> ExitCode {
+    let text = error.to_string();
+    check::run(Err(anyhow!("{}", text.lines().next().unwrap_or_default())))
 }
 
 fn mitigations(report: Option<&Path>) -> anyhow::Result<Mitigations> {

@@ -147,3 +147,18 @@ fn check_gives_the_gravest_finding_as_a_nagios_plugin_would() {
     let text = printed(&["--check", "--from", "/dev/stdin"], REPORT);
     assert!(text.ends_with(" | vulnerable=0 unknown=0 partly_mitigated=0\n"));
 }
+
+#[test]
+fn a_mistyped_check_is_unknown_and_not_critical() {
+    for (mistake, named) in [("--form", "'--form'"), ("--json", "'--json'")] {
+        let output = status(&[mistake, "--check"], "");
+        let text = String::from_utf8(output.stdout).unwrap();
+        assert!(
+            text.starts_with("MITAX UNKNOWN - ") && text.contains(named),
+            "{text}"
+        );
+        assert_eq!((output.status.code(), text.lines().count()), (Some(3), 1));
+    }
+    assert_eq!(status(&["--form"], "").status.code(), Some(2));
+    assert!(printed(&["--check", "--help"], "").contains("Usage:"));
+}
