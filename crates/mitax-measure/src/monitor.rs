@@ -272,12 +272,12 @@ impl Monitor {
     fn calibrate(&mut self, host: Host) -> Result<(), Error> {
         self.sampler = None;
         self.collect_samples();
-        self.overhead.calibrating(|| {
+        let null_syscalls = self.overhead.calibrating(|| {
             self.prices
-                .renew(host, &mut self.instruments, &self.settings);
+                .renew(host, &mut self.instruments, &self.settings)
         });
         self.observer.costs = ProbeCosts::from(&self.prices.profile.measurements);
-        if let Some(timings) = self.prices.null_syscalls.take() {
+        if let Some(timings) = null_syscalls {
             let totals = self
                 .accounts
                 .ledger

@@ -74,6 +74,11 @@ impl<Unit: Copy> Estimate<Unit> {
         Self::new(self.lower, self.value.min(limit), self.upper.min(limit))
     }
 
+    /// Lowers the upper bound alone, and not below the value.
+    pub fn upper_at_most(self, limit: f64) -> Self {
+        self.at_most(limit.max(self.value))
+    }
+
     /// Combines the two values, the two lower bounds and the two upper ones.
     pub fn each_with(self, other: Self, combine: fn(f64, f64) -> f64) -> Self {
         Self::new(

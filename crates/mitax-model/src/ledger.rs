@@ -10,6 +10,7 @@ use enum_map::EnumMap;
 use crate::estimate::Estimate;
 use crate::event::{Event, Events};
 use crate::mechanism::{Mechanism, Policy};
+use crate::payment::KPTI_SWITCHES_PER_ENTRY;
 use crate::profile::Profile;
 use crate::snapshot::{OVERFLOW_SERVICE, Service, Totals};
 use crate::tax::Tax;
@@ -166,7 +167,7 @@ impl Ledger {
         if let Some(tax) = tax {
             let sum = service.tax.get_or_insert_default();
             sum.extend(tax);
-            sum.total = sum.total.at_most(service.cpu_seconds.max(sum.total.value));
+            sum.total = sum.total.upper_at_most(service.cpu_seconds);
         }
         for (mechanism, event) in EXPOSURES {
             let is_optional = profile
@@ -222,7 +223,7 @@ impl Ledger {
             .map(|event| totals.events.get(event))
             .sum();
         let switches_per_entry = if host.mitigations.active(Mechanism::Kpti).is_some() {
-            2.0
+            KPTI_SWITCHES_PER_ENTRY
         } else {
             0.0
         };

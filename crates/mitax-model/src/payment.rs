@@ -4,6 +4,9 @@ use crate::event::Event;
 use crate::host::Architecture;
 use crate::mechanism::{ActiveMechanism, Mechanism, Policy, Variant};
 
+/// One on the way in, and one on the way out.
+pub const KPTI_SWITCHES_PER_ENTRY: f64 = 2.0;
+
 impl ActiveMechanism {
     /// Empty where nothing that can be counted makes it run, as for microcode.
     pub fn paid_on(&self, architecture: Architecture) -> &'static [Event] {

@@ -6,6 +6,7 @@ use crate::estimate::{Estimate, Seconds};
 use crate::event::{Event, Events};
 use crate::host::Host;
 use crate::mechanism::Mechanism;
+use crate::payment::KPTI_SWITCHES_PER_ENTRY;
 use crate::profile::Profile;
 use crate::tax::Tax;
 
@@ -122,7 +123,7 @@ impl EventSummary {
                 .map(|&event| count(event))
                 .sum()
         };
-        let kpti = runs(&[Mechanism::Kpti]).map(|entries| 2.0 * entries);
+        let kpti = runs(&[Mechanism::Kpti]).map(|entries| KPTI_SWITCHES_PER_ENTRY * entries);
         let page_table_switches = kpti
             .zip(count(Event::AddressSpaceSwitch))
             .map(|(kpti, loads)| kpti + loads);

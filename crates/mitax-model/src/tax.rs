@@ -63,10 +63,9 @@ impl Tax {
         let cpu_seconds = events
             .get(&Event::CpuSecond)
             .map_or(f64::INFINITY, |cpu| cpu.upper);
-        let capped = |seconds: Estimate<Seconds>| seconds.at_most(cpu_seconds.max(seconds.value));
-        let total = capped(margins.total());
+        let total = margins.total().upper_at_most(cpu_seconds);
         for seconds in mechanisms.values_mut() {
-            *seconds = capped(*seconds);
+            *seconds = seconds.upper_at_most(cpu_seconds);
         }
         (unpriced.is_empty() || !mechanisms.is_empty()).then_some(Self {
             total,

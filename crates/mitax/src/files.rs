@@ -13,7 +13,7 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use mitax_host::printable;
 
-pub use document::{Document, Stored, read};
+pub use document::{Document, Header, Stored, read};
 pub use output::Output;
 pub use profile::read_profile;
 pub use table::parse_table;

@@ -69,14 +69,15 @@ impl OverheadMeter {
         }
     }
 
-    pub fn calibrating(&mut self, calibrate: impl FnOnce()) {
+    pub fn calibrating<Outcome>(&mut self, calibrate: impl FnOnce() -> Outcome) -> Outcome {
         let (children, own, start) = (ChildUsage::now(), thread_cpu_seconds(), monotonic_seconds());
-        calibrate();
+        let outcome = calibrate();
         self.calibration_child += ChildUsage::now().since(children).cpu_seconds;
         self.calibration_own += thread_cpu_seconds() - own;
         let elapsed = monotonic_seconds() - start;
         self.recent_calibration += elapsed;
         self.recent_seconds += elapsed;
+        outcome
     }
 
     /// What was spent in the slot, on the assumption that all of it fell on one CPU. The sampler has

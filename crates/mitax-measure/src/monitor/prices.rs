@@ -16,8 +16,6 @@ const SHORTEST_KEEP_SECONDS: f64 = 600.0;
 
 pub struct Prices {
     pub profile: Profile,
-    /// Of the last calibration, until they are taken.
-    pub null_syscalls: Option<Histogram>,
     pub is_calibrated: bool,
     reference: Option<Profile>,
     given: Option<Profile>,
@@ -36,7 +34,6 @@ impl Prices {
         }
         Ok(Self {
             profile: Profile::new(host.clone(), Measurements::default(), None),
-            null_syscalls: None,
             is_calibrated: false,
             reference,
             given,
@@ -61,11 +58,17 @@ impl Prices {
         monotonic_seconds() - self.renewed_at > keep
     }
 
-    pub fn renew(&mut self, host: Host, instruments: &mut Instruments, settings: &Settings) {
-        let measurements = if settings.calibration {
+    /// Returns the null syscalls that calibration timed.
+    pub fn renew(
+        &mut self,
+        host: Host,
+        instruments: &mut Instruments,
+        settings: &Settings,
+    ) -> Option<Histogram> {
+        let (measurements, null_syscalls) = if settings.calibration {
             self.calibrate(&host, instruments, &settings.calibration_free_cpus)
         } else {
-            self.given_for(&host)
+            (self.given_for(&host), None)
         };
         // After a change of mode there is nothing to keep, since it has been forgotten.
         let mut kept = std::mem::take(&mut self.profile.measurements);
@@ -75,6 +78,7 @@ impl Prices {
         for note in &self.profile.notes {
             info!("{note}");
         }
+        null_syscalls
     }
 
     fn calibrate(
@@ -82,14 +86,14 @@ impl Prices {
         host: &Host,
         instruments: &mut Instruments,
         free_cpus: &[usize],
-    ) -> Option<Measurements> {
+    ) -> (Option<Measurements>, Option<Histogram>) {
         let outcome = calibration::run(host, instruments, free_cpus);
         self.is_calibrated = outcome.as_ref().is_ok_and(|run| run.is_complete);
-        let calibrated = outcome
+        outcome
             .inspect_err(|cause| warn!(probe = "calibration", %cause, "the probe is down"))
-            .ok()?;
-        self.null_syscalls = calibrated.null_syscalls;
-        Some(calibrated.measurements)
+            .map_or((None, None), |run| {
+                (Some(run.measurements), run.null_syscalls)
+            })
     }
 
     fn given_for(&self, host: &Host) -> Option<Measurements> {

@@ -15,6 +15,13 @@ use super::{name_of, read_text};
 
 const MAX_KIB: u64 = 16 * 1024;
 
+/// What every format has, however new it is.
+#[derive(Deserialize)]
+pub struct Header {
+    pub kind: String,
+    pub format: u32,
+}
+
 pub trait Stored: DeserializeOwned {
     const KIND: &str;
     const FORMAT: u32;
@@ -42,13 +49,13 @@ pub struct Document {
 impl Document {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         #[derive(Deserialize)]
-        struct Header {
+        struct Named {
             kind: String,
         }
         let name = name_of(path);
         let text = read_text(path, MAX_KIB).with_context(|| format!("cannot read {name}"))?;
-        let header = serde_json::from_str::<Header>(&text).ok();
-        let kind = header.map(|header| header.kind);
+        let named = serde_json::from_str::<Named>(&text).ok();
+        let kind = named.map(|named| named.kind);
         Ok(Self { name, text, kind })
     }
 

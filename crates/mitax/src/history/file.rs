@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use mitax_host::printable;
 use mitax_model::history::{Entry, FORMAT, KIND};
-use serde::Deserialize;
 
-use crate::files;
+use crate::files::{self, Header};
 
 const PREFIX: &str = "history-";
 const SUFFIX: &str = ".json";
@@ -27,12 +26,6 @@ pub struct Unread {
     pub cause: String,
     /// If not, it may be read another day: by a newer mitax, or with the right to.
     pub is_damaged: bool,
-}
-
-#[derive(Deserialize)]
-struct Header {
-    kind: String,
-    format: u32,
 }
 
 pub fn path_of(directory: &Path, fingerprint: &str) -> PathBuf {

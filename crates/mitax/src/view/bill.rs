@@ -41,7 +41,7 @@ impl Bill {
             let old = old.copied().unwrap_or_default();
             let value = new.value - old.value;
             Estimate::new(new.lower - old.lower, value, new.upper - old.upper)
-                .at_most(cpu_seconds.max(value))
+                .upper_at_most(cpu_seconds)
         };
         let total = growth(earlier.map(|tax| &tax.total), &later.total);
         if later.stood_still_since(earlier.unwrap_or(&Tax::default()), host) {
