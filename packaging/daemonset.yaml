@@ -26,7 +26,6 @@ spec:
           image: localhost/mitax:0.1.0
           args:
             - run
-            # On an IPv6 cluster, write [::]:15753.
             - --web.listen-address=:15753
             - --path.procfs=/host/proc
             - --path.sysfs=/host/sys

@@ -26,7 +26,7 @@ pub const LIVE_PATH: &str = "/live.json";
 
 /// Takes the forms that Prometheus's exporters take: `HOST:PORT` and `:PORT`.
 pub fn listen_address(text: &str) -> Result<SocketAddr, String> {
-    let default_host = if text.starts_with(':') { "0.0.0.0" } else { "" };
+    let default_host = if text.starts_with(':') { "[::]" } else { "" };
     let found = format!("{default_host}{text}").to_socket_addrs();
     // IPv4 sorts first, so `localhost` means the same on every host.
     found.ok().and_then(Iterator::min).ok_or_else(|| {

@@ -60,7 +60,7 @@ async fn serve(arguments: &Arguments) -> anyhow::Result<()> {
     let mut interrupt = signal(SignalKind::interrupt()).context("cannot handle SIGINT")?;
     let mut hang_up = signal(SignalKind::hangup()).context("cannot handle SIGHUP")?;
 
-    let mut server = Server::bind(config.listen_address).await?;
+    let mut server = Server::bind(config.listen_address)?;
     let (mut measuring, mut published) = Measuring::start(plan)?;
     let interval = config.settings().interval;
     let endpoints = http::router(published.clone(), interval);

@@ -1,5 +1,7 @@
 //! Accepts connections for the endpoints, within fixed limits, behind TLS and passwords if asked.
 
+mod credentials;
+mod listener;
 mod passwords;
 mod tls;
 mod web_config;
@@ -40,8 +42,8 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn bind(address: SocketAddr) -> anyhow::Result<Self> {
-        let listener = TcpListener::bind(address).await.map_err(|cause| {
+    pub fn bind(address: SocketAddr) -> anyhow::Result<Self> {
+        let listener = listener::bind(address).map_err(|cause| {
             let advice = match cause.kind() {
                 ErrorKind::AddrInUse => "stop what listens there, or choose another",
                 _ => "choose another",

@@ -51,7 +51,7 @@ async fn the_death_of_the_measuring_thread_shows_at_once() {
 #[test]
 fn addresses_are_spelled_as_for_other_exporters() {
     let read = |text| listen_address(text).map(|address| address.to_string());
-    assert_eq!(read(":9100").unwrap(), "0.0.0.0:9100");
+    assert_eq!(read(":9100").unwrap(), "[::]:9100");
     assert_eq!(read("localhost:9100").unwrap(), "127.0.0.1:9100");
     assert_eq!(read("[::1]:9100").unwrap(), "[::1]:9100");
     assert!(read("9100").is_err());

@@ -9,12 +9,13 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use axum::extract::{Request, State};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use bcrypt::HashParts;
 use tokio::sync::Mutex;
+
+use super::credentials;
 
 /// Each step doubles the time, and 14 is about a second.
 const COSTS: RangeInclusive<u32> = 4..=14;
@@ -94,7 +95,7 @@ pub async fn require(
     next: Next,
 ) -> Response {
     let given = request.headers().get(header::AUTHORIZATION);
-    if let Some((name, password)) = given.and_then(credentials)
+    if let Some((name, password)) = given.and_then(|given| credentials::parse(given.as_bytes()))
         && passwords.admits(&name, password).await
     {
         return next.run(request).await;
@@ -102,15 +103,6 @@ pub async fn require(
     let challenge = [(header::WWW_AUTHENTICATE, "Basic realm=\"mitax\"")];
     let why = "this needs a user and a password from mitax's web config\n";
     (StatusCode::UNAUTHORIZED, challenge, why).into_response()
-}
-
-fn credentials(header: &HeaderValue) -> Option<(String, Vec<u8>)> {
-    let (scheme, encoded) = header.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("Basic").then_some(())?;
-    let decoded = BASE64_STANDARD.decode(encoded.trim()).ok()?;
-    let mut parts = decoded.splitn(2, |&byte| byte == b':');
-    let name = str::from_utf8(parts.next()?).ok()?;
-    Some((name.to_owned(), parts.next()?.to_vec()))
 }
 
 #[cfg(test)]
@@ -145,7 +137,7 @@ mod tests {
 
     #[test]
     fn a_password_may_have_colons_and_other_schemes_are_not_credentials() {
-        let read = |header| credentials(&HeaderValue::from_static(header));
+        let read = |header: &str| credentials::parse(header.as_bytes());
         assert_eq!(read("basic YTpiOmM="), Some(("a".into(), "b:c".into())));
         for header in ["Bearer YTpiOmM=", "Basic YQ==", "Basic !", "Basic"] {
             assert_eq!(read(header), None, "{header}");

@@ -1,14 +1,14 @@
 //! Reads a running daemon's view over HTTP.
 
 use std::io::ErrorKind;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use serde::Deserialize;
 use ureq::Agent;
 use ureq::http::StatusCode;
 
+use crate::files::Header;
 use crate::http::LIVE_PATH;
 use crate::view::words::inert;
 use crate::view::{FORMAT, KIND, Live};
@@ -24,14 +24,12 @@ pub struct Daemon {
     agent: Agent,
 }
 
-#[derive(Deserialize)]
-struct Header {
-    kind: String,
-    format: u32,
-}
-
 impl Daemon {
-    pub fn at(address: SocketAddr) -> Self {
+    pub fn at(mut address: SocketAddr) -> Self {
+        // `:PORT` is this host.
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
         // The request goes to this address and to no other.
         let config = (Agent::config_builder().proxy(None).max_redirects(0))
             .max_idle_connections(0)

@@ -1,14 +1,23 @@
 //! Takes one input through everything that reads its kind. The seeded test and the fuzzer share this.
 
+#[path = "../../src/server/credentials.rs"]
+mod credentials;
+#[path = "../top/stand_in.rs"]
+mod stand_in;
+
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::sync::LazyLock;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use mitax_host::cgroups::Names;
 use mitax_host::{Roots, counters, read_host};
 use mitax_measure::{Symbols, Thunks};
+
+use self::stand_in::{StandIn, response};
 
 /// The same from this crate and from the fuzzer's.
 fn samples() -> &'static Path {
@@ -46,6 +55,8 @@ pub fn feed(kind: &str, input: &[u8], mitax: &mut dyn FnMut(Vec<OsString>)) {
     match kind {
         "kernel" => return read_as_kernel_files(input, scratch, &roots),
         "cgroup" => return read_as_cgroup(input, &roots),
+        "authorization" => return read_as_authorization(input),
+        "live" => return serve_to_top(input, mitax),
         _ => fs::write(scratch.join("IN"), input).unwrap(),
     }
     for command in commands(kind) {
@@ -56,6 +67,21 @@ pub fn feed(kind: &str, input: &[u8], mitax: &mut dyn FnMut(Vec<OsString>)) {
         };
         mitax(command.split(' ').map(word).collect());
     }
+}
+
+fn read_as_authorization(input: &[u8]) {
+    if let Some((name, password)) = credentials::parse(input) {
+        let again = BASE64_STANDARD.encode([name.as_bytes(), b":", &password].concat());
+        assert_eq!(input[b"Basic ".len()..].trim_ascii(), again.as_bytes());
+        assert!(!name.contains(':'), "{name:?}");
+    }
+}
+
+fn serve_to_top(input: &[u8], mitax: &mut dyn FnMut(Vec<OsString>)) {
+    static DAEMON: LazyLock<StandIn> = LazyLock::new(|| StandIn::answering(String::new()));
+    DAEMON.answer(response("200 OK", &String::from_utf8_lossy(input)));
+    let words = ["top", "--once", "--daemon", &DAEMON.address];
+    mitax(words.map(OsString::from).into());
 }
 
 /// Form feeds part the input into these.

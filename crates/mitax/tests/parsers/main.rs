@@ -67,5 +67,5 @@ fn damaged_input_gives_a_result_or_an_error_in_plain_text() {
             }
         }
     }
-    assert!(fed >= 10 * COPIES, "{fed}");
+    assert!(fed >= 12 * COPIES, "{fed}");
 }

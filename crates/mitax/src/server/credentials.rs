@@ -1,0 +1,13 @@
+//! The `Authorization` header of basic authentication.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+/// The name and the password.
+pub fn parse(header: &[u8]) -> Option<(String, Vec<u8>)> {
+    let (scheme, encoded) = str::from_utf8(header).ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("Basic").then_some(())?;
+    let decoded = BASE64_STANDARD.decode(encoded.trim_ascii()).ok()?;
+    let mut parts = decoded.splitn(2, |&byte| byte == b':');
+    let name = str::from_utf8(parts.next()?).ok()?;
+    Some((name.to_owned(), parts.next()?.to_vec()))
+}
