@@ -19,7 +19,7 @@ fn every_real_report_gives_its_expected_reading() {
         .skip(1)
         .map(|row| row.split('\t').collect())
         .collect();
-    assert!(!rows.is_empty());
+    assert_ne!(rows.len(), 0);
     for row in rows {
         let [file, count, active, undecided, ..] = row[..] else {
             panic!("a short row: {row:?}");

@@ -13,6 +13,6 @@ static KIND: LazyLock<String> =
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     feed::feed(&KIND, input, &mut |words| {
-        mitax::main(["mitax".into()].into_iter().chain(words));
+        let _ = mitax::main(["mitax".into()].into_iter().chain(words));
     });
 });

@@ -95,7 +95,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::History(arguments) => return history::run(&arguments),
         Command::Compare(arguments) => return compare::run(&arguments),
         Command::Predict(arguments) => return predict::run(&arguments),
-        Command::Report(arguments) => return report::run(&arguments),
+        Command::Report(arguments) => report::run(&arguments)?,
         Command::Doctor(arguments) => return doctor::run(&arguments),
         Command::Manual(arguments) => manual::run(&arguments, Arguments::command())?,
         Command::Worker => mitax_measure::run_worker()?,

@@ -8,7 +8,6 @@ mod recording;
 mod tests;
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::time::SystemTime;
 
 use anyhow::{Context, ensure};
@@ -45,7 +44,7 @@ struct Report<'a> {
     hosts: Vec<Vulnerabilities<'a>>,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let output = Output::prepare(&arguments.output)?;
     let html = if arguments.files.is_empty() {
         of_history(&arguments.state_dir)?
@@ -53,7 +52,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         of_files(arguments)?
     };
     output.write_text(&html)?;
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn of_history(directory: &Path) -> anyhow::Result<String> {

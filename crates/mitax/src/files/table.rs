@@ -12,7 +12,7 @@ use mitax_model::comparison::{Better, Series, folded};
 
 use self::number::Notation;
 
-const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+const SEPARATORS: [u8; 4] = *b",;\t|";
 const COLUMNS: [&str; 4] = ["name", "value", "unit", "better"];
 const SPLIT_NUMBER: &str = "put quotes around a name or a number that has the separator in it";
 

@@ -42,7 +42,7 @@ fn any_name_stays_text_and_passes_promtool() {
     let scrape = render(&snapshot);
     assert!(scrape.contains(&format!("{{cgroup={escaped}}} 60")));
     assert!(scrape.contains(&format!("detail={escaped},")));
-    assert!(series(&scrape, "mitax_forged").is_empty());
+    assert_eq!(series(&scrape, "mitax_forged"), [""; 0]);
 
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(scrape.as_bytes()).unwrap();

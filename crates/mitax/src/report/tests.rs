@@ -35,7 +35,7 @@ fn of_recording(recording: Recording) -> String {
     render(&[], &[Recorded::of("a.json", recording)]).unwrap()
 }
 
-fn report(files: &[&Path], output: &Path) -> Result<ExitCode, String> {
+fn report(files: &[&Path], output: &Path) -> Result<(), String> {
     let arguments = Arguments {
         files: files.iter().map(PathBuf::from).collect(),
         state_dir: output.parent().unwrap().to_owned(),
