@@ -49,16 +49,21 @@ pub struct Arguments {
     once: bool,
 }
 
+enum Source {
+    Daemon(Daemon),
+    Measuring(Feed),
+}
+
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let once = arguments.once || !io::stdout().is_terminal();
-    if once {
-        // On the full screen they would garble it. There, a note names the probes that are down.
-        logs::show_warnings();
-    }
-    let (live, feed) = open(arguments)?;
+    let (live, source) = open(arguments, once)?;
     if once {
         terminal::print(&plain::render(&live))?;
     } else {
+        let feed = match source {
+            Source::Daemon(daemon) => feed::poll(daemon),
+            Source::Measuring(feed) => feed,
+        };
         let stopped = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM] {
             signal_hook::flag::register(signal, Arc::clone(&stopped))?;
@@ -70,7 +75,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn open(arguments: &Arguments) -> anyhow::Result<(Live, Feed)> {
+fn open(arguments: &Arguments, once: bool) -> anyhow::Result<(Live, Source)> {
     if !arguments.measure {
         let address = arguments.daemon.unwrap_or(Config::default().listen_address);
         let daemon = Daemon::at(address);
@@ -78,8 +83,12 @@ fn open(arguments: &Arguments) -> anyhow::Result<(Live, Feed)> {
             Err(error) if arguments.daemon.is_none() && daemon::is_absent(&error) => {
                 terminal::remark(&format!("mitax: no daemon listens on {address}\n"));
             }
-            live => return Ok((live?, feed::poll(daemon))),
+            live => return Ok((live?, Source::Daemon(daemon))),
         }
+    }
+    if once {
+        // On the full screen they would garble it. There, a note names the probes that are down.
+        logs::show_warnings();
     }
     let reference = arguments
         .reference
@@ -88,7 +97,8 @@ fn open(arguments: &Arguments) -> anyhow::Result<(Live, Feed)> {
         .transpose()?;
     terminal::remark("mitax: calibrating and measuring, which takes about ten seconds\n");
     let feed = feed::measure(reference)?;
-    Ok((feed.recv().context("measuring has stopped")??, feed))
+    let live = feed.recv().context("measuring has stopped")??;
+    Ok((live, Source::Measuring(feed)))
 }
 
 fn show(
