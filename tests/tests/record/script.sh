@@ -3,24 +3,27 @@ set -e
 mitax calibrate --output profile.json >/dev/null
 record='mitax record --profile profile.json'
 
-in_cgroup() {
+move_to_cgroup() {
 	mkdir -p "/sys/fs/cgroup/$1"
-	echo 0 >"/sys/fs/cgroup/$1/cgroup.procs"
-	shift
-	exec "$@"
+	echo "$2" >"/sys/fs/cgroup/$1/cgroup.procs"
 }
 
 # The two share the one CPU.
-(in_cgroup calls/child workload getpid 600s) &
+workload getpid 600s &
 calls=$!
-(in_cgroup sums workload compute 600s) &
+workload compute 600s &
 sums=$!
 kill -STOP $calls $sums
+move_to_cgroup calls/child $calls
+move_to_cgroup sums $sums
 
 # record_both ARGUMENT...: they run only once mitax has started, which is slow to emulate.
 record_both() {
 	$record --duration 1s --warmup 1 "$@" &
-	until grep -qs signals /proc/$!/task/*/comm; do sleep 0.2; done
+	until grep -qs signals /proc/$!/task/*/comm; do
+		kill -0 $!
+		sleep 0.2
+	done
 	kill -CONT $calls $sums
 }
 
