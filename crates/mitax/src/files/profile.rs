@@ -55,7 +55,7 @@ mod tests {
     #[test]
     fn a_profile_that_is_cut_anywhere_is_called_cut_short() {
         let text = written();
-        for length in (1..text.trim_end().len()).step_by(7) {
+        for length in 1..text.trim_end().len() {
             let message = read(&text[..length]).unwrap_err();
             assert!(message.contains("cut short"), "{length}: {message}");
         }
