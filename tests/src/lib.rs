@@ -45,5 +45,6 @@ pub use plugin::Counts;
 pub use product::mitax_binary;
 pub use run::Run;
 pub use scrape::Scrape;
+pub use tool::{program, stdout_of};
 pub use two_services::TwoServices;
 pub use workload::{Tally, Timing, workload_binary};

@@ -5,6 +5,9 @@ use strum::Display;
 
 use crate::mechanism::{ActiveMechanism, Mechanism};
 
+pub const GUEST_NOTE: &str =
+    "This is a virtual machine: what its host pays for it is invisible here.";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

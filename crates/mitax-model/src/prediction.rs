@@ -84,7 +84,7 @@ impl Outcome {
     fn of(name: &str, profile: &Profile, counts: &Events, cores_a_second: f64) -> Self {
         let tax = RecordedTax::of(counts, profile);
         let mut notes = profile.notes.clone();
-        if (profile.prices.unit_costs.iter()).any(|cost| cost.method.brackets_the_boundary()) {
+        if profile.prices.is_bracketed() {
             notes.push(
                 "With no reference from its kernel, entering it is only bracketed, and the \
                  estimate can be far too high."

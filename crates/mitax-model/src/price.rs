@@ -70,6 +70,10 @@ impl PriceList {
             .map(|cost| cost.seconds)
     }
 
+    pub(crate) fn is_bracketed(&self) -> bool {
+        (self.unit_costs.iter()).any(|cost| cost.method.brackets_the_boundary())
+    }
+
     pub(crate) fn add(
         &mut self,
         mechanism: Mechanism,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::host::Host;
+use crate::host::{GUEST_NOTE, Host};
 use crate::measurements::Measurements;
 use crate::price::PriceList;
 
@@ -46,10 +46,7 @@ impl Profile {
             ));
         }
         if host.hypervisor.is_some() {
-            notes.push(
-                "This is a virtual machine: what its host pays for it is invisible here."
-                    .to_owned(),
-            );
+            notes.push(GUEST_NOTE.to_owned());
         }
         Self {
             kind: KIND.to_owned(),

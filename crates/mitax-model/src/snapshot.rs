@@ -41,6 +41,14 @@ pub struct Snapshot {
     pub history_is_saved: Option<bool>,
 }
 
+impl Snapshot {
+    /// Each mode has counters of its own, and all of them start again with the monitor.
+    pub fn continues(&self, earlier: &Self) -> bool {
+        earlier.host.mitigations.mode == self.host.mitigations.mode
+            && earlier.busy_seconds <= self.busy_seconds
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Totals {
     /// `None` until something has been measured, or if nothing that is active can be priced.
@@ -75,6 +83,13 @@ pub struct Service {
     /// CPU time of tasks that opted in to `ssbd`, `stibp` or `ibpb`.
     pub exposed_seconds: BTreeMap<Mechanism, f64>,
     pub events: EnumMap<Event, f64>,
+}
+
+impl Service {
+    /// One that has expired and come back has counted from zero again.
+    pub fn continues(&self, earlier: &Self) -> bool {
+        earlier.cpu_seconds <= self.cpu_seconds
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

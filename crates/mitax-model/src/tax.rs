@@ -92,13 +92,15 @@ impl Tax {
     }
 
     pub fn main_mechanism(&self) -> Option<Mechanism> {
-        let paid = self
-            .mechanisms
-            .iter()
-            .filter(|(_, seconds)| seconds.value > 0.0);
-        paid.max_by(|a, b| a.1.value.total_cmp(&b.1.value))
-            .map(|(&mechanism, _)| mechanism)
+        dearest(&self.mechanisms)
     }
+}
+
+/// `None` if none of them costs anything.
+pub fn dearest(mechanisms: &BTreeMap<Mechanism, Estimate<Seconds>>) -> Option<Mechanism> {
+    let paid = mechanisms.iter().filter(|(_, seconds)| seconds.value > 0.0);
+    paid.max_by(|a, b| a.1.value.total_cmp(&b.1.value))
+        .map(|(&mechanism, _)| mechanism)
 }
 
 /// The pages that code touches grow about as the root of the time that it runs for. That time is

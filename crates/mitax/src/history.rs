@@ -9,7 +9,6 @@ mod tests;
 mod wording;
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
 use mitax_model::history::Entry;
@@ -35,7 +34,7 @@ pub struct Arguments {
     accept: bool,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let directory = &arguments.state_dir;
     let mut entries = read(directory)?;
     if arguments.accept {
@@ -49,8 +48,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         json::render(&listing::json(&entries))?
     } else {
         listing::text(&entries, directory)
-    })?;
-    Ok(ExitCode::SUCCESS)
+    })
 }
 
 /// Oldest first. Takes no lock and changes nothing, and warns of each file that it leaves out.

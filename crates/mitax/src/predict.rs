@@ -3,7 +3,6 @@
 mod text;
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::ensure;
 use clap::ArgGroup;
@@ -36,7 +35,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let recording: Recording = files::read(&arguments.recording)?;
     let name = arguments.recording.to_string_lossy();
     let read = |path: &PathBuf| Ok((path.to_string_lossy().into_owned(), read_profile(path)?));
@@ -50,8 +49,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         json::render(&prediction)?
     } else {
         text::of_prediction(&prediction)
-    })?;
-    Ok(ExitCode::SUCCESS)
+    })
 }
 
 fn parse_mechanism(text: &str) -> Result<Mechanism, Error> {

@@ -12,7 +12,6 @@ mod widgets;
 use std::io::{self, IsTerminal};
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -54,7 +53,7 @@ enum Source {
     Measuring(Feed),
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let once = arguments.once || !io::stdout().is_terminal();
     let (live, source) = open(arguments, once)?;
     if once {
@@ -72,7 +71,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         let shown = show(&mut screen, State::new(live), &feed, &stopped);
         ratatui::try_restore().and(shown)?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn open(arguments: &Arguments, once: bool) -> anyhow::Result<(Live, Source)> {

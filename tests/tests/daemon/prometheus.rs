@@ -1,10 +1,7 @@
 //! The daemon with its defaults, under load, scraped by a real Prometheus.
 
-use std::env;
-use std::path::PathBuf;
-
 use anyhow::{Context, Result};
-use mitax_lab::Run;
+use mitax_lab::{Run, program};
 use serde_json::Value;
 
 use crate::dashboard::{self, Query};
@@ -26,7 +23,7 @@ fn boot() -> Result<Run> {
         form.append_pair("query", promql).finish()
     };
     let mut guest = guest()
-        .file(prometheus_binary()?, "/usr/bin/prometheus")
+        .file(program("prometheus")?, "/usr/bin/prometheus")
         .bytes(config, "/etc/prometheus.yml")
         .bytes(form("sum(mitax_tax_seconds_total)"), "/queries/before-tax")
         .bytes(
@@ -37,13 +34,6 @@ fn boot() -> Result<Run> {
         guest = guest.bytes(form(&query.promql), format!("/queries/dashboard-{index}"));
     }
     guest.run(include_str!("prometheus.sh"))?.checked()
-}
-
-fn prometheus_binary() -> Result<PathBuf> {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default())
-        .map(|directory| directory.join("prometheus"))
-        .find(|path| path.is_file())
-        .context("prometheus is not on the PATH; `make test` provides it")
 }
 
 fn scrape(index: usize) -> Result<Scrape<'static>> {

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use mitax_lab::program;
 
-use crate::servers::{files_in, program, project};
+use crate::servers::{files_in, project};
 
 pub fn promtool(command: [&str; 2], files: &[PathBuf]) -> Result<()> {
     let mut promtool = Command::new(program("promtool")?);

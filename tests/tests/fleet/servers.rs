@@ -1,11 +1,11 @@
 //! A guest with Debian's Alertmanager, the shipped configs as they are, and a webhook.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fs};
 
 use anyhow::{Context, Result};
-use mitax_lab::{DAEMON_SH, Guest, Run};
+use mitax_lab::{DAEMON_SH, Guest, Run, program};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -32,13 +32,6 @@ pub fn files_in(directory: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     }
     files.retain(|file| file.extension().is_some_and(|found| found == extension));
     Ok(files)
-}
-
-pub fn program(name: &str) -> Result<PathBuf> {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default())
-        .map(|directory| directory.join(name))
-        .find(|path| path.is_file())
-        .with_context(|| format!("{name} is not on the PATH; `make test` provides it"))
 }
 
 /// Copies each of the files into the guest's `directory`.

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use mitax_lab::{Cpu, Guest, Kernel};
+use mitax_lab::{Cpu, Guest, Kernel, program};
 use serde_json::Value;
 
-use crate::servers::{files_in, notifications, program, project, with_alertmanager, with_files};
+use crate::servers::{files_in, notifications, project, with_alertmanager, with_files};
 
 const SCRIPT: &str = include_str!("update.sh");
 

@@ -5,9 +5,9 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
-use mitax_lab::{Cpu, Guest, Kernel};
+use mitax_lab::{Cpu, Guest, Kernel, stdout_of};
 
-use crate::{checkout, distributed, stdout_of, target_directory};
+use crate::{checkout, distributed, target_directory};
 
 const SCRIPT: &str = "
     mitax run --web.listen-address localhost:15753 --state-dir state >&2 &

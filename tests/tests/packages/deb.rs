@@ -4,9 +4,9 @@ use std::fs;
 use std::process::Command;
 
 use anyhow::Result;
-use mitax_lab::{Arch, mitax_binary};
+use mitax_lab::{Arch, mitax_binary, stdout_of};
 
-use crate::{checkout, stdout_of};
+use crate::checkout;
 
 #[test]
 fn the_package_has_what_its_unit_runs_and_a_man_page_and_completion_for_each_command() -> Result<()>

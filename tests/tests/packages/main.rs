@@ -5,7 +5,6 @@ mod deb;
 mod service;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use mitax_lab::{Arch, mitax_binary};
@@ -23,10 +22,4 @@ fn distributed(name: &str) -> Result<PathBuf> {
     let path = target_directory()?.join("dist").join(name);
     ensure!(path.exists(), "{name} is missing: run `make dist`");
     Ok(path)
-}
-
-fn stdout_of(command: &mut Command) -> Result<String> {
-    let output = command.output()?;
-    ensure!(output.status.success(), "{command:?}: {output:?}");
-    Ok(String::from_utf8(output.stdout)?)
 }

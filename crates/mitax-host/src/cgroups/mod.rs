@@ -15,6 +15,14 @@ const VISITS_PER_BATCH: usize = 200;
 /// How far walks may run ahead of that, so that a new service on a quiet host is named at once.
 const BURST_VISITS: usize = 5_000;
 
+/// Of the v2 hierarchy. `None` on a host with cgroup v1 only.
+pub fn mount(roots: &Roots) -> Option<PathBuf> {
+    ["fs/cgroup", "fs/cgroup/unified"]
+        .map(|path| roots.sysfs.join(path))
+        .into_iter()
+        .find(|path| path.join("cgroup.controllers").exists())
+}
+
 /// A cache from the id of a cgroup, which is the inode number of its v2 directory, to its service.
 #[derive(Debug)]
 pub struct Names {
@@ -31,12 +39,8 @@ pub struct Names {
 impl Names {
     /// Names are cut after `depth` levels.
     pub fn new(roots: &Roots, depth: usize) -> Self {
-        let mount = ["fs/cgroup", "fs/cgroup/unified"]
-            .map(|path| roots.sysfs.join(path))
-            .into_iter()
-            .find(|path| path.join("cgroup.controllers").exists());
         Self {
-            mount,
+            mount: mount(roots),
             depth,
             known: HashMap::new(),
             gone: HashSet::new(),

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::{fs, io, process};
 
 use mitax_ebpf::OWNER_COMMAND;
-use mitax_host::Roots;
+use mitax_host::{Roots, cgroups};
 use tracing::warn;
 
 use super::account::Used;
@@ -61,12 +61,9 @@ impl Scope {
 impl Cgroup {
     /// The path is as `/proc/PID/cgroup` has it, or with the mount point before it.
     pub fn open(roots: &Roots, path: &Path) -> io::Result<Self> {
-        let mounts = ["fs/cgroup", "fs/cgroup/unified"].map(|mount| roots.sysfs.join(mount));
-        let mount = (mounts
-            .iter()
-            .find(|mount| mount.join("cgroup.controllers").exists()))
-        .ok_or_else(|| io::Error::other("no cgroup v2 hierarchy is mounted"))?;
-        let below = path.strip_prefix(mount).unwrap_or(path).components();
+        let mount = cgroups::mount(roots)
+            .ok_or_else(|| io::Error::other("no cgroup v2 hierarchy is mounted"))?;
+        let below = path.strip_prefix(&mount).unwrap_or(path).components();
         let below: PathBuf = below.filter(|part| *part != Component::RootDir).collect();
         let cgroup = Self {
             path: Path::new("/").join(&below),

@@ -173,9 +173,8 @@ impl Entry {
     ) {
         let unseen = Service::default();
         for (name, to) in later {
-            // One that expired and came back has started from zero.
             let from = (earlier.get(name))
-                .filter(|from| from.cpu_seconds <= to.cpu_seconds)
+                .filter(|from| to.continues(from))
                 .unwrap_or(&unseen);
             if to.cpu_seconds > from.cpu_seconds {
                 let service = self.services.entry(name.clone()).or_default();

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
+use std::ops::Sub;
 
 use serde::{Deserialize, Serialize};
 
@@ -41,11 +42,7 @@ impl Period {
         if let Some(tax) =
             (to.tax.as_ref()).filter(|tax| !tax.stood_still_since(&paid, &later.host))
         {
-            period.tax = Some(Estimate::new(
-                tax.total.lower - paid.total.lower,
-                tax.total.value - paid.total.value,
-                tax.total.upper - paid.total.upper,
-            ));
+            period.tax = Some(tax.total.each_with(paid.total, f64::sub));
             for (mechanism, seconds) in &tax.mechanisms {
                 let before = paid.mechanisms.get(mechanism).map_or(0.0, |old| old.value);
                 period.mechanisms.insert(*mechanism, seconds.value - before);

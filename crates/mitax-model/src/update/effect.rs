@@ -49,7 +49,7 @@ impl Effect {
         let host = repricing.of(&old, Some(&today));
         let rise = sum(&host.rises);
         let share = share_before(&total, &host.rises, before, after)?;
-        let services = service_rises(&repricing, before, after, old.cpu_seconds);
+        let services = service_rises(&repricing, before, after, old.cpu_seconds, &today);
         let mechanisms: BTreeMap<_, _> = (host.rises.iter())
             .map(|(&line, &rise)| (name_of(line, before, after), rise))
             .collect();
@@ -118,14 +118,15 @@ fn service_rises(
     before: &Entry,
     after: &Entry,
     busy_seconds: f64,
+    host_today: &Workload,
 ) -> BTreeMap<String, f64> {
     let mut services: Vec<_> = before.services.iter().collect();
     services.retain(|(_, old)| old.cpu_seconds >= LEAST_SERVICE_SHARE * busy_seconds);
     services.sort_by(|a, b| b.1.cpu_seconds.total_cmp(&a.1.cpu_seconds));
-    // A container comes back under a new name, so the host's shares stand in for its own.
-    let host_today = after.total().workload();
+
     let rise = |(name, old): (&String, &Workload)| {
-        let today = after.services.get(name).unwrap_or(&host_today);
+        // A container comes back under a new name, so the host's shares stand in for its own.
+        let today = after.services.get(name).unwrap_or(host_today);
         let rise = sum(&repricing.of(old, Some(today)).rises);
         (rise.lower > 0.0 || rise.upper < 0.0).then(|| (name.clone(), rise.value))
     };

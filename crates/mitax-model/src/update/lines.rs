@@ -33,7 +33,7 @@ pub fn members(entry: &Entry, line: Mechanism) -> Vec<ActiveMechanism> {
 /// The prices of each calibration of `before`, and of `after`.
 pub fn comparable(before: &Entry, after: &Entry) -> [Vec<PriceList>; 2] {
     let [mut old, mut new] = [before, after].map(by_line);
-    if old.iter().chain(&new).any(is_bracketed) {
+    if old.iter().chain(&new).any(PriceList::is_bracketed) {
         let filtered = after.calibrations.last().is_some_and(|last| last.filtered);
         let is_steady = |line| members(before, line) == members(after, line);
         time_whole_boundary(&mut old, &before.calibrations, filtered, is_steady);
@@ -53,10 +53,6 @@ fn by_line(entry: &Entry) -> Vec<PriceList> {
         prices
     };
     entry.calibrations.iter().map(prices).collect()
-}
-
-fn is_bracketed(prices: &PriceList) -> bool {
-    (prices.unit_costs.iter()).any(|cost| cost.method.brackets_the_boundary())
 }
 
 /// A bracket holds a whole null syscall, much of which is not tax. When both sides give their

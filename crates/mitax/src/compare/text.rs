@@ -7,7 +7,7 @@ use crate::summary::{duration, figure, signed};
 use crate::table::{self, cell};
 use crate::view::words::inert;
 
-pub const METRIC_HEADER: [&str; 7] = [
+const METRIC_HEADER: [&str; 7] = [
     "METRIC",
     "BEFORE",
     "AFTER",

@@ -101,10 +101,8 @@ impl Keeper {
     /// `None` if `snapshot` does not go on from the last one.
     fn seconds_to(&self, snapshot: &Snapshot, now: Instant) -> Option<f64> {
         let (added, at) = self.added.as_ref()?;
-        let (old, new) = (&added.host, &snapshot.host);
-        let is_same =
-            old.fingerprint == new.fingerprint && old.mitigations.mode == new.mitigations.mode;
-        (is_same && added.busy_seconds <= snapshot.busy_seconds).then(|| (now - *at).as_secs_f64())
+        let is_same = added.host.fingerprint == snapshot.host.fingerprint;
+        (is_same && snapshot.continues(added)).then(|| (now - *at).as_secs_f64())
     }
 
     fn enter(&mut self, snapshot: &Snapshot, now: Instant, wall: u64) {

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use mitax_model::update::{Change, Effect, Fact, MINIMUM_EFFECT, State, Update};
 
-use crate::view::words::inert;
+use crate::view::words::{inert, list};
 
 pub fn describe(update: &Update) -> String {
     let since = since(update);
@@ -95,6 +95,5 @@ fn details(state: State, change: &Change, effect: &Effect) -> impl Iterator<Item
 }
 
 fn about(subjects: &[impl Display], predicate: &str) -> Option<String> {
-    let subjects: Vec<_> = subjects.iter().map(ToString::to_string).collect();
-    (!subjects.is_empty()).then(|| format!("{} {predicate}", subjects.join(", ")))
+    list(subjects).map(|subjects| format!("{subjects} {predicate}"))
 }

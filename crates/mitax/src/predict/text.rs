@@ -5,8 +5,9 @@ use std::iter;
 use mitax_host::printable;
 use mitax_model::prediction::{Difference, Outcome, Prediction};
 
-use crate::summary::{figure, signed};
+use crate::summary::signed;
 use crate::table::{self, cell};
+use crate::view::words;
 
 pub fn of_prediction(prediction: &Prediction) -> String {
     let cores = match prediction.hosts {
@@ -24,9 +25,8 @@ pub fn of_prediction(prediction: &Prediction) -> String {
 
     let mut remarks = Vec::new();
     for outcome in &outcomes {
-        let unpriced: Vec<_> = (outcome.tax.unpriced.iter().map(ToString::to_string)).collect();
-        let unpriced = (!unpriced.is_empty())
-            .then(|| format!("Priced part only. Unpriced: {}.", unpriced.join(", ")));
+        let unpriced = words::list(&outcome.tax.unpriced)
+            .map(|names| format!("Priced part only. Unpriced: {names}."));
         for note in unpriced.iter().chain(&outcome.notes) {
             let is_of_all = outcomes.iter().all(|other| other.notes.contains(note));
             let remark = if is_of_all {
@@ -45,22 +45,14 @@ pub fn of_prediction(prediction: &Prediction) -> String {
 }
 
 fn row(outcome: &Outcome, recorded: &Outcome) -> [Vec<String>; 5] {
-    let bounded = |parts: Option<[f64; 3]>, unit: &str| match parts.map(|parts| parts.map(figure)) {
-        Some([value, lower, upper]) => cell(format!("{value}{unit} ({lower} to {upper})")),
-        None => cell("unknown"),
-    };
     let name = outcome.name.replace(" without ", "\n  without ");
-    let percent = outcome.tax_ratio.map(|ratio| ratio * 100.0);
     let lines = outcome.tax.mechanisms.iter();
     let dearest =
         (lines.filter(|line| line.seconds > 0.0)).max_by(|a, b| a.seconds.total_cmp(&b.seconds));
     [
         name.lines().map(str::to_owned).collect(),
-        bounded(percent.map(|tax| [tax.value, tax.lower, tax.upper]), "%"),
-        bounded(
-            outcome.cores.map(|all| [all.value, all.lower, all.upper]),
-            "",
-        ),
+        cell(words::share(outcome.tax_ratio)),
+        cell(words::cpus(outcome.cores)),
         change(outcome, recorded),
         dearest.iter().map(|line| line.name.to_string()).collect(),
     ]

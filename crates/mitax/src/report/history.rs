@@ -40,13 +40,7 @@ pub fn article(entries: &[Entry], current: &Entry) -> anyhow::Result<String> {
         *elapsed += period.wall_seconds;
         Some(words::span(*elapsed))
     });
-    let row = |entry| {
-        (
-            entry,
-            whole(entry),
-            Verdict::on(&Update::of(entry, entries)),
-        )
-    };
+    let row = |(entry, bill)| (entry, bill, Verdict::on(&Update::of(entry, entries)));
     let article = Article {
         answer: Answer {
             headline: Headline::of(&now, "this host's busy CPU time"),
@@ -59,7 +53,7 @@ pub fn article(entries: &[Entry], current: &Entry) -> anyhow::Result<String> {
             notes: words::notes(&now, &current.host, prices.unwrap_or_default()),
         },
         by_entry: Plot::of(&bills, &Axis::numbering(entries.len()), &palette)?,
-        entries: entries.iter().map(row).collect(),
+        entries: entries.iter().zip(bills).map(row).collect(),
         rises: rises(&update, &palette),
         by_period: Plot::of(&periods, &Axis::Labels(ends.collect()), &palette)?,
     };

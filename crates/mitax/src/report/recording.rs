@@ -80,7 +80,7 @@ impl Recorded {
 
     fn failures(&self) -> Option<String> {
         let all = &self.recording.runs;
-        match all.iter().filter(|run| run.exit_status != 0).count() {
+        match self.recording.failed_runs() {
             0 => None,
             failed if failed == all.len() => Some("The command failed in every run.".to_owned()),
             failed => Some(format!(

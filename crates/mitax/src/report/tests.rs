@@ -2,33 +2,17 @@ use std::fs;
 use std::path::Path;
 
 use mitax_model::comparison::Side;
-use mitax_model::estimate::Estimate;
-use mitax_model::event::{Event, Events};
-use mitax_model::recording::{EventSummary, RecordedTax, Recording, Run};
+use mitax_model::recording::Recording;
 
 use super::*;
 use crate::html::browser;
 use crate::view::example::HOSTILE;
-use crate::{example, json};
+use crate::{example, json, record};
 
-/// Each run is its CPU time and, if they were counted, its syscalls.
 fn recording(runs: &[(f64, Option<f64>)]) -> Recording {
-    let profile = example::profile();
-    let run = |&(cpu_seconds, syscalls): &(f64, Option<f64>)| {
-        let counts = Events::from_iter(syscalls.map(|n| (Event::Syscall, Estimate::exact(n))));
-        Run {
-            exit_status: 0,
-            wall_seconds: 2.0 * cpu_seconds,
-            cpu_seconds,
-            overhead_seconds: 0.0,
-            kernel_seconds: None,
-            events: EventSummary::of(&counts, &profile.host),
-            tax: RecordedTax::of(&counts, &profile),
-            counts,
-        }
-    };
-    let runs = runs.iter().map(run).collect();
-    Recording::new(vec![HOSTILE.into()], false, profile, runs)
+    let mut recording = record::example::recording(runs);
+    recording.command = vec![HOSTILE.into()];
+    recording
 }
 
 fn of_recording(recording: Recording) -> String {

@@ -1,11 +1,12 @@
 //! The tax of one stretch of time, be it a host's, a service's or a recorded run's.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Sub;
 
 use mitax_model::estimate::{Count, Estimate, Ratio, Seconds};
 use mitax_model::host::Host;
 use mitax_model::mechanism::Mechanism;
-use mitax_model::tax::Tax;
+use mitax_model::tax::{self, Tax};
 use serde::{Deserialize, Serialize};
 
 /// Of CPU time. `None` is unknown.
@@ -39,9 +40,7 @@ impl Bill {
         // Each bound is a counter of its own.
         let growth = |old: Option<&Estimate<Seconds>>, new: &Estimate<Seconds>| {
             let old = old.copied().unwrap_or_default();
-            let value = new.value - old.value;
-            Estimate::new(new.lower - old.lower, value, new.upper - old.upper)
-                .upper_at_most(cpu_seconds)
+            new.each_with(old, f64::sub).upper_at_most(cpu_seconds)
         };
         let total = growth(earlier.map(|tax| &tax.total), &later.total);
         if later.stood_still_since(earlier.unwrap_or(&Tax::default()), host) {
@@ -94,9 +93,7 @@ impl Bill {
     }
 
     pub fn main_mechanism(&self) -> Option<Mechanism> {
-        let paid = (self.mechanism_seconds.iter()).filter(|(_, seconds)| seconds.value > 0.0);
-        let dearest = paid.max_by(|a, b| a.1.value.total_cmp(&b.1.value));
-        dearest.map(|(&name, _)| name)
+        tax::dearest(&self.mechanism_seconds)
     }
 
     /// The share at which each mechanism's layer ends when they are stacked, from the bottom up.

@@ -44,7 +44,7 @@ impl Recent {
         // An average over known and unknown time would take the unknown part for zero.
         let is_mixed = previous.at > self.start.at
             && is_known(&previous.since(&self.start)) != is_known(&point);
-        if !now.continues(&previous) {
+        if !now.snapshot.continues(&previous.snapshot) {
             (self.start, self.next_start) = (now.clone(), now.clone());
         } else if is_mixed {
             (self.start, self.next_start) = (previous.clone(), previous);
@@ -77,9 +77,8 @@ impl Recent {
         let (old, new) = (&self.start.snapshot, &self.latest.snapshot);
         let fresh = snapshot::Service::default();
         let growth = |(name, later): (&String, &snapshot::Service)| {
-            // One that has expired and come back has counted from zero again.
             let earlier = (old.services.get(name))
-                .filter(|earlier| earlier.cpu_seconds <= later.cpu_seconds)
+                .filter(|earlier| later.continues(earlier))
                 .unwrap_or(&fresh);
             let cpu_seconds = later.cpu_seconds - earlier.cpu_seconds;
             let taxes =
@@ -110,17 +109,10 @@ impl Recent {
 }
 
 impl Reading {
-    /// Each mode has counters of its own, and all of them start again with the monitor.
-    fn continues(&self, earlier: &Self) -> bool {
-        let (old, new) = (&earlier.snapshot, &self.snapshot);
-        old.host.mitigations.mode == new.host.mitigations.mode
-            && old.busy_seconds <= new.busy_seconds
-    }
-
     fn since(&self, earlier: &Self) -> Bill {
         let (old, new) = (&earlier.snapshot, &self.snapshot);
         let wall_seconds = (self.at - earlier.at).as_secs_f64();
-        let busy = (new.busy_seconds.zip(old.busy_seconds)).filter(|_| self.continues(earlier));
+        let busy = (new.busy_seconds.zip(old.busy_seconds)).filter(|_| new.continues(old));
         let cpu_seconds = busy.map_or(0.0, |(new, old)| new - old);
         let taxes = [old, new].map(|snapshot| busy.and(snapshot.totals.tax.as_ref()));
         Bill::of_growth(wall_seconds, cpu_seconds, taxes, &new.host)

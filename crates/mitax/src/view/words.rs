@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use mitax_host::printable;
 use mitax_model::estimate::{Count, Estimate};
-use mitax_model::host::{Host, State, Vulnerability};
+use mitax_model::host::{GUEST_NOTE, Host, State, Vulnerability};
 use mitax_model::price::UnitCost;
 use mitax_model::snapshot::{OVERFLOW_SERVICE, Snapshot};
 
@@ -157,8 +157,7 @@ pub fn notes(bill: &Bill, host: &Host, prices: &[UnitCost]) -> Vec<String> {
 }
 
 pub fn guest_note<'a>(hosts: impl IntoIterator<Item = &'a Host>) -> Option<String> {
-    let note = "This is a virtual machine: what its host pays for it is invisible here.";
-    (hosts.into_iter().any(|host| host.hypervisor.is_some())).then(|| note.to_owned())
+    (hosts.into_iter().any(|host| host.hypervisor.is_some())).then(|| GUEST_NOTE.to_owned())
 }
 
 pub(super) fn notes_on_daemon(bill: &Bill, snapshot: &Snapshot) -> Vec<String> {
