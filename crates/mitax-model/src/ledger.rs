@@ -79,7 +79,7 @@ impl Ledger {
                 .or_default()
                 .cpu_seconds += busy_seconds;
         }
-        self.post_host(&host, &lines, profile);
+        self.post_host(&host, &lines, busy_seconds, profile);
     }
 
     /// Call after posting a block's last estimate.
@@ -160,14 +160,14 @@ impl Ledger {
     ) {
         let service = self.services.entry(name.to_owned()).or_default();
         let seconds = |event| events.get(&event).map(|amount| amount.value * cpu_scale);
-        service.cpu_seconds += seconds(Event::CpuSecond).unwrap_or(0.0);
+        let cpu_seconds = seconds(Event::CpuSecond).unwrap_or(0.0);
+        service.cpu_seconds += cpu_seconds;
         for (&event, amount) in events {
             service.events[event] += amount.value;
         }
         if let Some(tax) = tax {
             let sum = service.tax.get_or_insert_default();
-            sum.extend(tax);
-            sum.total = sum.total.upper_at_most(service.cpu_seconds);
+            sum.extend(tax.within(cpu_seconds));
         }
         for (mechanism, event) in EXPOSURES {
             let is_optional = profile
@@ -182,7 +182,13 @@ impl Ledger {
         }
     }
 
-    fn post_host(&mut self, events: &Events, lines: &BTreeMap<Mechanism, f64>, profile: &Profile) {
+    fn post_host(
+        &mut self,
+        events: &Events,
+        lines: &BTreeMap<Mechanism, f64>,
+        busy_seconds: f64,
+        profile: &Profile,
+    ) {
         let host = &profile.host;
         let totals = self.totals(&host.mitigations.mode);
         if let Some(mut tax) = Tax::of(events, &profile.prices, host) {
@@ -196,6 +202,8 @@ impl Ledger {
             }
             let sum = lines.values().sum();
             tax.total = Estimate::new(tax.total.lower, sum, tax.total.upper);
+            // The samples may say more CPU time than the kernel counted.
+            let tax = tax.within(busy_seconds);
             totals.tax.get_or_insert_default().extend(tax);
         } else if let Some(tax) = &mut totals.tax {
             tax.unpriced = host.mitigations.names();

@@ -63,15 +63,21 @@ impl Tax {
         let cpu_seconds = events
             .get(&Event::CpuSecond)
             .map_or(f64::INFINITY, |cpu| cpu.upper);
-        let total = margins.total().upper_at_most(cpu_seconds);
-        for seconds in mechanisms.values_mut() {
-            *seconds = seconds.upper_at_most(cpu_seconds);
-        }
-        (unpriced.is_empty() || !mechanisms.is_empty()).then_some(Self {
-            total,
+        let is_known = unpriced.is_empty() || !mechanisms.is_empty();
+        let tax = Self {
+            total: margins.total(),
             mechanisms,
             unpriced,
-        })
+        };
+        is_known.then(|| tax.within(cpu_seconds))
+    }
+
+    /// Lowers each upper bound to the CPU time that the tax is a part of.
+    pub(crate) fn within(mut self, cpu_seconds: f64) -> Self {
+        for seconds in self.mechanisms.values_mut().chain([&mut self.total]) {
+            *seconds = seconds.upper_at_most(cpu_seconds);
+        }
+        self
     }
 
     /// Adds a later stretch of time, whose word on what is unpriced stands.

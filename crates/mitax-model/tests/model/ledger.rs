@@ -98,6 +98,26 @@ fn counters_never_step_back_and_services_add_up_however_the_estimates_swing() {
 }
 
 #[test]
+fn an_upper_bound_grows_by_no_more_than_the_busy_time_that_the_kernel_counted() {
+    let (profile, mut ledger) = (profile(&[(BufferClear, Always)]), Ledger::default());
+    let mut upper_after = |most_syscalls, busy_seconds| {
+        // The samples say one second each time.
+        let mut events = syscalls(1000.0);
+        events.insert(Event::Syscall, Estimate::new(0.0, 1000.0, most_syscalls));
+        let usage = usage([("/a", events)]);
+        ledger.post(&usage, &Events::new(), busy_seconds, &profile);
+        ledger.close_block(&usage);
+        let counters = counters(&mut ledger, &profile);
+        [counters["host upper"], counters["/a upper"]]
+    };
+    let sure = upper_after(1000.0, 1.0);
+    let unsure = upper_after(1e12, 0.8);
+    for (before, after) in sure.into_iter().zip(unsure) {
+        assert_close(after - before, 0.8);
+    }
+}
+
+#[test]
 fn an_overcharge_is_worked_off_against_the_next_block() {
     let profile = profile(&[(BufferClear, Always)]);
     let mut ledger = Ledger::default();
