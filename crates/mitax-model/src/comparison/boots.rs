@@ -20,7 +20,7 @@ impl Comparison {
 fn repriced(effect: &Effect, state: State) -> Metric {
     let (before, rise) = (effect.before, effect.rise);
     let change = |rise: f64| {
-        let after = ((before + rise) / (1.0 + rise)).clamp(0.0, 1.0);
+        let after = Effect::share_after(before, rise);
         Some(after / before - 1.0).filter(|change| change.is_finite())
     };
     Metric {

@@ -61,7 +61,7 @@ impl Effect {
         };
         Some(Self {
             before: share,
-            after: ((share + rise.value) / (1.0 + rise.value).max(f64::EPSILON)).clamp(0.0, 1.0),
+            after: Self::share_after(share, rise.value),
             rise,
             main_mechanism: largest(mechanisms.iter().map(|(&name, rise)| (name, rise.value))),
             main_service: largest(services.iter().map(paid)),
@@ -79,6 +79,11 @@ impl Effect {
             cpu_per_entry_change: (each_entry(&old).zip(each_entry(&today)))
                 .map(|(old, new)| new / old - 1.0),
         })
+    }
+
+    /// A rise adds to the tax and to the busy time alike.
+    pub(crate) fn share_after(before: f64, rise: f64) -> f64 {
+        ((before + rise) / (1.0 + rise).max(f64::EPSILON)).clamp(0.0, 1.0)
     }
 
     pub(super) fn has_unknowns(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The verdict on a change of fingerprint.
 
+use mitax_model::comparison::{Comparison, Side};
 use mitax_model::estimate::Estimate;
 use mitax_model::event::Event;
 use mitax_model::history::Entry;
@@ -94,6 +95,16 @@ fn a_new_mechanism_is_priced_on_the_old_workload_whatever_runs_now() {
         assert_eq!(effect.main_mechanism, Some(Mechanism::BufferClear));
         assert_eq!(effect.main_service.unwrap(), "/db");
     }
+}
+
+#[test]
+fn a_fall_whose_bound_is_past_all_of_the_busy_time_leaves_no_tax_in_a_comparison() {
+    let boots = [clearing(&[50.0]), usual(&[], &[])];
+    let mut update = Update::between(&boots[0], &boots[1]);
+    update.effect.as_mut().unwrap().rise.lower = -1.5;
+    let sides = boots.map(|boot| Side::of_boot("it".into(), &boot));
+    let found = Comparison::of_boots(sides, &update).unwrap();
+    assert_eq!(found.metrics[0].change_lower, Some(-1.0));
 }
 
 #[test]
