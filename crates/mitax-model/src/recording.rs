@@ -94,7 +94,7 @@ impl Recording {
         match &self.cgroup {
             Some(cgroup) => format!("the cgroup {cgroup}"),
             None if self.command.is_empty() => WHOLE_HOST.to_owned(),
-            None => self.command.join(" "),
+            None => shell_words::join(&self.command),
         }
     }
 

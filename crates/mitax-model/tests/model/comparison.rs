@@ -55,6 +55,15 @@ fn a_change_of_tax_within_its_bounds_is_no_verdict_however_steady_the_runs() {
 }
 
 #[test]
+fn commands_that_split_their_words_differently_are_two_workloads() {
+    let [mut before, mut after] = [(); 2].map(|()| recorded(&[BufferClear], 1e6, 1.0));
+    before.command = ["sh", "-c", "sleep 1"].map(String::from).into();
+    after.command = ["sh", "-c", "sleep", "1"].map(String::from).into();
+    let warnings = compare(&before, &after).warnings.join("\n");
+    assert!(warnings.contains("sh -c 'sleep 1'"), "{warnings}");
+}
+
+#[test]
 fn a_price_that_was_lost_is_no_improvement() {
     let before = recorded(&[BufferClear], 1e6, 1.0);
     let found = compare(&before, &recorded(&[BufferClear, Eibrs], 1e5, 1.0));
