@@ -15,6 +15,9 @@ pub struct CpuTime {
     /// User and nice. The kernel counts the time of its guests in these.
     pub user_seconds: f64,
     pub guest_seconds: f64,
+    /// Irq and softirq.
+    pub interrupt_seconds: f64,
+    pub stolen_seconds: f64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -53,11 +56,14 @@ impl Counters {
     pub fn since(&self, earlier: &Self) -> Self {
         let cpus = self.cpus.iter().filter_map(|(&cpu, now)| {
             let before = earlier.cpus.get(&cpu)?;
-            let busy_seconds = (now.busy_seconds - before.busy_seconds).max(0.0);
+            let growth = |part: fn(&CpuTime) -> f64| (part(now) - part(before)).max(0.0);
+            let busy_seconds = growth(|time| time.busy_seconds);
             let time = CpuTime {
                 busy_seconds,
-                user_seconds: (now.user_seconds - before.user_seconds).clamp(0.0, busy_seconds),
-                guest_seconds: (now.guest_seconds - before.guest_seconds).max(0.0),
+                user_seconds: growth(|time| time.user_seconds).min(busy_seconds),
+                guest_seconds: growth(|time| time.guest_seconds),
+                interrupt_seconds: growth(|time| time.interrupt_seconds),
+                stolen_seconds: growth(|time| time.stolen_seconds),
             };
             Some((cpu, time))
         });
@@ -91,12 +97,12 @@ fn cpu_times(stat: &str) -> Option<BTreeMap<usize, CpuTime>> {
             *field = fields.next()?.parse::<u64>().ok()? as f64;
         }
         let [user, nice, system, _idle, _iowait, irq, softirq] = ticks;
-        let guest = fields
-            .skip(1)
-            .flat_map(str::parse)
-            .fold(0, u64::saturating_add);
+        let mut rest = fields.flat_map(str::parse::<u64>).map(|ticks| ticks as f64);
+        let (steal, guest): (f64, f64) = (rest.next().unwrap_or(0.0), rest.sum());
         let time = CpuTime {
-            guest_seconds: guest as f64 / ticks_per_second,
+            guest_seconds: guest / ticks_per_second,
+            interrupt_seconds: (irq + softirq) / ticks_per_second,
+            stolen_seconds: steal / ticks_per_second,
             busy_seconds: (user + nice + system + irq + softirq) / ticks_per_second,
             user_seconds: (user + nice) / ticks_per_second,
         };

@@ -12,13 +12,16 @@ pub fn total(counters: &Counters, part: fn(&CpuTime) -> f64) -> f64 {
 }
 
 /// Interrupts may come to busy CPUs alone, or be kept away from them.
-pub fn interrupt_rate(counters: &Counters, own_ticks: f64, wall_seconds: f64) -> Estimate<Count> {
+pub fn interrupt_rate(
+    counters: &Counters,
+    busy_seconds: f64,
+    own_ticks: f64,
+    wall_seconds: f64,
+) -> Estimate<Count> {
     let interrupts = (counters.interrupts as f64 - own_ticks).max(0.0);
     let all_seconds = (wall_seconds * counters.cpus.len() as f64).max(f64::EPSILON);
     let one_tick = (procfs::ticks_per_second() as f64).recip();
-    let busy_seconds = total(counters, |cpu| cpu.busy_seconds)
-        .max(one_tick)
-        .min(all_seconds);
+    let busy_seconds = busy_seconds.max(one_tick).min(all_seconds);
     let (evenly, most) = (interrupts / all_seconds, interrupts / busy_seconds);
     Estimate::new(0.0, (evenly * most).sqrt(), most)
 }

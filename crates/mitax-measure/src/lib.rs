@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod busy_time;
 mod calibration;
 mod error;
 mod free_counters;

@@ -5,8 +5,9 @@ export STATE=/out/state
 mkdir -p /state
 cp -r /state $STATE
 
+# The load comes first: on so slow a CPU, the budget buys few windows after those of start-up.
+in_service web.service workload getpid 600s --pace 20 >/dev/null &
 start_mitax
-in_service web.service workload getpid 300s --pace 20 >/dev/null &
 
 if ! command -v prometheus >/dev/null; then
 	sleep 45

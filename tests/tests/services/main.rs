@@ -2,6 +2,7 @@
 
 mod exposure;
 mod layouts;
+mod periodic;
 mod series;
 mod shares;
 

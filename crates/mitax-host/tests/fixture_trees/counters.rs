@@ -16,7 +16,7 @@ fn time(busy_seconds: f64, user_seconds: f64) -> CpuTime {
     CpuTime {
         busy_seconds,
         user_seconds,
-        guest_seconds: 0.0,
+        ..CpuTime::default()
     }
 }
 
@@ -27,6 +27,8 @@ fn busy_time_leaves_out_idle_iowait_and_steal() {
             3,
             CpuTime {
                 guest_seconds: 1.0,
+                interrupt_seconds: 24.0,
+                stolen_seconds: 90.0,
                 ..time(31.0, 3.0)
             },
         )]

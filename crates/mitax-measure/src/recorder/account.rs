@@ -10,6 +10,7 @@ use mitax_model::region::Region;
 use mitax_model::usage::Usage;
 
 use super::watch::OWNER;
+use crate::busy_time;
 use crate::free_counters::{interrupt_rate, stand_in_for_sampler, total};
 use crate::observer::Observer;
 use crate::system::ChildUsage;
@@ -75,12 +76,22 @@ impl Account {
         let sampler_seconds = observer.watched_ticks * observer.sample_seconds();
         let used = self.used.filter(|_| !self.is_exact);
         let anchor = used.filter(|_| self.is_complete);
+        let work_seconds = anchor.map(|used| used.less(sampler_seconds).cpu_seconds);
+        let correction = (work_seconds.filter(|_| self.is_whole_host)).map_or(0.0, |counted| {
+            busy_time::correction(counted, &self.host, &observer.evidence)
+        });
+        let busy_seconds = total(&self.host, |cpu| cpu.busy_seconds) + correction;
         let counted = Counted {
-            cpu_seconds: anchor.map(|used| used.less(sampler_seconds).cpu_seconds),
+            cpu_seconds: work_seconds.map(|counted| counted + correction),
             context_switches: anchor.and_then(|used| used.context_switches),
             is_whole_host: self.is_whole_host,
             page_faults: anchor.and_then(|used| used.page_faults),
-            interrupt_rate: interrupt_rate(&self.host, observer.ticks, self.wall_seconds),
+            interrupt_rate: interrupt_rate(
+                &self.host,
+                busy_seconds,
+                observer.ticks,
+                self.wall_seconds,
+            ),
         };
         if let Some(used) = used.filter(|_| observer.watched_ticks == 0.0) {
             let evidence = &mut observer.evidence;
