@@ -166,8 +166,7 @@ impl Ledger {
             service.events[event] += amount.value;
         }
         if let Some(tax) = tax {
-            let sum = service.tax.get_or_insert_default();
-            sum.extend(tax.within(cpu_seconds));
+            add_tax(&mut service.tax, tax.within(cpu_seconds), events);
         }
         for (mechanism, event) in EXPOSURES {
             let is_optional = profile
@@ -203,8 +202,7 @@ impl Ledger {
             let sum = lines.values().sum();
             tax.total = Estimate::new(tax.total.lower, sum, tax.total.upper);
             // The samples may say more CPU time than the kernel counted.
-            let tax = tax.within(busy_seconds);
-            totals.tax.get_or_insert_default().extend(tax);
+            add_tax(&mut totals.tax, tax.within(busy_seconds), events);
         } else if let Some(tax) = &mut totals.tax {
             tax.unpriced = host.mitigations.names();
         }
@@ -237,6 +235,18 @@ impl Ledger {
         };
         totals.kpti_page_table_switches = entries.map(|entries| entries * switches_per_entry);
     }
+}
+
+/// With no work in `events`, no price was missed, which does not show that none is missing.
+fn add_tax(sum: &mut Option<Tax>, mut tax: Tax, events: &Events) {
+    let sum = sum.get_or_insert_default();
+    let is_idle = (events.get(&Event::CpuSecond)).is_none_or(|cpu| cpu.value == 0.0);
+    if is_idle {
+        tax.unpriced.extend(&sum.unpriced);
+        tax.unpriced.sort();
+        tax.unpriced.dedup();
+    }
+    sum.extend(tax);
 }
 
 /// Gives each growth the uncertainty that the whole block has for as much CPU time.

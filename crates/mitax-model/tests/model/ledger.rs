@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use mitax_model::estimate::Estimate;
 use mitax_model::event::{Event, Events};
 use mitax_model::ledger::Ledger;
-use mitax_model::mechanism::Mechanism::{BufferClear, Kpti, L1dFlush, RsbFill, Ssbd};
+use mitax_model::mechanism::Mechanism::{BufferClear, Kpti, L1dFlush, Retpoline, RsbFill, Ssbd};
 use mitax_model::mechanism::Policy::{Always, Guests, OptIn};
 use mitax_model::profile::Profile;
 use mitax_model::snapshot::{OVERFLOW_SERVICE, Totals};
@@ -114,6 +114,33 @@ fn an_upper_bound_grows_by_no_more_than_the_busy_time_that_the_kernel_counted() 
     let unsure = upper_after(1e12, 0.8);
     for (before, after) in sure.into_iter().zip(unsure) {
         assert_close(after - before, 0.8);
+    }
+}
+
+#[test]
+fn an_idle_interval_does_not_make_a_mechanism_priced() {
+    let (profile, mut ledger) = (
+        profile(&[(BufferClear, Always), (Retpoline, Always)]),
+        Ledger::default(),
+    );
+    let mut events = syscalls(1000.0);
+    events.extend(counts(&[
+        (Event::RetpolineSecond, 0.1),
+        (Event::InterruptsOffSecond, 0.1),
+    ]));
+    let usage = usage([("/a", events)]);
+    for busy_seconds in [1.0, 0.0] {
+        ledger.post(&usage, &Events::new(), busy_seconds, &profile);
+        for tax in [
+            &totals(&mut ledger, &profile).tax,
+            &ledger.services["/a"].tax,
+        ] {
+            assert_eq!(
+                tax.as_ref().unwrap().unpriced,
+                [Retpoline],
+                "{busy_seconds}"
+            );
+        }
     }
 }
 
