@@ -30,9 +30,10 @@ fn run() -> Result<&'static Run> {
         let capabilities = daemonset_capabilities().context("no capabilities")?;
         let script = include_str!("service.sh");
         // Legacy IBRS is priced from a null syscall, which is where a seccomp filter would show.
+        // On a slower CPU, calibration gets too few samples of it to compare two prices.
         Guest::new(Cpu::Skylake, Kernel::V6_12)
             .flags("nopti")
-            .icount_shift(3)
+            .icount_shift(1)
             .timeout(Duration::from_secs(1800))
             .under_systemd()?
             .with_meter()?
