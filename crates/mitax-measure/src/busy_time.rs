@@ -14,25 +14,53 @@ use crate::free_counters::total;
 /// The sampler misses some time with interrupts off, and its own cost is only estimated.
 const SAMPLER_MODEL_ERROR: f64 = 1.2;
 
-/// What to add to the `counted_seconds` of work on a whole host. Zero unless the samples rule them out.
-pub fn correction(counted_seconds: f64, host: &Counters, evidence: &Evidence) -> f64 {
-    let samples = (evidence.owners.values()).fold(Samples::default(), |sum, owner| {
-        sum + owner.outside_windows + owner.inside_windows
-    });
-    if samples.count() == 0.0 {
-        return 0.0;
+/// How far the samples are from the kernel's count.
+#[derive(Clone, Copy, Default)]
+pub struct Discrepancy {
+    seconds: f64,
+    is_significant: bool,
+}
+
+impl Discrepancy {
+    /// `work_seconds` is the whole host's busy time, less mitax's own.
+    pub fn of(work_seconds: f64, host: &Counters, wall_seconds: f64, evidence: &Evidence) -> Self {
+        let owners = || evidence.owners.values();
+        let samples = owners().fold(Samples::default(), |sum, owner| {
+            sum + owner.outside_windows + owner.inside_windows
+        });
+        if samples.count() == 0.0 {
+            return Self::default();
+        }
+        let in_tasks = poisson(samples.count()) * (samples.seconds() / samples.count());
+        let on_idle: f64 = owners().map(|owner| owner.on_idle.seconds()).sum();
+        let ours = total(host, |cpu| cpu.busy_seconds) - work_seconds;
+        // A clock can be lost or throttled. A CPU that went offline has samples but no count.
+        let unsampled = wall_seconds * host.cpus.len() as f64 - ours - on_idle - in_tasks.value;
+        let only_counted = total(host, |cpu| cpu.interrupt_seconds) + unsampled.max(0.0);
+        let only_sampled = total(host, |cpu| cpu.stolen_seconds) + (-unsampled).max(0.0);
+
+        let possible = in_tasks.widened(SAMPLER_MODEL_ERROR);
+        let nearest =
+            work_seconds.clamp(in_tasks.value - only_sampled, in_tasks.value + only_counted);
+        Self {
+            seconds: nearest - work_seconds,
+            is_significant: !(possible.lower - only_sampled..=possible.upper + only_counted)
+                .contains(&work_seconds),
+        }
     }
-    let in_tasks = poisson(samples.count()) * (samples.seconds() / samples.count());
-    let possible = in_tasks.widened(SAMPLER_MODEL_ERROR);
-    // Only the kernel counts interrupts on an idle CPU, and only the sampler may count stolen time.
-    let interrupts = total(host, |cpu| cpu.interrupt_seconds);
-    let stolen = total(host, |cpu| cpu.stolen_seconds);
-    if counted_seconds < possible.lower - stolen {
-        in_tasks.value - stolen - counted_seconds
-    } else if counted_seconds > possible.upper + interrupts {
-        in_tasks.value + interrupts - counted_seconds
-    } else {
-        0.0
+
+    /// What to add to the kernel's count. Zero unless the samples rule that out.
+    pub fn correction(self) -> f64 {
+        self.correction_since(Self::default())
+    }
+
+    /// The same for the latest part alone, so that it does not take the whole stretch's error.
+    pub fn correction_since(self, earlier: Self) -> f64 {
+        if self.is_significant {
+            self.seconds - earlier.seconds
+        } else {
+            0.0
+        }
     }
 }
 
@@ -43,39 +71,66 @@ mod tests {
 
     use super::*;
 
-    /// Each sample stands for 10 ms.
-    fn checked(counted_seconds: f64, samples: f64, cpu: CpuTime) -> String {
+    /// Over ten seconds of one CPU. Each sample stands for 10 ms.
+    fn discrepancy(cpu: CpuTime, in_tasks: f64, on_idle: f64) -> Discrepancy {
         let mut evidence = Evidence::default();
-        let seen = &mut evidence.owner("/a").outside_windows;
-        seen.record(Region::User, samples, samples / 100.0);
+        let owner = evidence.owner("/");
+        (owner.outside_windows).record(Region::User, in_tasks, in_tasks / 100.0);
+        (owner.on_idle).record(Region::Kernel, on_idle, on_idle / 100.0);
         let host = Counters {
             cpus: [(0, cpu)].into(),
             ..Counters::default()
         };
-        let seconds = counted_seconds + correction(counted_seconds, &host, &evidence);
-        format!("{seconds:.2}")
+        Discrepancy::of(cpu.busy_seconds, &host, 10.0, &evidence)
+    }
+
+    fn checked(cpu: CpuTime, in_tasks: f64, on_idle: f64) -> String {
+        let correction = discrepancy(cpu, in_tasks, on_idle).correction();
+        format!("{:.2}", cpu.busy_seconds + correction)
+    }
+
+    fn busy(busy_seconds: f64) -> CpuTime {
+        CpuTime {
+            busy_seconds,
+            ..CpuTime::default()
+        }
     }
 
     #[test]
     fn the_kernels_count_stands_unless_the_samples_rule_it_out() {
-        let cpu = CpuTime::default();
-        assert_eq!(checked(0.8, 100.0, cpu), "0.80");
-        assert_eq!(checked(1.3, 100.0, cpu), "1.30");
-        assert_eq!(checked(5.0, 0.0, cpu), "5.00");
-        assert_eq!(checked(0.1, 100.0, cpu), "1.00");
-        assert_eq!(checked(10.0, 100.0, cpu), "1.00");
+        for (counted, expected) in [(0.8, "0.80"), (1.3, "1.30"), (0.1, "1.00"), (10.0, "1.00")] {
+            assert_eq!(checked(busy(counted), 100.0, 900.0), expected);
+        }
     }
 
     #[test]
     fn interrupts_and_stolen_time_explain_a_difference() {
-        let cpu = CpuTime {
-            interrupt_seconds: 2.0,
-            stolen_seconds: 0.5,
-            ..CpuTime::default()
-        };
-        assert_eq!(checked(3.2, 100.0, cpu), "3.20");
-        assert_eq!(checked(0.4, 100.0, cpu), "0.40");
-        assert_eq!(checked(10.0, 100.0, cpu), "3.00");
-        assert_eq!(checked(0.1, 100.0, cpu), "0.50");
+        for (counted, expected) in [(3.2, "3.20"), (0.4, "0.40"), (10.0, "3.00"), (0.1, "0.50")] {
+            let cpu = CpuTime {
+                interrupt_seconds: 2.0,
+                stolen_seconds: 0.5,
+                ..busy(counted)
+            };
+            assert_eq!(checked(cpu, 100.0, 900.0), expected);
+        }
+    }
+
+    #[test]
+    fn a_sampler_that_was_off_lost_or_throttled_rules_nothing_out() {
+        for (in_tasks, on_idle) in [(0.0, 0.0), (1.0, 0.0), (150.0, 16.0)] {
+            assert_eq!(checked(busy(9.0), in_tasks, on_idle), "9.00");
+        }
+    }
+
+    #[test]
+    fn the_samples_of_a_cpu_that_went_offline_are_not_added() {
+        assert_eq!(checked(busy(4.0), 800.0, 1200.0), "4.00");
+    }
+
+    #[test]
+    fn an_error_that_becomes_significant_is_not_charged_for_the_past() {
+        let [earlier, now] = [1.4, 1.6].map(|counted| discrepancy(busy(counted), 100.0, 900.0));
+        assert!(!earlier.is_significant);
+        assert_eq!(format!("{:.2}", now.correction_since(earlier)), "-0.20");
     }
 }

@@ -12,11 +12,12 @@ use mitax_model::profile::Profile;
 use mitax_model::snapshot::OVERFLOW_SERVICE;
 use mitax_model::usage::Usage;
 
+use crate::Error;
+use crate::busy_time::Discrepancy;
 use crate::free_counters::{guest_events, interrupt_rate, stand_in_for_sampler, total};
 use crate::observer::Observer;
 use crate::probes::Window;
 use crate::system::{monotonic_seconds, process_cpu_seconds};
-use crate::{Error, busy_time};
 
 /// Enough windows for their spread to mean something, and few enough to follow a change of load.
 const BLOCK_WINDOWS: usize = 30;
@@ -55,8 +56,7 @@ pub struct Accounts {
     block_start: Reading,
     last: Reading,
     usage: Usage,
-    /// What has been added to the kernel's busy time in this block.
-    corrected_seconds: f64,
+    discrepancy: Discrepancy,
 }
 
 impl Accounts {
@@ -69,7 +69,7 @@ impl Accounts {
             block_start: reading.clone(),
             last: reading,
             usage: Usage::default(),
-            corrected_seconds: 0.0,
+            discrepancy: Discrepancy::default(),
         })
     }
 
@@ -80,9 +80,10 @@ impl Accounts {
     pub fn post(&mut self, observer: &Observer, profile: &Profile) -> Result<Posted, Error> {
         let now = Reading::now(&self.roots)?;
         let interval = now.counters.since(&self.last.counters);
-        let correction;
-        (self.usage, correction) = self.estimate(observer, &now);
-        let busy_seconds = self.busy_in(&interval, now.time - self.last.time, correction);
+        let earlier = self.discrepancy;
+        (self.usage, self.discrepancy) = self.estimate(observer, &now);
+        let correction = self.discrepancy.correction_since(earlier);
+        let busy_seconds = (total(&interval, |cpu| cpu.busy_seconds) + correction).max(0.0);
         let kvm = (now.kvm.as_ref().zip(self.last.kvm.as_ref())).map(|(now, last)| now.since(last));
         self.ledger.post(
             &self.usage,
@@ -154,26 +155,18 @@ impl Accounts {
         self.ledger.close_block(&std::mem::take(&mut self.usage));
         self.ledger.expire(live_services);
         self.block_start = self.last.clone();
-        self.corrected_seconds = 0.0;
+        self.discrepancy = Discrepancy::default();
     }
 
-    /// With as much of the block's `correction` as the interval has room for. The rest waits.
-    fn busy_in(&mut self, interval: &Counters, wall_seconds: f64, correction: f64) -> f64 {
-        let counted = total(interval, |cpu| cpu.busy_seconds);
-        let idle = (wall_seconds * interval.cpus.len() as f64 - counted).max(0.0);
-        let added = (correction - self.corrected_seconds).clamp(-counted, idle);
-        self.corrected_seconds += added;
-        counted + added
-    }
-
-    /// The block's usage, and the correction of its busy time.
-    fn estimate(&self, observer: &Observer, now: &Reading) -> (Usage, f64) {
+    fn estimate(&self, observer: &Observer, now: &Reading) -> (Usage, Discrepancy) {
         let block = now.counters.since(&self.block_start.counters);
         let ours = now.own_cpu_seconds - self.block_start.own_cpu_seconds
             + observer.watched_ticks * observer.sample_seconds();
         let busy_seconds = total(&block, |cpu| cpu.busy_seconds);
         let work_seconds = (busy_seconds - ours).max(0.0);
-        let correction = busy_time::correction(work_seconds, &block, &observer.evidence);
+        let wall_seconds = now.time - self.block_start.time;
+        let discrepancy = Discrepancy::of(work_seconds, &block, wall_seconds, &observer.evidence);
+        let correction = discrepancy.correction();
         let counted = Counted {
             cpu_seconds: Some(work_seconds + correction),
             context_switches: Some(block.context_switches as f64),
@@ -183,16 +176,16 @@ impl Accounts {
                 &block,
                 busy_seconds + correction,
                 observer.ticks,
-                now.time - self.block_start.time,
+                wall_seconds,
             ),
         };
         if observer.watched_ticks > 0.0 {
             let usage = Usage::of(&observer.evidence, &counted, &observer.costs);
-            return (usage, correction);
+            return (usage, discrepancy);
         }
         let mut evidence = observer.evidence.clone();
         let user_seconds = total(&block, |cpu| cpu.user_seconds);
         stand_in_for_sampler(&mut evidence, OVERFLOW_SERVICE, busy_seconds, user_seconds);
-        (Usage::of(&evidence, &counted, &observer.costs), correction)
+        (Usage::of(&evidence, &counted, &observer.costs), discrepancy)
     }
 }

@@ -10,7 +10,7 @@ use mitax_model::region::Region;
 use mitax_model::usage::Usage;
 
 use super::watch::OWNER;
-use crate::busy_time;
+use crate::busy_time::Discrepancy;
 use crate::free_counters::{interrupt_rate, stand_in_for_sampler, total};
 use crate::observer::Observer;
 use crate::system::ChildUsage;
@@ -78,7 +78,7 @@ impl Account {
         let anchor = used.filter(|_| self.is_complete);
         let work_seconds = anchor.map(|used| used.less(sampler_seconds).cpu_seconds);
         let correction = (work_seconds.filter(|_| self.is_whole_host)).map_or(0.0, |counted| {
-            busy_time::correction(counted, &self.host, &observer.evidence)
+            Discrepancy::of(counted, &self.host, self.wall_seconds, &observer.evidence).correction()
         });
         let busy_seconds = total(&self.host, |cpu| cpu.busy_seconds) + correction;
         let counted = Counted {
