@@ -70,6 +70,9 @@ pub struct Selection {
     /// Do each workload this many times in one recording, for more samples
     #[arg(long, default_value = "1", value_parser = clap::value_parser!(u8).range(1..))]
     repeat: u8,
+    /// Measure each truth on this many boots with mitigations on, and as many with them off
+    #[arg(long, default_value = "2", value_parser = clap::value_parser!(u8).range(2..))]
+    boots: u8,
     /// Price the recordings that are already there with this checkout's model
     #[arg(long)]
     reprice: bool,
@@ -113,7 +116,7 @@ impl Lab {
         let repeat = self.selection.repeat.saturating_mul(times);
         let workloads = self.workloads(usual).iter();
         let jobs: Vec<Job> = workloads.map(|workload| workload.job()).collect();
-        let truths = truth::measure(boot, &jobs)?.into_iter();
+        let truths = truth::measure(boot, &jobs, self.selection.boots)?.into_iter();
         Ok((
             jobs.into_iter().map(|job| job.repeated(repeat)).collect(),
             truths.map(|truth| truth.times(repeat.into())).collect(),

@@ -1,4 +1,4 @@
-//! The true tax: the CPU time of the same job on two boots, with no mitax running.
+//! The true tax: the CPU time of the same job on two kinds of boot, with no mitax running.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -12,8 +12,6 @@ use statrs::statistics::Statistics;
 use crate::boot::{Boot, Clock, PRELUDE};
 use crate::workload::Job;
 
-/// The kernel lays itself out anew at each boot.
-const BOOTS: usize = 2;
 const RUNS_OF_A_VARYING_JOB: usize = 3;
 
 #[derive(Clone, Copy, Debug)]
@@ -34,74 +32,83 @@ impl Truth {
     }
 }
 
-/// One for each job, in order.
-pub fn measure(boot: Boot, jobs: &[Job]) -> Result<Vec<Truth>> {
-    let (on, off) = (cpu_seconds(boot, jobs)?, cpu_seconds(boot.off(), jobs)?);
+/// One for each job, in order, from `pairs` of boots with mitigations on and off.
+pub fn measure(boot: Boot, jobs: &[Job], pairs: u8) -> Result<Vec<Truth>> {
+    let series = |boot: Boot| -> Result<Vec<_>> {
+        (0..pairs.into())
+            .map(|round| cpu_seconds(boot, round, jobs))
+            .collect()
+    };
+    let (on, off) = (series(boot)?, series(boot.off())?);
     let truth = |job: &Job| {
-        let (on, off) = (&on[&job.name], &off[&job.name]);
-        // In pairs, since the first run of each boot warms the kernel's caches.
-        let taxes: Vec<f64> = on.iter().zip(off).map(|(on, off)| on - off).collect();
+        let seconds = |boot: &BTreeMap<String, f64>| boot[&job.name];
+        let taxes: Vec<f64> = (on.iter().zip(&off))
+            .map(|(on, off)| seconds(on) - seconds(off))
+            .collect();
         Truth {
             seconds: taxes.iter().mean(),
-            standard_error: taxes.iter().std_dev() / (taxes.len() as f64).sqrt(),
-            cpu_seconds: on.mean(),
+            standard_error: taxes.iter().std_dev() / f64::from(pairs).sqrt(),
+            cpu_seconds: on.iter().map(seconds).mean(),
         }
     };
     Ok(jobs.iter().map(truth).collect())
 }
 
-fn cpu_seconds(boot: Boot, jobs: &[Job]) -> Result<BTreeMap<String, Vec<f64>>> {
-    let mut runs = BTreeMap::new();
+fn cpu_seconds(boot: Boot, round: usize, jobs: &[Job]) -> Result<BTreeMap<String, f64>> {
+    let mut times = BTreeMap::new();
     let mut missing = Vec::new();
     for job in jobs {
-        match cache_file(boot, job)?.and_then(|path| fs::read(path).ok()) {
-            Some(bytes) => drop(runs.insert(job.name.clone(), serde_json::from_slice(&bytes)?)),
+        match cache_file(boot, round, job)?.and_then(|path| fs::read(path).ok()) {
+            Some(bytes) => drop(times.insert(job.name.clone(), serde_json::from_slice(&bytes)?)),
             None => missing.push(job),
         }
     }
     if missing.is_empty() {
-        return Ok(runs);
+        return Ok(times);
     }
-    for _ in 0..BOOTS {
-        for (job, seconds) in time_in_one_boot(boot, &missing)? {
-            let all: &mut Vec<f64> = runs.entry(job.name.clone()).or_default();
-            all.push(seconds);
+    // What ran before a job shapes the kernel's memory, and so the job's time. In a fixed
+    // order every boot would repeat that accident, and the standard error would hide it.
+    let first = round % missing.len();
+    missing.rotate_left(first);
+    for (job, seconds) in missing.iter().zip(time_in_one_boot(boot, &missing)?) {
+        if let Some(path) = cache_file(boot, round, job)? {
+            fs::write(path, serde_json::to_vec(&seconds)?)?;
         }
+        times.insert(job.name.clone(), seconds);
     }
-    for job in missing {
-        if let Some(path) = cache_file(boot, job)? {
-            fs::write(path, serde_json::to_vec(&runs[&job.name])?)?;
-        }
-    }
-    Ok(runs)
+    Ok(times)
 }
 
-fn time_in_one_boot<'a>(boot: Boot, jobs: &[&'a Job]) -> Result<Vec<(&'a Job, f64)>> {
+/// The mean CPU time of each job, in order.
+fn time_in_one_boot(boot: Boot, jobs: &[&Job]) -> Result<Vec<f64>> {
     eprintln!("{boot}: measuring the truth");
-    let runs_of = |job: &Job| if job.varies { RUNS_OF_A_VARYING_JOB } else { 1 };
-    let order: Vec<&Job> = (jobs.iter())
-        .flat_map(|&job| vec![job; runs_of(job)])
-        .collect();
+    let outputs = |job: &Job| -> Vec<String> {
+        let runs = if job.varies { RUNS_OF_A_VARYING_JOB } else { 1 };
+        (0..runs).map(|run| format!("{}.{run}", job.name)).collect()
+    };
     let mut script = vec![PRELUDE.to_owned()];
-    for (index, job) in order.iter().enumerate() {
-        script.push(format!("workload time {} >/out/{index}", job.command()));
+    for job in jobs {
+        for output in outputs(job) {
+            script.push(format!("workload time {} >/out/{output}", job.command()));
+        }
     }
     let guest = jobs.iter().copied().fold(boot.guest(), Job::install);
     let run = guest.run(&script.join("\n"))?.checked()?;
-    let timed = |(index, job): (usize, &'a Job)| {
-        let timing: Timing = run.json(&index.to_string())?;
-        Ok((job, timing.cpu_ns as f64 / 1e9))
+    let seconds = |output: &String| Ok(run.json::<Timing>(output)?.cpu_ns as f64 / 1e9);
+    let mean = |job: &&Job| {
+        let runs: Result<Vec<f64>> = outputs(job).iter().map(seconds).collect();
+        Ok(runs?.mean())
     };
-    order.into_iter().enumerate().map(timed).collect()
+    jobs.iter().map(mean).collect()
 }
 
 /// Counts of instructions hold for good. Times on the host's clock hold only for now.
-fn cache_file(boot: Boot, job: &Job) -> Result<Option<PathBuf>> {
+fn cache_file(boot: Boot, round: usize, job: &Job) -> Result<Option<PathBuf>> {
     if matches!(boot.clock, Clock::Host { .. }) {
         return Ok(None);
     }
     let mut hasher = DefaultHasher::new();
     (boot.guest().identity()?, PRELUDE, &job.script).hash(&mut hasher);
-    let name = format!("{boot},{},{:x}.json", job.name, hasher.finish());
+    let name = format!("{boot},{},{round},{:x}.json", job.name, hasher.finish());
     Ok(Some(cache_directory("truths")?.join(name)))
 }

@@ -111,7 +111,7 @@ fn row(lab: &Lab, load: Load) -> Result<Row> {
     let boot = Boot::new(load.cpu).clock(CLOCK);
     let (sample, sample_syscalls) = load.sample;
     let sample = Job::plain("sample", format!("workload {sample}"));
-    let sample = truth::measure(boot, &[sample])?[0];
+    let sample = truth::measure(boot, &[sample], lab.selection.boots)?[0];
 
     let mut guest = boot.guest().count_events().with_meter()?;
     let mut config = String::new();
