@@ -11,6 +11,9 @@ route:
       group_interval: 6h
       repeat_interval: 24h
       routes:
+        # Some hosts of a rollout may be slower, and others only pay more tax.
+        - matchers: ['alertname =~ "MitaxKernelSlower|MitaxHostRegressed"']
+          group_by: [cpu_model, kernel]
         # A second outage must not wait for hours behind the first.
         - matchers: ['alertname =~ "MitaxDown|MitaxBlind|MitaxHistoryNotSaved|MitaxOverBudget"']
           group_interval: 15m
@@ -18,17 +21,23 @@ route:
 # An alert holds back those that say less about the same rollout. Nothing holds back
 # MitaxBecameVulnerable.
 inhibit_rules:
-  - source_matchers: ['alertname = "MitaxHostRegressed"']
-    target_matchers: ['alertname =~ "MitaxServiceRegressed|MitaxFleetRegressed|MitaxCanaryWorse"']
+  - source_matchers: ['alertname = "MitaxKernelSlower"']
+    target_matchers: ['alertname = "MitaxHostRegressed"']
+    equal: [instance]
+  - source_matchers: ['alertname =~ "MitaxKernelSlower|MitaxHostRegressed"']
+    target_matchers: ['alertname =~ "Mitax(Service|Fleet)Regressed|MitaxFleetSlower|MitaxCanaryWorse"']
     equal: [cpu_model, kernel]
-  - source_matchers: ['alertname =~ "Mitax(Host|Service|Fleet)Regressed|MitaxCanaryWorse"']
+  - source_matchers: ['alertname = "MitaxFleetSlower"']
+    target_matchers: ['alertname =~ "MitaxFleetRegressed|MitaxCanaryWorse"']
+    equal: [cpu_model, kernel]
+  - source_matchers: ['alertname =~ "Mitax.+(Slower|Regressed)|MitaxCanaryWorse"']
     target_matchers: ['alertname =~ "MitaxUpdateToCheck|MitaxModeChanged"']
     equal: [cpu_model, kernel]
   - source_matchers: ['alertname = "MitaxUpdateToCheck"']
     target_matchers: ['alertname = "MitaxModeChanged"']
     equal: [cpu_model, kernel]
   # Halfway through a rollout, the hosts on either kernel differ from their peers.
-  - source_matchers: ['alertname =~ "Mitax(Host|Service|Fleet)Regressed|MitaxCanaryWorse|MitaxModeChanged"']
+  - source_matchers: ['alertname =~ "Mitax.+(Slower|Regressed)|MitaxCanaryWorse|MitaxModeChanged"']
     target_matchers: ['alertname =~ "MitaxDiffersFromPeers|MitaxTaxHigh"']
     equal: [cpu_model]
 

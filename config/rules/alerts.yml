@@ -6,47 +6,103 @@ groups:
   - name: mitax-updates
     interval: 1m
     rules:
-      # The daemon has tested the rise for significance already. Its last verdict stands while the
+      # The daemon has tested the slowdown for significance already. Its last verdict stands while the
       # host reboots.
-      - alert: MitaxHostRegressed
+      - alert: MitaxKernelSlower
         expr: |
           max without (state) (
-            mitax_update_info{state="regressed"}
-            or (last_over_time(mitax_update_info{state="regressed"}[15m])
-              unless on (instance) mitax_update_info{state!="measuring"}))
-          * on (instance) group_left () last_over_time(mitax_update_tax_ratio{when="after"}[15m])
+            mitax_update_slowdown_info{state="slower"}
+            or (last_over_time(mitax_update_slowdown_info{state="slower"}[15m])
+              unless on (instance) (mitax_update_info unless on (instance) mitax_update_slowdown_info{state="measuring"})))
+          * on (instance) group_left () round(max by (instance) (mitax_update_slowdown_ratio
+            or on (instance) last_over_time(mitax_update_slowdown_ratio[15m])), 0.001)
           * on (instance) group_left (cpu_model) topk by (instance) (1, last_over_time(mitax_info[15m]))
         labels: { severity: warning }
         annotations:
           summary: >-
-            Since {{ $labels.kernel }}, {{ $labels.instance }} pays {{ $value | humanizePercentage }}
+            {{ $last := print "round(%[1]s{instance=%[2]q} or (last_over_time(%[1]s{instance=%[2]q}[15m])"
+            " unless on (instance) mitax_update_slowdown_ratio), 0.001)" -}}
+            Since {{ $labels.cause }}, {{ $labels.instance }} needs {{ $value | humanizePercentage }}
+            {{- range printf $last "mitax_update_slowdown_lower_ratio" $labels.instance | query }}
+            ({{ .Value | humanizePercentage }}{{ end }}
+            {{- range printf $last "mitax_update_slowdown_upper_ratio" $labels.instance | query }}
+            to {{ .Value | humanizePercentage }}){{ end }}
+            more CPU for the same work
+            {{- range printf $last "mitax_update_slowdown_cpus" $labels.instance | query }}, or {{ .Value | printf "%.3g" }} CPUs{{ end }}.
+            {{- $top := printf "sort_desc(topk(3, %s > 0))" $last }}
+            {{- with printf $top "mitax_update_mechanism_slowdown_ratio" $labels.instance | query }} Causes:
+            {{- range $index, $it := . }}{{ if $index }},{{ end }}
+            {{ if eq .Labels.mechanism "none" }}other{{ else }}{{ .Labels.mechanism }}{{ end }} {{ .Value | humanizePercentage }}
+            {{- end }}.{{ end }}
+            {{- with $labels.turned_on }} {{ . }} turned on.{{ end }}
+            {{- with printf $top "mitax_update_cgroup_slowdown_ratio" $labels.instance | query }} Services:
+            {{- range $index, $it := . }}{{ if $index }},{{ end }} {{ .Labels.cgroup }} {{ .Value | humanizePercentage }}{{ end }}.{{ end }}
+            {{- with printf $top "mitax_update_operation_slowdown_ratio" $labels.instance | query }} Operations:
+            {{- range $index, $it := . }}{{ if $index }},{{ end }} {{ .Labels.operation }} {{ .Value | humanizePercentage }}{{ end }}.{{ end }}
+            {{- with $labels.closed_cves }} Rolling back reopens {{ reReplaceAll "[+]" ", " . }}.{{ end }}
+          runbook_url: docs/runbook.md#mitaxkernelslower
+
+      # The same for the mitigations alone. It waits the few minutes until the slowdown is known.
+      - alert: MitaxHostRegressed
+        expr: |
+          max without (state) (
+            (mitax_update_info{state="regressed"} unless on (instance) mitax_update_slowdown_info{state="measuring"})
+            or (last_over_time(mitax_update_info{state="regressed"}[15m])
+              unless on (instance) mitax_update_info{state!="measuring"}))
+          * on (instance) group_left () max by (instance) (last_over_time(mitax_update_tax_ratio{when="after"}[15m]))
+          * on (instance) group_left (cpu_model) topk by (instance) (1, last_over_time(mitax_info[15m]))
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            Since {{ or $labels.cause $labels.kernel }}, {{ $labels.instance }} pays {{ $value | humanizePercentage }}
             {{- range printf "last_over_time(mitax_update_tax_ratio{when='before',instance=%q}[15m])" $labels.instance | query }}
             instead of {{ .Value | humanizePercentage }}{{ end }}.
             {{- with $labels.turned_on }} {{ . }} turned on.{{ end }}
             {{- with $labels.mechanism }} The cost of {{ . }} rose most.{{ end }}
             {{- with $labels.cgroup }} {{ . }} pays most.{{ end }}
+            {{- with $labels.closed_cves }} Rolling back reopens {{ reReplaceAll "[+]" ", " . }}.{{ end }}
           runbook_url: docs/runbook.md#mitaxhostregressed
 
       - alert: MitaxServiceRegressed
         expr: |
-          (mitax_update_cgroup_rise_ratio > 0.02 unless on (instance) mitax_update_info{state="regressed"})
+          (
+            (mitax_update_cgroup_slowdown_ratio > 0.02 or mitax_update_cgroup_rise_ratio > 0.02)
+            unless on (instance) (mitax_update_info{state="regressed"} or mitax_update_slowdown_info{state="slower"})
+          )
           * on (instance) group_left (cpu_model, kernel) instance:mitax_info:newest
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: >-
-            Since {{ $labels.kernel }}, {{ $labels.cgroup }} on {{ $labels.instance }} needs
-            {{ $value | humanizePercentage }} more CPU for the same work.
+            Since {{ with printf "mitax_update_info{instance=%q,cause!=''}" $labels.instance | query }}
+            {{- . | first | label "cause" }}{{ else }}{{ $labels.kernel }}{{ end }}, {{ $labels.cgroup }} on
+            {{ $labels.instance }} needs {{ $value | humanizePercentage }} more CPU for the same work.
           runbook_url: docs/runbook.md#mitaxserviceregressed
+
+      # Canaries against their control, or a younger cohort whose hosts cannot tell by themselves.
+      - alert: MitaxFleetSlower
+        expr: |
+          round(cohort:mitax_clear_slowdown:ratio, 0.001)
+          and on (cpu_model, pool, rollout, fingerprint) (
+            cohort:mitax_clear_slowdown:ratio{baseline="control"}
+            or on (cpu_model, pool, rollout, fingerprint) (cohort:mitax_younger:info
+              unless on (cpu_model, pool, rollout, fingerprint) (mitax_info and on (instance)
+                (mitax_update_slowdown_ratio or mitax_update_info{state="accepted"}))))
+        for: 8m
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            On {{ $labels.kernel }} ({{ $labels.mitigation_mode }}),
+            {{ if eq $labels.baseline "control" }}the canaries{{ else }}{{ $labels.cpu_model }} hosts{{ end }} need
+            {{ $value | humanizePercentage }} more CPU than the same work would on {{ $labels.baseline_kernel }}
+            ({{ $labels.baseline_mode }}). The operation {{ $labels.operation }} accounts for most of it.
+          runbook_url: docs/runbook.md#mitaxfleetslower
 
       # Only a cohort that is younger than its baseline, and only if its hosts cannot tell by themselves.
       - alert: MitaxFleetRegressed
         expr: |
           max without (baseline) (cohort:mitax_regression:ratio_rate5m{baseline="past"})
-          and on (cpu_model, pool, rollout, fingerprint) (
-            min_over_time(cohort:mitax_hosts:timestamp[7d])
-              > on (cpu_model, pool, rollout) group_left ()
-                30 * 60 + (min_over_time(cohort:mitax_hosts:timestamp[7d]) and ignoring (baseline) baseline:mitax_cohort:info))
+          and on (cpu_model, pool, rollout, fingerprint) cohort:mitax_younger:info
           unless on (cpu_model, pool, rollout, fingerprint)
             (mitax_info and on (instance) mitax_update_info{state=~"regressed|accepted"})
         for: 10m

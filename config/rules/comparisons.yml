@@ -115,6 +115,55 @@ groups:
                 "baseline_kernel", "$1", "kernel", "(.*)"), "baseline_mode", "$1", "mitigation_mode", "(.*)")
       - record: cohort:mitax_hosts:timestamp
         expr: 0 * cohort:mitax_hosts:count + time()
+      - record: cohort:mitax_younger:info
+        expr: |
+          1 + 0 * (
+            min_over_time(cohort:mitax_hosts:timestamp[7d])
+              > on (cpu_model, pool, rollout) group_left ()
+                30 * 60 + (min_over_time(cohort:mitax_hosts:timestamp[7d]) and ignoring (baseline) baseline:mitax_cohort:info))
+
+      # Each operation's time, in units of the mean of the two yardsticks, so that CPU speed drops out.
+      - record: cohort_operation:mitax_operation_yardsticks:median
+        expr: |
+          quantile by (cpu_model, pool, rollout, kernel, mitigation_mode, fingerprint, operation) (0.5,
+            mitax_operation_seconds
+              / ignoring (operation) group_left () sqrt(
+                mitax_operation_seconds{operation="yardstick"}
+                  * ignoring (operation) mitax_operation_seconds{operation="wide_yardstick"})
+              * on (instance) group_left (cpu_model, kernel, mitigation_mode, fingerprint) instance:mitax_info:newest)
+      - record: cohort_operation:mitax_operation_weight:ratio
+        expr: |
+          sum by (cpu_model, pool, rollout, kernel, mitigation_mode, fingerprint, operation) (
+            mitax_operation_weight_ratio
+              * on (instance) group_left () instance:mitax_busy_cores:rate5m
+              * on (instance) group_left (cpu_model, kernel, mitigation_mode, fingerprint) instance:mitax_info:newest)
+          / ignoring (operation) group_left () (cohort:mitax_busy_cores:rate5m > 0)
+      # The share of each operation's time that the baseline did not need.
+      - record: cohort_operation:mitax_added:ratio
+        expr: |
+          1 - avg by (cpu_model, pool, rollout, operation) (
+            (
+              label_replace(cohort_operation:mitax_operation_yardsticks:median{rollout="control"}, "rollout", "canary", "", "")
+              or avg_over_time(cohort_operation:mitax_operation_yardsticks:median[7d])
+            )
+            and on (cpu_model, pool, rollout, fingerprint) baseline:mitax_cohort:info)
+          / on (cpu_model, pool, rollout, operation) group_right () cohort_operation:mitax_operation_yardsticks:median
+      # The extra CPU time of the cohort's work, over what it would take at the baseline's speed.
+      - record: cohort:mitax_slowdown:ratio
+        expr: |
+          1 / (1 - sum without (operation) (cohort_operation:mitax_added:ratio * cohort_operation:mitax_operation_weight:ratio)) - 1
+      # At least 2% of busy CPU and 5% of the time in the kernel. It takes up to 15% if a busy
+      # hyperthread, which the yardsticks show, slowed one side's timings more than the other's.
+      - record: cohort:mitax_clear_slowdown:ratio
+        expr: |
+          (cohort:mitax_slowdown:ratio > 0.02
+            > sum without (operation) (cohort_operation:mitax_operation_weight:ratio)
+              * ignoring (operation) clamp(2 * abs(cohort_operation:mitax_added:ratio{operation="yardstick"}), 0.05, 0.15))
+            * ignoring (operation) group_left (operation) (1 + 0 * topk without (operation) (1,
+              cohort_operation:mitax_added:ratio * cohort_operation:mitax_operation_weight:ratio))
+            * on (cpu_model, pool, rollout) group_left (baseline, baseline_kernel, baseline_mode)
+              label_replace(label_replace(baseline:mitax_cohort:info,
+                "baseline_kernel", "$1", "kernel", "(.*)"), "baseline_mode", "$1", "mitigation_mode", "(.*)")
 
       - record: instance_event:mitax_unit_cost_seconds:sum
         expr: |

@@ -29,12 +29,14 @@ struct mm_struct {
 } __attribute__((preserve_access_index));
 
 struct task_struct {
+	void *stack;
 	unsigned int flags;
 	int pid;
 	int tgid;
 	struct mm_struct *mm;
 	struct mm_struct *active_mm;
 	unsigned long atomic_flags;
+	struct files_struct *files;
 } __attribute__((preserve_access_index));
 
 #define PF_VCPU 0x00000001
@@ -44,10 +46,18 @@ struct task_struct {
 struct pt_regs {
 #if defined(__TARGET_ARCH_x86_64)
 	unsigned long orig_ax;
-#define syscall_number(registers) ((int)(registers)->orig_ax)
+	unsigned long di;
+	unsigned long ip;
+#define SYSCALL_NUMBER orig_ax
+#define FIRST_ARGUMENT di
+#define RETURN_ADDRESS ip
 #else
 	int syscallno;
-#define syscall_number(registers) ((registers)->syscallno)
+	__u64 orig_x0;
+	__u64 pc;
+#define SYSCALL_NUMBER syscallno
+#define FIRST_ARGUMENT orig_x0
+#define RETURN_ADDRESS pc
 #endif
 } __attribute__((preserve_access_index));
 

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // Says where each tick of a perf clock landed, and for whom.
+#include "descriptor.h"
 #include "owner.h"
 
 #define GENERAL_REGISTERS 15
+// A task's registers are at the top of its kernel stack.
+#define USUAL_STACK_BYTES 16384
 
 // Only where microcode slows some of user code's instructions.
 const volatile __u32 reads_user_code = 0;
@@ -52,23 +55,55 @@ static __always_inline void add_hints(struct sample *sample, const volatile stru
 #define add_hints(sample, at, reads_code) ((void)(reads_code))
 #endif
 
-static __always_inline void add_call(struct sample *sample)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-	__u32 flags = task->flags;
+enum task_access { NO_TASK, BY_HELPER, BY_STACK };
 
-	if (flags & PF_VCPU)
+struct entry {
+	__u32 task_flags;
+	int syscall_number;
+	__u32 first_argument;
+};
+
+static __always_inline int read_entry(struct entry *entry, enum task_access access)
+{
+	if (access == BY_HELPER) {
+		struct task_struct *task = bpf_get_current_task_btf();
+		struct pt_regs *registers = (struct pt_regs *)bpf_task_pt_regs(task);
+
+		*entry = (struct entry){ task->flags, registers->SYSCALL_NUMBER,
+					 registers->FIRST_ARGUMENT };
+		return 1;
+	}
+
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	struct pt_regs *registers =
+		BPF_CORE_READ(task, stack) + USUAL_STACK_BYTES - bpf_core_type_size(struct pt_regs);
+
+	*entry = (struct entry){ BPF_CORE_READ(task, flags),
+				 BPF_CORE_READ(registers, SYSCALL_NUMBER),
+				 BPF_CORE_READ(registers, FIRST_ARGUMENT) };
+	// A larger stack has zeros or the kernel's own addresses there.
+	return (__s64)BPF_CORE_READ(registers, RETURN_ADDRESS) > 0;
+}
+
+static __always_inline void add_call(struct sample *sample, int reads_memory,
+				     enum task_access access)
+{
+	struct entry entry;
+	int has_registers = read_entry(&entry, access);
+
+	if (entry.task_flags & PF_VCPU)
 		sample->flags |= SAMPLE_IN_GUEST;
-	if (flags & PF_KTHREAD)
+	if (!has_registers || entry.task_flags & PF_KTHREAD)
 		return;
 
-	int number = syscall_number((struct pt_regs *)bpf_task_pt_regs(task));
-
-	sample->call = number < 0 ? CALL_EXCEPTION : call_of(number);
+	sample->call = entry.syscall_number < 0 ? CALL_EXCEPTION : call_of(entry.syscall_number);
+	if (reads_memory && sample->call == CALL_READ_WRITE)
+		sample->call =
+			call_on((struct task_struct *)bpf_get_current_task(), entry.first_argument);
 }
 
 static __always_inline int take_sample(const struct perf_context *context, int reads_code,
-				       int reads_task)
+				       enum task_access access)
 {
 	struct cpu_state *cpu = this_cpu();
 	__u32 only = 0;
@@ -88,21 +123,22 @@ static __always_inline int take_sample(const struct perf_context *context, int r
 	};
 
 	add_hints(&sample, context, reads_code);
-	if (reads_task && !is_user_address(sample.address))
-		add_call(&sample);
+	if (access != NO_TASK && !is_user_address(sample.address))
+		add_call(&sample, reads_code, access);
 	bpf_ringbuf_output(&samples, &sample, sizeof(sample), BPF_RB_NO_WAKEUP);
 	// From Linux 6.10, only such a tick counts towards the limit of its clock.
 	return 1;
 }
 
-#define SAMPLER(name, reads_code, reads_task)                         \
+#define SAMPLER(name, reads_code, access)                             \
 	SEC("perf_event") int name(const struct perf_context *context) \
 	{                                                              \
-		return take_sample(context, reads_code, reads_task);   \
+		return take_sample(context, reads_code, access);       \
 	}
 
-// Lockdown can forbid reading the kernel's code. Reading a task takes BTF and Linux 5.15.
-SAMPLER(sampler, 1, 1)
-SAMPLER(sampler_no_task, 1, 0)
-SAMPLER(sampler_no_code, 0, 1)
-SAMPLER(sampler_plain, 0, 0)
+// Lockdown can forbid reading the kernel's memory. A task takes BTF, and its helper Linux 5.15.
+SAMPLER(sampler, 1, BY_HELPER)
+SAMPLER(sampler_by_stack, 1, BY_STACK)
+SAMPLER(sampler_no_task, 1, NO_TASK)
+SAMPLER(sampler_no_code, 0, BY_HELPER)
+SAMPLER(sampler_plain, 0, NO_TASK)

@@ -41,9 +41,16 @@ constants! {
     FIRST_BUCKET_LOG2: usize = 6;
     SYSCALL_CLASSES: usize = 8;
     SYSCALL_NUMBERS: usize = 512;
+    /// The kinds of call that a syscall's number gives. Only samples tell the later ones.
     CALLS: usize = 11;
     CALL_OTHER: u8 = 0;
     CALL_EXCEPTION: u8 = 1;
+    CALL_READ_WRITE: u8 = 2;
+    CALL_ON_FILE: u8 = 11;
+    CALL_ON_DEVICE: u8 = 12;
+    CALL_ON_PIPE: u8 = 13;
+    CALL_ON_UNIX_SOCKET: u8 = 14;
+    CALL_ON_NETWORK: u8 = 15;
     SWITCH_KINDS: usize = 2;
     FLUSH_REASONS: usize = 6;
     /// A power of two, and one for the owners that find no room.

@@ -95,7 +95,7 @@ fn check(prometheus: &Prometheus, hosts: u32) -> Result<()> {
     ensure!(failures == 0.0, "{failures} evaluations failed");
 
     let promql = "count by (alertname, pool, cpu_model, mechanism) \
-                  (ALERTS{alertname=~'.+(Regressed|Worse)'})";
+                  (ALERTS{alertname=~'.+(Regressed|Worse|Slower)'})";
     let mut raised = Vec::new();
     for alert in prometheus.instant(promql, now())? {
         let labels: Vec<_> = alert.metric.values().map(String::as_str).collect();
@@ -106,8 +106,12 @@ fn check(prometheus: &Prometheus, hosts: u32) -> Result<()> {
     let expected = [
         "MitaxCanaryWorse, Synthetic Skylake, ibrs, cache",
         "MitaxFleetRegressed, Synthetic Skylake, ibrs, batch",
+        "MitaxFleetSlower, Synthetic Skylake, batch",
+        "MitaxFleetSlower, Synthetic Skylake, cache",
         "MitaxHostRegressed, Synthetic Skylake, ibrs, cache",
         "MitaxHostRegressed, Synthetic Skylake, ibrs, web",
+        "MitaxKernelSlower, Synthetic Skylake, cache",
+        "MitaxKernelSlower, Synthetic Skylake, web",
     ];
     ensure!(raised == expected, "expected {expected:#?}");
     Ok(())

@@ -10,6 +10,9 @@ const SERVICES: [&str; 10] = [
 /// Each kind of kernel entry, and how many come with a syscall.
 const ENTRIES: [(&str, f64); 3] = [("syscall", 1.0), ("page_fault", 0.05), ("interrupt", 0.02)];
 
+const REDIS: &str = "cgroup='/system.slice/redis.service'";
+const UNMITIGATED_SYSCALL_SECONDS: f64 = 100e-9;
+
 struct Page {
     text: String,
     mode: String,
@@ -62,6 +65,7 @@ pub fn render(host: &Host, boot: &Boot) -> String {
     identity(&mut page, host, boot);
     tax(&mut page, boot);
     events(&mut page, boot);
+    operations(&mut page, boot);
     verdict(&mut page, host, boot);
     page.text
 }
@@ -149,6 +153,45 @@ fn events(page: &mut Page, boot: &Boot) {
     page.histogram("syscall_boundary_seconds", "", 2000.0, middle);
 }
 
+/// All of the tax is put on one of them.
+fn operations(page: &mut Page, boot: &Boot) {
+    let seconds = UNMITIGATED_SYSCALL_SECONDS + boot.tax(boot.prices) / boot.syscalls;
+    let weight = seconds * boot.syscalls / boot.busy_seconds;
+    let others = (0..20).map(|number| (format!("synthetic_{number}"), 1e-6, 0.0));
+    let named = [
+        ("null_syscall", seconds, weight),
+        ("yardstick", 4e-7, 0.0),
+        ("wide_yardstick", 1e-7, 0.0),
+    ];
+    for (name, seconds, weight) in others.chain(named.map(|it| (it.0.to_owned(), it.1, it.2))) {
+        let labels = format!("operation='{name}'");
+        page.add("operation_seconds", &labels, seconds);
+        page.add("operation_weight_ratio", &labels, weight);
+    }
+}
+
+fn slowdown(page: &mut Page, boot: &Boot, rise: f64) {
+    let [_, kernel] = KERNELS;
+    let state = if rise > 0.0 { "slower" } else { "unchanged" };
+    let labels = format!("state='{state}',kernel='{kernel}',cause='{kernel}'");
+    page.add("update_slowdown_info", &labels, 1.0);
+    page.add("update_slowdown_ratio", "", rise);
+    page.add(
+        "update_slowdown_cpus",
+        "",
+        rise * boot.busy_seconds / boot.uptime,
+    );
+    if rise > 0.0 {
+        page.add("update_mechanism_slowdown_ratio", "mechanism='ibrs'", rise);
+        page.add("update_cgroup_slowdown_ratio", REDIS, 2.75 * rise);
+        page.add(
+            "update_operation_slowdown_ratio",
+            "operation='null_syscall'",
+            1.1,
+        );
+    }
+}
+
 fn verdict(page: &mut Page, host: &Host, boot: &Boot) {
     page.add("update_timestamp_seconds", "", boot.time);
     let [old, new] = KERNELS;
@@ -160,15 +203,15 @@ fn verdict(page: &mut Page, host: &Host, boot: &Boot) {
     let (before, after) = (boot.share(boot.old_prices), boot.share(boot.prices));
     page.add("update_tax_ratio", "when='before'", before);
     page.add("update_tax_ratio", "when='after'", after);
+    slowdown(page, boot, after - before);
     let kernels = format!("kernel='{new}',baseline_kernel='{old}'");
     if boot.prices == boot.old_prices {
         let labels = format!("state='unchanged',changed='kernel',{kernels}");
         return page.add("update_info", &labels, 1.0);
     }
-    let redis = "cgroup='/system.slice/redis.service'";
     let cause = "changed='kernel+mode',turned_on='ibrs',turned_off='retpoline',mechanism='ibrs'";
-    let labels = format!("state='regressed',{kernels},{cause},{redis}");
+    let labels = format!("state='regressed',{kernels},{cause},{REDIS}");
     page.add("update_info", &labels, 1.0);
     page.add("update_rise_ratio", "mechanism='ibrs'", after - before);
-    page.add("update_cgroup_rise_ratio", redis, 2.75 * (after - before));
+    page.add("update_cgroup_rise_ratio", REDIS, 2.75 * (after - before));
 }

@@ -16,7 +16,7 @@ mod sources;
 
 pub use calibration::{WORKER_COMMAND, run_worker};
 pub use error::Error;
-pub use monitor::Monitor;
+pub use monitor::{Monitor, SETTLING_SECONDS, Wishes};
 pub use recorder::{Cgroup, OptIn, Recorder, Scope};
 pub use session::calibrate;
 pub use settings::Settings;

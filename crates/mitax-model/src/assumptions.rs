@@ -105,6 +105,35 @@ pub const KIN: Factor = either_way(1.25);
 /// checked it. Where the two baskets show more, that counts too.
 pub const OTHER_BUILD: Factor = either_way(1.05);
 
+/// A basket whose yardsticks are this close to their best ratio had its core to itself. On a Skylake
+/// guest such baskets were within 0.5% of it, and the others 10% to 90% above.
+pub const ALONE_ON_THE_CORE: Ratio = Ratio(0.02);
+
+/// An operation's time beside a busy hyperthread, over what the two yardsticks suggest. That guest
+/// gave 0.88 for the null syscall and 1.09 for TCP.
+pub const ON_A_SHARED_CORE: Factor = either_way(1.15);
+
+/// The standard deviation of an operation between baskets that had their core to themselves, until
+/// a host has shown its own. On that guest it was 0.5% for most, and 4% for the least steady.
+pub const BASKET_SPREAD: Ratio = Ratio(0.04);
+
+/// How far apart the speeds of a loop in user code may lie, until a host has shown its own. Sixty
+/// baskets on Zen 3 spanned 65% for the interpreter, and 38% for stores and loads.
+pub const USER_LOOP_MODES: Ratio = Ratio(0.65);
+
+/// Of the time with interrupts off, between two series of kernels. A scheduler has many paths, and
+/// the basket takes one: from Linux 6.1 to 6.12 in the lab that got 5% slower and another 6% faster,
+/// in work that spends half of its time so.
+pub const OTHER_SCHEDULER: Ratio = Ratio(0.25);
+
+/// What all baskets of one boot may share, such as the layout of memory. The lab's reboots show
+/// less, and no real machine could be rebooted to check it.
+pub const ONE_BOOT: Ratio = Ratio(0.005);
+
+/// A live call's time on one day, over that on another. Its size, the caches and the core's other
+/// thread all move it, and windows count the calls only roughly. Only the lab has checked it.
+pub const LIVE_CALL: Factor = either_way(1.4);
+
 /// An unmitigated syscall's entry and exit code, in cycles. `syscall` and `sysret` alone take 50 to
 /// 138 on eight CPUs (Behrens' thesis). The lab's whole null syscall is under 400 instructions,
 /// which at worst take a cycle each.

@@ -32,6 +32,30 @@ pub struct Vulnerability {
     pub unknown_wording: Vec<String>,
 }
 
+/// These have no file of their own, only a clause of `spectre_v2`, which older kernels lack.
+const CLAUSES: [(&str, &str); 3] = [
+    ("CVE-2022-0001", "BHI"),
+    ("CVE-2022-23960", "BHB"),
+    ("CVE-2022-26373", "PBRSB-eIBRS"),
+];
+
+impl Vulnerability {
+    fn state_of(&self, cve: &str) -> State {
+        let Some((_, name)) = CLAUSES.iter().find(|(known, _)| *known == cve) else {
+            return self.state;
+        };
+        match self.detail.split_once(name) {
+            None if self.state == State::NotAffected => State::NotAffected,
+            None => State::Unknown,
+            Some((lead, rest)) if lead.ends_with("not ") || rest.starts_with(": Vulnerable") => {
+                State::Vulnerable
+            }
+            Some((_, rest)) if rest.starts_with(": Not affected") => State::NotAffected,
+            Some(_) => State::Mitigated,
+        }
+    }
+}
+
 /// What the kernel's vulnerability files say, and what follows from them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mitigations {
@@ -50,6 +74,19 @@ impl Mitigations {
             .iter()
             .copied()
             .find(|active| active.name == mechanism)
+    }
+
+    /// Those that are in this state.
+    pub fn cves(&self, state: State) -> Vec<String> {
+        let of = |file: &Vulnerability| -> Vec<_> {
+            (file
+                .cves
+                .iter()
+                .filter(|cve| file.state_of(cve) == state)
+                .cloned())
+            .collect()
+        };
+        self.vulnerabilities.iter().flat_map(of).collect()
     }
 
     /// KPTI switches page tables on the way in and on the way out. `None` if `count` lacks an entry.
@@ -79,6 +116,10 @@ pub struct Host {
     pub hypervisor: Option<String>,
     /// Whether the kernel was booted with `mitigations=off`.
     pub booted_unmitigated: bool,
+    /// The kernel's command line, less what differs at every boot or host. The first release did
+    /// not keep it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub boot_flags: Option<Vec<String>>,
     /// A hash of raw host facts only, so that a new mitax does not look like a kernel update.
     pub fingerprint: String,
 }

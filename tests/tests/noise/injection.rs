@@ -1,6 +1,7 @@
 //! The ways in which a simulated update costs more.
 
 use mitax_model::analysis::history::Entry;
+use mitax_model::analysis::update::operation_weights;
 use mitax_model::assumptions::TIMING_DRIFT;
 use mitax_model::mechanism::{ActiveMechanism, Event, Mechanism, Policy};
 use mitax_model::pricing::{Calibration, Method, UnitCost};
@@ -41,7 +42,20 @@ pub fn dearer_replay(before: &Entry, after: &mut Entry, rise: f64) {
     scale_dearest(Method::Replay, before, after, rise);
 }
 
+/// Each operation that the work rests on takes longer by the same factor.
+pub fn slower_kernel(before: &Entry, after: &mut Entry, rise: f64) {
+    let weights = operation_weights(before);
+    let factor = 1.0 + rise / weights.values().sum::<f64>();
+    for (operation, round) in after.baskets.0.iter_mut().flat_map(|it| &mut it.rounds) {
+        if weights.contains_key(operation) {
+            round.seconds = round.seconds * factor;
+        }
+    }
+}
+
+/// All of the kernel's code runs through it.
 pub fn dearer_thunk(before: &Entry, after: &mut Entry, rise: f64) {
+    slower_kernel(before, after, rise);
     scale_dearest(Method::SampledReplay, before, after, rise);
 }
 

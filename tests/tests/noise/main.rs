@@ -9,12 +9,13 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use libtest_mimic::{Arguments, Completion, Trial};
 use mitax_model::analysis::history::Entry;
-use mitax_model::analysis::update::State;
+use mitax_model::analysis::update::{Speed, State};
 
-use crate::injection::{Injection, dearer_replay, dearer_thunk, new_mechanism};
-use crate::simulation::reaches;
+use crate::injection::{Injection, dearer_replay, dearer_thunk, new_mechanism, slower_kernel};
+use crate::simulation::{Verdict, verdicts};
 
-const NAME: &str = "noise_raises_at_most_one_alert_in_2000_updates_and_hides_no_new_mechanism";
+const NAME: &str =
+    "noise_raises_at_most_one_alert_in_2000_updates_and_hides_no_new_mechanism_or_slowdown";
 const UPDATES: u64 = 2000;
 const BASELINE_CALIBRATIONS: usize = 16;
 /// The rises that are tried, in points of CPU.
@@ -36,35 +37,45 @@ fn run() -> Result<Completion> {
 }
 
 fn check(rounds: &[Entry]) -> Result<()> {
-    let count = |state, baseline, injected| {
-        let reaches = |&seed: &u64| reaches(state, rounds, seed, baseline, injected);
+    let regressed: Verdict = |update| update.state == State::Regressed;
+    let slower: Verdict = |update| update.speed() == Some(Speed::Slower);
+    let either: Verdict = |it| it.state == State::Regressed || it.speed() == Some(Speed::Slower);
+    let count = |is_wanted: Verdict, baseline, injected| {
+        let reaches =
+            |&seed: &u64| verdicts(rounds, seed, baseline, injected).any(|it| is_wanted(&it));
         (0..UPDATES).filter(reaches).count()
     };
     let mut false_alerts = Vec::new();
     for baseline in [BASELINE_CALIBRATIONS, 4, 1] {
-        let [regressed, check] =
-            [State::Regressed, State::Check].map(|state| count(state, baseline, None));
-        println!("No change, baseline of {baseline}: {regressed} regressed, {check} check");
-        false_alerts.push(regressed);
+        let [regressed, slower] = [regressed, slower].map(|it| count(it, baseline, None));
+        println!("No change, baseline of {baseline}: {regressed} regressed, {slower} slower");
+        false_alerts.extend([regressed, slower]);
     }
-    let injections: [(&str, Injection); 3] = [
-        ("A new mechanism", new_mechanism),
-        ("A replayed price rises", dearer_replay),
-        ("A thunk's price rises", dearer_thunk),
+    let injections: [(&str, Injection, Verdict); 4] = [
+        ("A new mechanism", new_mechanism, regressed),
+        ("The kernel is slower", slower_kernel, slower),
+        ("A replayed price rises", dearer_replay, regressed),
+        ("A thunk's price rises", dearer_thunk, either),
     ];
-    let mut smallest = Vec::new();
-    for (name, inject) in injections {
-        smallest.push(POINTS.into_iter().find(|points| {
-            let injected = Some((inject, points / 100.0));
-            let caught = count(State::Regressed, BASELINE_CALIBRATIONS, injected);
+    let smallest = injections.map(|(name, inject, is_caught)| {
+        POINTS.into_iter().find(|points| {
+            let caught = count(
+                is_caught,
+                BASELINE_CALIBRATIONS,
+                Some((inject, points / 100.0)),
+            );
             println!("{name}, {points} points: {caught} caught");
             caught as f64 >= 0.95 * UPDATES as f64
-        }));
-    }
+        })
+    });
     ensure!(
         false_alerts.iter().all(|&count| count <= 1),
         "{false_alerts:?}"
     );
-    ensure!(smallest[0] == Some(POINTS[0]), "{smallest:?}");
+    let is_within = |index: usize, points| smallest[index].is_some_and(|it| it <= points);
+    ensure!(
+        is_within(0, 1.0) && is_within(1, 3.0) && is_within(3, 3.0),
+        "{smallest:?}"
+    );
     Ok(())
 }

@@ -6,6 +6,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use mitax_lab::{Arch, DAEMON_SH, meter_binary, run_on_host};
 use mitax_model::analysis::history::{Entry, Period};
+use mitax_model::mechanism::{Call, Event};
 use mitax_model::stats::{Estimate, Seconds};
 use mitax_model::stored::HistoryFile;
 use mitax_model::tax::Bill;
@@ -43,8 +44,11 @@ pub fn read(directory: &Path) -> Result<Vec<Entry>> {
 
 /// Other work would dilute the tax, and with it the noise.
 fn redis_alone(mut round: Entry) -> Result<Entry> {
-    let redis = (round.services.remove("/mitax-noise")).context("a round has not seen Redis")?;
+    let mut redis =
+        (round.services.remove("/mitax-noise")).context("a round has not seen Redis")?;
     round.services.clear();
+    // A host has this even where it is zero, as the sign that calls were sampled.
+    (redis.events.entry(Event::CallSecond(Call::Other))).or_default();
     // Only the mix matters, and it is scaled to a minute so that any round is long enough.
     let minute = Seconds(60.0);
     let scale = minute / redis.cpu_seconds;

@@ -23,6 +23,11 @@ impl CommandLine {
         }
     }
 
+    /// Each name with its value, in order.
+    pub fn options(&self) -> impl Iterator<Item = (&str, &str)> {
+        (self.options.iter()).map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
     /// The last one wins. An option without a value gives the empty string.
     pub fn value(&self, name: &str) -> Option<&str> {
         let (_, value) = self.options.iter().rfind(|(found, _)| found == name)?;

@@ -1,5 +1,6 @@
 //! The live host.
 
+mod boot_flags;
 mod cpuinfo;
 mod fingerprint;
 mod hypervisor;
@@ -21,8 +22,10 @@ pub fn read_host(roots: &Roots) -> Result<Host, Error> {
     let smt = read_text(&roots.sysfs.join("devices/system/cpu/smt/control")).ok();
     let hypervisor = hypervisor::detect(roots, &processor);
     let exists = |path| roots.sysfs.join(path).exists();
+    let command_line = CommandLine::parse(&read_text(&roots.procfs.join("cmdline"))?);
+    let boot_flags = Some(boot_flags::of(&command_line));
     let boot = Boot {
-        command_line: CommandLine::parse(&read_text(&roots.procfs.join("cmdline"))?),
+        command_line,
         kernel: kernel_series(&kernel),
         smt_off: matches!(smt.as_deref(), Some("off" | "forceoff")),
         kvm_loaded: exists("class/misc/kvm"),
@@ -47,6 +50,7 @@ pub fn read_host(roots: &Roots) -> Result<Host, Error> {
         smt,
         hypervisor,
         booted_unmitigated: facts.booted_unmitigated(),
+        boot_flags,
         fingerprint: String::new(),
     };
     host.fingerprint = fingerprint::of(&host, &facts);

@@ -10,7 +10,7 @@ mod worker;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-use mitax_model::counting::{Measurements, Round};
+use mitax_model::counting::{Measurements, Round, TimedBasket};
 use mitax_model::host::Host;
 use mitax_model::mechanism::{Experiment, Landing, Operation};
 use mitax_model::stats::Seconds;
@@ -20,9 +20,10 @@ use tracing::{debug, warn};
 pub use protocol::WORKER_COMMAND;
 pub use worker::run_worker;
 
-use self::child::logged;
+use self::child::{Child, logged};
 use self::protocol::{Effort, Request};
 use self::sampling::SampledChild;
+use crate::sources::cpus::Cpus;
 use crate::sources::instruments::Instruments;
 use crate::sources::symbols::Thunks;
 
@@ -62,18 +63,8 @@ pub struct Calibrated {
 /// The sampler must not be running.
 pub fn run(host: &Host, instruments: &mut Instruments) -> io::Result<Calibrated> {
     let mut child = SampledChild::new(host, instruments);
-    let mut measured = Measurements {
-        filtered: child.process.ask(&Request::IsFiltered)?,
-        ..Measurements::default()
-    };
     // First, so that the child is in the same state on every boot.
-    match child.process.ask::<Vec<Option<Round>>>(&Request::Basket) {
-        Ok(rounds) => {
-            let timed = Operation::all().zip(rounds);
-            measured.basket = timed.filter_map(|(it, round)| Some((it, round?))).collect();
-        }
-        Err(cause) => warn!(%cause, "cannot time the basket"),
-    }
+    let mut measured = with_basket(&mut child.process)?;
     let mut needed = BTreeSet::from(ALWAYS);
     needed.extend((host.mitigations.mechanisms.iter()).flat_map(|active| active.experiments()));
     if host.booted_unmitigated {
@@ -101,6 +92,26 @@ pub fn run(host: &Host, instruments: &mut Instruments) -> io::Result<Calibrated>
         null_syscalls,
         is_complete: !child.process.has_failed,
     })
+}
+
+/// The basket alone, which needs no probes.
+pub fn time_basket(host: &Host, cpus: &Cpus) -> io::Result<Option<TimedBasket>> {
+    Ok(with_basket(&mut Child::new(host, cpus))?.timed_basket())
+}
+
+fn with_basket(child: &mut Child) -> io::Result<Measurements> {
+    let mut measured = Measurements {
+        filtered: child.ask(&Request::IsFiltered)?,
+        ..Measurements::default()
+    };
+    match child.ask::<Vec<Option<Round>>>(&Request::Basket) {
+        Ok(rounds) => {
+            let timed = Operation::all().zip(rounds);
+            measured.basket = timed.filter_map(|(it, round)| Some((it, round?))).collect();
+        }
+        Err(cause) => warn!(%cause, "cannot time the basket"),
+    }
+    Ok(measured)
 }
 
 fn measure_samples(

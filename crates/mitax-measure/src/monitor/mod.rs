@@ -20,6 +20,7 @@ use tracing::{info, warn};
 use self::accounts::Accounts;
 use self::overhead::OverheadMeter;
 use self::prices::Prices;
+pub use self::prices::SETTLING_SECONDS;
 use self::services::Services;
 use crate::budget::{Budget, SLOT_SECONDS};
 use crate::error::with_causes;
@@ -46,7 +47,15 @@ pub struct Monitor {
     budget: Budget,
     overhead: OverheadMeter,
     owed_windows: usize,
+    wishes: Wishes,
     _presence: Option<UnixDatagram>,
+}
+
+/// What the reader of a snapshot asks of the monitor.
+#[derive(Clone, Copy, Default)]
+pub struct Wishes {
+    /// It has too few timings of the basket to compare this boot with another.
+    pub more_baskets: bool,
 }
 
 struct Stopped;
@@ -89,6 +98,7 @@ impl Monitor {
             budget: Budget::new(settings.budget_ratio),
             overhead,
             owed_windows: 0,
+            wishes: Wishes::default(),
             _presence: wanted.probes().next().and_then(|_| presence::announce()),
             wanted,
             settings,
@@ -102,7 +112,7 @@ impl Monitor {
     pub fn run(
         &mut self,
         stop: &Receiver<()>,
-        mut publish: impl FnMut(Snapshot),
+        mut publish: impl FnMut(Snapshot) -> Wishes,
     ) -> Result<(), Error> {
         let interval = Seconds(self.settings.interval.as_secs_f64());
         let mut published_at = monotonic_seconds();
@@ -113,7 +123,7 @@ impl Monitor {
                 match self.end_interval(&mut publish) {
                     Ok(()) => {
                         failures = 0;
-                        publish(self.snapshot());
+                        self.wishes = publish(self.snapshot());
                     }
                     Err(error) if failures >= MOST_FAILED_INTERVALS => return Err(error),
                     Err(error) => {
@@ -140,6 +150,7 @@ impl Monitor {
         Snapshot {
             host: profile.host.clone(),
             calibration: profile.into(),
+            basket: self.prices.basket.clone(),
             reference_fit: self.prices.reference_fit(),
             as_reference: (profile.fit(&profile.host) == Fit::Exact).then(|| profile.clone()),
             busy_seconds: Some(self.accounts.busy_seconds),
@@ -201,7 +212,7 @@ impl Monitor {
         self.budget.learn(cost.fixed_seconds, cost.probe_load);
     }
 
-    fn end_interval(&mut self, publish: &mut impl FnMut(Snapshot)) -> Result<(), Error> {
+    fn end_interval(&mut self, publish: &mut impl FnMut(Snapshot) -> Wishes) -> Result<(), Error> {
         self.collect_samples();
         let posted = (self.accounts).post(
             &self.session,
@@ -217,6 +228,14 @@ impl Monitor {
             self.begin_mode(host)?;
         } else if self.settings.calibration && self.prices.is_stale() {
             self.calibrate(host)?;
+        } else if self.settings.calibration
+            && self.wishes.more_baskets
+            && self.prices.is_basket_due()
+        {
+            self.interrupted_by(Prices::renew_basket)?;
+            if self.prices.is_settling() {
+                self.overhead.excuse_spending();
+            }
         } else if posted.cpus_changed
             || self.session.sampler_missed_a_cpu(&posted.interval)
             || self.accounts.block_is_full(&self.session)
@@ -239,20 +258,32 @@ impl Monitor {
     }
 
     fn calibrate(&mut self, host: Host) -> Result<(), Error> {
-        self.session.detach();
-        self.collect_samples();
-        let renew = || (self.prices).renew(host, &mut self.session, self.settings.calibration);
-        let null_syscalls = self.overhead.calibrating(renew);
-        self.session.set_costs(&self.prices.profile);
+        let may_calibrate = self.settings.calibration;
+        let null_syscalls = self.interrupted_by(|prices, session| {
+            let null_syscalls = prices.renew(host, session, may_calibrate);
+            session.set_costs(&prices.profile);
+            null_syscalls
+        })?;
         let mode = &self.prices.profile.host.mitigations.mode;
         let histogram = &mut self.accounts.ledger.totals(mode).latencies.syscall_boundary;
         for seconds in null_syscalls {
             histogram.get_or_insert_default().observe(seconds);
         }
+        Ok(())
+    }
+
+    /// Stops watching for as long as `timing` takes.
+    fn interrupted_by<Outcome>(
+        &mut self,
+        timing: impl FnOnce(&mut Prices, &mut Session) -> Outcome,
+    ) -> Result<Outcome, Error> {
+        self.session.detach();
+        self.collect_samples();
+        let outcome = (self.overhead).calibrating(|| timing(&mut self.prices, &mut self.session));
         // Calibration's own switches and faults are in the kernel's counters.
         self.accounts.skip_to(self.session.read_counters()?);
         self.begin_block();
-        Ok(())
+        Ok(outcome)
     }
 
     fn begin_block(&mut self) {

@@ -1,6 +1,6 @@
 //! Keeps the profile that prices the events current.
 
-use mitax_model::counting::Measurements;
+use mitax_model::counting::{Measurements, TimedBasket};
 use mitax_model::host::Host;
 use mitax_model::pricing::{Fit, Profile};
 use mitax_model::stats::Seconds;
@@ -14,10 +14,19 @@ use crate::sources::clocks::monotonic_seconds;
 /// Prices change with the fingerprint, and hardly otherwise.
 const LONGEST_KEEP_SECONDS: Seconds = Seconds(6.0 * 3600.0);
 const SHORTEST_KEEP_SECONDS: Seconds = Seconds(600.0);
+/// For so long after a start or a change of mode, baskets come at their fastest and outside the budget.
+pub const SETTLING_SECONDS: Seconds = Seconds(300.0);
+/// Long enough for two baskets not to share one disturbance, and short enough for a prompt verdict.
+const SECONDS_BETWEEN_BASKETS: Seconds = Seconds(20.0);
+/// Of the mode's age, so that a host whose cores are never quiet is not timed for ever.
+const LATER_GAP_BETWEEN_BASKETS: f64 = 0.25;
 
 pub struct Prices {
     pub profile: Profile,
     pub is_calibrated: bool,
+    /// One that was timed by itself changes no price: those rest on timings of one moment.
+    pub basket: Option<TimedBasket>,
+    basket_timed_at: Seconds,
     reference: Option<Profile>,
     given: Option<Profile>,
     mode_began_at: Seconds,
@@ -36,6 +45,8 @@ impl Prices {
         Ok(Self {
             profile: Profile::new(host.clone(), Measurements::default(), None),
             is_calibrated: false,
+            basket: None,
+            basket_timed_at: monotonic_seconds(),
             reference,
             given,
             mode_began_at: monotonic_seconds(),
@@ -49,7 +60,28 @@ impl Prices {
 
     pub fn forget(&mut self, host: Host) {
         self.profile = Profile::new(host, Measurements::default(), None);
+        self.basket = None;
         self.mode_began_at = monotonic_seconds();
+    }
+
+    pub fn is_basket_due(&self) -> bool {
+        let gap = if self.is_settling() {
+            SECONDS_BETWEEN_BASKETS
+        } else {
+            (self.basket_timed_at - self.mode_began_at) * LATER_GAP_BETWEEN_BASKETS
+        };
+        monotonic_seconds() - self.basket_timed_at >= gap
+    }
+
+    pub fn is_settling(&self) -> bool {
+        self.basket_timed_at - self.mode_began_at < SETTLING_SECONDS
+    }
+
+    pub fn renew_basket(&mut self, session: &mut Session) {
+        let timed = (session.time_basket(&self.profile.host))
+            .inspect_err(|cause| warn!(%cause, "cannot time the basket"));
+        self.basket = timed.ok().flatten().or(self.basket.take());
+        self.basket_timed_at = monotonic_seconds();
     }
 
     /// Calibrations are the samples that judge an update, so a young mode gets more of them.
@@ -82,11 +114,13 @@ impl Prices {
             }
         };
         self.is_calibrated = calibrated.is_complete;
+        self.basket = (calibrated.measurements.timed_basket()).or(self.basket.take());
         // After a change of mode there is nothing to keep, since it has been forgotten.
         let mut kept = std::mem::take(&mut self.profile.measurements);
         kept.update(calibrated.measurements);
         self.profile = Profile::new(host, kept, self.reference.as_ref());
         self.renewed_at = monotonic_seconds();
+        self.basket_timed_at = self.renewed_at;
         for note in &self.profile.notes {
             info!("{note}");
         }

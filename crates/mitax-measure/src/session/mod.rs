@@ -10,7 +10,7 @@ mod stand_in;
 use std::io;
 
 use mitax_host::{Roots, read_host};
-use mitax_model::counting::ProbeCosts;
+use mitax_model::counting::{ProbeCosts, TimedBasket};
 use mitax_model::host::Host;
 use mitax_model::mechanism::Event;
 use mitax_model::pricing::Profile;
@@ -58,6 +58,12 @@ impl Session {
     pub fn calibrate(&mut self, host: &Host) -> io::Result<Calibrated> {
         self.detach();
         calibration::run(host, &mut self.instruments)
+    }
+
+    /// Collect the last samples first, as for a whole calibration.
+    pub fn time_basket(&mut self, host: &Host) -> io::Result<Option<TimedBasket>> {
+        self.detach();
+        calibration::time_basket(host, &self.instruments.cpus)
     }
 
     pub fn profile(&mut self, host: Host, reference: Option<&Profile>) -> Result<Profile, Error> {

@@ -19,6 +19,44 @@ pub struct Round {
     pub page_faults: Count,
 }
 
+/// One timing of the whole basket.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TimedBasket {
+    pub rounds: Basket,
+    /// Whether its syscalls went through a seccomp filter.
+    pub filtered: bool,
+}
+
+impl TimedBasket {
+    /// The wide yardstick over the plain one. It is least when the core's other thread is idle.
+    pub(crate) fn contention(&self) -> Option<f64> {
+        let [clock, core] = self.yardsticks()?;
+        Some(core / clock)
+    }
+
+    /// How slow the CPU was. Real code's speed lies between that of the two yardsticks.
+    pub(crate) fn pace(&self) -> Option<f64> {
+        let [clock, core] = self.yardsticks()?;
+        Some((clock * core).sqrt())
+    }
+
+    pub(crate) fn at_pace(&self, pace: f64) -> Basket {
+        let (mut rounds, slowness) = (self.rounds.clone(), pace / self.pace().unwrap_or(pace));
+        for round in rounds.values_mut() {
+            round.seconds = round.seconds * slowness;
+        }
+        rounds
+    }
+
+    fn yardsticks(&self) -> Option<[f64; 2]> {
+        let seconds = |it| Some(self.rounds.get(&it)?.seconds.value).filter(|it| *it > 1e-12);
+        Some([
+            seconds(Operation::Yardstick)?,
+            seconds(Operation::WideYardstick)?,
+        ])
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Measurements {
     pub basket: Basket,
@@ -36,6 +74,13 @@ impl Measurements {
 
     pub(crate) fn operation(&self, operation: Operation) -> Option<Estimate<Seconds>> {
         Some(self.basket.get(&operation)?.seconds)
+    }
+
+    pub fn timed_basket(&self) -> Option<TimedBasket> {
+        (!self.basket.is_empty()).then(|| TimedBasket {
+            rounds: self.basket.clone(),
+            filtered: self.filtered,
+        })
     }
 
     /// Keeps the old result of an experiment that failed this time.

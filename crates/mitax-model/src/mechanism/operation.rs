@@ -1,11 +1,17 @@
 //! The basket of operations that calibration times, and the kinds of live work that they stand for.
 
 use enum_map::Enum;
+use serde::{Deserialize, Serialize};
 use strum::Display;
+
+use super::{Event, Events};
 
 /// One round of a loop in the basket. What a round does is part of a profile's format: a changed
 /// loop needs a new name, since it is compared with references that older releases took.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Enum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Enum, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Operation {
     /// Additions that each wait for the last, and so follow the CPU's clock alone.
@@ -53,6 +59,19 @@ impl Operation {
         (0..Self::LENGTH).map(Self::from_usize)
     }
 
+    pub fn is_a_yardstick(self) -> bool {
+        matches!(self, Self::Yardstick | Self::WideYardstick)
+    }
+
+    /// Whether it gives up its CPU in each round.
+    pub fn sleeps(self) -> bool {
+        matches!(self, Self::ThreadSwitch | Self::ProcessSwitch | Self::Fork)
+    }
+
+    pub(crate) fn enters_the_kernel(self) -> bool {
+        self.whole_syscalls() > 0 || matches!(self, Self::PageFault | Self::PageAllocation)
+    }
+
     pub fn syscalls(self) -> f64 {
         self.whole_syscalls().into()
     }
@@ -93,15 +112,18 @@ impl Operation {
     }
 }
 
-/// What a task is in the kernel for. A syscall's number says no more than this: a `read` may be of
-/// a file, a pipe or a socket.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Enum)]
+/// What a task is in the kernel for.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Enum, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Call {
     /// Any other syscall, the kernel's own threads, and interrupts on idle CPUs.
     Other,
     /// A fault, or the work that follows an interrupt.
     Exception,
+    /// Its count is of all reads and writes. Its time is of those that no sample told more of.
     ReadWrite,
     Lookup,
     OpenClose,
@@ -111,11 +133,43 @@ pub enum Call {
     Signal,
     Memory,
     Process,
+    /// Reads and writes again, by what their descriptor is. Only samples tell these apart.
+    OnFile,
+    OnDevice,
+    OnPipe,
+    OnUnixSocket,
+    OnNetwork,
 }
 
 impl Call {
     pub fn all() -> impl Iterator<Item = Self> {
         (0..Self::LENGTH).map(Self::from_usize)
+    }
+
+    /// Those that a syscall's number gives.
+    pub fn counted() -> impl Iterator<Item = Self> {
+        Self::all().filter(|&call| call.counted_as() == call)
+    }
+
+    pub(crate) fn counted_as(self) -> Self {
+        if self >= Self::OnFile {
+            Self::ReadWrite
+        } else {
+            self
+        }
+    }
+
+    /// The time in this kind and in those that are counted with it, and how many they were.
+    pub(crate) fn seconds_and_count(self, events: &Events) -> (f64, f64) {
+        let alike = Self::all().filter(|other| other.counted_as() == self.counted_as());
+        let counted = match self.counted_as() {
+            Self::Exception => Event::PageFault,
+            call => Event::Call(call),
+        };
+        (
+            alike.map(|it| Event::CallSecond(it).value_in(events)).sum(),
+            counted.value_in(events),
+        )
     }
 
     /// The operations that are most like it. With none, any may be.
@@ -141,6 +195,11 @@ impl Call {
             Self::Signal => &[Like::Signal],
             Self::Memory => &[Like::MapUnmap, Like::PageAllocation],
             Self::Process => &[Like::Fork],
+            Self::OnFile => &[Like::FileRead, Like::FileWrite],
+            Self::OnDevice => &[Like::DeviceRead],
+            Self::OnPipe => &[Like::Pipe, Like::ThreadSwitch],
+            Self::OnUnixSocket => &[Like::UnixSocket],
+            Self::OnNetwork => &[Like::TcpLoopback],
         }
     }
 }

@@ -20,6 +20,9 @@ pub struct BasketPrices {
     bodies: BTreeMap<Operation, Body>,
     /// The median of their shares, with bounds that reach the rest.
     typical: Change,
+    /// How far a call that is longer than its kin is taken to lose only as much time, and not as
+    /// large a share of it.
+    weight_of_count: f64,
 }
 
 /// The part of an operation that is not entering and leaving the kernel.
@@ -48,8 +51,25 @@ impl Timed {
 }
 
 impl BasketPrices {
-    /// `None` if either side lacks the null syscall or the fault.
+    /// Against a reference. `None` if either side lacks the null syscall or the fault.
     pub(crate) fn between(here: &Measurements, there: Basket) -> Option<Self> {
+        Self::new(here, there, distrust_the_network)
+    }
+
+    /// Against another boot of the same host, which has the same firewall.
+    pub(crate) fn between_boots(here: &Measurements, there: Basket) -> Option<Self> {
+        // Mitigations are spread over all code. What an update adds may as well come once a call.
+        Some(Self {
+            weight_of_count: 0.5,
+            ..Self::new(here, there, |_| ())?
+        })
+    }
+
+    fn new(
+        here: &Measurements,
+        there: Basket,
+        adjust: fn(&mut BTreeMap<Operation, Body>),
+    ) -> Option<Self> {
         let timed = |operation| {
             let (on, off) = (here.operation(operation)?, there.get(&operation)?.seconds);
             let added = on.retyped::<Signed<Seconds>>();
@@ -77,7 +97,7 @@ impl BasketPrices {
         };
         let kin = Call::all().flat_map(Call::kin).copied();
         let mut bodies: BTreeMap<_, _> = kin.filter_map(body).collect();
-        distrust_the_network(&mut bodies);
+        adjust(&mut bodies);
         let middle = median::<Signed<Seconds>>(bodies.values().map(|it| it.share.value).collect())?;
         let typical = reaching(middle.value, bodies.values().map(|it| it.share));
         // A switch costs what the rest of a call does, but for its price by count.
@@ -128,6 +148,7 @@ impl BasketPrices {
             by_count,
             bodies,
             typical,
+            weight_of_count: 0.0,
         })
     }
 
@@ -136,32 +157,22 @@ impl BasketPrices {
         events.get(&Event::CallSecond(Call::Other))?;
         events.get(&Event::Syscall)?;
         let by_count = self.by_count.iter().filter_map(|&(event, each)| {
-            let beyond = Margins::new(
-                0.0,
-                each.value.max(0.0) * BEYOND_TIMED_ENTRIES.margins().above,
-            );
+            let beyond = outward(BEYOND_TIMED_ENTRIES.margins(), each.value);
             let each = Estimate::around(each.value, each.margins().hypot(beyond));
             Some(charge(*events.get(&event)?, each))
         });
         let by_time = Call::all().filter_map(|call| {
             let time = *events.get(&Event::CallSecond(call))?;
-            Some(charge(time, self.share_of(call, time.value, events)))
+            Some(charge(time, self.share_of(call, events)))
         });
         Some(by_count.sum::<Change>().plus_independent(by_time.sum()))
     }
 
     /// How much of the time in these events' calls of one kind was added.
-    pub(crate) fn added_share(&self, call: Call, events: &Events) -> f64 {
-        (self.share_of(call, Event::CallSecond(call).value_in(events), events)).value
-    }
-
-    /// The share that was added to the kin whose calls take about as long.
-    fn share_of(&self, call: Call, seconds: f64, events: &Events) -> Change {
-        let counted_as = match call {
-            Call::Exception => Event::PageFault,
-            _ => Event::Call(call),
-        };
-        let per_call = seconds / counted_as.value_in(events);
+    /// It is the share that was added to the kin whose calls take about as long.
+    pub(crate) fn share_of(&self, call: Call, events: &Events) -> Change {
+        let (seconds, count) = call.seconds_and_count(events);
+        let per_call = seconds / count;
         let kin: Vec<_> = (call.kin().iter().filter_map(|it| self.bodies.get(it))).collect();
         let distance = |body: &Body| (per_call.min(1.0) / body.seconds_per_call).ln().abs();
         let nearest = kin
@@ -176,15 +187,11 @@ impl BasketPrices {
         };
         // A longer call may be more of the same code, or the same code waiting for memory. Then it
         // pays only what the basket's call does.
-        let by_count = share.lower.max(0.0) * (longest / per_call).min(1.0);
-        let margins = Margins::new(
-            share.value - share.lower.min(by_count),
-            share.margins().above,
-        );
-        Estimate::around(
-            share.value,
-            margins.hypot(KIN.margins() * share.value.abs()),
-        )
+        let of_its_time = (longest / per_call).min(1.0);
+        let by_count = Estimate::exact(0.0_f64.clamp(share.lower, share.upper) * of_its_time);
+        let value = share.value * (1.0 - self.weight_of_count * (1.0 - of_its_time));
+        let margins = reaching(value, [share, by_count]).margins();
+        Estimate::around(value, margins.hypot(outward(KIN.margins(), value)))
     }
 }
 
@@ -210,14 +217,16 @@ fn longest<'a>(bodies: impl Iterator<Item = &'a Body>) -> f64 {
 
 /// Unlike a product of estimates, this takes a price of either sign.
 fn charge(amount: Estimate<Count>, each: Change) -> Change {
-    let priced = |margins: Margins| {
-        let toward = if each.value < 0.0 {
-            Margins::new(margins.above, margins.below)
-        } else {
-            margins
-        };
-        toward * each.value.abs()
-    };
+    let priced = |margins| outward(margins, each.value);
     let systematic = (each.margins() * amount.value).hypot(priced(amount.systematic().margins()));
     Estimate::around(amount.value * each.value, systematic).with_random(priced(amount.random()))
+}
+
+/// The margins of a product, from those of a factor that is never negative.
+fn outward(margins: Margins, times: f64) -> Margins {
+    if times < 0.0 {
+        Margins::new(margins.above, margins.below) * -times
+    } else {
+        margins * times
+    }
 }

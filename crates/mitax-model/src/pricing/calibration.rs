@@ -1,6 +1,9 @@
 //! What the daemon publishes and the history keeps of a profile.
 
+use std::collections::BTreeMap;
+
 use super::{PriceList, Profile};
+use crate::counting::Breakdown;
 use crate::mechanism::Experiment;
 use crate::stats::{Estimate, Seconds};
 
@@ -11,6 +14,8 @@ pub struct Calibration {
     pub null_syscall: Option<Estimate<Seconds>>,
     /// Whether the null syscall went through a seccomp filter.
     pub filtered: bool,
+    /// They say which part of the basket's operations the sampler sees.
+    pub breakdowns: BTreeMap<Experiment, Breakdown>,
 }
 
 impl From<&Profile> for Calibration {
@@ -20,6 +25,7 @@ impl From<&Profile> for Calibration {
             prices: profile.prices.clone(),
             null_syscall: measured.timing(Experiment::NullSyscall),
             filtered: measured.filtered,
+            breakdowns: measured.breakdowns.clone(),
         }
     }
 }

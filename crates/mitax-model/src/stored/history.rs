@@ -1,22 +1,26 @@
-//! What the daemon keeps of one fingerprint.
+//! What the daemon keeps of one entry of the history.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::parts::{Bounded, Named, each, named, unnamed};
-use super::profile::PriceFields;
-use crate::analysis::history::{Entry, Period, Workload};
+use super::parts::{Bounded, Named, each, named, unnamed, values};
+use super::profile::{BreakdownFields, PriceFields};
+use crate::analysis::history::{Baskets, Entry, Period, Workload};
+use crate::counting::{Round, TimedBasket};
 use crate::host::Host;
-use crate::mechanism::{Event, Mechanism};
+use crate::mechanism::{Event, Experiment, Mechanism, Operation};
 use crate::pricing::Calibration;
-use crate::stats::{Estimate, Seconds};
+use crate::stats::{Count, Estimate, Seconds};
 use crate::tax::Bill;
 
 #[derive(Serialize, Deserialize)]
 pub struct HistoryFile {
     kind: String,
     format: u32,
+    /// Absent where it is the fingerprint.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    id: Option<String>,
     sequence: u64,
     host: Host,
     boots: u32,
@@ -31,6 +35,44 @@ pub struct HistoryFile {
     periods: Vec<PeriodFields>,
     services: BTreeMap<String, ServiceFields>,
     calibrations: Vec<CalibrationFields>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    baskets: Vec<BasketFields>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct BasketFields {
+    /// A round's seconds, and its page faults.
+    operations: BTreeMap<Named<Operation>, (f64, Count)>,
+    filtered: bool,
+}
+
+impl From<TimedBasket> for BasketFields {
+    fn from(TimedBasket { rounds, filtered }: TimedBasket) -> Self {
+        let pair = |(name, round): (_, Round)| (name, (round.seconds.value, round.page_faults));
+        Self {
+            operations: named(rounds.into_iter().map(pair)),
+            filtered,
+        }
+    }
+}
+
+impl From<BasketFields> for TimedBasket {
+    fn from(fields: BasketFields) -> Self {
+        let round = |(Named(name), (seconds, page_faults))| {
+            let seconds = Estimate::exact(seconds);
+            (
+                name,
+                Round {
+                    seconds,
+                    page_faults,
+                },
+            )
+        };
+        Self {
+            rounds: fields.operations.into_iter().map(round).collect(),
+            filtered: fields.filtered,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,6 +88,8 @@ pub struct PeriodFields {
 #[derive(Serialize, Deserialize)]
 struct ServiceFields {
     cpu_seconds: Seconds,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    unsampled_seconds: Option<Seconds>,
     events: BTreeMap<Named<Event>, f64>,
 }
 
@@ -54,6 +98,8 @@ struct CalibrationFields {
     prices: PriceFields,
     null_syscall: Option<Bounded>,
     filtered: bool,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    breakdowns: BTreeMap<Experiment, BreakdownFields>,
 }
 
 impl HistoryFile {
@@ -63,29 +109,24 @@ impl HistoryFile {
 
 impl From<Entry> for HistoryFile {
     fn from(entry: Entry) -> Self {
-        let service = |(
-            name,
-            Workload {
-                cpu_seconds,
-                events,
-            },
-        )| {
-            (
-                name,
-                ServiceFields {
-                    cpu_seconds,
-                    events: named(events),
-                },
-            )
+        let service = |(name, it): (String, Workload)| {
+            let fields = ServiceFields {
+                cpu_seconds: it.cpu_seconds,
+                unsampled_seconds: Some(it.unsampled_seconds).filter(|it| it.0 > 0.0),
+                events: named(it.events),
+            };
+            (name, fields)
         };
         let calibration = |it: Calibration| CalibrationFields {
             prices: it.prices.into(),
             null_syscall: it.null_syscall.map(Into::into),
             filtered: it.filtered,
+            breakdowns: values(it.breakdowns),
         };
         Self {
             kind: Self::KIND.to_owned(),
             format: Self::FORMAT,
+            id: Some(entry.id).filter(|id| *id != entry.host.fingerprint),
             sequence: entry.sequence,
             host: entry.host,
             boots: entry.boots,
@@ -100,33 +141,29 @@ impl From<Entry> for HistoryFile {
             periods: each(entry.periods),
             services: entry.services.into_iter().map(service).collect(),
             calibrations: entry.calibrations.into_iter().map(calibration).collect(),
+            baskets: each(entry.baskets.0),
         }
     }
 }
 
 impl From<HistoryFile> for Entry {
     fn from(file: HistoryFile) -> Self {
-        let service = |(
-            name,
-            ServiceFields {
-                cpu_seconds,
-                events,
-            },
-        )| {
-            (
-                name,
-                Workload {
-                    cpu_seconds,
-                    events: unnamed(events),
-                },
-            )
+        let service = |(name, it): (String, ServiceFields)| {
+            let workload = Workload {
+                cpu_seconds: it.cpu_seconds,
+                unsampled_seconds: it.unsampled_seconds.unwrap_or_default(),
+                events: unnamed(it.events),
+            };
+            (name, workload)
         };
         let calibration = |it: CalibrationFields| Calibration {
             prices: it.prices.into(),
             null_syscall: it.null_syscall.map(Into::into),
             filtered: it.filtered,
+            breakdowns: values(it.breakdowns),
         };
         Self {
+            id: file.id.unwrap_or_else(|| file.host.fingerprint.clone()),
             sequence: file.sequence,
             host: file.host,
             boots: file.boots,
@@ -142,6 +179,7 @@ impl From<HistoryFile> for Entry {
             periods: each(file.periods),
             services: file.services.into_iter().map(service).collect(),
             calibrations: file.calibrations.into_iter().map(calibration).collect(),
+            baskets: Baskets(each(file.baskets)),
         }
     }
 }

@@ -62,10 +62,25 @@ impl OperationFields {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct MeasurementFields {
     timings: BTreeMap<Experiment, Bounded>,
-    breakdowns: BTreeMap<Experiment, BTreeMap<Named<Region>, u32>>,
+    breakdowns: BTreeMap<Experiment, BreakdownFields>,
     /// A PMU's samples, which the first release could take. Nothing reads them.
     interrupts_off: Option<BTreeMap<String, u32>>,
     filtered: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BreakdownFields(BTreeMap<Named<Region>, u32>);
+
+impl From<Breakdown> for BreakdownFields {
+    fn from(samples: Breakdown) -> Self {
+        Self(named(samples.0))
+    }
+}
+
+impl From<BreakdownFields> for Breakdown {
+    fn from(fields: BreakdownFields) -> Self {
+        Self(unnamed(fields.0))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -91,16 +106,13 @@ impl From<Profile> for ProfileFile {
     fn from(mut profile: Profile) -> Self {
         let unmitigated = profile.prices.basket.take().map(|prices| prices.there);
         let (measured, prices) = (profile.measurements, PriceFields::from(profile.prices));
-        let breakdowns = measured.breakdowns.into_iter();
         Self {
             kind: Self::KIND.to_owned(),
             format: Self::FORMAT,
             host: profile.host,
             measurements: MeasurementFields {
                 timings: values(measured.timings),
-                breakdowns: breakdowns
-                    .map(|(of, samples)| (of, named(samples.0)))
-                    .collect(),
+                breakdowns: values(measured.breakdowns),
                 interrupts_off: None,
                 filtered: measured.filtered,
             },
@@ -117,13 +129,10 @@ impl From<ProfileFile> for Profile {
     fn from(file: ProfileFile) -> Self {
         let (measured, unit_costs, in_boundary) =
             (file.measurements, file.unit_costs, file.in_boundary);
-        let breakdowns = measured.breakdowns.into_iter();
         let measurements = Measurements {
             basket: OperationFields::basket(file.operations),
             timings: values(measured.timings),
-            breakdowns: breakdowns
-                .map(|(of, samples)| (of, Breakdown(unnamed(samples))))
-                .collect(),
+            breakdowns: values(measured.breakdowns),
             filtered: measured.filtered,
         };
         let unmitigated = OperationFields::basket(file.unmitigated_operations);

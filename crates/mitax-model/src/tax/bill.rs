@@ -5,7 +5,8 @@ use std::iter::Sum;
 
 use serde::{Deserialize, Serialize};
 
-use crate::mechanism::Mechanism;
+use crate::host::Host;
+use crate::mechanism::{Mechanism, Policy};
 use crate::stats::{Count, Estimate, Ratio, Seconds};
 
 /// Of CPU time. `None` is unknown.
@@ -35,6 +36,15 @@ impl Bill {
 
     pub fn share_of(&self, mechanism: Mechanism) -> Share {
         self.over_cpu(self.seconds_of(mechanism)?)
+    }
+
+    /// Those that run and have no line, since their cost cannot be told apart within `boundary`.
+    pub fn within_boundary(&self, host: &Host) -> impl Iterator<Item = Mechanism> {
+        let has_line = |name| self.mechanism_seconds.contains_key(&name);
+        (host.mitigations.mechanisms.iter())
+            .filter(move |it| it.policy == Policy::Always && has_line(Mechanism::Boundary))
+            .map(|it| it.name)
+            .filter(move |&name| !has_line(name) && !self.unpriced.contains(&name))
     }
 
     /// How many CPUs the tax kept busy.

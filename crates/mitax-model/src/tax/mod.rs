@@ -10,7 +10,7 @@ mod recording;
 pub mod snapshot;
 mod sum;
 
-pub(crate) use self::bill::largest;
+pub use self::bill::largest;
 pub use self::bill::{Bill, Share};
 pub(crate) use self::charge::refills;
 pub use self::counters::TaxCounters;

@@ -8,6 +8,7 @@ use enum_map::EnumMap;
 use strum::{Display, EnumIter};
 
 use super::TaxCounters;
+use crate::counting::TimedBasket;
 use crate::host::Host;
 use crate::mechanism::{Event, Mechanism};
 use crate::pricing::{Calibration, Fit, Profile};
@@ -17,6 +18,8 @@ use crate::stats::{Count, Histogram, Ratio, Seconds};
 pub struct Snapshot {
     pub host: Host,
     pub calibration: Calibration,
+    /// The latest, which may be newer than the calibration.
+    pub basket: Option<TimedBasket>,
     /// Of the reference that prices it.
     pub reference_fit: Fit,
     /// This boot's profile, if it can be the reference of a later one.

@@ -1,7 +1,7 @@
 //! Which entry an update is measured against, and the limits of what is kept.
 
 use mitax_model::analysis::prediction::Prediction;
-use mitax_model::analysis::update::{History, MOST_ENTRIES, State, Update};
+use mitax_model::analysis::update::{Fact, History, MOST_ENTRIES, State, Update};
 use mitax_model::mechanism::{ActiveMechanism, Event, Experiment, Mechanism, Policy};
 use mitax_model::stats::{Estimate, Seconds};
 use mitax_model::stored::HistoryFile;
@@ -17,6 +17,7 @@ const DEAR: &[Mechanism] = &[Mechanism::BufferClear];
 fn boot(history: &mut History, name: &str, mode: &[Mechanism], seconds: f64) -> (State, String) {
     let mut snapshot = minute(&timed(mode, &[]), 10.0, 200_000.0);
     snapshot.host.fingerprint = name.into();
+    snapshot.host.booted_unmitigated = name == "off";
     // The wall clock runs backwards throughout.
     let now = 1000 - history.entries.len() as u64;
     history.enter(&snapshot.host, "boot", now);
@@ -158,4 +159,51 @@ fn a_boot_can_be_the_work_of_a_prediction_with_the_lines_that_it_keeps_no_price_
         let saved = -prediction.predictions[0].extra_cores.unwrap().value;
         assert_close(saved, lines[&line].value);
     }
+}
+
+#[test]
+fn a_boot_that_takes_a_reference_replaces_no_baseline() {
+    let mut history = History::default();
+    boot(&mut history, "usual", DEAR, 60.0);
+    assert_eq!(boot(&mut history, "off", CHEAP, 60.0).0, State::Improved);
+    assert_eq!(boot(&mut history, "usual", DEAR, 60.0).0, State::RolledBack);
+    boot(&mut history, "off", CHEAP, 60.0);
+    assert_eq!(boot(&mut history, "next", DEAR, 60.0).0, State::Unchanged);
+
+    let mut history = History::default();
+    boot(&mut history, "good", CHEAP, 60.0);
+    for _ in 0..2 {
+        boot(&mut history, "off", CHEAP, 60.0);
+        assert_eq!(boot(&mut history, "bad", DEAR, 60.0).0, State::Regressed);
+    }
+
+    let mut history = History::default();
+    boot(&mut history, "off", CHEAP, 60.0);
+    assert_eq!(boot(&mut history, "usual", DEAR, 60.0).0, State::NoBaseline);
+    boot(&mut history, "off", CHEAP, 8.0 * 24.0 * 3600.0);
+    assert_eq!(boot(&mut history, "usual", DEAR, 60.0).0, State::Regressed);
+}
+
+#[test]
+fn other_boot_flags_start_a_comparison_and_first_knowing_them_does_not() {
+    let mut history = History::default();
+    let mut boot = |flags: Option<&[&str]>| {
+        let mut snapshot = minute(&timed(DEAR, &[]), 10.0, 200_000.0);
+        snapshot.host.boot_flags = flags.map(|all| all.iter().map(|&it| it.into()).collect());
+        history.enter(&snapshot.host, "boot", 0);
+        (history.current().unwrap()).add(&Snapshot::default(), &snapshot, Seconds(60.0), 0);
+        (
+            history.entries.len(),
+            Update::latest(&history.entries).unwrap().change,
+        )
+    };
+    assert_eq!(boot(None), (1, None));
+    assert_eq!(boot(Some(&["quiet", "ro"])), (1, None));
+    let change = boot(Some(&["ro", "slub_debug"])).1.unwrap();
+    assert_eq!(change.changed, [Fact::BootFlags]);
+    assert_eq!(
+        [change.added_flags, change.removed_flags],
+        [["slub_debug"], ["quiet"]]
+    );
+    assert_eq!(boot(Some(&["quiet", "ro"])).0, 2);
 }

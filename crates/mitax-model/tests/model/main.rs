@@ -6,6 +6,8 @@ mod files;
 mod fixtures;
 mod history;
 mod ledger;
+mod machine;
 mod prediction;
+mod slowdown;
 mod tax;
 mod update;

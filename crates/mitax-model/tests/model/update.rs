@@ -3,6 +3,7 @@
 use mitax_model::analysis::comparison::{Comparison, Side};
 use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::update::{Fact, State, Update};
+use mitax_model::host::{self, Vulnerability};
 use mitax_model::mechanism::Experiment::{self, BufferClear, NullSyscall};
 use mitax_model::mechanism::{Event, Mechanism, Policy, Thunk};
 use mitax_model::pricing::Profile;
@@ -105,7 +106,7 @@ fn a_fall_whose_bound_is_past_all_of_the_busy_time_leaves_no_tax_in_a_comparison
     let mut update = Update::between(&boots[0], &boots[1]);
     update.effect.as_mut().unwrap().rise.lower = -1.5;
     let sides = boots.map(|boot| Side::of_boot("it".into(), &boot));
-    let found = Comparison::of_boots(sides, &update).unwrap();
+    let found = Comparison::of_boots(sides, update).unwrap();
     assert_eq!(found.metrics[0].change_lower, Some(-1.0));
 }
 
@@ -282,4 +283,52 @@ fn ibpb_for_all_is_priced_by_the_boot_that_could_time_it() {
         update.effect.unwrap().mechanisms[&Mechanism::IbpbAlways].value,
         0.08,
     );
+}
+
+#[test]
+fn kpti_still_runs_in_a_comparison_when_ibrs_joins_it_in_the_boundary() {
+    let boots = [
+        usual(&[Mechanism::Kpti], &[(NullSyscall, 400.0)]),
+        usual(&[Mechanism::Kpti, Mechanism::Ibrs], &[(NullSyscall, 900.0)]),
+    ];
+    let update = Update::between(&boots[0], &boots[1]);
+    let sides = boots.map(|boot| Side::of_boot("it".into(), &boot));
+    let shares = Comparison::of_boots(sides, update).unwrap().mechanisms;
+    for name in [Mechanism::Kpti, Mechanism::Ibrs] {
+        let share = shares.iter().find(|it| it.name == name).unwrap();
+        assert_eq!(
+            (share.after_ratio, share.within_boundary),
+            (None, [false, true])
+        );
+    }
+}
+
+#[test]
+fn a_change_closes_the_cves_that_were_open_or_unknown() {
+    let reporting = |files: &[(host::State, &str, &[&str])]| {
+        let mut entry = clearing(&[50.0]);
+        let file = |&(state, detail, cves): &(_, &str, &[&str])| Vulnerability {
+            name: cves[0].into(),
+            state,
+            detail: detail.into(),
+            cves: cves.iter().map(|&it| it.into()).collect(),
+            unknown_wording: Vec::new(),
+        };
+        entry.host.mitigations.vulnerabilities = files.iter().map(file).collect();
+        entry
+    };
+    let (mitigated, v2) = (host::State::Mitigated, &["CVE-2017-5715", "CVE-2022-0001"]);
+    let before = reporting(&[
+        (host::State::Vulnerable, "", &["open"]),
+        (mitigated, "Retpolines; BHI: Vulnerable", v2),
+    ]);
+    let after = reporting(&[
+        (mitigated, "PTI", &["open"]),
+        (mitigated, "Retpolines; BHI: SW loop", v2),
+        (mitigated, "Safe RET", &["new"]),
+        (host::State::NotAffected, "", &["never"]),
+    ]);
+    let closed = |old, new| Update::between(old, new).change.unwrap().closed_cves;
+    assert_eq!(closed(&before, &after), ["open", "CVE-2022-0001", "new"]);
+    assert_eq!(closed(&after, &before), [""; 0]);
 }

@@ -31,7 +31,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
         let has_change = Update::latest(&entries).is_some_and(|update| update.change.is_some());
         ensure!(has_change, "there is no update to accept");
         let current = find(&entries, "current")?;
-        file::accept(directory, &current.host.fingerprint)?;
+        file::accept(directory, &current.id)?;
         entries = read(directory)?;
     }
     let text = listing::text(&entries, &name_of(directory));

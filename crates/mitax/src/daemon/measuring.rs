@@ -74,6 +74,7 @@ impl MeasuringThread {
             let publish = |published| sender.send_modify(|recent| recent.add(published));
             let outcome = monitor.run(&interrupted, |snapshot| {
                 publish(with_history(snapshot, &mut tracker));
+                tracker.wishes()
             });
             tracker.close(&monitor.snapshot());
             // Its probes would be in the next one's calibration.

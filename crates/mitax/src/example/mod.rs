@@ -1,9 +1,10 @@
 //! Made-up measurements for the tests of the views, with something in every field.
 
+pub mod basket;
 mod recording;
 
 use mitax_model::analysis::history::Entry;
-use mitax_model::analysis::update::{History, Update};
+use mitax_model::analysis::update::History;
 use mitax_model::counting::Measurements;
 use mitax_model::host::{Host, Mitigations, State, Vulnerability};
 use mitax_model::mechanism::{ActiveMechanism, Event, Mechanism, Policy};
@@ -22,8 +23,8 @@ use crate::render::{HistoryStatus, Published};
 /// With the verdict on [`history`] beside it.
 pub fn published(snapshot: Snapshot) -> Published {
     let status = HistoryStatus {
-        update: Update::latest(&history()),
         is_saved: true,
+        ..HistoryStatus::of(&history())
     };
     Published::now(snapshot, Some(status))
 }
@@ -31,13 +32,15 @@ pub fn published(snapshot: Snapshot) -> Published {
 /// Five minutes without KPTI, then five on the kernel of [`snapshot`].
 pub fn history() -> Vec<Entry> {
     let mut history = History::default();
-    for (whole, now) in [
-        (before_update(), 1_700_000_000),
-        (snapshot(), 1_700_000_600),
+    for (mut whole, now, is_updated) in [
+        (before_update(), 1_700_000_000, false),
+        (snapshot(), 1_700_000_600, true),
     ] {
         history.enter(&whole.host, &now.to_string(), now);
         let entry = history.current().expect("one was just entered");
-        for _ in 0..10 {
+        basket::add_calls(&mut whole, is_updated);
+        for round in 0..10 {
+            whole.basket = Some(basket::timed(is_updated, round));
             entry.add(&Snapshot::default(), &whole, Seconds(30.0), now + 300);
         }
     }
@@ -51,6 +54,7 @@ pub fn before_update() -> Snapshot {
     host.fingerprint = "fedcba9876543210".into();
     host.mitigations.mode = "buffer_clear".into();
     host.mitigations.mechanisms.remove(0);
+    host.mitigations.vulnerabilities[0].state = State::Vulnerable;
     let costs = &mut snapshot.calibration.prices.unit_costs;
     costs.retain(|cost| cost.mechanism != Mechanism::Kpti);
     let tax = snapshot.totals.tax.insert(tax(0.0, 1.0));
@@ -66,6 +70,7 @@ pub fn snapshot() -> Snapshot {
     Snapshot {
         host: host(),
         calibration: Calibration::from(&profile()),
+        basket: None,
         busy_seconds: Some(Seconds(100.0)),
         cpus: Some(4),
         totals: totals(),

@@ -1,8 +1,12 @@
 //! What the measuring thread hands to the views. None of it changes afterwards.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
-use mitax_model::analysis::update::Update;
+use mitax_model::analysis::history::Entry;
+use mitax_model::analysis::update::{Update, operation_weights};
+use mitax_model::counting::Basket;
+use mitax_model::mechanism::Operation;
 use mitax_model::tax::snapshot::Snapshot;
 
 pub struct Published {
@@ -12,11 +16,26 @@ pub struct Published {
     pub at: Instant,
 }
 
+#[derive(Clone, Default)]
 pub struct HistoryStatus {
     /// What the last change of fingerprint did to the cost.
     pub update: Option<Update>,
+    /// The current entry's usual one.
+    pub basket: Basket,
+    pub operation_weights: BTreeMap<Operation, f64>,
     /// Whether the last attempt to save the history worked.
     pub is_saved: bool,
+}
+
+impl HistoryStatus {
+    pub fn of(entries: &[Entry]) -> Self {
+        (entries.last()).map_or_else(Self::default, |current| Self {
+            update: Some(Update::of(current, entries)),
+            basket: current.baskets.typical(),
+            operation_weights: operation_weights(current),
+            is_saved: false,
+        })
+    }
 }
 
 impl Published {

@@ -41,7 +41,7 @@ fn a_pipe_gets_plain_text_once() {
         db-1 · Linux 6.12.3-amd64 · Intel(R) Xeon(R) Gold 6130 CPU @ 2.10GHz · microcode 0x2007006 · kvm guest
         CPU mitigations cost 4.0% (3.0 to 6.0) of this host's busy CPU time, priced part only.
         That is 0.08 (0.06 to 0.12) of the 2.00 CPUs that were busy over the last 50 s. mitax itself took 0.007 of one.
-        Last update: regressed. Since 6.12.3-amd64, this host pays 3.9% instead of 1.0%. kpti turned on. /system.slice/redis.service pays most.
+        Last update: slower. Since 6.12.3-amd64, this host is slower: the same work takes +7.6% (+6.6 to +8.8) CPU time, or +0.252 CPUs. Priced mitigations, mostly kpti, account for +3.1%, and other causes for +4.5%. It shows most in unix_socket +67%, null_syscall +150%, file_read +25%. The cost falls most on /system.slice/redis.service +12.0%. kpti turned on. The change closed CVE-2017-5754.
         These probes are down: sampler. `mitax doctor` says why.
         Unpriced, so missing from the figure in whole or in part: ssbd.
         This is a virtual machine: what its host pays for it is invisible here.
@@ -86,7 +86,7 @@ fn any_other_answer_is_refused_with_the_reason() {
 fn keys_sort_the_services_open_one_and_leave_the_terminal_as_it_was() {
     let daemon = StandIn::answering(response("200 OK", LIVE));
     let terminal = in_terminal(&daemon);
-    terminal.wait_for("Last update: regressed. Since 6.12.3-amd64");
+    terminal.wait_for("Last update: slower. Since 6.12.3-amd64");
     let (redis, batch, hostile) = ("redis.service", "batch.service", r"\u{1b}[2J\u{202e}");
     terminal.wait_until(|screen| lists_in_order(screen, [redis, hostile, batch]));
     for (key, order) in [

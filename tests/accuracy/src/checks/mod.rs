@@ -13,6 +13,7 @@ mod speed;
 mod switched_off;
 mod tax;
 mod unnamed;
+mod update;
 mod verw;
 
 use clap::ValueEnum;
@@ -56,6 +57,8 @@ pub enum Check {
     Verw,
     /// `predict` from each CPU model to the others
     Predict,
+    /// The slowdown after a change of kernel or boot flags, and its cause
+    Update,
 }
 
 pub fn run(chosen: &[Check], lab: &Lab, report: &mut Report) {
@@ -77,6 +80,7 @@ pub fn run(chosen: &[Check], lab: &Lab, report: &mut Report) {
             Check::DearKpti => dear_kpti::run,
             Check::Verw => verw::run,
             Check::Predict => predict::run,
+            Check::Update => update::run,
         };
         // The other checks are still worth their time.
         if let Err(error) = run(lab, report) {

@@ -37,6 +37,8 @@ pub struct Boot {
     pub cpu: Cpu,
     pub kernel: Kernel,
     pub mitigations: Mitigations,
+    /// A boot option that is no mitigation, and so stays when those are off.
+    pub option: Option<&'static str>,
     pub clock: Clock,
 }
 
@@ -46,8 +48,19 @@ impl Boot {
             cpu,
             kernel: Kernel::V6_12,
             mitigations: Mitigations::Default,
+            option: None,
             clock: Clock::Instructions { shift: 0 },
         }
+    }
+
+    pub fn kernel(mut self, kernel: Kernel) -> Self {
+        self.kernel = kernel;
+        self
+    }
+
+    pub fn option(mut self, option: &'static str) -> Self {
+        self.option = Some(option);
+        self
     }
 
     pub fn flag(mut self, flag: &'static str) -> Self {
@@ -78,6 +91,7 @@ impl Boot {
 
     pub fn guest(self) -> Guest {
         let guest = Guest::new(self.cpu, self.kernel).timeout(Duration::from_secs(3600));
+        let guest = self.option.into_iter().fold(guest, Guest::flags);
         let guest = match self.mitigations {
             Mitigations::Default | Mitigations::Hidden => guest,
             Mitigations::Flag(flag) => guest.flags(flag),
@@ -99,6 +113,7 @@ impl fmt::Display for Boot {
         if self.kernel != Self::new(self.cpu).kernel {
             parts.push(name_of(&self.kernel));
         }
+        parts.extend(self.option.map(str::to_owned));
         match self.mitigations {
             Mitigations::Default => {}
             Mitigations::Flag(flag) => parts.push(flag.to_owned()),

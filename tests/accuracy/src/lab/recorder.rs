@@ -126,7 +126,7 @@ impl Recorder {
             .with_context(|| format!("{name} has no events"))
     }
 
-    fn read<T: DeserializeOwned>(&self, boot: Boot, name: &str) -> Result<T> {
+    pub fn read<T: DeserializeOwned>(&self, boot: Boot, name: &str) -> Result<T> {
         let path = self.path(boot, name);
         let read = || anyhow::Ok(serde_json::from_slice(&fs::read(&path)?)?);
         read().with_context(|| format!("cannot read {}", path.display()))
@@ -137,7 +137,7 @@ impl Recorder {
         written.is_ok_and(|written| self.reprice || written >= self.started)
     }
 
-    fn path(&self, boot: Boot, name: &str) -> PathBuf {
+    pub fn path(&self, boot: Boot, name: &str) -> PathBuf {
         self.directory.join(boot.to_string()).join(name)
     }
 }

@@ -11,7 +11,7 @@ use super::servers::project;
 
 /// Each series, and its values a minute apart. Both hosts make 100,000 syscalls a second.
 #[rustfmt::skip]
-const SERIES: [(&str, &str); 19] = [
+const SERIES: [(&str, &str); 22] = [
     ("info{CONTROL, cpu_model='Xeon', kernel='6.1', fingerprint='1'}", "1x10"),
     ("cpu_busy_seconds_total{CONTROL}", "0+180x10"),
     ("kernel_entries_total{CONTROL, cause='syscall'}", "0+6e6x10"),
@@ -31,16 +31,20 @@ const SERIES: [(&str, &str); 19] = [
     ("update_info{CANARY, state='regressed'}", "1x10"),
     ("update_tax_ratio{CANARY, when='before'}", "0.02x10"),
     ("update_tax_ratio{CANARY, when='after'}", "0.1x10"),
+    ("update_slowdown_info{CANARY, state='slower'}", "1x10"),
+    ("update_slowdown_ratio{CANARY}", "0.12x10"),
+    ("update_slowdown_cpus{CANARY}", "0.11x10"),
 ];
 
 /// A panel, and the sum of each of its queries in hundredths.
-const ANSWERS: [(&str, &[u32]); 8] = [
+const ANSWERS: [(&str, &[u32]); 9] = [
     ("Cores lost (", &[12, 8, 20]),
     ("Money lost", &[8760, 5840, 14600]),
     ("Tax as a share", &[3, 2, 5]),
     ("Inventory", &[200, 0, 12, 11]),
     ("Kinds of host that lack", &[100]),
-    ("Hosts by their verdict", &[100, 0, 0, 0, 0, 0]),
+    ("Hosts by their verdict", &[100, 0, 0, 0, 0, 0, 0]),
+    ("Slowdown, whatever", &[100, 12, 11]),
     ("Before against after", &[100, 2, 10]),
     ("Canary less control", &[8]),
 ];

@@ -10,7 +10,8 @@ const HOSTS: usize = 2000;
 const WAVES: usize = 4;
 const HARDWARE: [&str; 3] = ["Broadwell", "Skylake", "Zen 3"];
 /// What else a regression sets off, later.
-const ECHOES: [&str; 7] = [
+const ECHOES: [&str; 8] = [
+    "MitaxFleetSlower",
     "MitaxServiceRegressed",
     "MitaxFleetRegressed",
     "MitaxCanaryWorse",
@@ -33,6 +34,13 @@ fn alert(name: &str, host: usize, cpu_model: &str) -> Value {
 fn wave(number: usize) -> Vec<Value> {
     let regressed = |host: usize| alert("MitaxHostRegressed", host, HARDWARE[host % 3]);
     let mut alerts: Vec<_> = (number..HOSTS).step_by(WAVES).map(regressed).collect();
+    // On one hardware type, the tax is all that rose in the first wave.
+    let is_slower = |host: &usize| number > 0 || !host.is_multiple_of(3);
+    let slower = (number..HOSTS).step_by(WAVES).filter(is_slower);
+    alerts.splice(
+        ..0,
+        slower.map(|host| alert("MitaxKernelSlower", host, HARDWARE[host % 3])),
+    );
     if number == 1 {
         for (host, cpu_model) in HARDWARE.into_iter().enumerate() {
             alerts.extend(ECHOES.map(|name| alert(name, host, cpu_model)));
@@ -54,7 +62,11 @@ fn a_rollout_sends_one_notification_for_each_hardware_type_and_hides_no_other_ne
 
     let mut sent: Vec<_> = (notifications(&run)?.iter())
         .map(|(_, notification)| {
-            let label = |name| notification.group_labels[name].as_str().unwrap_or_default();
+            let label = |name| {
+                notification.alerts[0]["labels"][name]
+                    .as_str()
+                    .unwrap_or_default()
+            };
             let hosts = notification.alerts.len() + notification.truncated_alerts;
             format!("{} on {hosts} {}", label("alertname"), label("cpu_model"))
         })
@@ -62,9 +74,9 @@ fn a_rollout_sends_one_notification_for_each_hardware_type_and_hides_no_other_ne
     sent.sort();
     let expected = [
         "MitaxBecameVulnerable on 1 Skylake",
-        "MitaxHostRegressed on 166 Zen 3",
         "MitaxHostRegressed on 167 Broadwell",
-        "MitaxHostRegressed on 167 Skylake",
+        "MitaxKernelSlower on 166 Zen 3",
+        "MitaxKernelSlower on 167 Skylake",
         "MitaxModeChanged on 1 Ice Lake",
     ];
     assert_eq!(sent, expected, "{}", run.stderr);

@@ -16,7 +16,6 @@ const TEMPLATES: &str = "usr/share/prometheus/alertmanager";
 #[serde(rename_all = "camelCase")]
 pub struct Notification {
     pub status: String,
-    pub group_labels: Value,
     pub alerts: Vec<Value>,
     pub truncated_alerts: usize,
 }

@@ -37,9 +37,15 @@ fn an_alert_names_the_new_mechanism_within_five_minutes_of_the_reboot() -> Resul
     println!("{uptime} s after the boot, from {series} series: {summary}");
     assert!(*uptime < 300.0, "{uptime} s");
     assert_eq!(notification.status, "firing");
-    assert_eq!(alert["labels"]["alertname"], "MitaxHostRegressed");
-    assert_eq!(alert["labels"]["mechanism"], "kpti");
-    for part in ["% instead of ", "kpti turned on", "/web.service pays most"] {
+    assert_eq!(alert["labels"]["alertname"], "MitaxKernelSlower");
+    assert_eq!(notification.alerts.len(), 1, "{notification:?}");
+    for part in [
+        "without nopti",
+        " CPUs.",
+        "Causes: kpti",
+        "/web.service",
+        "CVE-2017-5754",
+    ] {
         assert!(summary.contains(part), "{summary}");
     }
 

@@ -91,10 +91,8 @@ fn check_probes_and_counts(cpu: Cpu, kernel: Kernel) -> Result<()> {
         "address_space_switches",
         pipe.context_switches,
     )?;
-    if kernel != Kernel::V5_10 {
-        check_main_call(&run, "pipe", "read_write")?;
-        check_main_call(&run, "fault", "exception")?;
-    }
+    check_main_call(&run, "pipe", "on_pipe")?;
+    check_main_call(&run, "fault", "exception")?;
     let ibpb = count(&run, "pipe", "ibpb")?;
     ensure!(ibpb <= 10.0, "{ibpb} barriers, and no task opted in");
     Ok(())

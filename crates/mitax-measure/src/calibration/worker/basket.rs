@@ -3,12 +3,13 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::mem::replace;
 use std::time::Instant;
 
 use mitax_model::counting::Round;
 use mitax_model::mechanism::Operation;
 use mitax_model::stats::{Count, Estimate, Seconds, quartiles};
-use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::resource::{Usage, UsageWho, getrusage};
 
 use super::operations;
 use super::timing::{self, Work, undisturbed};
@@ -28,15 +29,16 @@ const YARDSTICK_ROUNDS: u32 = 16;
 
 #[derive(Default)]
 struct Timings {
-    /// Of each batch: one round's time, in yardsticks.
-    lengths: Vec<f64>,
+    /// For each step of a sweep, or for the one batch: its times that no other task cut into, for one
+    /// step and in yardsticks. A whole sweep would hardly ever fit between two wake-ups.
+    lengths: Vec<Vec<f64>>,
     rounds: f64,
     page_faults: f64,
 }
 
 type AllTimings = BTreeMap<Operation, Timings>;
 
-/// In the order of [`Operation`]. One that this host cannot run is left out.
+/// In the order of [`Operation`]. One that this host cannot run, or never lets run, is left out.
 pub fn time() -> io::Result<Vec<Option<Round>>> {
     let mut yardstick = operations::of(Operation::Yardstick)?;
     let mut yardsticks = Vec::new();
@@ -62,11 +64,21 @@ pub fn time() -> io::Result<Vec<Option<Round>>> {
             });
         };
         let each = operations::rounds_in_one(operation).recip();
+        let steps = timings.lengths.iter().cloned().map(undisturbed);
+        let length =
+            steps.sum::<Option<Estimate<Seconds>>>()? * (timings.lengths.len() as f64).recip();
         Some(Round {
-            seconds: undisturbed(timings.lengths.clone())? * (unit.value * each),
+            seconds: length * (unit.value * each),
             page_faults: Count(timings.page_faults / timings.rounds * each),
         })
     };
+    // The others are priced against these two.
+    if round(Operation::NullSyscall)
+        .and(round(Operation::PageFault))
+        .is_none()
+    {
+        return Err(io::Error::other("other tasks kept taking its CPU"));
+    }
     Ok(Operation::all().map(round).collect())
 }
 
@@ -107,12 +119,20 @@ fn take_turns(
             // The other operations have taken its place in the caches and the predictors.
             work(*batch / 4);
             let (unit, faults_before) = (yardstick(), page_faults());
-            let seconds = work(*batch);
-            let faults = page_faults() - faults_before;
             let timings = all.entry(*operation).or_default();
-            timings.page_faults += faults;
-            timings.rounds += f64::from(*batch);
-            timings.lengths.push(seconds / f64::from(*batch) / unit);
+            let steps = operations::sweep(*operation).unwrap_or(1);
+            timings.lengths.resize(steps.into(), Vec::new());
+            // These give way in every round, and each round is timed by itself.
+            let is_a_switch = operation.sleeps() && *operation != Operation::Fork;
+            let (mut seconds, mut preempted) = (0.0, preemptions());
+            for lengths in &mut timings.lengths {
+                let step = work(*batch);
+                let is_whole = replace(&mut preempted, preemptions()) == preempted || is_a_switch;
+                lengths.extend(is_whole.then(|| step / f64::from(*batch) / unit));
+                seconds += step;
+            }
+            timings.page_faults += page_faults() - faults_before;
+            timings.rounds += f64::from(*batch * u32::from(steps));
             *fastest = fastest.min(seconds);
         }
     }
@@ -124,7 +144,7 @@ fn take_turns(
 /// Two boots meet as much of it only if their batches are equally long.
 fn batch_of(operation: Operation, work: &mut Work) -> u32 {
     match operation {
-        Operation::Fork => 1,
+        Operation::Fork | Operation::PageFault | Operation::PageAllocation => 1,
         _ if operation.whole_syscalls() == 0 => timing::usual_batch(work),
         _ => BATCH_SYSCALLS / operation.whole_syscalls(),
     }
@@ -132,13 +152,21 @@ fn batch_of(operation: Operation, work: &mut Work) -> u32 {
 
 fn are_steady(all: &AllTimings) -> bool {
     let is_steady = |timings: &&Timings| {
-        let length = quartiles::<Seconds>(timings.lengths.clone());
+        let length = quartiles::<Seconds>(timings.lengths[0].clone());
         length.is_some_and(|it| it.upper - it.lower < NARROW * it.value)
     };
     all.values().filter(is_steady).count() * 4 >= all.len() * 3
 }
 
 fn page_faults() -> f64 {
-    let of = |who| getrusage(who).map_or(0, |usage| usage.minor_page_faults());
-    (of(UsageWho::RUSAGE_SELF) + of(UsageWho::RUSAGE_CHILDREN)) as f64
+    with_children(Usage::minor_page_faults) as f64
+}
+
+fn preemptions() -> i64 {
+    with_children(Usage::involuntary_context_switches)
+}
+
+fn with_children(count: fn(&Usage) -> i64) -> i64 {
+    let of = |who| getrusage(who).map_or(0, |usage| count(&usage));
+    of(UsageWho::RUSAGE_SELF) + of(UsageWho::RUSAGE_CHILDREN)
 }

@@ -81,17 +81,17 @@ fn page_faults(sweep: u16, touch: fn(&mut Pages, usize)) -> io::Result<Work<'sta
     }))
 }
 
-/// Whole sweeps of the pages, since the faults in a sweep do not all cost the same.
-pub fn sweeps(experiment: Experiment, pages: u16) -> io::Result<Work<'static>> {
+pub fn faults_in_steps(experiment: Experiment, pages: u16) -> io::Result<Work<'static>> {
     let mut faults = of(experiment)?;
     Ok(Box::new(move |count| faults(count * u32::from(pages))))
 }
 
+/// In whole sweeps of the pages, since the faults in a sweep do not all cost the same.
 pub fn time_page_fault(effort: Effort) -> io::Result<Estimate<Seconds>> {
-    Ok(
-        timing::each(&mut sweeps(Experiment::PageFault, FAULT_PAGES)?, effort)
-            * f64::from(FAULT_PAGES).recip(),
-    )
+    Ok(timing::each(
+        &mut faults_in_steps(Experiment::PageFault, FAULT_PAGES)?,
+        effort,
+    ) * f64::from(FAULT_PAGES).recip())
 }
 
 fn syscall_mix() -> io::Result<Work<'static>> {

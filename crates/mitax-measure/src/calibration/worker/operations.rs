@@ -25,12 +25,19 @@ use super::{architecture, switches};
 
 const POLLED_DESCRIPTORS: usize = 16;
 
-/// How many rounds one step of the loop is. Faults come in whole sweeps of their pages.
+const PAGES_IN_A_STEP: u16 = 8;
+
+/// How many rounds one step of the loop is.
 pub fn rounds_in_one(operation: Operation) -> f64 {
+    sweep(operation).map_or(1.0, |_| PAGES_IN_A_STEP.into())
+}
+
+/// The steps after which a loop of faults repeats. They do not all cost the same.
+pub fn sweep(operation: Operation) -> Option<u16> {
     match operation {
-        Operation::PageFault => FAULT_PAGES.into(),
-        Operation::PageAllocation => ALLOCATED_PAGES.into(),
-        _ => 1.0,
+        Operation::PageFault => Some(FAULT_PAGES / PAGES_IN_A_STEP),
+        Operation::PageAllocation => Some(ALLOCATED_PAGES / PAGES_IN_A_STEP),
+        _ => None,
     }
 }
 
@@ -59,9 +66,11 @@ pub fn of(operation: Operation) -> io::Result<Work<'static>> {
         Operation::Futex => attempted(wake_nobody),
         Operation::Signal => signalling(),
         Operation::MapUnmap => attempted(|| MmapMut::map_anon(1).map(drop)),
-        Operation::PageFault => kernel_loops::sweeps(Experiment::PageFault, FAULT_PAGES),
+        Operation::PageFault => {
+            kernel_loops::faults_in_steps(Experiment::PageFault, PAGES_IN_A_STEP)
+        }
         Operation::PageAllocation => {
-            kernel_loops::sweeps(Experiment::PageAllocation, ALLOCATED_PAGES)
+            kernel_loops::faults_in_steps(Experiment::PageAllocation, PAGES_IN_A_STEP)
         }
         Operation::ThreadSwitch => switches::with_thread(),
         Operation::ProcessSwitch => switches::with_process(),

@@ -233,7 +233,7 @@ impl Probes {
             events.insert(Event::Syscall);
             // They are of use only beside the time in each.
             events.extend(
-                Call::all()
+                Call::counted()
                     .map(Event::Call)
                     .filter(|_| self.samples_calls()),
             );

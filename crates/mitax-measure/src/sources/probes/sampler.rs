@@ -25,8 +25,9 @@ pub(super) struct SamplerProgram {
 }
 
 /// The first that the kernel takes is used.
-const PROGRAMS: [(&str, bool, bool); 4] = [
+const PROGRAMS: [(&str, bool, bool); 5] = [
     ("sampler", true, true),
+    ("sampler_by_stack", true, true),
     ("sampler_no_task", true, false),
     ("sampler_no_code", false, true),
     ("sampler_plain", false, false),

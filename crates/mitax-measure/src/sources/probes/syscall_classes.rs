@@ -1,16 +1,21 @@
 //! What each syscall is: its class in the latency histograms, and its kind of call in the mix of
 //! work. What is not listed is `other` in both.
 
-use enum_map::Enum;
 use libc::c_long;
-use mitax_ebpf::{CALL_EXCEPTION, CALL_OTHER, CALLS, SYSCALL_NUMBERS};
+use mitax_ebpf::{self as shared, CALL_OTHER, SYSCALL_NUMBERS};
 use mitax_model::mechanism::Call;
 use mitax_model::tax::snapshot::SyscallClass as Class;
 
 const _: () = assert!(
-    CALLS == Call::LENGTH
+    shared::CALLS == Call::OnFile as usize
         && CALL_OTHER == Call::Other as u8
-        && CALL_EXCEPTION == Call::Exception as u8
+        && shared::CALL_EXCEPTION == Call::Exception as u8
+        && shared::CALL_READ_WRITE == Call::ReadWrite as u8
+        && shared::CALL_ON_FILE == Call::OnFile as u8
+        && shared::CALL_ON_DEVICE == Call::OnDevice as u8
+        && shared::CALL_ON_PIPE == Call::OnPipe as u8
+        && shared::CALL_ON_UNIX_SOCKET == Call::OnUnixSocket as u8
+        && shared::CALL_ON_NETWORK == Call::OnNetwork as u8
 );
 
 macro_rules! syscalls {

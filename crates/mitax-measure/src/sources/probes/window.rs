@@ -192,7 +192,7 @@ impl Probes {
 
 fn events(count: impl Fn(usize) -> u64) -> EnumMap<Event, f64> {
     let mut events = EnumMap::default();
-    let calls = (shared::COUNT_CALLS..).zip(Call::all().map(Event::Call));
+    let calls = (shared::COUNT_CALLS..).zip(Call::counted().map(Event::Call));
     for (counter, event) in COUNTERS.into_iter().chain(calls) {
         events[event] = count(counter) as f64;
     }

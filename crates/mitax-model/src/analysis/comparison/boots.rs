@@ -1,11 +1,11 @@
 //! Two boots ran under different loads, so only the old load at the new prices gets a verdict.
 
 use super::{Better, Comparison, Incomparable, Metric, Side, Verdict};
-use crate::analysis::update::{Effect, State, Update};
+use crate::analysis::update::{Effect, Slowdown, Speed, State, Update};
 
 impl Comparison {
     /// `update` is between the same two boots.
-    pub fn of_boots(mut sides: [Side; 2], update: &Update) -> Result<Self, Incomparable> {
+    pub fn of_boots(mut sides: [Side; 2], update: Update) -> Result<Self, Incomparable> {
         for series in sides.iter_mut().flat_map(|side| &mut side.series) {
             series.better = None;
         }
@@ -13,6 +13,8 @@ impl Comparison {
         if let Some(effect) = &update.effect {
             (comparison.metrics).insert(0, repriced(effect, update.state));
         }
+        (comparison.metrics).extend(update.slowdown.as_ref().and_then(slowed));
+        comparison.update = Some(update);
         Ok(comparison)
     }
 }
@@ -43,4 +45,28 @@ fn repriced(effect: &Effect, state: State) -> Metric {
         },
         loss: Some(rise.value),
     }
+}
+
+/// The CPU time of the old load, over what it took then.
+fn slowed(slowdown: &Slowdown) -> Option<Metric> {
+    let rise = slowdown.ratio?;
+    Some(Metric {
+        name: "repriced_cpu_ratio".to_owned(),
+        unit: None,
+        better: Some(Better::Lower),
+        before: 1.0,
+        after: 1.0 + rise.value,
+        before_runs: vec![1.0],
+        after_runs: vec![1.0 + rise.value],
+        change: Some(rise.value),
+        change_lower: Some(rise.lower),
+        change_upper: Some(rise.upper),
+        p_value: None,
+        verdict: match slowdown.state {
+            Speed::Slower => Verdict::Worse,
+            Speed::Faster => Verdict::Better,
+            Speed::Unchanged | Speed::Measuring => Verdict::NotSignificant,
+        },
+        loss: Some(rise.value),
+    })
 }

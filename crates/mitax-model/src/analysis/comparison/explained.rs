@@ -20,12 +20,15 @@ pub struct Explained {
     pub ratio: Option<f64>,
 }
 
-/// Shares of each side's own CPU time. `None` where the mechanism runs and is unpriced.
+/// Shares of each side's own CPU time. `None` where the mechanism runs with no price of its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MechanismShare {
     pub name: Mechanism,
     pub before_ratio: Option<f64>,
     pub after_ratio: Option<f64>,
+    /// Before and after: whether `boundary` has its cost.
+    #[serde(default)]
+    pub within_boundary: [bool; 2],
 }
 
 impl Explained {
@@ -52,17 +55,24 @@ impl MechanismShare {
         let (Some((old, _)), Some((new, _))) = (&before.taxed, &after.taxed) else {
             return Vec::new();
         };
-        let sides = [old, new].into_iter();
+        let sides = [(old, &before.source.host), (new, &after.source.host)];
+        let within = sides.map(|(bill, host)| {
+            host.iter()
+                .flat_map(|host| bill.within_boundary(host))
+                .collect::<BTreeSet<_>>()
+        });
+        let charged = [old, new].map(|bill| bill.mechanism_seconds.keys().chain(&bill.unpriced));
         let names: BTreeSet<_> =
-            (sides.flat_map(|side| side.mechanism_seconds.keys().chain(&side.unpriced))).collect();
-        let share = |bill: &Bill, name| {
-            let absent = (!bill.unpriced.contains(&name)).then_some(0.0);
-            bill.share_of(name).map(|share| share.value).or(absent)
+            (charged.into_iter().flatten().chain(within.iter().flatten())).collect();
+        let share = |bill: &Bill, within: &BTreeSet<_>, name| {
+            let runs = bill.unpriced.contains(&name) || within.contains(&name);
+            (bill.share_of(name).map(|share| share.value)).or((!runs).then_some(0.0))
         };
         let shares = names.into_iter().map(|&name| Self {
             name,
-            before_ratio: share(old, name),
-            after_ratio: share(new, name),
+            before_ratio: share(old, &within[0], name),
+            after_ratio: share(new, &within[1], name),
+            within_boundary: within.each_ref().map(|side| side.contains(&name)),
         });
         let is_free = |share: &Self| [share.before_ratio, share.after_ratio] == [Some(0.0); 2];
         shares.filter(|share| !is_free(share)).collect()

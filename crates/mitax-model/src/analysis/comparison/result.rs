@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Explained, Incomparable, MechanismShare, Metric, Series, Side, Source, folded, warnings,
 };
+use crate::analysis::update::Update;
 use crate::stats::{Mean, TTest};
 
 pub const KIND: &str = "comparison";
@@ -26,6 +27,9 @@ pub struct Comparison {
     pub only_before: Vec<String>,
     pub only_after: Vec<String>,
     pub warnings: Vec<String>,
+    /// Only between two boots.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub update: Option<Update>,
 }
 
 impl Comparison {
@@ -65,6 +69,7 @@ impl Comparison {
             only_before,
             only_after: only_after.collect(),
             warnings,
+            update: None,
         })
     }
 }

@@ -1,8 +1,8 @@
-//! The summary of one fingerprint. Each part of it has a limit.
+//! The summary of one fingerprint under one set of boot flags. Each part of it has a limit.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Period, Workload};
+use super::{Baskets, Period, Workload};
 use crate::host::Host;
 use crate::mechanism::Mechanism;
 use crate::pricing::Calibration;
@@ -25,6 +25,8 @@ const LARGEST_AMOUNT: f64 = 1e18;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Entry {
+    /// The fingerprint, with a suffix if an earlier entry had it under other boot flags.
+    pub id: String,
     /// Higher for the entry that ran later.
     pub sequence: u64,
     pub host: Host,
@@ -35,7 +37,7 @@ pub struct Entry {
     pub seen_at: u64,
     pub measured_seconds: Seconds,
     pub seconds_since_start: Seconds,
-    /// The fingerprint that it is measured against: its own, after a rollback.
+    /// The entry that it is measured against: its own, after a rollback.
     pub baseline: Option<String>,
     /// Stored beside the entry, since it is the user who writes it and not the daemon.
     pub accepted: bool,
@@ -46,11 +48,13 @@ pub struct Entry {
     /// The busiest, over about the same time as the periods.
     pub services: BTreeMap<String, Workload>,
     pub calibrations: Vec<Calibration>,
+    pub baskets: Baskets,
 }
 
 impl Entry {
     pub fn new(host: Host) -> Self {
         Self {
+            id: host.fingerprint.clone(),
             host,
             period_seconds: SHORTEST_PERIOD,
             ..Self::default()
@@ -81,25 +85,42 @@ impl Entry {
         self.seconds_since_start += seconds;
         let period = Period::between(earlier, later, seconds);
         self.unpriced.clone_from(&period.bill.unpriced);
+        if period.has_mix() && !self.periods.iter().any(Period::has_mix) {
+            for service in self.services.values_mut() {
+                service.unsampled_seconds = service.cpu_seconds;
+            }
+        }
         self.add_period(period);
         self.add_services(&earlier.services, &later.services);
-        self.add_calibration(&later.calibration);
+        self.add_timings(later);
     }
 
-    pub fn add_calibration(&mut self, calibration: &Calibration) {
+    /// Keeps the calibration and the basket, and says whether either is new.
+    pub fn add_timings(&mut self, snapshot: &Snapshot) -> bool {
         let calibration = Calibration {
-            prices: calibration.prices.clone().measured(),
-            ..*calibration
+            prices: snapshot.calibration.prices.clone().measured(),
+            ..snapshot.calibration.clone()
         };
-        if calibration != Calibration::default() && !self.calibrations.contains(&calibration) {
+        let is_new =
+            calibration != Calibration::default() && !self.calibrations.contains(&calibration);
+        if is_new {
             self.calibrations.push(calibration);
             let excess = self.calibrations.len().saturating_sub(MOST_CALIBRATIONS);
             self.calibrations.drain(..excess);
         }
+        (snapshot.basket.as_ref()).is_some_and(|basket| self.baskets.add(basket)) || is_new
     }
 
     pub fn total(&self) -> Period {
         Period::sum(&self.periods)
+    }
+
+    pub fn workload(&self) -> Workload {
+        let unsampled = self.periods.iter().filter(|it| !it.has_mix());
+        Workload {
+            unsampled_seconds: unsampled.map(|it| it.bill.cpu_seconds).sum(),
+            ..self.total().workload()
+        }
     }
 
     /// Over all of its periods.
@@ -133,17 +154,23 @@ impl Entry {
                 .values()
                 .chain([&bill.wall_seconds.0, &bill.cpu_seconds.0])
         });
-        let services = (self.services.values())
-            .flat_map(|service| service.events.values().chain([&service.cpu_seconds.0]));
+        let services = (self.services.values()).flat_map(|service| {
+            service
+                .events
+                .values()
+                .chain([&service.cpu_seconds.0, &service.unsampled_seconds.0])
+        });
         let prices = self.calibrations.iter().flat_map(|each| {
             let costs = each.prices.unit_costs.iter().map(|cost| cost.seconds);
             costs.chain(each.null_syscall)
         });
         let taxes =
             bills().flat_map(|bill| bill.mechanism_seconds.values().chain(&bill.tax_seconds));
-        let estimates = prices.chain(taxes.copied());
+        let rounds = || self.baskets.0.iter().flat_map(|it| it.rounds.values());
+        let estimates = (prices.chain(taxes.copied())).chain(rounds().map(|it| it.seconds));
         let times = [&self.measured_seconds.0, &self.seconds_since_start.0];
         (periods.chain(services).chain(times).copied())
+            .chain(rounds().map(|it| it.page_faults.0))
             .chain(estimates.flat_map(|each| [each.lower, each.value, each.upper]))
             .all(|amount| (0.0..=LARGEST_AMOUNT).contains(&amount))
             && (SHORTEST_PERIOD..=LONGEST_PERIOD).contains(&self.period_seconds)
@@ -151,7 +178,12 @@ impl Entry {
 
     fn add_period(&mut self, period: Period) {
         match self.periods.last_mut() {
-            Some(open) if open.bill.wall_seconds < self.period_seconds => open.extend(&period),
+            Some(open)
+                if open.bill.wall_seconds < self.period_seconds
+                    && (open.has_mix() || !period.has_mix()) =>
+            {
+                open.extend(&period);
+            }
             _ => self.periods.push(period),
         }
         if self.periods.len() <= MOST_PERIODS {

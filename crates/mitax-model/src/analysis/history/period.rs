@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use crate::mechanism::Event;
+use crate::mechanism::{Call, Event};
 use crate::stats::Seconds;
 use crate::tax::Bill;
 use crate::tax::snapshot::Snapshot;
@@ -19,6 +19,8 @@ pub struct Period {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Workload {
     pub cpu_seconds: Seconds,
+    /// The part of that which the first release measured, with no time for each kind of call.
+    pub unsampled_seconds: Seconds,
     pub events: BTreeMap<Event, f64>,
 }
 
@@ -70,9 +72,15 @@ impl Period {
         }
     }
 
+    /// Whether it has the time in each kind of call, which the first release did not sample.
+    pub(crate) fn has_mix(&self) -> bool {
+        self.events.contains_key(&Event::CallSecond(Call::Other))
+    }
+
     pub fn workload(&self) -> Workload {
         Workload {
             cpu_seconds: self.bill.cpu_seconds,
+            unsampled_seconds: Seconds::ZERO,
             events: self.events.clone(),
         }
     }
@@ -81,6 +89,7 @@ impl Period {
 impl Workload {
     pub(super) fn fade(&mut self, factor: f64) {
         self.cpu_seconds = self.cpu_seconds * factor;
+        self.unsampled_seconds = self.unsampled_seconds * factor;
         for amount in self.events.values_mut() {
             *amount *= factor;
         }

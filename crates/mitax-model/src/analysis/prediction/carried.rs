@@ -35,7 +35,7 @@ impl Work {
         let in_kernel = mean(&runs, |run| run.kernel_seconds);
         let in_calls: f64 = (Call::all().map(|it| Event::CallSecond(it).value_in(&counts))).sum();
         let taxed_in_calls = EnumMap::from_fn(|call| match &source.prices.basket {
-            Some(basket) => basket.added_share(call, &counts),
+            Some(basket) => basket.share_of(call, &counts).value,
             None => in_thunks / in_calls.max(f64::EPSILON),
         });
         let source = settled(source, &counts);
@@ -79,7 +79,7 @@ impl Work {
         // A basket's shares are of the time that calls take on its own host.
         if let Some(basket) = &target.prices.basket {
             for (call, taxed) in self.taxed_in_calls {
-                let untaxed_there = 1.0 - basket.added_share(call, &self.counts);
+                let untaxed_there = 1.0 - basket.share_of(call, &self.counts).value;
                 let stretch = (1.0 - taxed).max(0.0) / untaxed_there.max(f64::EPSILON);
                 (counts.entry(Event::CallSecond(call))).and_modify(|time| *time = *time * stretch);
             }

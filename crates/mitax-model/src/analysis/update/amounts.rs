@@ -1,8 +1,21 @@
 //! How much of each event a workload has in a second of its CPU time.
 
-use crate::analysis::history::Workload;
+use crate::analysis::history::{Entry, Workload};
 use crate::mechanism::{Event, Events, Mechanism};
 use crate::stats::Estimate;
+
+/// Of the host's busy time. A smaller service has met too few windows.
+const LEAST_SERVICE_SHARE: f64 = 0.01;
+const MOST_SERVICES: usize = 20;
+
+/// The busiest first.
+pub fn main_services(entry: &Entry) -> impl Iterator<Item = (&String, &Workload)> {
+    let least = entry.total().bill.cpu_seconds * LEAST_SERVICE_SHARE;
+    let mut services: Vec<_> = entry.services.iter().collect();
+    services.retain(|(_, work)| work.cpu_seconds >= least);
+    services.sort_by(|a, b| b.1.cpu_seconds.0.total_cmp(&a.1.cpu_seconds.0));
+    services.into_iter().take(MOST_SERVICES)
+}
 
 pub fn per_cpu_second(workload: &Workload) -> Events {
     (workload.events.iter())

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use crate::host::Host;
+use crate::host::{Host, State};
 use crate::mechanism::{ActiveMechanism, Mechanism};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
@@ -17,6 +17,7 @@ pub enum Fact {
     Mode,
     /// The text of the kernel's vulnerability files.
     Status,
+    BootFlags,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,11 +30,19 @@ pub struct Change {
     pub turned_off: Vec<Mechanism>,
     /// New status text that no rule knows.
     pub unknown_wording: Vec<String>,
+    #[serde(default)]
+    pub added_flags: Vec<String>,
+    #[serde(default)]
+    pub removed_flags: Vec<String>,
+    /// The kernel now says that it mitigates these, and did not.
+    #[serde(default)]
+    pub closed_cves: Vec<String>,
 }
 
 impl Change {
     pub(super) fn between(before: &Host, after: &Host) -> Self {
         let (old, new) = (&before.mitigations, &after.mitigations);
+        let flags = before.boot_flags.as_ref().zip(after.boot_flags.as_ref());
         let facts = [
             (
                 Fact::Kernel,
@@ -44,10 +53,8 @@ impl Change {
             (Fact::Smt, before.smt != after.smt),
             (Fact::Mode, old.mode != new.mode),
             (Fact::Status, old.vulnerabilities != new.vulnerabilities),
+            (Fact::BootFlags, flags.is_some_and(|(old, new)| old != new)),
         ];
-        let known = unknown_wording(before);
-        let mut unknown_wording = unknown_wording(after);
-        unknown_wording.retain(|text| !known.contains(text));
         Self {
             baseline_fingerprint: before.fingerprint.clone(),
             baseline_kernel: before.kernel.clone(),
@@ -61,7 +68,13 @@ impl Change {
             turned_off: (old.mechanisms.iter().map(|active| active.name))
                 .filter(|&name| is_judged(name) && new.active(name).is_none())
                 .collect(),
-            unknown_wording,
+            unknown_wording: without(&unknown_wording(after), &unknown_wording(before)),
+            added_flags: flags.map_or_else(Vec::new, |(old, new)| without(new, old)),
+            removed_flags: flags.map_or_else(Vec::new, |(old, new)| without(old, new)),
+            closed_cves: without(
+                &new.cves(State::Mitigated),
+                &[old.cves(State::Mitigated), old.cves(State::NotAffected)].concat(),
+            ),
         }
     }
 
@@ -87,4 +100,8 @@ pub fn is_judged(mechanism: Mechanism) -> bool {
 fn unknown_wording(host: &Host) -> Vec<String> {
     let reported = host.mitigations.vulnerabilities.iter();
     (reported.flat_map(|reported| reported.unknown_wording.clone())).collect()
+}
+
+fn without(all: &[String], known: &[String]) -> Vec<String> {
+    (all.iter().filter(|it| !known.contains(it)).cloned()).collect()
 }

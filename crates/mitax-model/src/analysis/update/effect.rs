@@ -4,19 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::amounts::carried_over;
+use super::amounts::{carried_over, main_services};
 use super::change::turns_on;
 use super::lines::{line_in, line_of, members};
 use super::repricing::Repricing;
 use super::significance::{MINIMUM_EFFECT, Rise, is_regression};
 use crate::analysis::history::{Entry, Workload};
 use crate::mechanism::{ActiveMechanism, Events, Mechanism};
-use crate::stats::{Ratio, Seconds};
+use crate::stats::Ratio;
 use crate::tax::{Bill, largest};
-
-/// Of the host's busy time. A smaller service has met too few windows.
-const LEAST_SERVICE_SHARE: f64 = 0.01;
-const MOST_SERVICES: usize = 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Effect {
@@ -46,9 +42,9 @@ impl Effect {
         let (old, today) = (total.workload(), after.total().workload());
         let repricing = Repricing::new(before, after);
         let host = repricing.of(&old, Some(&today));
-        let rise = sum(&host.rises);
+        let rise = host.rise();
         let share = share_before(&total.bill, &host.rises, before, after)?;
-        let services = service_rises(&repricing, before, after, old.cpu_seconds, &today);
+        let services = service_rises(&repricing, before, after, &today);
         let mechanisms: BTreeMap<_, _> = (host.rises.iter())
             .map(|(&line, &rise)| (name_of(line, before, after), rise))
             .collect();
@@ -90,13 +86,6 @@ impl Effect {
     }
 }
 
-fn sum(rises: &BTreeMap<Mechanism, Rise>) -> Rise {
-    rises
-        .values()
-        .copied()
-        .fold(Rise::default(), Rise::plus_independent)
-}
-
 /// What a line that is gone used to cost is now known better than when it had only a range.
 fn share_before(
     total: &Bill,
@@ -121,20 +110,15 @@ fn service_rises(
     repricing: &Repricing,
     before: &Entry,
     after: &Entry,
-    busy_seconds: Seconds,
     host_today: &Workload,
 ) -> BTreeMap<String, f64> {
-    let mut services: Vec<_> = before.services.iter().collect();
-    services.retain(|(_, old)| old.cpu_seconds >= busy_seconds * LEAST_SERVICE_SHARE);
-    services.sort_by(|a, b| b.1.cpu_seconds.0.total_cmp(&a.1.cpu_seconds.0));
-
     let rise = |(name, old): (&String, &Workload)| {
         // A container comes back under a new name, so the host's shares stand in for its own.
         let today = after.services.get(name).unwrap_or(host_today);
-        let rise = sum(&repricing.of(old, Some(today)).rises);
+        let rise = repricing.of(old, Some(today)).rise();
         (rise.lower > 0.0 || rise.upper < 0.0).then(|| (name.clone(), rise.value))
     };
-    (services.into_iter().take(MOST_SERVICES).filter_map(rise)).collect()
+    main_services(before).filter_map(rise).collect()
 }
 
 /// A tight loop shows the least that a mechanism costs, so a small rise in one does not clear it.

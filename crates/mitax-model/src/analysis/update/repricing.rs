@@ -30,6 +30,12 @@ pub struct Repriced {
     pub unpriced: BTreeSet<Mechanism>,
 }
 
+impl Repriced {
+    pub fn rise(&self) -> Rise {
+        (self.rises.values().copied()).fold(Rise::default(), Rise::plus_independent)
+    }
+}
+
 impl<'a> Repricing<'a> {
     pub fn new(before: &'a Entry, after: &'a Entry) -> Self {
         Self {
@@ -37,6 +43,15 @@ impl<'a> Repricing<'a> {
             after,
             prices: comparable(before, after),
         }
+    }
+
+    /// Of only the costs that the basket's operations do not have in them.
+    pub fn beyond_the_basket(mut self) -> Self {
+        for prices in self.prices.iter_mut().flatten() {
+            (prices.unit_costs)
+                .retain(|cost| !cost.event.is_in_basket() && cost.method != Method::Basket);
+        }
+        self
     }
 
     /// `today` is what the same host or service has done since.

@@ -8,10 +8,10 @@ use crate::assumptions::{CALIBRATION_SPREAD, REPRICING_ERROR};
 use crate::stats::{Estimate, Margins, Ratio, Seconds, Signed, median};
 
 /// One-sided, for a 95% interval.
-const INTERVAL_TAIL: f64 = 0.025;
+pub const INTERVAL_TAIL: f64 = 0.025;
 /// One-sided, for a price that had no reason to change. Each host tests about ten of them at each
 /// calibration, and a fleet has thousands of hosts.
-const SURPRISE_TAIL: f64 = 1e-4;
+pub const SURPRISE_TAIL: f64 = 1e-4;
 /// The least rise that is a regression, as a share of busy CPU time.
 pub const MINIMUM_EFFECT: Ratio = Ratio(0.005);
 
@@ -36,7 +36,7 @@ impl Costs {
         let typical = |end: fn(&Estimate<Seconds>) -> f64| {
             median::<Seconds>(self.0.iter().map(end).collect()).map_or(0.0, |median| median.value)
         };
-        let value = self.0.iter().map(|cost| cost.value).sum::<f64>() * self.weight();
+        let value = mean(&self.values());
         Estimate::new(
             typical(|cost| cost.lower),
             value,
@@ -72,18 +72,12 @@ impl Costs {
         (new.value - old.value).abs() > self.margin(after, assumed, SURPRISE_TAIL)
     }
 
-    /// Student's test with a pooled variance, since the new side starts with one calibration.
-    /// With few in all, a spread that is assumed says more than one that is estimated.
     fn margin(&self, after: &Self, assumed: [f64; 2], tail: f64) -> f64 {
-        let error =
-            |[old, new]: [f64; 2]| (old * old * self.weight() + new * new * after.weight()).sqrt();
-        let freedom = (self.0.len().saturating_sub(1) + after.0.len().saturating_sub(1)) as f64;
-        let spread = ((self.squares() + after.squares()) / freedom.max(1.0)).sqrt();
-        let by_assumption = Normal::standard().inverse_cdf(1.0 - tail)
-            * error(assumed.map(|assumed| assumed.max(spread)));
-        StudentsT::new(0.0, 1.0, freedom).map_or(by_assumption, |t| {
-            by_assumption.min(t.inverse_cdf(1.0 - tail) * error([spread; 2]))
-        })
+        margin([&self.values(), &after.values()], assumed, tail)
+    }
+
+    fn values(&self) -> Vec<f64> {
+        self.0.iter().map(|cost| cost.value).collect()
     }
 
     fn assumed_spread(&self) -> f64 {
@@ -91,17 +85,36 @@ impl Costs {
         // Bounds are about two standard deviations to each side.
         (CALIBRATION_SPREAD.0 * mean.value).max((mean.upper - mean.lower) / 4.0)
     }
+}
 
-    fn squares(&self) -> f64 {
-        let mean = self.mean().value;
-        self.0.iter().map(|cost| (cost.value - mean).powi(2)).sum()
-    }
+/// How far chance moves the difference of two means, by Student's test with a pooled variance,
+/// since one side may have a single value. With few in all, a spread that is assumed says more than
+/// one that is estimated.
+pub fn margin(sides: [&[f64]; 2], assumed: [f64; 2], tail: f64) -> f64 {
+    let [old, new] = sides.map(weight);
+    let error = |[from, to]: [f64; 2]| (from * from * old + to * to * new).sqrt();
+    let freedom: f64 = (sides.iter().map(|side| side.len().saturating_sub(1) as f64)).sum();
+    let squares = sides.iter().flat_map(|side| {
+        let mean = mean(side);
+        side.iter().map(move |value| (value - mean).powi(2))
+    });
+    let spread = (squares.sum::<f64>() / freedom.max(1.0)).sqrt();
+    let by_assumption = Normal::standard().inverse_cdf(1.0 - tail)
+        * error(assumed.map(|assumed| assumed.max(spread)));
+    StudentsT::new(0.0, 1.0, freedom).map_or(by_assumption, |t| {
+        by_assumption.min(t.inverse_cdf(1.0 - tail) * error([spread; 2]))
+    })
+}
 
-    fn weight(&self) -> f64 {
-        if self.0.is_empty() {
-            0.0
-        } else {
-            1.0 / self.0.len() as f64
-        }
+/// Nothing for no values.
+pub fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() * weight(values)
+}
+
+fn weight(values: &[f64]) -> f64 {
+    if values.is_empty() {
+        0.0
+    } else {
+        1.0 / values.len() as f64
     }
 }

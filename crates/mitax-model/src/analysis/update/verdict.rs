@@ -3,13 +3,10 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+use super::baseline::{baseline_of, is_accepted};
 use super::significance::{is_fall, is_regression};
-use super::{Change, Effect};
+use super::{Change, Effect, Lack, Slowdown, Speed};
 use crate::analysis::history::Entry;
-use crate::stats::Seconds;
-
-/// A cost that a host has run with for this long is its new baseline.
-const ACCEPTED_AFTER: Seconds = Seconds(7.0 * 24.0 * 3600.0);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
@@ -34,6 +31,11 @@ pub struct Update {
     pub since: u64,
     pub change: Option<Change>,
     pub effect: Option<Effect>,
+    /// `None` where there is nothing to judge, or something is lacking.
+    #[serde(default)]
+    pub slowdown: Option<Slowdown>,
+    #[serde(default)]
+    pub lacks: Option<Lack>,
 }
 
 impl Update {
@@ -43,13 +45,12 @@ impl Update {
     }
 
     pub fn of(entry: &Entry, entries: &[Entry]) -> Self {
-        let is_baseline = |old: &&Entry| entry.baseline.as_ref() == Some(&old.host.fingerprint);
-        let Some(baseline) = entries.iter().find(is_baseline) else {
+        let Some(baseline) = baseline_of(entry, entries) else {
             return Self::without_effect(State::NoBaseline, entry, None);
         };
-        if baseline.host.fingerprint == entry.host.fingerprint {
+        if baseline.id == entry.id {
             Self::without_effect(State::RolledBack, entry, None)
-        } else if entry.accepted || entry.seconds_since_start >= ACCEPTED_AFTER {
+        } else if is_accepted(entry) {
             let change = Change::between(&baseline.host, &entry.host);
             Self::without_effect(State::Accepted, entry, Some(change))
         } else {
@@ -62,13 +63,12 @@ impl Update {
             return Self::without_effect(State::NoBaseline, after, None);
         }
         let change = Change::between(&before.host, &after.host);
-        if !after.is_measured() {
-            return Self::without_effect(State::Measuring, after, Some(change));
-        }
-        let effect = Effect::between(before, after);
+        let effect = after.is_measured().then(|| Effect::between(before, after));
+        let slowdown = Slowdown::between(before, after, effect.iter().flatten().next());
         let state = match &effect {
-            Some(effect) if is_regression(effect.rise) => State::Regressed,
-            Some(effect) if !effect.has_unknowns() && !change.may_cost_unseen() => {
+            None => State::Measuring,
+            Some(Some(effect)) if is_regression(effect.rise) => State::Regressed,
+            Some(Some(effect)) if !effect.has_unknowns() && !change.may_cost_unseen() => {
                 if is_fall(effect.rise) {
                     State::Improved
                 } else {
@@ -78,9 +78,20 @@ impl Update {
             _ => State::Check,
         };
         Self {
-            effect,
+            effect: effect.flatten(),
+            lacks: slowdown.as_ref().err().copied(),
+            slowdown: slowdown.ok(),
             ..Self::without_effect(state, after, Some(change))
         }
+    }
+
+    /// Whether it has a cost that nobody has accepted yet.
+    pub fn is_open(&self) -> bool {
+        matches!(self.state, State::Regressed | State::Check) || self.speed() == Some(Speed::Slower)
+    }
+
+    pub fn speed(&self) -> Option<Speed> {
+        self.slowdown.as_ref().map(|slowdown| slowdown.state)
     }
 
     fn without_effect(state: State, entry: &Entry, change: Option<Change>) -> Self {
@@ -90,6 +101,8 @@ impl Update {
             since: entry.started_at,
             change,
             effect: None,
+            slowdown: None,
+            lacks: None,
         }
     }
 }

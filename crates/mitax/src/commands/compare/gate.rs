@@ -61,7 +61,8 @@ pub fn judge(comparison: &Comparison, percent: f64) -> anyhow::Result<Judgement>
         judgement.fail(&format!("a run of {} failed", comparison.after.name));
     }
     for share in &comparison.mechanisms {
-        if share.before_ratio.is_some() && share.after_ratio.is_none() {
+        if share.before_ratio.is_some() && share.after_ratio.is_none() && !share.within_boundary[1]
+        {
             judgement.doubt(&format!(
                 "{} now runs unpriced, so the tax may hide a loss",
                 share.name
@@ -112,6 +113,7 @@ mod tests {
             name: Mechanism::Eibrs,
             before_ratio: Some(0.0),
             after_ratio: None,
+            within_boundary: [false; 2],
         });
         let remarks = judge(&comparison, 5.0).unwrap().remarks;
         assert!(remarks[0].starts_with("Unclear: eibrs"), "{remarks:?}");

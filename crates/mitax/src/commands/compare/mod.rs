@@ -59,8 +59,9 @@ fn between(before: &Path, after: &Path, state_dir: &Path) -> anyhow::Result<Comp
     let comparison = match old.boot.zip(new.boot) {
         Some((old_boot, new_boot)) => {
             let update = Update::between(&old_boot, &new_boot);
-            Comparison::of_boots([old.side, new.side], &update).map(|mut comparison| {
-                comparison.warnings.insert(0, describe(&update));
+            let verdict = describe(&update);
+            Comparison::of_boots([old.side, new.side], update).map(|mut comparison| {
+                comparison.warnings.insert(0, verdict);
                 comparison
             })
         }
@@ -103,7 +104,8 @@ mod tests {
             let judged: Vec<_> = (found.metrics.iter().filter(|row| row.loss.is_some()))
                 .map(|row| (&*row.name, row.verdict))
                 .collect();
-            assert_eq!(judged, [("repriced_tax_ratio", Verdict::Worse)]);
+            let repriced = ["repriced_tax_ratio", "repriced_cpu_ratio"];
+            assert_eq!(judged, repriced.map(|name| (name, Verdict::Worse)));
             assert_eq!(found.metrics[1].after_runs.len(), 10);
             assert!(found.warnings[0].contains("kpti"), "{:?}", found.warnings);
         }

@@ -106,8 +106,8 @@ fn with_no_file_the_report_is_of_the_history() {
     let document = browser::document_at(&format!("file://{}", output.display()), 1000);
     for shown in [
         "<em>4.0% (3.0 to 6.0)</em> of this host's busy CPU time, priced part only.",
-        "Last update: regressed",
-        "What the last update changed",
+        "Last update: slower",
+        "What the update changed",
         "1.0% (0.8 to 1.5)",
     ] {
         assert!(document.contains(shown), "no {shown:?} in {document}");

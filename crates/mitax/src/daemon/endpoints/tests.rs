@@ -87,7 +87,7 @@ async fn a_browser_shows_the_answer_and_follows_it_with_no_other_request() {
         "<svg",
         "/system.slice/redis.service",
         "10% (8 to 15)",
-        "Last update: regressed",
+        "Last update: slower",
         "kpti turned on",
         "unpriced",
         "CVE-2017-5754",

@@ -8,8 +8,9 @@ use std::path::Path;
 use std::time::{Instant, SystemTime};
 
 use anyhow::bail;
+use mitax_measure::{SETTLING_SECONDS, Wishes};
 use mitax_model::analysis::history::SHORTEST_PERIOD;
-use mitax_model::analysis::update::{History, State, Update};
+use mitax_model::analysis::update::{History, Speed, Update};
 use mitax_model::stats::Seconds;
 use mitax_model::tax::snapshot::Snapshot;
 use tracing::{info, warn};
@@ -28,7 +29,7 @@ pub struct HistoryTracker {
     /// The last snapshot that was added, and its time.
     added: Option<(Snapshot, Instant)>,
     unsaved_seconds: Seconds,
-    update: Option<Update>,
+    status: HistoryStatus,
 }
 
 impl HistoryTracker {
@@ -64,12 +65,22 @@ impl HistoryTracker {
             boot_id: procfs::sys::kernel::random::boot_id().unwrap_or_default(),
             added: None,
             unsaved_seconds: Seconds::ZERO,
-            update: None,
+            status: HistoryStatus::default(),
         })
     }
 
     pub fn track(&mut self, snapshot: &Snapshot) -> HistoryStatus {
         self.track_at(snapshot, Instant::now(), unix_seconds())
+    }
+
+    /// An update needs its baskets now. Any other boot needs them by the time that it is a baseline.
+    pub fn wishes(&self) -> Wishes {
+        let is_judged = (self.status.update.as_ref()).is_some_and(|it| it.slowdown.is_some());
+        let more_baskets = self.history.entries.last().is_some_and(|current| {
+            !current.baskets.are_enough()
+                && (is_judged || current.seconds_since_start > SETTLING_SECONDS)
+        });
+        Wishes { more_baskets }
     }
 
     pub fn close(self, last: &Snapshot) {
@@ -82,15 +93,19 @@ impl HistoryTracker {
                 self.enter(snapshot, now, wall);
                 true
             }
-            Some(seconds) => seconds >= SHORTEST_PERIOD && self.add(snapshot, now, wall),
+            Some(seconds) => {
+                let is_timed_anew =
+                    (self.history.current()).is_some_and(|it| it.add_timings(snapshot));
+                (seconds >= SHORTEST_PERIOD && self.add(snapshot, now, wall)) || is_timed_anew
+            }
         };
         if self.notice_acceptance() || is_due {
             self.save();
             self.judge();
         }
         HistoryStatus {
-            update: self.update.clone(),
             is_saved: self.store.as_ref().is_some_and(Store::is_saved),
+            ..self.status.clone()
         }
     }
 
@@ -117,13 +132,13 @@ impl HistoryTracker {
         }
         let dropped = self.history.enter(&snapshot.host, &self.boot_id, wall);
         let current = self.history.current().expect("one was just entered");
-        current.add_calibration(&snapshot.calibration);
+        current.add_timings(snapshot);
         if let Some(store) = &self.store {
-            for fingerprint in dropped {
-                store.remove(&fingerprint);
+            for id in dropped {
+                store.remove(&id);
             }
             if !current.accepted {
-                store.withdraw_acceptance(&current.host.fingerprint);
+                store.withdraw_acceptance(&current.id);
             }
         }
         self.added = Some((snapshot.clone(), now));
@@ -131,6 +146,7 @@ impl HistoryTracker {
 
     /// Returns whether it is time to save and judge.
     fn add(&mut self, snapshot: &Snapshot, now: Instant, wall: u64) -> bool {
+        let speed = self.status.update.as_ref().and_then(Update::speed);
         let (Some((earlier, at)), Some(current)) = (self.added.take(), self.history.current())
         else {
             return false;
@@ -140,8 +156,8 @@ impl HistoryTracker {
         self.added = Some((snapshot.clone(), now));
         self.unsaved_seconds += seconds;
         self.unsaved_seconds >= (current.seconds_since_start * 0.5).min(LONGEST_SECONDS_UNSAVED)
-            || earlier.calibration != snapshot.calibration
             || was_measured != current.is_measured()
+            || (current.is_measured() && speed == Some(Speed::Measuring))
             || self.store.as_ref().is_some_and(|store| !store.is_saved())
     }
 
@@ -149,9 +165,8 @@ impl HistoryTracker {
         let (Some(store), Some(current)) = (&self.store, self.history.current()) else {
             return false;
         };
-        let is_new = current.baseline.is_some()
-            && !current.accepted
-            && store.is_accepted(&current.host.fingerprint);
+        let is_new =
+            current.baseline.is_some() && !current.accepted && store.is_accepted(&current.id);
         current.accepted |= is_new;
         is_new
     }
@@ -164,18 +179,19 @@ impl HistoryTracker {
                 .iter()
                 .find_map(|(last, _)| last.as_reference.as_ref())
             {
-                store.save_reference(profile);
+                store.save_reference(&current.id, profile);
             }
         }
         self.unsaved_seconds = Seconds::ZERO;
     }
 
     fn judge(&mut self) {
-        let known = self.update.as_ref().map(|update| update.state);
-        self.update = Update::latest(&self.history.entries);
-        match &self.update {
-            Some(update) if known == Some(update.state) => {}
-            Some(update) if matches!(update.state, State::Regressed | State::Check) => {
+        let verdict = |update: &Update| (update.state, update.speed());
+        let known = self.status.update.as_ref().map(verdict);
+        self.status = HistoryStatus::of(&self.history.entries);
+        match &self.status.update {
+            Some(update) if known == Some(verdict(update)) => {}
+            Some(update) if update.is_open() => {
                 warn!(state = %update.state, "{}", describe(update));
             }
             Some(update) => info!(state = %update.state, "{}", describe(update)),

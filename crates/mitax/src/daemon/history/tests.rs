@@ -89,7 +89,7 @@ fn a_damaged_or_newer_file_is_kept_byte_for_byte() {
             edited("\"busy_seconds\":", "\"busy_seconds\":-"),
             "cannot be",
         ),
-        (edited("0123456789abcdef", "../../x"), "another fingerprint"),
+        (edited("0123456789abcdef", "../../x"), "another entry"),
         (edited("\"format\":1", "\"format\":2"), "a newer mitax"),
     ] {
         let directory = tempdir().unwrap();
@@ -145,4 +145,27 @@ fn without_a_directory_a_change_at_run_time_is_still_caught() {
     let [.., last] = seen;
     assert!(!last.is_saved);
     assert_eq!(state(last), State::Regressed);
+}
+
+#[test]
+fn baskets_are_wanted_at_once_after_an_update_and_otherwise_once_the_host_has_settled() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut tracker = HistoryTracker::open(Some(&file.path().join("state"))).unwrap();
+    let mut now = Instant::now();
+    let mut wants_more = |end: &Snapshot, seconds, baskets: u32, is_updated| {
+        let mut end = end.clone();
+        example::basket::add_calls(&mut end, is_updated);
+        tracker.track_at(&start_of(&end), now, WALL);
+        now += Duration::from_secs(seconds);
+        for round in 0..baskets {
+            end.basket = Some(example::basket::timed(is_updated, round));
+            tracker.track_at(&end, now, WALL);
+        }
+        tracker.wishes().more_baskets
+    };
+    let (old, new) = (example::before_update(), example::snapshot());
+    assert!(!wants_more(&old, 60, 1, false));
+    assert!(wants_more(&old, 600, 2, false));
+    assert!(wants_more(&new, 60, 7, true));
+    assert!(!wants_more(&new, 60, 8, true));
 }

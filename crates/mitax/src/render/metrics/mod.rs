@@ -6,6 +6,7 @@ mod host;
 mod latency;
 mod probes;
 mod services;
+mod slowdown;
 mod tax;
 #[cfg(test)]
 mod tests;
@@ -32,6 +33,7 @@ pub fn render(published: &Published) -> String {
         services::families(&snapshot.services),
         probes::families(snapshot),
         update::families(published),
+        (published.history.as_ref()).map_or_else(Vec::new, slowdown::families),
     ];
 
     let mut registry = Registry::default();

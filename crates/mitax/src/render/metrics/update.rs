@@ -6,6 +6,7 @@ use mitax_model::analysis::update::{Effect, Update};
 
 use super::family::{Family, Series, by};
 use crate::render::Published;
+use crate::render::view::cause;
 
 pub fn families(published: &Published) -> Vec<Family> {
     let update = published.update();
@@ -37,16 +38,27 @@ fn info(update: &Update) -> Series {
     let fingerprint = joined(change().map(|it| &it.baseline_fingerprint));
     let mechanism = joined(effect().filter_map(|it| it.main_mechanism));
     let service = joined(effect().filter_map(|it| it.main_service.as_ref()));
-    Series::new(1.0)
-        .label("state", update.state)
-        .label("kernel", &update.kernel)
+    verdict(update.state, update)
         .label("baseline_kernel", kernel)
         .label("baseline_fingerprint", fingerprint)
         .label("changed", joined(change().flat_map(|it| &it.changed)))
-        .label("turned_on", joined(change().flat_map(|it| &it.turned_on)))
         .label("turned_off", joined(change().flat_map(|it| &it.turned_off)))
         .label("mechanism", mechanism)
         .label("cgroup", service)
+}
+
+/// With the labels that an alert needs, since a join would pick up those of an earlier boot.
+pub fn verdict(state: impl Display, update: &Update) -> Series {
+    let change = || update.change.iter();
+    Series::new(1.0)
+        .label("state", state)
+        .label("kernel", &update.kernel)
+        .label("cause", cause(update).unwrap_or_default())
+        .label("turned_on", joined(change().flat_map(|it| &it.turned_on)))
+        .label(
+            "closed_cves",
+            joined(change().flat_map(|it| &it.closed_cves)),
+        )
 }
 
 fn joined(parts: impl Iterator<Item = impl Display>) -> String {

@@ -6,7 +6,6 @@ mod state;
 mod tests;
 mod widgets;
 
-use mitax_model::analysis::update;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
@@ -148,10 +147,15 @@ fn headline(Headline { lead, answer, rest }: Headline) -> Line<'static> {
 }
 
 fn last_update(verdict: &UpdateVerdict) -> Option<Line<'static>> {
-    let line = Line::from(escaped(&verdict.sentence()?));
-    Some(match verdict.state {
-        update::State::Regressed | update::State::Check => line.red(),
-        _ => line,
+    // The whole account would crowd out the tables of a small terminal.
+    let text = verdict.sentence()?;
+    let end = text.match_indices(". ").nth(1).map(|(end, _)| end);
+    let brief = end.map(|end| format!("{}. See `mitax history`.", &text[..end]));
+    let line = Line::from(escaped(&brief.unwrap_or(text)));
+    Some(if verdict.needs_attention() {
+        line.red()
+    } else {
+        line
     })
 }
 

@@ -5,9 +5,11 @@ use mitax_model::analysis::comparison::{
 };
 use mitax_model::stats::TTest;
 
+use super::rises;
 use crate::render::figures::{duration, figure, percent, signed};
 use crate::render::prose;
 use crate::render::table::{self, cell};
+use crate::render::view::words;
 
 const METRIC_HEADER: [&str; 7] = [
     "METRIC",
@@ -19,12 +21,22 @@ const METRIC_HEADER: [&str; 7] = [
     "VERDICT",
 ];
 
+pub const OWN_LOAD: &str = "Apart from the repriced figures, each boot is shown under its own load, so traffic moves it too.";
+
 pub fn of_comparison(comparison: &Comparison) -> String {
     let sources = [("Before", &comparison.before), ("After", &comparison.after)];
     let mut sections = vec![table::render(&sources.map(source_row))];
-    let mut rows = vec![METRIC_HEADER.map(cell)];
-    rows.extend(comparison.metrics.iter().map(metric_row));
-    sections.push(table::render(&rows));
+    sections.extend(comparison.update.iter().flat_map(rises::tables));
+    let table = |metrics: Vec<&Metric>| {
+        let mut rows = vec![METRIC_HEADER.map(cell)];
+        rows.extend(metrics.into_iter().map(metric_row));
+        table::render(&rows)
+    };
+    let is_judged = |metric: &&Metric| comparison.update.is_none() || metric.better.is_some();
+    let (judged, as_they_ran): (Vec<_>, Vec<_>) = comparison.metrics.iter().partition(is_judged);
+    sections.extend((!judged.is_empty()).then(|| table(judged)));
+    sections
+        .extend((!as_they_ran.is_empty()).then(|| format!("{OWN_LOAD}\n{}", table(as_they_ran))));
     if !comparison.mechanisms.is_empty() {
         let mut rows = vec![["SHARE OF CPU TIME", "BEFORE", "AFTER"].map(cell)];
         rows.extend(comparison.mechanisms.iter().map(mechanism_row));
@@ -36,7 +48,9 @@ pub fn of_comparison(comparison: &Comparison) -> String {
 
 /// What the tables do not say, as sentences that are not yet escaped.
 pub fn findings(comparison: &Comparison) -> Vec<String> {
-    let mut sentences = Vec::from_iter(comparison.explained.as_ref().map(explanation));
+    // Between two boots, it would be a second size for the change, and one that traffic moves.
+    let explained = (comparison.explained.as_ref()).filter(|_| comparison.update.is_none());
+    let mut sentences = Vec::from_iter(explained.map(explanation));
     let rows = comparison.metrics.len();
     sentences.extend(comparison.paired.map(|test| paired(test, rows)));
     for (source, names) in [
@@ -82,12 +96,18 @@ pub fn metric_row(metric: &Metric) -> table::Row<7> {
 }
 
 fn mechanism_row(share: &MechanismShare) -> table::Row<3> {
-    let (before, after) = (cost(share.before_ratio), cost(share.after_ratio));
+    let [before, after] = costs(share);
     [cell(share.name), cell(before), cell(after)]
 }
 
-pub fn cost(ratio: Option<f64>) -> String {
-    ratio.map_or_else(|| "unpriced".to_owned(), percent)
+/// Before and after.
+pub fn costs(share: &MechanismShare) -> [String; 2] {
+    let ratios = [share.before_ratio, share.after_ratio];
+    [0, 1].map(|side| match ratios[side] {
+        Some(ratio) => percent(ratio),
+        None if share.within_boundary[side] => words::WITHIN_BOUNDARY.to_owned(),
+        None => "unpriced".to_owned(),
+    })
 }
 
 fn explanation(explained: &Explained) -> String {

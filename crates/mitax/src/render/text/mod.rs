@@ -7,4 +7,5 @@ pub mod history;
 pub mod live;
 pub mod prediction;
 pub mod recording;
+mod rises;
 pub mod status;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use mitax_model::host::Host;
-use mitax_model::mechanism::{Mechanism, Policy};
+use mitax_model::mechanism::Mechanism;
 use mitax_model::tax::{Bill, Share};
 
 use super::words;
@@ -34,14 +34,13 @@ impl MechanismLine {
     fn of(name: Mechanism, bill: &Bill, host: &Host) -> Self {
         let is_unpriced = bill.unpriced.contains(&name);
         let share = (bill.share_of(name)).filter(|share| !is_unpriced || share.upper > 0.0);
-        let is_in_boundary = bill.mechanism_seconds.contains_key(&Mechanism::Boundary)
-            && (host.mitigations.active(name)).is_some_and(|found| found.policy == Policy::Always);
+        let is_in_boundary = bill.within_boundary(host).any(|it| it == name);
         let cost = match share {
             _ if bill.share().is_none() => words::UNKNOWN.to_owned(),
             Some(_) if is_unpriced => words::share(share) + " in part",
             Some(_) => words::share(share),
             None if is_unpriced => "unpriced".to_owned(),
-            None if is_in_boundary => format!("within {}", Mechanism::Boundary),
+            None if is_in_boundary => words::WITHIN_BOUNDARY.to_owned(),
             None => "did not run".to_owned(),
         };
         Self { name, share, cost }

@@ -7,6 +7,8 @@ mod lines;
 mod narrowing;
 mod palette;
 mod recent;
+mod rises;
+mod slowdown;
 pub mod tables;
 #[cfg(test)]
 mod tests;
@@ -27,7 +29,8 @@ pub use self::lines::MechanismLine;
 pub use self::narrowing::how_to_narrow;
 pub use self::palette::Palette;
 pub use self::recent::Recent;
-pub use self::verdict::{UpdateVerdict, describe};
+pub use self::rises::{RiseRow, Rises};
+pub use self::verdict::{UpdateVerdict, cause, describe};
 
 pub const KIND: &str = "live";
 pub const FORMAT: u32 = 1;

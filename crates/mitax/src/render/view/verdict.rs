@@ -2,15 +2,18 @@
 
 use std::fmt::Display;
 
-use mitax_model::analysis::update::{Change, Effect, Fact, MINIMUM_EFFECT, State, Update};
+use mitax_model::analysis::update::{Change, Effect, Fact, MINIMUM_EFFECT, Speed, State, Update};
 use serde::{Deserialize, Serialize};
 
+use super::slowdown;
 use crate::render::prose::{escaped, list};
 
 /// What a change of kernel or mode did to the cost.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct UpdateVerdict {
     pub state: State,
+    #[serde(default)]
+    pub slowdown: Option<Speed>,
     pub text: String,
 }
 
@@ -18,12 +21,29 @@ impl UpdateVerdict {
     pub fn on(update: &Update) -> Self {
         Self {
             state: update.state,
+            slowdown: update.speed(),
             text: describe(update),
         }
     }
 
+    /// The more telling of the two verdicts.
+    pub fn word(&self) -> String {
+        match (self.slowdown, self.state) {
+            (Some(speed @ Speed::Slower), _)
+            | (Some(speed @ Speed::Faster), State::Unchanged | State::Improved) => {
+                speed.to_string()
+            }
+            _ => self.state.to_string(),
+        }
+    }
+
+    pub fn needs_attention(&self) -> bool {
+        self.slowdown == Some(Speed::Slower)
+            || matches!(self.state, State::Regressed | State::Check)
+    }
+
     pub fn label(&self) -> String {
-        self.state.to_string().replace('_', " ")
+        self.word().replace('_', " ")
     }
 
     /// `None` on a host that has had no update, where there is nothing to tell.
@@ -34,8 +54,36 @@ impl UpdateVerdict {
 }
 
 pub fn describe(update: &Update) -> String {
-    let since = since(update);
-    let mut sentences = vec![match (update.state, &update.effect) {
+    let since = format!("Since {}", cause(update).unwrap_or_default());
+    // The whole slowdown leads, unless it is a gain that would hide dearer mitigations.
+    let account = update.slowdown.as_ref().and_then(slowdown::account);
+    let leads = update.speed() == Some(Speed::Slower)
+        || matches!(update.state, State::Unchanged | State::Improved);
+    let (mut sentences, rest) = match account {
+        Some(mut account) if leads => {
+            account[0] = format!("{since}, {}", account[0]);
+            (account, Vec::new())
+        }
+        account => {
+            let whole = account.map(|account| vec![format!("In all, {}", account[0])]);
+            let whole = whole.unwrap_or_else(|| slowdown::short_of_a_change(update));
+            let evidence = update.change.iter().zip(&update.effect);
+            let evidence =
+                evidence.flat_map(|(change, effect)| details(update.state, change, effect));
+            (
+                vec![on_the_tax(update, &since)],
+                evidence.chain(whole).collect(),
+            )
+        }
+    };
+    sentences.extend(update.change.iter().flat_map(changes));
+    sentences.extend(rest);
+    sentences.extend(update.slowdown.as_ref().and_then(slowdown::disagreement));
+    escaped(&(sentences.join(". ") + "."))
+}
+
+fn on_the_tax(update: &Update, since: &str) -> String {
+    match (update.state, &update.effect) {
         (State::NoBaseline, _) => {
             "No baseline: no earlier kernel or mode was measured, so there is nothing to compare with".into()
         }
@@ -48,45 +96,57 @@ pub fn describe(update: &Update) -> String {
             effect.before.0 * 100.0
         ),
         (State::Unchanged, _) => format!(
-            "{since}, no significant change of {}% of busy time or more was found",
+            "{since}, no significant change of {}% of busy time or more was found in the tax",
             MINIMUM_EFFECT.0 * 100.0
         ),
         (_, Some(_)) => format!("{since}, the cost may have changed: check it"),
         (_, None) => format!("{since}, the cost cannot be compared: the baseline has no prices"),
-    }];
-    if let Some(change) = &update.change {
-        sentences.extend(about(&change.turned_on, "turned on"));
-        sentences.extend(about(&change.turned_off, "turned off"));
-        let wording = &change.unknown_wording;
-        sentences.extend(about(
-            wording,
-            "in the kernel's status means nothing to mitax",
-        ));
-        if let Some(effect) = &update.effect {
-            sentences.extend(details(update.state, change, effect));
-        }
     }
-    escaped(&(sentences.join(". ") + "."))
 }
 
-fn since(update: &Update) -> String {
-    let Some(change) = &update.change else {
-        return String::new();
-    };
-    let mut causes: Vec<&str> = (change.changed.iter())
-        .filter_map(|fact| match fact {
-            Fact::Kernel if change.baseline_kernel == update.kernel => Some("a new kernel build"),
-            Fact::Kernel => Some(update.kernel.as_str()),
-            Fact::Cpu => Some("the change of CPU"),
-            Fact::Microcode => Some("the new microcode"),
-            Fact::Smt => Some("the change of SMT"),
-            Fact::Mode | Fact::Status => None,
-        })
-        .collect();
-    if causes.is_empty() {
-        causes.push("the mitigations changed");
-    }
-    format!("Since {}", causes.join(" and "))
+fn changes(change: &Change) -> impl Iterator<Item = String> {
+    [
+        about(&change.turned_on, "turned on"),
+        about(&change.turned_off, "turned off"),
+        about(
+            &change.unknown_wording,
+            "in the kernel's status means nothing to mitax",
+        ),
+        list(&change.closed_cves).map(|cves| format!("The change closed {cves}")),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+/// What changed, in words that can follow "since".
+pub fn cause(update: &Update) -> Option<String> {
+    let change = update.change.as_ref()?;
+    let causes = change.changed.iter().filter_map(|fact| match fact {
+        Fact::Kernel if change.baseline_kernel == update.kernel => {
+            Some("a new kernel build".into())
+        }
+        Fact::Kernel => Some(update.kernel.clone()),
+        Fact::Cpu => Some("the change of CPU".into()),
+        Fact::Microcode => Some("the new microcode".into()),
+        Fact::Smt => Some("the change of SMT".into()),
+        Fact::BootFlags => Some(boot_flags(change)),
+        Fact::Mode | Fact::Status => None,
+    });
+    Some(list(causes).unwrap_or_else(|| "the mitigations changed".into()))
+}
+
+fn boot_flags(change: &Change) -> String {
+    let sides = [
+        ("with", &change.added_flags),
+        ("without", &change.removed_flags),
+    ];
+    let sides = (sides.iter().filter(|(_, flags)| !flags.is_empty()))
+        .map(|(word, flags)| format!("{word} {}", flags.join(" ")));
+    let sides = list(sides);
+    sides.map_or_else(
+        || "the boot flags changed order".into(),
+        |it| format!("booting {it}"),
+    )
 }
 
 fn details(state: State, change: &Change, effect: &Effect) -> impl Iterator<Item = String> {
@@ -127,13 +187,53 @@ fn about(subjects: &[impl Display], predicate: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use expect_test::expect;
+    use mitax_model::analysis::update::Lack;
+
     use super::*;
     use crate::example;
 
     #[test]
+    fn boot_flags_alone_are_named_and_the_kernel_is_not_blamed() {
+        let mut entries = example::history();
+        entries[0].host.kernel = entries[1].host.kernel.clone();
+        entries[0].host.boot_flags = Some(vec!["nopti".into()]);
+        entries[1].host.boot_flags = Some(vec!["a=1".into(), "b".into()]);
+        let cause = cause(&Update::latest(&entries).unwrap()).unwrap();
+        assert_eq!(cause, "booting with a=1 b, without nopti");
+    }
+
+    #[test]
+    fn each_verdict_on_the_tax_is_told_beside_each_on_the_slowdown() {
+        let told = |state, speed: Option<Speed>| {
+            let mut update = Update::latest(&example::history()).unwrap();
+            update.state = state;
+            update.lacks = speed.is_none().then_some(Lack::BaselineBasket);
+            update.slowdown = update.slowdown.zip(speed).map(|(mut slowdown, speed)| {
+                slowdown.state = speed;
+                slowdown.services[0].calls[0].disagrees = speed == Speed::Unchanged;
+                slowdown
+            });
+            UpdateVerdict::on(&update).sentence().unwrap() + "\n"
+        };
+        let sentences = [
+            told(State::Unchanged, Some(Speed::Slower)),
+            told(State::Regressed, None),
+            told(State::Regressed, Some(Speed::Faster)),
+            told(State::Check, Some(Speed::Unchanged)),
+        ];
+        expect![[r"
+            Last update: slower. Since 6.12.3-amd64, this host is slower: the same work takes +7.6% (+6.6 to +8.8) CPU time, or +0.252 CPUs. Priced mitigations, mostly kpti, account for +3.1%, and other causes for +4.5%. It shows most in unix_socket +67%, null_syscall +150%, file_read +25%. The cost falls most on /system.slice/redis.service +12.0%. kpti turned on. The change closed CVE-2017-5754.
+            Last update: regressed. Since 6.12.3-amd64, this host pays 3.9% instead of 1.0%. kpti turned on. The change closed CVE-2017-5754. /system.slice/redis.service pays most. A slowdown with another cause would go unseen: the baseline has no timings of the basket, as under an older mitax or with no calibration.
+            Last update: regressed. Since 6.12.3-amd64, this host pays 3.9% instead of 1.0%. kpti turned on. The change closed CVE-2017-5754. /system.slice/redis.service pays most. In all, this host is faster: the same work takes +7.6% (+6.6 to +8.8) CPU time, or +0.252 CPUs.
+            Last update: check. Since 6.12.3-amd64, the cost may have changed: check it. kpti turned on. The change closed CVE-2017-5754. /system.slice/redis.service needs 4.5% more CPU time. CPU time for each kernel entry moved by +0.0%, which traffic can also do. In all, the same work takes +7.6% (+6.6 to +8.8) CPU time, which is no significant change. The cost falls most on /system.slice/redis.service +12.0%. In /system.slice/redis.service, live socket calls went from 500 ns to 750 ns, which contradicts the basket's +50%; other traffic can do that too.
+        "]].assert_eq(&sentences.concat());
+    }
+
+    #[test]
     fn short_of_a_regression_the_sentences_give_the_evidence_that_there_is() {
         let mut update = Update::latest(&example::history()).unwrap();
-        update.state = State::Unchanged;
+        (update.state, update.slowdown) = (State::Unchanged, None);
         let text = describe(&update);
         assert!(text.contains("no significant change of 0.5%"), "{text}");
         assert!(text.contains("redis.service needs 4.5% more"), "{text}");

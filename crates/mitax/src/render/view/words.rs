@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use mitax_model::analysis::update::Rise;
 use mitax_model::host::{GUEST_NOTE, Host, State, Vulnerability};
 use mitax_model::pricing::UnitCost;
 use mitax_model::stats::Seconds;
@@ -16,6 +17,7 @@ use crate::render::figures::{figure, rough, within};
 use crate::render::prose::list;
 
 pub const UNKNOWN: &str = "unknown";
+pub const WITHIN_BOUNDARY: &str = "within boundary";
 
 /// A sentence in three parts, so that a view can set off the answer.
 pub struct Headline {
@@ -83,6 +85,16 @@ pub fn bounded<Of: Unit>(
     } else {
         format!("{value}{unit} ({lower} to {upper})")
     }
+}
+
+/// A change, as a signed percentage.
+pub fn rise(rise: Rise) -> String {
+    let decimals = usize::from(rise.upper - rise.lower < 0.05);
+    bounded(
+        rise * 100.0,
+        |percent| format!("{percent:+.decimals$}"),
+        "%",
+    )
 }
 
 pub fn priced_part(bill: &Bill) -> &'static str {

@@ -1,4 +1,4 @@
-//! The files of a state directory: one for each fingerprint, a mark beside one that is accepted, and
+//! The files of a state directory: one for each entry, a mark beside one that is accepted, and
 //! the profile of one that can be a reference.
 
 use std::fs::{self, File};
@@ -32,12 +32,12 @@ pub struct UnreadFile {
     pub is_damaged: bool,
 }
 
-pub fn path_of(directory: &Path, fingerprint: &str) -> PathBuf {
-    directory.join(format!("{PREFIX}{fingerprint}{SUFFIX}"))
+pub fn path_of(directory: &Path, id: &str) -> PathBuf {
+    directory.join(format!("{PREFIX}{id}{SUFFIX}"))
 }
 
-pub fn reference_of(directory: &Path, fingerprint: &str) -> PathBuf {
-    directory.join(format!("{REFERENCE_PREFIX}{fingerprint}{SUFFIX}"))
+pub fn reference_of(directory: &Path, id: &str) -> PathBuf {
+    directory.join(format!("{REFERENCE_PREFIX}{id}{SUFFIX}"))
 }
 
 pub fn is_reference(path: &Path) -> bool {
@@ -45,12 +45,12 @@ pub fn is_reference(path: &Path) -> bool {
         .is_some_and(|name| name.starts_with(REFERENCE_PREFIX))
 }
 
-pub fn acceptance_mark(directory: &Path, fingerprint: &str) -> PathBuf {
-    path_of(directory, fingerprint).with_extension("accepted")
+pub fn acceptance_mark(directory: &Path, id: &str) -> PathBuf {
+    path_of(directory, id).with_extension("accepted")
 }
 
-pub fn accept(directory: &Path, fingerprint: &str) -> anyhow::Result<()> {
-    let mark = acceptance_mark(directory, fingerprint);
+pub fn accept(directory: &Path, id: &str) -> anyhow::Result<()> {
+    let mark = acceptance_mark(directory, id);
     // Root may be writing to the daemon's directory, so a link there is not followed.
     match File::create_new(&mark).and_then(|file| file.sync_all()) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
@@ -62,9 +62,8 @@ pub fn read_all(directory: &Path) -> io::Result<DirectoryContents> {
     let mut found = DirectoryContents::default();
     for file in fs::read_dir(directory)? {
         let name = file?.file_name();
-        let fingerprint =
-            (name.to_str()).and_then(|name| name.strip_prefix(PREFIX)?.strip_suffix(SUFFIX));
-        match fingerprint.map(|fingerprint| read(directory, fingerprint)) {
+        let id = (name.to_str()).and_then(|name| name.strip_prefix(PREFIX)?.strip_suffix(SUFFIX));
+        match id.map(|id| read(directory, id)) {
             Some(Ok(entry)) => found.entries.push(entry),
             Some(Err(unread)) => found.unread.push(unread),
             None => {}
@@ -74,8 +73,8 @@ pub fn read_all(directory: &Path) -> io::Result<DirectoryContents> {
     Ok(found)
 }
 
-fn read(directory: &Path, fingerprint: &str) -> Result<Entry, UnreadFile> {
-    let path = path_of(directory, fingerprint);
+fn read(directory: &Path, id: &str) -> Result<Entry, UnreadFile> {
+    let path = path_of(directory, id);
     let unread = |cause: String, is_damaged| UnreadFile {
         path: path.clone(),
         cause: printable(cause),
@@ -97,9 +96,9 @@ fn read(directory: &Path, fingerprint: &str) -> Result<Entry, UnreadFile> {
     }
     let fields = serde_json::from_str(&text).map_err(|error| damaged(&error))?;
     let mut entry = Entry::from_fields(fields).map_err(|error| damaged(&error))?;
-    if entry.host.fingerprint != fingerprint {
-        return Err(damaged(&"it holds another fingerprint than its name says"));
+    if entry.id != id {
+        return Err(damaged(&"it holds another entry than its name says"));
     }
-    entry.accepted = acceptance_mark(directory, fingerprint).exists();
+    entry.accepted = acceptance_mark(directory, id).exists();
     Ok(entry)
 }

@@ -14,13 +14,15 @@ pub const DEFAULT_DIRECTORY: &str = "/var/lib/mitax";
 pub fn find<'a>(entries: &'a [Entry], name: &str) -> anyhow::Result<&'a Entry> {
     let latest_first = entries.iter().rev();
     let name = name.to_lowercase();
-    let is_named = |entry: &&Entry| {
-        let host = &entry.host;
-        host.kernel.to_lowercase() == name || host.fingerprint.starts_with(&name)
-    };
+    let is_named =
+        |entry: &&Entry| entry.host.kernel.to_lowercase() == name || entry.id.starts_with(&name);
     let found: Vec<_> = match name.as_str() {
         "current" => latest_first.take(1).collect(),
         "previous" => latest_first.skip(1).take(1).collect(),
+        // One id can be the start of another.
+        _ if entries.iter().any(|it| it.id == name) => {
+            latest_first.filter(|it| it.id == name).collect()
+        }
         _ => latest_first.filter(is_named).collect(),
     };
     match found[..] {

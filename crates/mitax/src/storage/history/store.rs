@@ -66,34 +66,31 @@ impl Store {
     pub fn save(&self, entry: &Entry) {
         let content = serde_json::to_vec(&HistoryFile::from(entry.clone()))
             .expect("an entry's keys are all strings");
-        let path = file::path_of(&self.directory, &entry.host.fingerprint);
+        let path = file::path_of(&self.directory, &entry.id);
         self.send((path, Some(content)));
     }
 
-    pub fn save_reference(&self, profile: &Profile) {
+    pub fn save_reference(&self, id: &str, profile: &Profile) {
         let content = serde_json::to_vec(&ProfileFile::from(profile.clone()))
             .expect("a profile's keys are all strings");
-        let path = file::reference_of(&self.directory, &profile.host.fingerprint);
+        let path = file::reference_of(&self.directory, id);
         self.send((path, Some(content)));
     }
 
-    pub fn remove(&self, fingerprint: &str) {
-        self.send((file::reference_of(&self.directory, fingerprint), None));
-        self.send((file::path_of(&self.directory, fingerprint), None));
-        self.withdraw_acceptance(fingerprint);
+    pub fn remove(&self, id: &str) {
+        self.send((file::reference_of(&self.directory, id), None));
+        self.send((file::path_of(&self.directory, id), None));
+        self.withdraw_acceptance(id);
     }
 
     /// Done at once, since the next snapshot would find the mark again.
-    pub fn withdraw_acceptance(&self, fingerprint: &str) {
+    pub fn withdraw_acceptance(&self, id: &str) {
         // A directory that refuses this refuses the next save too, which reports it.
-        drop(fs::remove_file(file::acceptance_mark(
-            &self.directory,
-            fingerprint,
-        )));
+        drop(fs::remove_file(file::acceptance_mark(&self.directory, id)));
     }
 
-    pub fn is_accepted(&self, fingerprint: &str) -> bool {
-        file::acceptance_mark(&self.directory, fingerprint).exists()
+    pub fn is_accepted(&self, id: &str) -> bool {
+        file::acceptance_mark(&self.directory, id).exists()
     }
 
     pub fn is_saved(&self) -> bool {

@@ -3,8 +3,9 @@
 use askama::Template;
 use mitax_model::analysis::comparison::{Comparison, MechanismShare, Metric, Source, Verdict};
 
+use super::rises::RiseTables;
 use crate::render::html::{Answer, Bar, Scale};
-use crate::render::text::comparison::{cost, findings, metric_row};
+use crate::render::text::comparison::{OWN_LOAD, costs, findings, metric_row};
 use crate::render::view::words;
 use crate::render::view::words::Headline;
 
@@ -20,6 +21,7 @@ type Drawn = (String, Option<Bar>);
 struct Article<'a> {
     sources: [(&'a str, &'a Source); 2],
     answer: Answer,
+    rises: RiseTables,
     metrics: Vec<([String; 7], Option<Bar>)>,
     mechanisms: Vec<(&'a MechanismShare, [Drawn; 2])>,
 }
@@ -34,8 +36,10 @@ pub fn article(comparison: &Comparison) -> anyhow::Result<String> {
             update: None,
             notes: words::guest_note(hosts.into_iter().flatten())
                 .into_iter()
+                .chain(comparison.update.iter().map(|_| OWN_LOAD.to_owned()))
                 .collect(),
         },
+        rises: RiseTables::of(comparison.update.as_ref()),
         metrics: metric_rows(&comparison.metrics),
         mechanisms: mechanism_rows(&comparison.mechanisms),
     };
@@ -91,14 +95,12 @@ fn mechanism_rows(shares: &[MechanismShare]) -> Vec<(&MechanismShare, [Drawn; 2]
         .iter()
         .flat_map(|one| [one.before_ratio, one.after_ratio]);
     let scale = Scale::holding(ratios.flatten());
-    let side = |ratio: Option<f64>, colour: &str| {
-        let bar = ratio.map(|ratio| scale.bar(ratio, None, colour.into()));
-        (cost(ratio), bar)
-    };
+    let bar = |ratio: Option<f64>, colour: &str| ratio.map(|it| scale.bar(it, None, colour.into()));
     let sides = |one: &MechanismShare| {
+        let [before, after] = costs(one);
         [
-            side(one.before_ratio, NEUTRAL),
-            side(one.after_ratio, AFTER),
+            (before, bar(one.before_ratio, NEUTRAL)),
+            (after, bar(one.after_ratio, AFTER)),
         ]
     };
     shares.iter().map(|share| (share, sides(share))).collect()

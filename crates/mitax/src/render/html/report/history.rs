@@ -2,12 +2,12 @@
 
 use askama::Template;
 use mitax_model::analysis::history::Entry;
-use mitax_model::analysis::update::{Rise, Update};
-use mitax_model::mechanism::Mechanism;
+use mitax_model::analysis::update::Update;
 use mitax_model::stats::Seconds;
 use mitax_model::tax::Bill;
 
-use crate::render::html::{Answer, Axis, Bar, Plot, Scale};
+use super::rises::RiseTables;
+use crate::render::html::{Answer, Axis, Plot};
 use crate::render::view::words::Headline;
 use crate::render::view::{Palette, UpdateVerdict, words};
 
@@ -17,7 +17,7 @@ struct Article<'a> {
     answer: Answer,
     by_entry: Plot,
     entries: Vec<(&'a Entry, Bill, UpdateVerdict)>,
-    rises: Vec<(Mechanism, String, Bar)>,
+    rises: RiseTables,
     by_period: Plot,
 }
 
@@ -53,18 +53,8 @@ pub fn article(entries: &[Entry], current: &Entry) -> anyhow::Result<String> {
         },
         by_entry: Plot::of(&bills, &Axis::numbering(entries.len()), &palette)?,
         entries: entries.iter().zip(bills).map(row).collect(),
-        rises: rises(&update, &palette),
+        rises: RiseTables::of(Some(&update)),
         by_period: Plot::of(&periods, &Axis::Labels(ends.collect()), &palette)?,
     };
     Ok(article.render()?)
-}
-
-fn rises(update: &Update, palette: &Palette) -> Vec<(Mechanism, String, Bar)> {
-    let rises = update.effect.iter().flat_map(|effect| &effect.mechanisms);
-    let scale = Scale::holding(rises.clone().flat_map(|(_, rise)| [rise.lower, rise.upper]));
-    let row = |(&name, &rise): (&Mechanism, &Rise)| {
-        let text = words::bounded(rise * 100.0, |percent| format!("{percent:+.2}"), "%");
-        (name, text, scale.estimate(rise, palette.css(name)))
-    };
-    rises.map(row).collect()
 }

@@ -4,6 +4,7 @@ mod comparison;
 mod history;
 mod overview;
 mod recording;
+mod rises;
 
 use askama::Template;
 use mitax_model::analysis::comparison::Comparison;

@@ -1,0 +1,140 @@
+//! The part of the kernel's command line that someone chose, and that may change what work costs.
+//!
+//! Stored histories depend on it: an option that comes or goes here makes hosts look updated.
+
+use crate::facts::CommandLine;
+
+/// These say where the system is, or which machine this is. A dot stands for all of a family.
+const IDENTITIES: [&str; 38] = [
+    "acpi_rsdp",
+    "boot",
+    "bootdev",
+    "cloud_config_url",
+    "cryptdevice",
+    "dm",
+    "dm_mod.create",
+    "ds",
+    "elfcorehdr",
+    "flatcar.",
+    "hostname",
+    "ifname",
+    "ignition.",
+    "init",
+    "initrd",
+    "ip",
+    "kern_guid",
+    "luks.",
+    "mount.",
+    "nameserver",
+    "netroot",
+    "network_config",
+    "nfsroot",
+    "ostree",
+    "rauc.slot",
+    "rd.",
+    "resume",
+    "resume_offset",
+    "root",
+    "rootflags",
+    "systemd.hostname",
+    "systemd.machine_id",
+    "systemd.random_seed",
+    "systemd.set_credential",
+    "systemd.set_credential_binary",
+    "systemd.setenv",
+    "talos.",
+    "virtio_mmio.device",
+];
+/// The flags go out in metrics and in files that users share, so a credential must not be one.
+const SECRETS: [&str; 10] = [
+    "auth",
+    "cred",
+    "key",
+    "passphrase",
+    "passwd",
+    "password",
+    "psk",
+    "pw",
+    "secret",
+    "token",
+];
+/// A UUID or a hash has at least so many digits.
+const IDENTIFIER_DIGITS: usize = 32;
+
+/// Sorted by name. Those of one name keep their order, which the kernel heeds.
+pub(super) fn of(command_line: &CommandLine) -> Vec<String> {
+    let mut options: Vec<_> = command_line.options().collect();
+    // cloud-init's own settings stand between these two.
+    if let Some(start) = options.iter().position(|(name, _)| name.starts_with("cc:")) {
+        let length = options[start..]
+            .iter()
+            .position(|&(name, _)| name == "end_cc");
+        options.drain(start..length.map_or(options.len(), |length| start + length + 1));
+    }
+    options.retain(|&(name, value)| !name.is_empty() && !is_particular(name, value));
+    options.sort_by_key(|&(name, _)| name);
+    let written = |(name, value): (&str, &str)| match value {
+        "" => name.to_owned(),
+        _ => format!("{name}={value}"),
+    };
+    options.into_iter().map(written).collect()
+}
+
+fn is_particular(name: &str, value: &str) -> bool {
+    let is_named =
+        |&known: &&str| name == known || (known.ends_with('.') && name.starts_with(known));
+    let lowercase = name.to_lowercase();
+    let is_secret = |word: &str| {
+        word == "pass"
+            || SECRETS
+                .iter()
+                .any(|it| word.starts_with(it) || word.ends_with(it))
+    };
+    let digits = value.replace('-', "");
+    let mut runs = digits.split(|character: char| !character.is_ascii_hexdigit());
+    IDENTITIES.iter().any(is_named)
+        || lowercase.split(['.', '_']).any(is_secret)
+        // The boot loader's notes, and init's environment.
+        || name != lowercase
+        || value.contains("://")
+        || (value.contains(':') && value.contains('@'))
+        || runs.any(|run| run.len() >= IDENTIFIER_DIGITS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn flags(text: &str) -> String {
+        of(&CommandLine::parse(text)).join(" ")
+    }
+
+    #[test]
+    fn what_names_the_host_or_the_image_is_left_out() {
+        for text in [
+            "BOOT_IMAGE=/vmlinuz-6.12.3 root=UUID=1 ro quiet resume=/dev/sda2",
+            "quiet  ro ostree=/ostree/boot.1/rhcos/0 rd.lvm.lv=web17/root ip=10.0.0.17::::",
+            "init=/nix/store/abc-system/init ro quiet systemd.machine-id=1 -- single",
+            "ro quiet pool.id=0a1b2c3d-0000-4111-8222-333344445555 usrhash=0123456789abcdef0123456789abcdef",
+        ] {
+            assert_eq!(flags(text), "quiet ro", "{text}");
+        }
+    }
+
+    #[test]
+    fn a_credential_is_never_a_flag() {
+        let text =
+            "join_token=1 sshkey=\"ssh-rsa A\" iscsi.Password=2 config=https://a:b@c/ rootpw=3";
+        assert_eq!(flags(text), "");
+        let text = "DB=x db.pass=x wg.psk=x passphrase=x api_keys=x proxy=a:b@c cc: x: y end_cc ro";
+        assert_eq!(flags(text), "ro");
+    }
+
+    #[test]
+    fn whatever_else_is_a_flag_and_only_repeats_keep_their_order() {
+        let chosen = "console=tty0 console=ttyS0 init_on_free=1 iommu.passthrough=1 isolcpus=2-63 slub_debug spec_store_bypass_disable=on";
+        let typed = "slub_debug console=tty0 init-on-free=1 isolcpus=2-63 console=ttyS0 iommu.passthrough=1 spec_store_bypass_disable=on";
+        assert_eq!(flags(typed), chosen);
+        assert_ne!(flags("pti=on pti=off"), flags("pti=off pti=on"));
+    }
+}

@@ -1,0 +1,101 @@
+//! The baskets that an entry keeps.
+//!
+//! A busy hyperthread on the same core slows the kernel's operations by up to half, and each by
+//! another amount. The yardsticks show when that was, so the baskets that had a core to themselves
+//! are kept longest, and compared where there are enough.
+
+use crate::assumptions::ALONE_ON_THE_CORE;
+use crate::counting::{Basket, Round, TimedBasket};
+use crate::mechanism::Operation;
+use crate::stats::{Estimate, Seconds, median};
+
+const MOST_BASKETS: usize = 16;
+/// More would hardly narrow a comparison.
+pub const ENOUGH_ALONE: usize = 8;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Baskets(pub Vec<TimedBasket>);
+
+impl Baskets {
+    /// Says whether it was new.
+    pub(super) fn add(&mut self, basket: &TimedBasket) -> bool {
+        let mut basket = basket.clone();
+        // The spread between baskets says more than that within one.
+        for round in basket.rounds.values_mut() {
+            round.seconds = Estimate::exact(round.seconds.value);
+        }
+        if basket.contention().is_none() || self.0.contains(&basket) {
+            return false;
+        }
+        // Those under another sandbox cannot be set beside it.
+        self.0.retain(|kept| kept.filtered == basket.filtered);
+        if self.0.len() >= MOST_BASKETS {
+            let least = self.least_contention();
+            let was_shared =
+                |kept: &TimedBasket| !was_alone(kept, least) && kept.contention() > Some(least);
+            let shared = self.0.iter().position(was_shared);
+            self.0.remove(shared.unwrap_or(0));
+        }
+        self.0.push(basket);
+        true
+    }
+
+    pub fn are_enough(&self) -> bool {
+        self.alone(self.least_contention()).len() >= ENOUGH_ALONE
+    }
+
+    fn least_contention(&self) -> f64 {
+        least_contention(&self.0)
+    }
+
+    pub(crate) fn alone(&self, least_contention: f64) -> Vec<&TimedBasket> {
+        (self.0.iter().filter(|it| was_alone(it, least_contention))).collect()
+    }
+
+    /// The middle of those that had their core to themselves.
+    pub fn typical(&self) -> Basket {
+        let alone = self.alone(self.least_contention());
+        let pace = alone.last().and_then(|last| last.pace()).unwrap_or(1.0);
+        middle(&alone.iter().map(|it| it.at_pace(pace)).collect::<Vec<_>>())
+    }
+}
+
+/// The least that two baskets agree on, if any do, so that one faulty timing does not set the bar.
+pub fn least_contention<'a>(baskets: impl IntoIterator<Item = &'a TimedBasket>) -> f64 {
+    let mut all = baskets
+        .into_iter()
+        .filter_map(TimedBasket::contention)
+        .collect::<Vec<_>>();
+    all.sort_by(f64::total_cmp);
+    let agreeing = all.windows(2).find(|pair| is_near(pair[1], pair[0]));
+    agreeing
+        .unwrap_or(&all)
+        .first()
+        .copied()
+        .unwrap_or(f64::INFINITY)
+}
+
+fn was_alone(basket: &TimedBasket, least_contention: f64) -> bool {
+    (basket.contention()).is_some_and(|it| is_near(it, least_contention))
+}
+
+fn is_near(contention: f64, least: f64) -> bool {
+    (least..=least * (1.0 + ALONE_ON_THE_CORE.0)).contains(&contention)
+}
+
+/// Each operation's median.
+pub fn middle(baskets: &[Basket]) -> Basket {
+    let round = |operation| {
+        let of = |figure: fn(&Round) -> f64| {
+            let rounds = baskets.iter().filter_map(|it| it.get(&operation));
+            Some(median::<Seconds>(rounds.map(figure).collect())?.value)
+        };
+        let mut round = Round {
+            seconds: Estimate::exact(of(|it| it.seconds.value)?),
+            ..Round::default()
+        };
+        round.page_faults.0 = of(|it| it.page_faults.0)?;
+        Some((operation, round))
+    };
+    Operation::all().filter_map(round).collect()
+}

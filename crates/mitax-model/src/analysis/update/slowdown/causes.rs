@@ -1,0 +1,91 @@
+//! How much of a slowdown the mitigations account for.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::history::Entry;
+use crate::analysis::update::{Effect, Rise};
+use crate::assumptions::THUNK_DENSITY;
+use crate::mechanism::{Event, Mechanism};
+use crate::stats::{Estimate, Margins, Ratio, reaching};
+
+/// Each is extra CPU time over the old. The first two add up to the slowdown.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Causes {
+    pub mitigations: Rise,
+    /// What no priced mechanism accounts for.
+    pub other: Rise,
+    pub mechanisms: BTreeMap<Mechanism, Rise>,
+}
+
+impl Causes {
+    pub(super) fn of(
+        whole: Rise,
+        in_user_code: &[(Event, Rise)],
+        effect: &Effect,
+        boots: [&Entry; 2],
+    ) -> Self {
+        let mut mechanisms = effect.mechanisms.clone();
+        let mut more_code = whole.value - effect.rise.value;
+        for &(time, rise) in in_user_code.iter().filter(|(_, rise)| rise.value != 0.0) {
+            more_code -= rise.value;
+            if let Some(mechanism) = switched_on(time, rise, boots) {
+                let line = mechanisms.entry(mechanism).or_default();
+                *line = line.plus_independent(rise);
+            }
+        }
+        // A kernel that runs more code for the same work also runs more thunks.
+        for (mechanism, share) in thunk_shares(boots) {
+            let ends = [share.lower, share.upper].map(|it| Rise::exact(it * more_code));
+            let rise = mechanisms.entry(mechanism).or_default();
+            *rise = rise.plus_independent(reaching(share.value * more_code, ends));
+        }
+        let mitigations =
+            (mechanisms.values().copied()).fold(Rise::default(), Rise::plus_independent);
+        let doubt = mitigations.margins();
+        Self {
+            mitigations,
+            other: whole.plus_independent(Rise::around(
+                -mitigations.value,
+                Margins::new(doubt.above, doubt.below),
+            )),
+            mechanisms,
+        }
+    }
+}
+
+/// The mechanism that slows this `time` on the slower boot, and did not on the other.
+fn switched_on(time: Event, rise: Rise, [before, after]: [&Entry; 2]) -> Option<Mechanism> {
+    let slowing = |entry: &Entry| {
+        let active = entry.host.mitigations.mechanisms.iter();
+        let paid = active.filter(|it| it.paid_on(entry.host.architecture).contains(&time));
+        paid.map(|it| it.name).collect::<Vec<_>>()
+    };
+    let [faster, slower] = if rise.value > 0.0 {
+        [before, after]
+    } else {
+        [after, before]
+    }
+    .map(slowing);
+    slower.into_iter().find(|it| !faster.contains(it))
+}
+
+/// Each thunk's share of the new kernel's time.
+fn thunk_shares([before, after]: [&Entry; 2]) -> Vec<(Mechanism, Estimate<Ratio>)> {
+    let share_in = |entry: &Entry, mechanism| {
+        let total = entry.total();
+        let in_kernel = total
+            .events
+            .get(&Event::KernelSecond)
+            .filter(|it| **it > 0.0)?;
+        let share = total.bill.mechanism_seconds.get(&mechanism)?.value / in_kernel;
+        Some((Estimate::exact(share) * THUNK_DENSITY).at_most(1.0))
+    };
+    let share = |(mechanism, _)| {
+        after.host.mitigations.active(mechanism)?;
+        let share = share_in(after, mechanism).or_else(|| share_in(before, mechanism))?;
+        Some((mechanism, share))
+    };
+    Mechanism::sampled().filter_map(share).collect()
+}

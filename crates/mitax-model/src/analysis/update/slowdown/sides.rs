@@ -1,0 +1,189 @@
+//! The baskets of two boots, at one speed of the CPU. Each basket is one sample of its boot.
+
+use super::Lack;
+use super::user_code::{USER_LOOPS, distance_between_modes, forced_by_seccomp};
+use crate::analysis::history::{Entry, least_contention, middle};
+use crate::analysis::update::Rise;
+use crate::analysis::update::significance::{INTERVAL_TAIL, SURPRISE_TAIL, margin, mean};
+use crate::assumptions::{BASKET_SPREAD, ON_A_SHARED_CORE, ONE_BOOT, OTHER_SCHEDULER};
+use crate::counting::{Basket, Measurements, TimedBasket};
+use crate::mechanism::{Call, Event, Events, Operation};
+use crate::pricing::BasketPrices;
+use crate::stats::{Estimate, Margins};
+
+/// With fewer that had their core to themselves, all of the baskets say more.
+const LEAST_ALONE: usize = 4;
+/// An operation that has moved less is not worth a mention.
+const LEAST_CHANGE: f64 = 0.02;
+
+#[derive(Clone, Copy)]
+pub struct Measured {
+    pub rise: Rise,
+    /// What noise alone would hardly ever give. Unlike the bounds, it leaves out how well the basket
+    /// stands for the work.
+    pub chance: f64,
+}
+
+pub struct Sides {
+    /// The baseline's middle basket, with what the sampler saw of it.
+    pub old: Measurements,
+    /// The new boot's middle basket, against that.
+    pub prices: BasketPrices,
+    baskets: [Vec<Basket>; 2],
+    each_priced: [Vec<BasketPrices>; 2],
+    /// By how much of their time the two sides' operations may differ with no change behind it.
+    bias: f64,
+    scheduler_doubt: f64,
+    user_loops_are_alike: bool,
+}
+
+impl Sides {
+    pub fn of(before: &Entry, after: &Entry) -> Result<Self, Lack> {
+        let [old, new] = [before, after].map(|entry| &entry.baskets);
+        let filtered = new.0.last().ok_or(Lack::Basket)?.filtered;
+        if old.0.iter().any(|basket| basket.filtered != filtered) {
+            return Err(Lack::SameSandbox);
+        }
+        let mut least = [old, new].map(|side| least_contention(&side.0));
+        if before.host.cpu_id == after.host.cpu_id {
+            least = [least_contention(old.0.iter().chain(&new.0)); 2];
+        }
+        let alone = [old.alone(least[0]), new.alone(least[1])];
+        let are_enough = alone.iter().all(|side| !side.is_empty())
+            && alone[0].len() + alone[1].len() >= LEAST_ALONE;
+        let (chosen, bias) = if are_enough {
+            (alone, ONE_BOOT.0)
+        } else {
+            let all = [old, new].map(|side| side.0.iter().collect());
+            (all, ON_A_SHARED_CORE.margins().above)
+        };
+
+        // The old work ran at the pace of all its baskets, whoever shared their core.
+        let pace = mean(
+            &old.0
+                .iter()
+                .filter_map(TimedBasket::pace)
+                .collect::<Vec<_>>(),
+        );
+        let baskets: [Vec<_>; 2] =
+            chosen.map(|side| side.iter().map(|it| it.at_pace(pace)).collect());
+        let middles = baskets.each_ref().map(|side| middle(side));
+        let old = as_measured(before, middles[0].clone());
+        let priced = |basket: &Basket| BasketPrices::between_boots(&old, basket.clone());
+        let each_priced: [Vec<_>; 2] = [0, 1].map(|side| {
+            // Other load can keep an operation out of a basket.
+            let filled = |it: &Basket| {
+                middles[side]
+                    .clone()
+                    .into_iter()
+                    .chain(it.clone())
+                    .collect()
+            };
+            baskets[side]
+                .iter()
+                .filter_map(|it| priced(&filled(it)))
+                .collect()
+        });
+        each_priced[0].first().ok_or(Lack::BaselineBasket)?;
+        each_priced[1].first().ok_or(Lack::Basket)?;
+        Ok(Self {
+            prices: priced(&middles[1]).ok_or(Lack::Basket)?,
+            old,
+            baskets,
+            each_priced,
+            bias,
+            scheduler_doubt: if series(before).eq(series(after)) {
+                0.0
+            } else {
+                OTHER_SCHEDULER.0
+            },
+            user_loops_are_alike: !filtered
+                || forced_by_seccomp(before) == forced_by_seccomp(after),
+        })
+    }
+
+    /// `mix` is that of one second of CPU time.
+    pub fn in_kernel(&self, mix: &Events) -> Option<Measured> {
+        let extra = |prices: &BasketPrices| Some(-prices.added_to(mix)?.value);
+        let samples = (self.each_priced.each_ref())
+            .map(|side| side.iter().filter_map(extra).collect::<Vec<_>>());
+        let modelled = Estimate::exact(0.0) - self.prices.added_to(mix)?;
+        let in_calls: f64 = (Call::all().map(|it| Event::CallSecond(it).value_in(mix))).sum();
+        let exposed = Event::KernelSecond.value_in(mix).max(in_calls);
+        let timed = self.difference(&samples.map(|side| undisturbed(side, exposed)), exposed);
+        let scheduling = Event::InterruptsOffSecond.value_in(mix) * self.scheduler_doubt;
+        let of_model = Rise::around(0.0, modelled.margins().hypot(Margins::both(scheduling)));
+        Some(Measured {
+            rise: timed.rise.plus_independent(of_model),
+            ..timed
+        })
+    }
+
+    pub fn moved_operations(&self) -> impl Iterator<Item = (Operation, Rise)> {
+        let operations = Operation::all().filter(|it| !it.is_a_yardstick());
+        operations.filter_map(|it| Some((it, self.moved(it)?)))
+    }
+
+    pub fn moved(&self, operation: Operation) -> Option<Rise> {
+        (self.user_loops_are_alike || !USER_LOOPS.contains(&operation)).then_some(())?;
+        let usual = self.old.operation(operation).filter(|it| it.value > 0.0)?;
+        let relative =
+            |basket: &Basket| Some(basket.get(&operation)?.seconds.value / usual.value - 1.0);
+        let samples = (self.baskets.each_ref())
+            .map(|side| side.iter().filter_map(relative).collect::<Vec<_>>());
+        let samples = samples.map(|side| {
+            if operation.sleeps() {
+                undisturbed(side, 1.0)
+            } else {
+                side
+            }
+        });
+        samples[1].first()?;
+        let Measured { rise, chance } = self.difference(&samples, 1.0);
+        let least = if operation.enters_the_kernel() {
+            LEAST_CHANGE
+        } else {
+            samples
+                .iter()
+                .map(|side| distance_between_modes(side))
+                .fold(LEAST_CHANGE, f64::max)
+        };
+        (rise.value.abs() >= chance.max(least)).then_some(rise)
+    }
+
+    /// `whole` is the time that the samples are changes in.
+    fn difference(&self, [old, new]: &[Vec<f64>; 2], whole: f64) -> Measured {
+        let noise =
+            |tail| margin([old, new], [BASKET_SPREAD.0 * whole; 2], tail).hypot(self.bias * whole);
+        Measured {
+            rise: Rise::around(mean(new) - mean(old), Margins::both(noise(INTERVAL_TAIL))),
+            chance: noise(SURPRISE_TAIL),
+        }
+    }
+}
+
+fn series(entry: &Entry) -> impl Iterator<Item = &str> {
+    entry.host.kernel.split(['.', '-']).take(2)
+}
+
+/// Other load only ever adds time, and an operation that sleeps cannot tell when it has.
+fn undisturbed(mut samples: Vec<f64>, whole: f64) -> Vec<f64> {
+    samples.sort_by(f64::total_cmp);
+    let usual = samples.get(samples.len() / 4).copied().unwrap_or(0.0);
+    samples.retain(|it| it - usual <= BASKET_SPREAD.0 * (whole + usual).abs());
+    samples
+}
+
+/// With the samples of all the entry's calibrations.
+pub fn as_measured(entry: &Entry, basket: Basket) -> Measurements {
+    let mut measured = Measurements {
+        basket,
+        ..Measurements::default()
+    };
+    for (&experiment, more) in entry.calibrations.iter().flat_map(|it| &it.breakdowns) {
+        for (region, count) in &mut measured.breakdowns.entry(experiment).or_default().0 {
+            *count = count.saturating_add(more.0[region]);
+        }
+    }
+    measured
+}

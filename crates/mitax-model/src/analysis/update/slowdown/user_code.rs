@@ -1,0 +1,59 @@
+//! What the basket's loops in user code say of the work, as after new microcode.
+
+use super::sides::Sides;
+use crate::analysis::history::{ENOUGH_ALONE, Entry, Workload};
+use crate::analysis::update::Rise;
+use crate::assumptions::{BEYOND_USER_LOOPS, USER_LOOP_MODES};
+use crate::mechanism::{Event, Events, Mechanism, Operation, Policy};
+use crate::stats::reaching;
+
+pub const USER_LOOPS: [Operation; 2] = [Operation::Interpreter, Operation::StoreAndLoad];
+
+/// By the time that it rests on. The loops count only once they have surely moved, since that is
+/// so much.
+pub fn rises(sides: &Sides, mix: &Events, today: &Workload) -> [(Event, Rise); 3] {
+    let moved = |operation| sides.moved(operation).unwrap_or_default();
+    let loops = USER_LOOPS.map(moved);
+    let (middle, size) = (loops[0].value.midpoint(loops[1].value), BEYOND_USER_LOOPS);
+    let reach = [size.lower, size.upper].map(|times| Rise::exact(middle * times));
+    let user_share = (1.0 - Event::KernelSecond.value_in(mix)).max(0.0);
+    let on_instruction = |operation, event| {
+        let change = moved(operation);
+        // These are sampled only while microcode slows them, which it may not have done before.
+        let since = || today.events.get(&event).map(|it| it / today.cpu_seconds.0);
+        let share =
+            (mix.get(&event).map(|it| it.value)).or_else(|| Some(since()? / (1.0 + change.value)));
+        (
+            event,
+            change * share.filter(|share| share.is_finite()).unwrap_or(0.0),
+        )
+    };
+    [
+        (
+            Event::UserSecond,
+            reaching(middle * size.value, reach) * user_share,
+        ),
+        on_instruction(Operation::Gather, Event::GatherSecond),
+        on_instruction(Operation::RandomNumber, Event::RandomNumberSecond),
+    ]
+}
+
+/// A loop in user code settles at one of a few speeds, and can keep to it for several baskets.
+pub fn distance_between_modes(samples: &[f64]) -> f64 {
+    let most = |sign: f64| samples.iter().map(|it| it * sign).fold(f64::MIN, f64::max);
+    let seen = most(1.0) + most(-1.0);
+    if samples.len() < ENOUGH_ALONE {
+        seen.max(USER_LOOP_MODES.0)
+    } else {
+        seen
+    }
+}
+
+/// What mitax's own filter turned on for its loops. That says nothing of other programs.
+pub fn forced_by_seccomp(entry: &Entry) -> Vec<Mechanism> {
+    let active = entry.host.mitigations.mechanisms.iter();
+    (active
+        .filter(|it| it.policy == Policy::Seccomp)
+        .map(|it| it.name))
+    .collect()
+}

@@ -1,0 +1,47 @@
+//! How much each of the basket's operations matters to some work.
+
+use std::collections::BTreeMap;
+
+use super::mix::mix_of;
+use super::sides::as_measured;
+use crate::analysis::history::Entry;
+use crate::counting::Measurements;
+use crate::mechanism::{Events, Operation};
+use crate::pricing::BasketPrices;
+
+const STEP: f64 = 1e-3;
+
+/// Of the entry's own work. Empty while that is unknown.
+pub fn operation_weights(entry: &Entry) -> BTreeMap<Operation, f64> {
+    let mix = mix_of(entry, &entry.workload()).unwrap_or_default();
+    of(&as_measured(entry, entry.baskets.typical()), &mix)
+}
+
+/// The work's slowdown is about the sum of each operation's, times its weight. The null syscall is
+/// a part of the others, so its weight can be negative.
+pub fn of(measured: &Measurements, mix: &Events) -> BTreeMap<Operation, f64> {
+    let mut in_kernel: Vec<_> = measured.basket.keys().copied().collect();
+    in_kernel.retain(|it| it.enters_the_kernel());
+    let weight = |slowed: &[Operation]| {
+        let mut there = measured.basket.clone();
+        for (_, round) in there.iter_mut().filter(|(it, _)| slowed.contains(it)) {
+            round.seconds = round.seconds * (1.0 + STEP);
+        }
+        Some(
+            -BasketPrices::between_boots(measured, there)?
+                .added_to(mix)?
+                .value
+                / STEP,
+        )
+    };
+    let alone = in_kernel
+        .iter()
+        .filter_map(|&it| Some((it, weight(&[it])?)));
+    let mut weights: BTreeMap<_, _> = alone.collect();
+    // Calls with no kin follow the middle operation, which no single one moves.
+    let rest = weight(&in_kernel).unwrap_or(0.0) - weights.values().sum::<f64>();
+    for weight in weights.values_mut() {
+        *weight += rest / in_kernel.len() as f64;
+    }
+    weights
+}

@@ -1,0 +1,86 @@
+//! A second witness: what a service's own calls took on the two boots. Traffic moves this too, so it
+//! only confirms the basket or casts doubt on it.
+
+use serde::{Deserialize, Serialize};
+
+use super::mix::mix_of;
+use super::sides::Sides;
+use crate::analysis::history::{Entry, Workload};
+use crate::analysis::update::Rise;
+use crate::analysis::update::significance::mean;
+use crate::assumptions::LIVE_CALL;
+use crate::counting::TimedBasket;
+use crate::mechanism::{Call, Event, Events};
+use crate::stats::{Count, Estimate, Ratio, Seconds, poisson};
+
+/// Of the service's CPU time on the baseline.
+const LEAST_SHARE: f64 = 0.05;
+/// The history keeps no count of samples, so the error is that of a sampler as slow as this.
+const SAMPLES_PER_SECOND: f64 = 50.0;
+const LEAST_SAMPLES: f64 = 25.0;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LiveCall {
+    pub name: Call,
+    /// On the CPU for each call, less entering and leaving the kernel.
+    pub before_seconds: Seconds,
+    pub after_seconds: Seconds,
+    /// The extra time over the old, at one speed of the CPU.
+    pub ratio: Rise,
+    /// What the basket gives for the same.
+    pub expected: Rise,
+    pub disagrees: bool,
+}
+
+struct Side {
+    mix: Events,
+    cpu_seconds: f64,
+    pace: f64,
+}
+
+impl Side {
+    fn of((entry, work): (&Entry, Option<&Workload>)) -> Option<Self> {
+        let paces = entry.baskets.0.iter().filter_map(TimedBasket::pace);
+        Some(Self {
+            mix: mix_of(entry, work?)?,
+            cpu_seconds: work?.cpu_seconds.0,
+            pace: mean(&paces.collect::<Vec<_>>()),
+        })
+    }
+
+    fn each(&self, call: Call) -> Option<Estimate<Seconds>> {
+        let (seconds, count) = call.seconds_and_count(&self.mix);
+        let samples = seconds * self.cpu_seconds * SAMPLES_PER_SECOND;
+        let time = || (poisson(Count(samples)) * (seconds / count / samples)).retyped();
+        (samples >= LEAST_SAMPLES && count > 0.0).then(time)
+    }
+}
+
+pub fn of(sides: &Sides, boots: [(&Entry, Option<&Workload>); 2]) -> Vec<LiveCall> {
+    let [Some(old), Some(new)] = boots.map(Side::of) else {
+        return Vec::new();
+    };
+    let witness = |call: Call| {
+        let (seconds, _) = call.seconds_and_count(&old.mix);
+        let (before, after) = (old.each(call)?, new.each(call)?);
+        let times: Estimate<Ratio> = (after * (old.pace / new.pace)).over(before)?;
+        let ratio = (times * LIVE_CALL).change_from(Estimate::exact(1.0));
+        let parts = Call::all().filter(|part| part.counted_as() == call);
+        let expected = parts.map(|part| {
+            let weight = Event::CallSecond(part).value_in(&old.mix) / seconds;
+            Rise::exact(0.0) - sides.prices.share_of(part, &old.mix).retyped() * weight
+        });
+        let expected: Rise = expected.sum();
+        (seconds >= LEAST_SHARE).then_some(LiveCall {
+            name: call,
+            before_seconds: Seconds(before.value),
+            after_seconds: Seconds(after.value),
+            ratio,
+            expected,
+            disagrees: ratio.lower > expected.upper || ratio.upper < expected.lower,
+        })
+    };
+    // The other kind has the kernel's own threads in its time, and they make no calls.
+    let calls = Call::counted().filter(|&call| call != Call::Other);
+    calls.filter_map(witness).collect()
+}

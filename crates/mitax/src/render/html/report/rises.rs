@@ -1,0 +1,45 @@
+//! What an update did, by cause, service and operation.
+
+use askama::Template;
+use mitax_model::analysis::update::{Rise, Update};
+
+use crate::render::html::{Bar, Scale};
+use crate::render::view::{RiseRow, Rises};
+
+#[derive(Template)]
+#[template(path = "parts/rises.html")]
+pub struct RiseTables {
+    tables: Vec<(Rises, Vec<Option<Bar>>)>,
+}
+
+impl RiseTables {
+    pub fn of(update: Option<&Update>) -> Self {
+        let drawn = |table: Rises| {
+            let rises = table.rows.iter().filter_map(|row| row.rise);
+            let scale = Scale::holding(rises.flat_map(|rise| [rise.lower, rise.upper]));
+            let bar = |row: &RiseRow| {
+                row.rise
+                    .map(|rise| scale.estimate(rise, colour(rise).into()))
+            };
+            let bars = table.rows.iter().map(bar).collect();
+            (table, bars)
+        };
+        Self {
+            tables: update
+                .into_iter()
+                .flat_map(Rises::all_of)
+                .map(drawn)
+                .collect(),
+        }
+    }
+}
+
+fn colour(rise: Rise) -> &'static str {
+    if rise.lower > 0.0 {
+        "var(--worse-bar)"
+    } else if rise.upper < 0.0 {
+        "var(--better-bar)"
+    } else {
+        "var(--neutral)"
+    }
+}

@@ -1,0 +1,114 @@
+//! A slowdown, in sentences.
+
+use mitax_model::analysis::update::{Causes, Lack, LiveCall, Slowdown, Speed, Update};
+use mitax_model::tax::largest;
+
+use super::words;
+use crate::render::figures::{duration, signed};
+use crate::render::prose::list;
+
+/// The tables have the rest.
+const MOST_NAMED: usize = 3;
+
+/// For one that is slower or faster. The first sentence goes on from "Since the update,".
+pub fn account(slowdown: &Slowdown) -> Option<Vec<String>> {
+    let (ratio, cpus) = slowdown.ratio.zip(slowdown.cpus)?;
+    (slowdown.state != Speed::Unchanged).then_some(())?;
+    let size = format!(
+        "this host is {}: the same work takes {} CPU time, or {} CPUs",
+        slowdown.state,
+        words::rise(ratio),
+        signed(cpus.value)
+    );
+    let operations = (slowdown
+        .operations
+        .iter()
+        .filter(|it| it.ratio.value * ratio.value > 0.0)
+        .take(MOST_NAMED))
+    .map(|it| format!("{} {:+.0}%", it.name, it.ratio.value * 100.0));
+    let details = [
+        slowdown.causes.as_ref().map(split),
+        list(operations).map(|it| format!("It shows most in {it}")),
+        payers(slowdown),
+    ];
+    Some(
+        [size]
+            .into_iter()
+            .chain(details.into_iter().flatten())
+            .collect(),
+    )
+}
+
+fn split(causes: &Causes) -> String {
+    let sizes = causes
+        .mechanisms
+        .iter()
+        .map(|(name, it)| (name, it.value.abs()));
+    let main = largest(sizes).map_or(String::new(), |name| format!(", mostly {name},"));
+    let [mitigations, other] = [causes.mitigations, causes.other].map(|it| it.value * 100.0);
+    format!(
+        "Priced mitigations{main} account for {mitigations:+.1}%, and other causes for {other:+.1}%"
+    )
+}
+
+fn payers(slowdown: &Slowdown) -> Option<String> {
+    let payers = (slowdown.payers().take(MOST_NAMED))
+        .map(|it| format!("{} {:+.1}%", it.name, it.ratio.value * 100.0));
+    list(payers).map(|it| format!("The cost falls most on {it}"))
+}
+
+/// What there is to say where the host as a whole is neither.
+pub fn short_of_a_change(update: &Update) -> Vec<String> {
+    let Some(slowdown) = &update.slowdown else {
+        return Vec::from_iter(update.lacks.map(lack));
+    };
+    let whole = slowdown.ratio.map_or_else(
+        || "Whether the host is slower in all is still being measured".to_owned(),
+        |it| {
+            format!(
+                "In all, the same work takes {} CPU time, which is no significant change",
+                words::rise(it)
+            )
+        },
+    );
+    [whole].into_iter().chain(payers(slowdown)).collect()
+}
+
+fn lack(lack: Lack) -> String {
+    let reason = match lack {
+        Lack::BaselineBasket => {
+            "the baseline has no timings of the basket, as under an older mitax or with no calibration"
+        }
+        Lack::BaselineMix => "the baseline's syscalls were not both sampled and counted",
+        Lack::Basket => "this boot has no timings of the basket",
+        Lack::SameSandbox => "only one of the two boots ran mitax under a seccomp filter",
+    };
+    format!("A slowdown with another cause would go unseen: {reason}")
+}
+
+/// Of the service that pays most among those whose own calls tell another story.
+pub fn disagreement(slowdown: &Slowdown) -> Option<String> {
+    slowdown.services.iter().find_map(|service| {
+        let call = service.calls.iter().find(|call| call.disagrees)?;
+        Some(format!(
+            "In {}, {}; other traffic can do that too",
+            service.name,
+            live_call(call)
+        ))
+    })
+}
+
+pub fn live_call(call: &LiveCall) -> String {
+    format!(
+        "live {} calls went from {} to {}, which {} the basket's {:+.0}%",
+        call.name,
+        duration(call.before_seconds.0),
+        duration(call.after_seconds.0),
+        if call.disagrees {
+            "contradicts"
+        } else {
+            "fits"
+        },
+        call.expected.value * 100.0
+    )
+}
