@@ -245,13 +245,15 @@ groups:
           summary: "mitax on {{ $labels.instance }} cannot save its history, so it may miss the next regression."
           runbook_url: docs/runbook.md#mitaxhistorynotsaved
 
-      # The budget is a share of one CPU. The probes' and the sampler's time is spread over all of them.
+      # The budget is a share of the busiest CPU. For the first release, only the mean is known.
       - alert: MitaxOverBudget
         expr: |
-          sum without (probe) (
-            rate(mitax_overhead_seconds_total{probe=~"daemon|calibration"}[15m])
-            or rate(mitax_overhead_seconds_total[15m]) / ignoring (probe) group_left () mitax_cpus)
-          > mitax_overhead_budget_ratio
+          (
+            rate(mitax_overhead_budgeted_seconds_total[15m])
+            or sum without (probe) (
+              rate(mitax_overhead_seconds_total{probe=~"daemon|calibration"}[15m])
+              or rate(mitax_overhead_seconds_total[15m]) / ignoring (probe) group_left () mitax_cpus)
+          ) > mitax_overhead_budget_ratio
         for: 30m
         labels: { severity: warning }
         annotations:

@@ -69,12 +69,12 @@ static __always_inline void count_switch(struct cpu_state *cpu, int other_space,
 }
 
 // On x86, freeing the page tables of the last user makes its lazy CPU load the kernel's own.
-static __always_inline int left_for_init_mm(const struct cursor *cursor, struct task_struct *prev)
+static __always_inline int left_for_init_mm(const struct cursor *cursor, struct mm_struct *lazy_mm)
 {
 #if defined(__TARGET_ARCH_x86_64)
-	return cursor->loaded_mm && !prev->mm && !prev->active_mm->mm_users.counter;
+	return cursor->loaded_mm && !lazy_mm->mm_users.counter;
 #else
-	return (void)cursor, (void)prev, 0;
+	return (void)cursor, (void)lazy_mm, 0;
 #endif
 }
 
@@ -92,8 +92,14 @@ int context_switch(const __u64 *arguments)
 		return 0;
 	}
 
-	__u64 now = bpf_ktime_get_ns(), owner = current_owner();
-	__u64 loaded_mm = (__u64)prev->active_mm, next_mm = (__u64)next->mm;
+	// The verifier searches all of the kernel's types for each pointer that is read, on each path
+	// that leads there. So they are read once, before the paths divide.
+	struct mm_struct *active_mm = prev->active_mm;
+	__u64 prev_mm = (__u64)prev->mm, next_mm = (__u64)next->mm;
+
+	asm volatile("" : "+r"(active_mm), "+r"(prev_mm), "+r"(next_mm));
+
+	__u64 now = bpf_ktime_get_ns(), owner = current_owner(), loaded_mm = (__u64)active_mm;
 	__u32 from = prev->atomic_flags, to = next->atomic_flags, next_pid = next->pid;
 	int other_space = next_mm && next_mm != loaded_mm;
 	// The next task's clock is the one that runs during a switch, unless it is idle or ours.
@@ -102,9 +108,9 @@ int context_switch(const __u64 *arguments)
 	// An exec loads an address space with no context switch, and with no barrier.
 	if (cpu->cursor.loaded_mm && cpu->cursor.loaded_mm != loaded_mm && owner != OWNER_IDLE)
 		cpu->report.counts[COUNT_ADDRESS_SPACE_SWITCH]++;
-	if (left_for_init_mm(&cpu->cursor, prev))
+	if (!prev_mm && left_for_init_mm(&cpu->cursor, active_mm))
 		cpu->report.counts[COUNT_ADDRESS_SPACE_SWITCH]++;
-	if (prev->mm)
+	if (prev_mm)
 		cpu->cursor.last_user_opt_ins = from;
 	if (next_pid == 0)
 		cpu->report.counts[COUNT_IDLE_ENTRY]++;

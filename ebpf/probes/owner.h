@@ -62,7 +62,7 @@ static __always_inline struct tally *tally_of(struct report *report, __u64 owner
 	return &report->tallies[TALLIES - 1];
 }
 
-// Moves what has happened since the last call to the owner's tally. Interrupts are off.
+// Moves what has happened since the last call to the owner's tally. No task switch can cut in.
 static __always_inline void charge(struct cpu_state *cpu, __u64 owner, __u32 opt_ins, __u64 now)
 {
 	struct tally *tally = tally_of(&cpu->report, owner);

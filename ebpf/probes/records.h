@@ -34,6 +34,7 @@ struct cursor {
 	__u64 charged[COUNTERS];
 	__u64 running_since_ns;
 	__u64 syscall_entered_ns;
+	__u64 expired_deadline_ns;
 	__u64 loaded_mm;
 	__u32 window;
 	__u32 timing;
@@ -60,6 +61,8 @@ struct sample {
 	__u16 since_target;
 	// What ends at the address in the kernel, or surrounds it in user code.
 	__u8 code[CODE_BYTES];
+	// The low halves of the ids of its cgroup's ancestors, from the top down, or zero.
+	__u32 ancestors[ANCESTORS];
 };
 
 #include "layout_checks.h"

@@ -125,6 +125,12 @@ static __always_inline int take_sample(const struct perf_context *context, int r
 	add_hints(&sample, context, reads_code);
 	if (access != NO_TASK && !is_user_address(sample.address))
 		add_call(&sample, reads_code, access);
+	// This helper came with the other.
+	if (access == BY_HELPER && !follow_command && sample.owner != OWNER_IDLE) {
+#pragma unroll
+		for (int level = 1; level <= ANCESTORS; level++)
+			sample.ancestors[level - 1] = bpf_get_current_ancestor_cgroup_id(level);
+	}
 	bpf_ringbuf_output(&samples, &sample, sizeof(sample), BPF_RB_NO_WAKEUP);
 	// From Linux 6.10, only such a tick counts towards the limit of its clock.
 	return 1;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // Counts syscalls and times them on the CPU. The hottest path that there is.
-#include "state.h"
+#include "closing.h"
 
 const volatile __u8 syscall_classes[SYSCALL_NUMBERS] = {};
 
@@ -10,7 +10,7 @@ int syscall_enter(const __u64 *arguments)
 	struct cpu_state *cpu = this_cpu();
 	__u64 number = arguments[1], call = call_of(number);
 
-	if (!cpu)
+	if (!cpu || has_expired(cpu))
 		return 0;
 	cpu->report.counts[COUNT_SYSCALL]++;
 	// Keeps the compiler from indexing with a copy that the verifier has no bounds for.
@@ -20,6 +20,10 @@ int syscall_enter(const __u64 *arguments)
 	cpu->cursor.resumed_by = 0;
 	cpu->cursor.syscall_class = number < SYSCALL_NUMBERS ? syscall_classes[number] : 0;
 	cpu->cursor.syscall_entered_ns = bpf_ktime_get_ns();
+	if (cpu->cursor.syscall_entered_ns > deadline_ns) {
+		cpu->cursor.expired_deadline_ns = deadline_ns;
+		close_with(cpu, cpu->cursor.opt_ins);
+	}
 	return 0;
 }
 
@@ -28,7 +32,7 @@ int syscall_exit(void)
 {
 	struct cpu_state *cpu = this_cpu();
 
-	if (!cpu)
+	if (!cpu || has_expired(cpu))
 		return 0;
 
 	__u64 entered_ns = cpu->cursor.syscall_entered_ns;

@@ -79,6 +79,7 @@ constants! {
     SAMPLE_AFTER_SYSCALL: u8 = 2;
     SAMPLE_IN_GUEST: u8 = 4;
     CODE_BYTES: usize = 16;
+    ANCESTORS: usize = 4;
     /// Of user code, so many are from the sample's address on: enough to tell a gather.
     USER_CODE_AHEAD: usize = 5;
 }
@@ -109,6 +110,7 @@ records! {
         charged: [u64; COUNTERS],
         running_since_ns: u64,
         syscall_entered_ns: u64,
+        expired_deadline_ns: u64,
         loaded_mm: u64,
         window: u32,
         timing: u32,
@@ -130,5 +132,6 @@ records! {
         call: u8,
         since_target: u16,
         code: [u8; CODE_BYTES],
+        ancestors: [u32; ANCESTORS],
     }
 }

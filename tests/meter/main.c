@@ -21,6 +21,8 @@ int main(int argc, char **argv)
 		meter_redis(positive(argv[2]), positive(argv[3]), positive(argv[4]));
 	else if (argc == 4 && strcmp(argv[1], "scrapes") == 0)
 		meter_scrapes(positive(argv[2]), positive(argv[3]));
+	else if (argc == 5 && strcmp(argv[1], "stall") == 0)
+		meter_stall(positive(argv[2]), positive(argv[3]), positive(argv[4]));
 	else if (argc == 3 && strcmp(argv[1], "process") == 0)
 		meter_process(positive(argv[2]));
 	else if (argc == 2 && strcmp(argv[1], "kernel") == 0)
@@ -32,6 +34,7 @@ int main(int argc, char **argv)
 	else {
 		fputs("usage: meter redis PORT PER_SECOND SECONDS\n"
 		      "       meter scrapes PORT COUNT\n"
+		      "       meter stall PORT CLIENTS SECONDS\n"
 		      "       meter process PID\n"
 		      "       meter kernel\n"
 		      "       meter visit|churn CGROUPS PERIOD_MICROSECONDS\n",

@@ -10,6 +10,8 @@ void meter_redis(int port, int64_t per_second, int64_t seconds);
 
 /* Prints how long each of `count` requests for /metrics took. */
 void meter_scrapes(int port, int64_t count);
+/* So many clients ask, and leave without reading. */
+void meter_stall(int port, int64_t clients, int seconds);
 
 /* Prints the CPU time, memory and descriptors of a process. */
 void meter_process(pid_t pid);

@@ -33,3 +33,10 @@ void meter_scrapes(int port, int64_t count)
 		printf("{\"wall_ns\": %" PRId64 "}\n", monotonic_ns() - start_ns);
 	}
 }
+
+void meter_stall(int port, int64_t clients, int seconds)
+{
+	for (int64_t i = 0; i < clients; i++)
+		must(write(connect_to_loopback(port), request, strlen(request)), "ask for /metrics");
+	sleep(seconds);
+}

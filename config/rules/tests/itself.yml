@@ -76,11 +76,19 @@ tests:
       - { series: 'mitax_overhead_seconds_total{instance="large", probe="windows"}', values: 0+0.96x50 }
       - { series: 'mitax_overhead_seconds_total{instance="large", probe="daemon"}', values: 0+0.12x50 }
       - { series: 'mitax_overhead_seconds_total{instance="large", probe="calibration"}', values: 0 1x49 }
+      - { series: 'mitax_cpus{instance="lopsided"}', values: 64x50 }
+      - { series: 'mitax_overhead_budget_ratio{instance="lopsided"}', values: 0.005x50 }
+      - { series: 'mitax_overhead_seconds_total{instance="lopsided", probe="windows"}', values: 0+1.2x50 }
+      - { series: 'mitax_overhead_budgeted_seconds_total{instance="lopsided"}', values: 0+1.2x50 }
     alert_rule_test:
       - { alertname: MitaxOverBudget, eval_time: 30m, exp_alerts: [] }
       - alertname: MitaxOverBudget
         eval_time: 50m
         exp_alerts:
+          - exp_labels: { severity: warning, instance: lopsided }
+            exp_annotations:
+              summary: mitax on lopsided takes 2% of a CPU, which is over its budget.
+              runbook_url: docs/runbook.md#mitaxoverbudget
           - exp_labels: { severity: warning, instance: small }
             exp_annotations:
               summary: mitax on small takes 1% of a CPU, which is over its budget.

@@ -14,9 +14,11 @@ mod printable;
 pub mod report;
 mod restrictions;
 mod roots;
+mod topology;
 
 pub use error::Error;
 pub use host::read_host;
 pub use printable::printable;
 pub use restrictions::Restrictions;
 pub use roots::Roots;
+pub use topology::{core_kinds, isolated_cpus};

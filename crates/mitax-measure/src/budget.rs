@@ -1,10 +1,14 @@
 //! Sizes the windows and the sampler so that all of mitax fits its share of the busiest CPU.
 
+use std::time::Duration;
+
 use mitax_model::stats::{Ratio, Seconds};
 
 /// Each slot of this many seconds has at most one window, since an attach disturbs every CPU.
 pub const SLOT_SECONDS: Seconds = Seconds(1.0);
 pub const LONGEST_WINDOW_SECONDS: Seconds = Seconds(0.010);
+/// One that is open for so long has lost its daemon to a signal or a CPU limit.
+pub const STALLED_WINDOW: Duration = Duration::from_millis(250);
 const SHORTEST_WINDOW_SECONDS: Seconds = Seconds(0.000_5);
 
 const SAMPLER_SHARE: f64 = 0.25;
@@ -19,6 +23,12 @@ const LEAST_ALLOWANCE: f64 = 0.2;
 const MOST_SAVED_SLOTS: f64 = 10.0;
 /// Older debts are outside the average that the budget is kept over.
 const MOST_OWED_SLOTS: f64 = 300.0;
+
+/// While the mix holds, the default budget buys four windows a minute.
+const CALM_WINDOWS_PER_BUDGETED_SECOND: f64 = 4.0 / (60.0 * 0.005);
+/// Of the sampler's usual rate, on a busy host. A quiet one gets less still.
+const CALM_SAMPLING: f64 = 0.4;
+const LONGEST_SAMPLE_PERIOD_SECONDS: Seconds = Seconds(1.0);
 
 const MOST_SAMPLES_PER_CPU_SECOND: f64 = 1000.0;
 /// Bounds the daemon's work, and the ring's size, on a host with many CPUs.
@@ -55,13 +65,31 @@ impl Budget {
         }
     }
 
-    pub fn sample_period_seconds(&self, sample_seconds: Option<Seconds>, cpus: usize) -> Seconds {
+    pub fn sample_period_seconds(
+        &self,
+        sample_seconds: Option<Seconds>,
+        cpus: usize,
+        is_calm: bool,
+    ) -> Seconds {
         let affordable = sample_seconds.map_or(UNCALIBRATED_SAMPLE_PERIOD_SECONDS, |cost| {
             Seconds(cost.0 / (self.ratio * SAMPLER_SHARE))
         });
-        affordable
-            .max(Seconds(1.0 / MOST_SAMPLES_PER_CPU_SECOND))
-            .max(Seconds(cpus as f64 / MOST_SAMPLES_PER_SECOND))
+        let usual = affordable.max(Seconds(1.0 / MOST_SAMPLES_PER_CPU_SECOND));
+        let wanted = if is_calm {
+            (usual * (CALM_SAMPLING * self.utilisation).recip()).min(LONGEST_SAMPLE_PERIOD_SECONDS)
+        } else {
+            usual
+        };
+        wanted.max(Seconds(cpus as f64 / MOST_SAMPLES_PER_SECOND))
+    }
+
+    pub fn calm_probability(&self) -> f64 {
+        CALM_WINDOWS_PER_BUDGETED_SECOND * self.ratio * SLOT_SECONDS.0
+    }
+
+    /// Never so low that new work goes unseen.
+    pub fn utilisation(&self) -> Ratio {
+        Ratio(self.utilisation)
     }
 
     /// `utilisation` is that of the busiest CPU.
@@ -141,10 +169,18 @@ mod tests {
     fn dearer_samples_and_more_cpus_both_slow_the_sampler() {
         let period = |cost, cpus| {
             Budget::new(Ratio(0.005))
-                .sample_period_seconds(Some(Seconds(cost)), cpus)
+                .sample_period_seconds(Some(Seconds(cost)), cpus, false)
                 .0
         };
         assert!(20e-6 / period(20e-6, 1) <= 0.005 * SAMPLER_SHARE + 1e-12);
         assert!(256.0 / period(1e-6, 256) <= MOST_SAMPLES_PER_SECOND + 1e-6);
+    }
+
+    #[test]
+    fn a_calm_cpu_is_sampled_as_often_beside_63_others_as_alone() {
+        let mut budget = Budget::new(Ratio(0.005));
+        budget.set_utilisation(Ratio(0.02));
+        let period = |cpus| budget.sample_period_seconds(Some(Seconds(5e-6)), cpus, true);
+        assert_eq!(period(64), period(1));
     }
 }

@@ -24,6 +24,12 @@ pub enum Error {
     Wait(#[source] io::Error),
     #[error("cannot calibrate")]
     Calibration(#[source] io::Error),
+    #[error("cannot keep off the excluded CPUs; change excluded_cpus")]
+    ExcludedCpus(#[source] io::Error),
+    #[error(
+        "{cpus} CPUs take {needed} open files, and the hard limit is {most}: raise `ulimit -Hn`"
+    )]
+    TooFewDescriptors { cpus: usize, needed: u64, most: u64 },
     #[error("cannot probe: {0}")]
     Probe(String),
 }

@@ -10,9 +10,12 @@ pub struct Settings {
     pub interval: Duration,
     /// The share of the busiest CPU that all of mitax may take.
     pub budget_ratio: Ratio,
-    pub windows: bool,
+    /// `None` has them unless a CPU is excluded, since they interrupt every CPU.
+    pub windows: Option<bool>,
     pub sampler: bool,
     pub calibration: bool,
+    /// `None` is those that the kernel isolates.
+    pub excluded_cpus: Option<Vec<usize>>,
     /// CPUs that calibration never runs on.
     pub calibration_free_cpus: Vec<usize>,
     /// How many levels of the cgroup tree tell services apart.
@@ -26,9 +29,10 @@ impl Default for Settings {
         Self {
             interval: Duration::from_secs(5),
             budget_ratio: Ratio(0.005),
-            windows: true,
+            windows: None,
             sampler: true,
             calibration: true,
+            excluded_cpus: None,
             calibration_free_cpus: Vec::new(),
             cgroup_depth: 2,
             max_cgroups: 200,

@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use crate::report::{Report, megabytes, note};
 
-/// The budget is an average over five minutes, which is 20 scrape intervals.
-const SCRIPT: &str = ". servers.sh; start_mitax; sleep 30; compare_footprints 20";
+/// Five minutes are 20 scrape intervals. They fall between the calibrations at 20 and 40 minutes.
+const SCRIPT: &str = ". servers.sh; start_mitax; sleep 1300; compare_footprints 20";
 
 #[derive(Deserialize)]
 struct Request {
@@ -22,28 +22,32 @@ pub fn check(guest: Guest, report: &mut Report) -> Result<()> {
 pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
     let idle: Vec<Footprint> = run.series("idle")?;
     let percent = idle[1].cpu_share_since(&idle[0]) * 100.0;
-    report.target(
-        percent < 0.1,
-        "an idle host's daemon takes under 0.1% of a core",
-        format!("{percent:.3}%"),
-    );
     // The sampler's interrupts are charged to no process.
     let growth = run.scrape("after")?.since(&run.scrape("before")?);
     let sampler = growth
         .having("probe", "sampler")
         .sum("mitax_overhead_seconds_total")?;
-    let percent = sampler * 1e9 / (idle[1].clock_ns - idle[0].clock_ns) * 100.0;
-    note("the sampler, as exported", format!("{percent:.3}% more"));
+    let sampler = sampler * 1e9 / (idle[1].clock_ns - idle[0].clock_ns) * 100.0;
+    report.target(
+        percent + sampler <= 0.05,
+        "an idle host gives mitax 0.05% of a core or less",
+        format!("{percent:.3}% for the daemon, and {sampler:.3}% for the sampler as exported"),
+    );
 
     let mitax: Footprint = run.json("mitax.footprint")?;
     let node: Footprint = run.json("node.footprint")?;
     let (ours, theirs) = (megabytes(mitax.resident_kib), megabytes(node.resident_kib));
     report.target(
-        ours <= 15.0 && ours < theirs,
-        "resident memory is 15 MB or less, and less than node_exporter's",
+        ours <= 10.0 && ours < theirs,
+        "resident memory is 10 MB or less, and less than node_exporter's",
         format!("{ours:.1} MB against {theirs:.1}"),
     );
-    note("its peak", format!("{:.1} MB", megabytes(mitax.peak_kib)));
+    let peak = megabytes(mitax.peak_kib);
+    report.target(
+        peak <= 20.0,
+        "its peak is 20 MB or less",
+        format!("{peak:.1} MB"),
+    );
     note("the maps", format!("{:.2} MB", mitax.map_bytes / 1e6));
 
     let (ours, theirs) = (scrape_ms(run, "mitax")?, scrape_ms(run, "node")?);

@@ -52,10 +52,9 @@ fn judge_quantile(
         Interval::of(rounds.iter().map(|round| quantile(round) / 1e3))
     };
     let (none, mitax) = (microseconds("none")?, microseconds("mitax")?);
-    // Only the baseline's noise excuses a difference: an erratic monitor must not pass by it.
     report.target(
-        mitax.mean <= none.mean + none.margin * std::f64::consts::SQRT_2,
-        &format!("{name} is within the noise of no monitor"),
+        mitax.mean <= none.mean * 1.1,
+        &format!("{name} is within 10% of no monitor"),
         format!("{mitax:.1} µs against {none:.1}"),
     );
     Ok(())

@@ -4,7 +4,9 @@ mod cgroups;
 mod cpus;
 pub mod footprint;
 pub mod latency;
+mod online;
 mod peers;
+mod serving;
 mod shares;
 mod slowdown;
 mod soak;
@@ -33,8 +35,12 @@ pub enum Check {
     Shares,
     /// 200 cgroups, 2,000, and 10,000 short-lived ones
     Cgroups,
+    /// 200 services, frequent requests and slow clients
+    Serving,
     /// 64 possible CPUs
     Cpus,
+    /// 1, 16 and 64 CPUs online
+    Online,
     /// 30 guest minutes of changing load
     Soak,
 }
@@ -49,7 +55,9 @@ impl Check {
             Self::Footprint => footprint::check(guest, report),
             Self::Shares => shares::check(shift, report),
             Self::Cgroups => cgroups::check(&guest, report),
+            Self::Serving => serving::check(&guest, report),
             Self::Cpus => cpus::check(&guest, report),
+            Self::Online => online::check(&guest, report),
             Self::Soak => soak::check(&guest, report),
         }
     }

@@ -15,12 +15,23 @@ pub fn check(guest: &Guest, seconds: u32, idle_threads: u32, report: &mut Report
     let (none, mitax) = (operation_ns(&run, "none")?, operation_ns(&run, "mitax")?);
     let percent = mitax.minus(none).over(none).times(100.0);
     report.target(
-        percent.mean <= 0.5,
-        "the loop slows by 0.5% or less",
+        percent.mean <= 0.15,
+        "the loop slows by 0.15% or less",
         format!("{percent:.3}% over {seconds} s"),
     );
 
     let growth = run.scrape("after")?.since(&run.scrape("before")?);
+    let busy_ns = growth.sum("mitax_cpu_busy_seconds_total")? * 1e9;
+    let counted = growth
+        .having("cause", "syscall")
+        .sum("mitax_kernel_entries_total")?;
+    // The scrapes are up to an interval behind the loop, so both are taken for as much busy time.
+    let error = counted * mitax.mean / busy_ns - 1.0;
+    report.target(
+        error.abs() <= 0.05,
+        "its count is within 5%",
+        format!("{:+.1}%", error * 100.0),
+    );
     let to_percent = 100.0 / growth.sum("mitax_cpu_busy_seconds_total")?;
     let exported = growth.sum("mitax_overhead_seconds_total")? * to_percent;
     let error = exported / percent.mean - 1.0;

@@ -1,5 +1,6 @@
 # shellcheck shell=dash
-# One mitax, started once, between two stretches of Redis alone. About three minutes.
+# Redis with no monitor and under a settled mitax, in turn. A stopped mitax would still sample, so
+# it is started anew for every two pairs. About 20 minutes.
 . servers.sh
 export no_proxy=127.0.0.1
 trap 'kill ${redis-} ${mitax-} ${node-} 2>/dev/null || true' EXIT
@@ -7,12 +8,16 @@ trap 'exit 1' INT TERM
 
 start_redis
 redis=$!
-for _ in $(seq 6); do load_redis none 5; done
-launch_mitax
-load_redis start-up 15
-await is_measuring
-for _ in $(seq 12); do load_redis mitax 5; done
-compare_footprints 4
-stop_mitax
-unset mitax node
-for _ in $(seq 6); do load_redis none 5; done
+for start in $(seq 5); do
+	load_redis none 20
+	launch_mitax
+	load_redis start-up 15
+	await is_measuring
+	load_redis settling 115
+	load_redis mitax 20
+	load_redis mitax 20
+	[ "$start" -lt 5 ] || { sleep 30 && compare_footprints 8; }
+	stop_mitax
+	unset mitax node
+	load_redis none 20
+done

@@ -13,9 +13,9 @@ loop none 2 0.25
 
 start_mitax
 footprint started
-# What start-up still owes, and then what the budget saved while idle, are no steady state.
-sleep 60
-loop warm-up 1 5
+# Neither the close watch after start-up, nor that after the loop's own start, is a steady state.
+sleep 90
+loop warm-up 1 42
 
 scrape before
 while sleep 15; do meter scrapes "$MITAX_PORT" 1 >/dev/null; done &

@@ -6,6 +6,7 @@ mod commands;
 mod daemon;
 mod fleet;
 mod probes;
+mod quiet;
 mod services;
 mod shared_boot;
 mod updates;

@@ -17,6 +17,7 @@ use crate::Roots;
 const VISITS_PER_BATCH: usize = 200;
 /// How far walks may run ahead of that, so that a new service on a quiet host is named at once.
 const BURST_VISITS: usize = 5_000;
+const MOST_ADOPTED: usize = 256;
 
 /// Of the v2 hierarchy. `None` on a host with cgroup v1 only.
 pub fn mount(roots: &Roots) -> Option<PathBuf> {
@@ -33,6 +34,8 @@ pub struct Names {
     mount: Option<PathBuf>,
     depth: usize,
     known: HashMap<u64, String>,
+    /// The latest, so that a window can name those that a sample has.
+    adopted: BTreeMap<u64, String>,
     whole_subtrees: BTreeMap<String, PathBuf>,
     /// Ids that a walk did not find. The kernel does not reuse them.
     gone: HashSet<u64>,
@@ -47,6 +50,7 @@ impl Names {
             mount: mount(roots),
             depth,
             known: HashMap::new(),
+            adopted: BTreeMap::new(),
             whole_subtrees: BTreeMap::new(),
             gone: HashSet::new(),
             walked_in_batch: false,
@@ -79,13 +83,29 @@ impl Names {
                 self.gone.insert(id);
             }
         }
-        self.known.get(&id).cloned()
+        (self.known.get(&id).or_else(|| self.adopted.get(&id))).cloned()
+    }
+
+    /// For a cgroup that [`Self::resolve`] cannot name: it takes the service of the nearest of
+    /// `ancestors` that has one. They are listed from the top down.
+    pub fn adopt(&mut self, id: u64, ancestors: &[u64]) -> Option<String> {
+        let name = ancestors
+            .iter()
+            .rev()
+            .find_map(|it| self.known.get(it))?
+            .clone();
+        if self.adopted.len() >= MOST_ADOPTED {
+            self.adopted.pop_first();
+        }
+        self.adopted.insert(id, name.clone());
+        Some(name)
     }
 
     /// The services that still exist. Walks the tree, and forgets every cgroup that has gone.
     pub fn live(&mut self) -> BTreeSet<String> {
         self.known = self.walk();
         self.gone = HashSet::new();
+        self.adopted.clear();
         let mut names: BTreeSet<_> = self.known.values().cloned().collect();
         names.insert(service::ROOT.to_owned());
         names

@@ -150,3 +150,17 @@ fn each_layout_works_or_names_its_limit() {
             .contains("namespace")
     );
 }
+
+#[test]
+fn one_that_has_gone_takes_the_name_of_its_nearest_living_ancestor() {
+    let tree = unified();
+    let [slice, service] = ["a.slice", "a.slice/ci.service"].map(|path| create(&tree, path));
+    let (mut names, job) = (Names::new(&tree.roots, 3), u64::MAX);
+    assert_eq!(next_batch(&mut names, job), None);
+    assert_eq!(names.adopt(job, &[0; 4]), None);
+    assert_eq!(
+        names.adopt(job, &[slice, service, job - 1, 0]).unwrap(),
+        "/a.slice/ci.service"
+    );
+    assert_eq!(next_batch(&mut names, job).unwrap(), "/a.slice/ci.service");
+}

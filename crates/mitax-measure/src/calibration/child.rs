@@ -5,7 +5,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{self, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mitax_model::host::Host;
 use mitax_model::mechanism::Experiment;
@@ -21,6 +21,7 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 pub struct Child {
     preparation: Request,
     running: Option<Running>,
+    deadline: Instant,
     /// Whether a request was lost to a crash or a hang.
     pub has_failed: bool,
 }
@@ -31,15 +32,20 @@ struct Running {
 }
 
 impl Child {
-    pub fn new(host: &Host, cpus: &Cpus) -> Self {
+    pub fn new(host: &Host, cpus: &Cpus, deadline: Instant) -> Self {
         Self {
             preparation: Request::Prepare {
                 mechanisms: host.mitigations.mechanisms.clone(),
                 cpus: cpus.clone(),
             },
             running: None,
+            deadline,
             has_failed: false,
         }
+    }
+
+    pub fn is_late(&self) -> bool {
+        Instant::now() >= self.deadline
     }
 
     pub fn pid(&mut self) -> io::Result<u32> {
@@ -47,19 +53,24 @@ impl Child {
     }
 
     pub fn ask<Answer: DeserializeOwned>(&mut self, request: &Request) -> io::Result<Answer> {
-        let outcome = self.running()?.ask(request);
+        let deadline = self.deadline;
+        let outcome = self.running()?.ask(request, deadline);
         outcome
             .inspect_err(|_| (self.running, self.has_failed) = (None, true))?
             .map_err(io::Error::other)
     }
 
     fn running(&mut self) -> io::Result<&mut Running> {
+        if self.is_late() {
+            self.has_failed = true;
+            return Err(io::ErrorKind::TimedOut.into());
+        }
         let running = if let Some(running) = self.running.take() {
             running
         } else {
             let mut running = Running::start()?;
             running
-                .ask::<()>(&self.preparation)?
+                .ask::<()>(&self.preparation, self.deadline)?
                 .map_err(io::Error::other)?;
             running
         };
@@ -70,7 +81,6 @@ impl Child {
 impl Running {
     fn start() -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
-        ours.set_read_timeout(Some(ANSWER_TIMEOUT))?;
         // This path is still our own binary after an upgrade has replaced the file.
         let process = Command::new("/proc/self/exe")
             .arg0("mitax")
@@ -88,7 +98,11 @@ impl Running {
     fn ask<Answer: DeserializeOwned>(
         &mut self,
         request: &Request,
+        deadline: Instant,
     ) -> io::Result<Result<Answer, String>> {
+        let left = deadline.saturating_duration_since(Instant::now());
+        let timeout = left.clamp(Duration::from_millis(1), ANSWER_TIMEOUT);
+        self.socket.get_ref().set_read_timeout(Some(timeout))?;
         let mut text = serde_json::to_string(request)? + "\n";
         self.socket.get_mut().write_all(text.as_bytes())?;
         text.clear();
@@ -99,7 +113,7 @@ impl Running {
             ))),
             Ok(_) => Ok(serde_json::from_str(&text)?),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err(io::Error::other(
-                format!("the child did not answer in {ANSWER_TIMEOUT:?}"),
+                format!("the child did not answer in {timeout:.0?}"),
             )),
             Err(error) => Err(error),
         }
@@ -122,6 +136,10 @@ pub fn logged<Value>(
     experiment: Experiment,
     outcome: io::Result<Value>,
 ) -> Option<(Experiment, Value)> {
-    let outcome = outcome.inspect_err(|cause| warn!(?experiment, %cause, "cannot measure"));
+    // Once the deadline has passed they all fail, which is said once.
+    if let Some(cause) = (outcome.as_ref().err()).filter(|it| it.kind() != io::ErrorKind::TimedOut)
+    {
+        warn!(?experiment, %cause, "cannot measure");
+    }
     Some((experiment, outcome.ok()?))
 }

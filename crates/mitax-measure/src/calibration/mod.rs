@@ -9,7 +9,9 @@ mod worker;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
+use std::time::{Duration, Instant};
 
+use mitax_host::Roots;
 use mitax_model::counting::{Measurements, Round, TimedBasket};
 use mitax_model::host::Host;
 use mitax_model::mechanism::{Experiment, Landing, Operation};
@@ -51,6 +53,11 @@ const SAMPLED_LOOPS: [(Experiment, Effort, Option<Effort>); 4] = [
 /// A busy machine can spoil what is sampled, and one lost price can be most of the tax.
 const TRIES: usize = 3;
 
+/// With no prices there is nothing to lose by waiting. It is less than systemd gives a start.
+pub const FIRST_DEADLINE: Duration = Duration::from_secs(240);
+/// Measuring pauses meanwhile, and after 30 seconds of that the daemon calls itself unhealthy.
+pub const LATER_DEADLINE: Duration = Duration::from_secs(25);
+
 #[derive(Default)]
 pub struct Calibrated {
     pub measurements: Measurements,
@@ -58,11 +65,60 @@ pub struct Calibrated {
     pub null_syscalls: Vec<Seconds>,
     /// False if the child crashed or hung, so that another try may measure more.
     pub is_complete: bool,
+    pub ran_out_of_time: bool,
 }
 
 /// The sampler must not be running.
-pub fn run(host: &Host, instruments: &mut Instruments) -> io::Result<Calibrated> {
-    let mut child = SampledChild::new(host, instruments);
+pub fn run(
+    roots: &Roots,
+    host: &Host,
+    instruments: &mut Instruments,
+    allowed: Duration,
+) -> io::Result<Calibrated> {
+    let deadline = Instant::now() + allowed;
+    let mut kinds = instruments.cpus.by_kind(roots);
+    let (core, cpus) = kinds.remove(0);
+    let mut child = SampledChild::new(Child::new(host, &cpus, deadline), instruments);
+    let mut measured = Measurements {
+        core,
+        ..for_prices(host, &mut child)?
+    };
+    let null_syscalls = child
+        .process
+        .ask(&Request::NullSyscalls)
+        .unwrap_or_default();
+    // Each window scales these by the speed of its own CPU.
+    if child.instruments.is_up(Probe::ContextSwitch) && !child.process.is_late() {
+        let has_thunks = !Thunks::of(host).replays().is_empty();
+        probe_costs::measure(&mut child, has_thunks, &mut measured);
+    }
+    let mut has_failed = child.process.has_failed;
+    drop(child);
+    for (core, cpus) in kinds {
+        let mut child = SampledChild::new(Child::new(host, &cpus, deadline), instruments);
+        let there = for_prices(host, &mut child)
+            .inspect_err(|cause| warn!(?core, %cause, "cannot calibrate this kind of core"))
+            .unwrap_or_default();
+        has_failed |= child.process.has_failed;
+        measured.other_cores.push(Measurements { core, ..there });
+    }
+    let ran_out_of_time = Instant::now() >= deadline;
+    if ran_out_of_time {
+        warn!(
+            ?allowed,
+            "calibration ran out of time: does mitax have a CPU limit?"
+        );
+    }
+    Ok(Calibrated {
+        ran_out_of_time,
+        measurements: measured,
+        null_syscalls,
+        is_complete: !has_failed && !ran_out_of_time,
+    })
+}
+
+/// All that one kind of core's prices rest on.
+fn for_prices(host: &Host, child: &mut SampledChild) -> io::Result<Measurements> {
     // First, so that the child is in the same state on every boot.
     let mut measured = with_basket(&mut child.process)?;
     let mut needed = BTreeSet::from(ALWAYS);
@@ -76,27 +132,17 @@ pub fn run(host: &Host, instruments: &mut Instruments) -> io::Result<Calibrated>
         let outcome = child.process.ask(&Request::Time(experiment, Effort::Full));
         measured.timings.extend(logged(experiment, outcome));
     }
-    let null_syscalls = child
-        .process
-        .ask(&Request::NullSyscalls)
-        .unwrap_or_default();
-
     if child.instruments.is_up(Probe::Sampler) {
-        measure_samples(&mut child, &thunks, &mut measured);
+        measure_samples(child, &thunks, &mut measured);
     }
-    if child.instruments.is_up(Probe::ContextSwitch) {
-        probe_costs::measure(&mut child, !thunks.is_empty(), &mut measured);
-    }
-    Ok(Calibrated {
-        measurements: measured,
-        null_syscalls,
-        is_complete: !child.process.has_failed,
-    })
+    Ok(measured)
 }
 
 /// The basket alone, which needs no probes.
-pub fn time_basket(host: &Host, cpus: &Cpus) -> io::Result<Option<TimedBasket>> {
-    Ok(with_basket(&mut Child::new(host, cpus))?.timed_basket())
+pub fn time_basket(roots: &Roots, host: &Host, cpus: &Cpus) -> io::Result<Option<TimedBasket>> {
+    let (_, first_kind) = cpus.by_kind(roots).remove(0);
+    let mut child = Child::new(host, &first_kind, Instant::now() + LATER_DEADLINE);
+    Ok(with_basket(&mut child)?.timed_basket())
 }
 
 fn with_basket(child: &mut Child) -> io::Result<Measurements> {

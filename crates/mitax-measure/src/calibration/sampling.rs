@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use mitax_ebpf::Sample;
 use mitax_model::counting::{Breakdown, Region};
-use mitax_model::host::Host;
 use mitax_model::mechanism::Experiment;
 use mitax_model::stats::{Estimate, Ratio, Seconds, median};
 use serde::de::DeserializeOwned;
@@ -39,9 +38,9 @@ pub struct SampledChild<'a> {
 }
 
 impl<'a> SampledChild<'a> {
-    pub fn new(host: &Host, instruments: &'a mut Instruments) -> Self {
+    pub fn new(process: Child, instruments: &'a mut Instruments) -> Self {
         Self {
-            process: Child::new(host, &instruments.cpus),
+            process,
             instruments,
             period_seconds: GAP_PERIOD_SECONDS,
         }

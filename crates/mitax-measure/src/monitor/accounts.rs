@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use mitax_model::counting::{ProbeCosts, Usage};
+use mitax_model::mechanism::Event;
 use mitax_model::pricing::Profile;
 use mitax_model::stats::{Histogram, Ratio, Seconds};
 use mitax_model::tax::Ledger;
@@ -11,12 +12,14 @@ use mitax_model::tax::snapshot::OVERFLOW_SERVICE;
 use crate::Error;
 use crate::session::{Discrepancy, Session, Work};
 use crate::sources::counters::{Interval, Reading};
-use crate::sources::probes::Window;
+use crate::sources::probes::{EXPOSURES, Window};
 use crate::sources::used::Used;
 
 /// Enough windows for their spread to mean something, and few enough to follow a change of load.
 const BLOCK_WINDOWS: usize = 30;
 const LONGEST_BLOCK_SECONDS: Seconds = Seconds(120.0);
+/// Of the busy time.
+const NEGLIGIBLE_SHARE: f64 = 0.01;
 
 pub struct Posted {
     /// Of the busiest CPU.
@@ -28,6 +31,9 @@ pub struct Posted {
 pub struct Accounts {
     pub ledger: Ledger,
     pub busy_seconds: Seconds,
+    pub unseen_seconds: Seconds,
+    /// Whether the last block had notable work that opted in. Only windows can tell whose it is.
+    pub has_opt_ins: bool,
     block_start: Reading,
     last: Reading,
     usage: Usage,
@@ -39,6 +45,8 @@ impl Accounts {
         Self {
             ledger: Ledger::default(),
             busy_seconds: Seconds::ZERO,
+            unseen_seconds: Seconds::ZERO,
+            has_opt_ins: false,
             block_start: reading.clone(),
             last: reading,
             usage: Usage::default(),
@@ -46,6 +54,11 @@ impl Accounts {
         }
     }
 
+    pub fn excluded_cpus(&self) -> usize {
+        self.last.excluded.cpus.len()
+    }
+
+    /// Those that are watched.
     pub fn cpus(&self) -> usize {
         self.last.counters.cpus.len()
     }
@@ -54,11 +67,15 @@ impl Accounts {
     pub fn post(
         &mut self,
         session: &Session,
-        owners: BTreeMap<String, Seconds>,
+        mut owners: BTreeMap<String, Seconds>,
         profile: &Profile,
     ) -> Result<Posted, Error> {
         let now = session.read_counters()?;
         let (block, interval) = (now.since(&self.block_start), now.since(&self.last));
+        // A cgroup's account does not say on which CPUs it ran.
+        if block.unseen_seconds > block.total(|cpu| cpu.busy_seconds) * NEGLIGIBLE_SHARE {
+            owners.clear();
+        }
         let work = Work {
             used: Some(Used::by_host(&block)),
             owners,
@@ -72,6 +89,7 @@ impl Accounts {
         let busy_seconds = (interval.total(|cpu| cpu.busy_seconds) + correction).max(Seconds::ZERO);
         (self.ledger).post(&self.usage, &interval.guest_events(), busy_seconds, profile);
         self.busy_seconds += busy_seconds;
+        self.unseen_seconds += interval.unseen_seconds;
 
         let busy = interval.counters.cpus.values().map(|cpu| cpu.busy_seconds);
         let posted = Posted {
@@ -104,9 +122,12 @@ impl Accounts {
         }
     }
 
+    pub fn block_seconds(&self) -> Seconds {
+        self.last.time - self.block_start.time
+    }
+
     pub fn block_is_full(&self, session: &Session) -> bool {
-        session.windows() >= BLOCK_WINDOWS
-            || self.last.time - self.block_start.time >= LONGEST_BLOCK_SECONDS
+        session.windows() >= BLOCK_WINDOWS || self.block_seconds() >= LONGEST_BLOCK_SECONDS
     }
 
     /// Leaves the time since the last posting out of the busy time and the tax alike.
@@ -115,6 +136,9 @@ impl Accounts {
     }
 
     pub fn close_block(&mut self, live_services: &BTreeSet<String>) {
+        let seconds = |event: Event| event.value_in(&self.usage.total);
+        self.has_opt_ins = (EXPOSURES.into_iter())
+            .any(|it| seconds(it) > NEGLIGIBLE_SHARE * seconds(Event::CpuSecond));
         self.ledger.close_block(&std::mem::take(&mut self.usage));
         self.ledger.expire(live_services);
         self.block_start = self.last.clone();

@@ -6,11 +6,13 @@ mod presence;
 mod prices;
 mod service_time;
 mod services;
+mod vigilance;
 
+use std::collections::BTreeSet;
 use std::os::unix::net::UnixDatagram;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 
-use mitax_host::{Roots, read_host};
+use mitax_host::{Roots, isolated_cpus, read_host};
 use mitax_model::host::Host;
 use mitax_model::pricing::{Fit, Profile};
 use mitax_model::stats::Seconds;
@@ -22,17 +24,27 @@ use self::overhead::OverheadMeter;
 use self::prices::Prices;
 pub use self::prices::SETTLING_SECONDS;
 use self::services::Services;
-use crate::budget::{Budget, SLOT_SECONDS};
+use self::vigilance::Vigilance;
+use crate::budget::{Budget, SLOT_SECONDS, STALLED_WINDOW};
 use crate::error::with_causes;
 use crate::session::{Session, read_host_for};
 use crate::sources::clocks::{duration, monotonic_seconds};
 use crate::sources::cpus::Cpus;
 use crate::sources::probes::Wanted;
-use crate::sources::process::{raise_descriptor_limit, return_freed_memory};
+use crate::sources::process::{DescriptorLimit, allow_huge_pages, return_freed_memory};
 use crate::{Error, Settings};
 
 /// So that the first figures do not wait on chance. Start-up has an allowance of its own.
 const FIRST_WINDOWS: usize = 4;
+/// However calm the host, each block has so many windows of each service that takes that share.
+const LEAST_WINDOWS: usize = 3;
+/// One that works in rare bursts, or has gone, may never be met.
+const MOST_TRIES: usize = 8;
+const NOTABLE_SHARE_OF_A_CPU: f64 = 0.02;
+/// Over less, one stray sample would make a service notable.
+const LEAST_BLOCK_SECONDS: Seconds = Seconds(30.0);
+/// Reading the mode is the dearest part of a calm interval.
+const CALM_HOST_READING_SECONDS: Seconds = Seconds(15.0);
 /// In a row. The next interval takes in the time of one that failed.
 const MOST_FAILED_INTERVALS: usize = 5;
 
@@ -46,7 +58,9 @@ pub struct Monitor {
     accounts: Accounts,
     budget: Budget,
     overhead: OverheadMeter,
+    vigilance: Vigilance,
     owed_windows: usize,
+    host_read_at: Seconds,
     wishes: Wishes,
     _presence: Option<UnixDatagram>,
 }
@@ -79,15 +93,22 @@ impl Monitor {
     ) -> Result<Self, Error> {
         let overhead = OverheadMeter::starting_now();
         let host = read_host_for(&roots, reference.as_ref())?;
-        raise_descriptor_limit();
+        DescriptorLimit::read().raise();
+        allow_huge_pages(false);
+        let cpus = Cpus {
+            excluded: (settings.excluded_cpus.clone())
+                .map_or_else(|| isolated_cpus(&roots), BTreeSet::from_iter),
+            calibration_free: settings.calibration_free_cpus.clone(),
+        };
+        cpus.keep_off_excluded().map_err(Error::ExcludedCpus)?;
         let wanted = Wanted {
-            windows: settings.windows,
+            windows: settings.windows.unwrap_or(cpus.excluded.is_empty()),
             sampler: settings.sampler,
             ..Wanted::ALL
         };
-        let cpus = Cpus {
-            calibration_free: settings.calibration_free_cpus.clone(),
-        };
+        if !cpus.excluded.is_empty() {
+            info!(cpus = ?cpus.excluded, windows = wanted.windows, "leaving these CPUs alone");
+        }
         let prices = Prices::new(&host, reference, profile)?;
         let session = Session::new(&roots, &host, wanted, cpus);
         let mut monitor = Self {
@@ -97,7 +118,9 @@ impl Monitor {
             session,
             budget: Budget::new(settings.budget_ratio),
             overhead,
+            vigilance: Vigilance::default(),
             owed_windows: 0,
+            host_read_at: monotonic_seconds(),
             wishes: Wishes::default(),
             _presence: wanted.probes().next().and_then(|_| presence::announce()),
             wanted,
@@ -145,7 +168,7 @@ impl Monitor {
             .map(|probe| health(probe, self.session.is_up(probe)));
         let calibration = (self.settings.calibration)
             .then(|| health(Probe::Calibration, self.prices.is_calibrated));
-        let ledger = &self.accounts.ledger;
+        let (ledger, excluded) = (&self.accounts.ledger, self.accounts.excluded_cpus());
 
         Snapshot {
             host: profile.host.clone(),
@@ -154,7 +177,8 @@ impl Monitor {
             reference_fit: self.prices.reference_fit(),
             as_reference: (profile.fit(&profile.host) == Fit::Exact).then(|| profile.clone()),
             busy_seconds: Some(self.accounts.busy_seconds),
-            cpus: Some(self.accounts.cpus()),
+            unseen_seconds: (excluded > 0).then_some(self.accounts.unseen_seconds),
+            cpus: Some(self.accounts.cpus() + excluded),
             totals: ledger.totals_under(&profile.host.mitigations.mode),
             services: (ledger.services.iter())
                 .filter(|_| self.settings.max_cgroups > 0)
@@ -162,6 +186,7 @@ impl Monitor {
                 .collect(),
             probes: probes.chain(calibration).collect(),
             overhead_seconds: self.overhead.totals(self.wanted, self.session.costs()),
+            busiest_overhead_seconds: Some(self.overhead.budgeted),
             budget_ratio: self.settings.budget_ratio,
         }
     }
@@ -174,15 +199,20 @@ impl Monitor {
         } else {
             plan.probability.0
         };
+        let chance = if self.owed_windows == 0 && self.can_do_with_rare_windows() {
+            probability.min(self.budget.calm_probability())
+        } else {
+            probability
+        };
         self.services.begin_batch();
-        if self.settings.windows && fastrand::f64() < probability {
+        if self.wanted.windows && fastrand::f64() < chance {
             self.owed_windows = self.owed_windows.saturating_sub(1);
             wait_until(
                 stop,
                 start + (SLOT_SECONDS - plan.seconds) * fastrand::f64(),
             )?;
             self.collect_samples();
-            self.window(plan.seconds, SLOT_SECONDS * probability.recip());
+            self.window(plan.seconds, probability, chance);
         } else {
             self.collect_samples();
         }
@@ -192,22 +222,35 @@ impl Monitor {
         Ok(())
     }
 
-    fn collect_samples(&mut self) {
-        let name = &mut |owner, samples| Some(self.services.name(owner, samples));
-        let cost = self.session.collect_samples(SLOT_SECONDS, name);
-        self.overhead.add_samples(cost);
+    fn can_do_with_rare_windows(&self) -> bool {
+        let least_seconds =
+            self.accounts.block_seconds().max(LEAST_BLOCK_SECONDS) * NOTABLE_SHARE_OF_A_CPU;
+        let has_met_all = self.session.windows() >= MOST_TRIES
+            || (self.session.fewest_windows(least_seconds)).is_none_or(|it| it >= LEAST_WINDOWS);
+        self.vigilance.is_calm && has_met_all && !self.accounts.has_opt_ins
     }
 
-    fn window(&mut self, seconds: Seconds, represented_seconds: Seconds) {
-        if self.session.open_window() {
+    fn collect_samples(&mut self) {
+        let name = &mut |seen| Some(self.services.name(seen));
+        let cost = self.session.collect_samples(SLOT_SECONDS, name);
+        self.overhead.add_samples(cost, self.accounts.cpus());
+    }
+
+    /// A window that calm has made rare stands for a longer time, but says no more of the mix than
+    /// any other. `probability` is the budget's, and `chance` the one that it really had.
+    fn window(&mut self, seconds: Seconds, probability: f64, chance: f64) {
+        if self.session.open_window(STALLED_WINDOW) {
             std::thread::sleep(duration(seconds));
         }
-        let name = &mut |owner, samples| Some(self.services.name(owner, samples));
-        let Some(window) = self.session.close_window(represented_seconds, name) else {
+        let name = &mut |seen| Some(self.services.name(seen));
+        let Some(window) = self
+            .session
+            .close_window(SLOT_SECONDS * probability.recip(), name)
+        else {
             return;
         };
         let (profile, costs) = (&self.prices.profile, self.session.costs());
-        (self.accounts).add_window(&window, represented_seconds, profile, costs);
+        (self.accounts).add_window(&window, SLOT_SECONDS * chance.recip(), profile, costs);
         let cost = self.overhead.add_window(&window, costs);
         self.budget.learn(cost.fixed_seconds, cost.probe_load);
     }
@@ -220,23 +263,29 @@ impl Monitor {
             &self.prices.profile,
         )?;
         self.budget.set_utilisation(posted.utilisation);
-        let host = read_host(&self.roots)?;
-        if host != self.prices.profile.host {
+        let lately = self.session.take_samples();
+        let was_calm = self.vigilance.is_calm;
+        (self.vigilance).review(lately, self.budget.utilisation(), monotonic_seconds());
+        // Without samples, nothing says that the mix holds.
+        self.vigilance.is_calm &= self.session.is_up(Probe::Sampler);
+        let needs_prices = self.settings.calibration && self.prices.is_stale();
+        let needs_basket =
+            self.settings.calibration && self.wishes.more_baskets && self.prices.is_basket_due();
+        let host = self.current_host(needs_prices || needs_basket || posted.cpus_changed)?;
+        if host != self.prices.profile.host && !self.prices.carry_over_to(&host) {
             // The new mode does not wait for its prices.
             self.prices.forget(host.clone());
             publish(self.snapshot());
             self.begin_mode(host)?;
-        } else if self.settings.calibration && self.prices.is_stale() {
+        } else if needs_prices {
             self.calibrate(host)?;
-        } else if self.settings.calibration
-            && self.wishes.more_baskets
-            && self.prices.is_basket_due()
-        {
+        } else if needs_basket {
             self.interrupted_by(Prices::renew_basket)?;
             if self.prices.is_settling() {
                 self.overhead.excuse_spending();
             }
         } else if posted.cpus_changed
+            || was_calm != self.vigilance.is_calm
             || self.session.sampler_missed_a_cpu(&posted.interval)
             || self.accounts.block_is_full(&self.session)
         {
@@ -245,13 +294,26 @@ impl Monitor {
         Ok(())
     }
 
+    fn current_host(&mut self, must_be_fresh: bool) -> Result<Host, Error> {
+        let now = monotonic_seconds();
+        let is_recent = now - self.host_read_at < CALM_HOST_READING_SECONDS;
+        if self.vigilance.is_calm && is_recent && !must_be_fresh {
+            return Ok(self.prices.profile.host.clone());
+        }
+        let host = read_host(&self.roots)?;
+        self.host_read_at = now;
+        Ok(host)
+    }
+
     fn begin_mode(&mut self, host: Host) -> Result<(), Error> {
         info!(
             mode = host.mitigations.mode,
             fingerprint = host.fingerprint,
             "measuring"
         );
+        self.vigilance = Vigilance::default();
         self.calibrate(host)?;
+        self.vigilance = Vigilance::starting_at(monotonic_seconds());
         self.overhead.excuse_spending();
         self.owed_windows = FIRST_WINDOWS;
         Ok(())
@@ -292,9 +354,11 @@ impl Monitor {
         return_freed_memory();
         // A block's first estimate needs a window.
         self.owed_windows = self.owed_windows.max(1);
-        let period = self
-            .budget
-            .sample_period_seconds(self.session.costs().sample_seconds, self.accounts.cpus());
+        let period = self.budget.sample_period_seconds(
+            self.session.costs().sample_seconds,
+            self.accounts.cpus(),
+            self.vigilance.is_calm,
+        );
         // Opened anew, since a CPU loses its perf events when it goes offline.
         self.session.restart_sampler(period);
     }

@@ -31,6 +31,8 @@ pub struct OverheadMeter {
     /// The probes' time on each window's worst CPU.
     worst_probes: Seconds,
     settled: Seconds,
+    /// On the busiest CPU, the sampler included.
+    pub budgeted: Seconds,
     recent_seconds: Seconds,
     recent_windows: Seconds,
     recent_calibration: Seconds,
@@ -44,8 +46,10 @@ impl OverheadMeter {
         }
     }
 
-    pub fn add_samples(&mut self, seconds: Seconds) {
+    /// The sampler ticks alike on each of `cpus`.
+    pub fn add_samples(&mut self, seconds: Seconds, cpus: usize) {
         self.sampler += seconds;
+        self.budgeted += seconds * (cpus.max(1) as f64).recip();
     }
 
     pub fn add_window(&mut self, window: &Window, costs: &ProbeCosts) -> WindowCost {
@@ -94,13 +98,19 @@ impl OverheadMeter {
         self.recent_seconds = (self.recent_seconds + elapsed_seconds) * kept;
         self.recent_windows = self.recent_windows * kept;
         self.recent_calibration = self.recent_calibration * kept;
+        let spent = self.settle();
+        self.budgeted += spent;
+        spent
+    }
+
+    fn settle(&mut self) -> Seconds {
         let spent = process_cpu_seconds() + self.calibration_child + self.worst_probes;
         spent - std::mem::replace(&mut self.settled, spent)
     }
 
     /// Start-up and a change of mode have an allowance of their own.
     pub fn excuse_spending(&mut self) {
-        self.end_slot(Seconds::ZERO);
+        self.settle();
     }
 
     pub fn health(&self, probe: Probe, up: bool) -> ProbeHealth {

@@ -1,5 +1,7 @@
 //! Keeps the profile that prices the events current.
 
+use std::collections::BTreeSet;
+
 use mitax_model::counting::{Measurements, TimedBasket};
 use mitax_model::host::Host;
 use mitax_model::pricing::{Fit, Profile};
@@ -7,7 +9,7 @@ use mitax_model::stats::Seconds;
 use tracing::{info, warn};
 
 use crate::Error;
-use crate::calibration::Calibrated;
+use crate::calibration::{Calibrated, FIRST_DEADLINE, LATER_DEADLINE};
 use crate::session::Session;
 use crate::sources::clocks::monotonic_seconds;
 
@@ -64,6 +66,26 @@ impl Prices {
         self.mode_began_at = monotonic_seconds();
     }
 
+    /// Says whether the same timings price `host`, as when only the first guest has started.
+    pub fn carry_over_to(&mut self, host: &Host) -> bool {
+        let old = &self.profile.host;
+        let experiments = |host: &Host| {
+            host.mitigations
+                .mechanisms
+                .iter()
+                .flat_map(|it| it.experiments())
+                .collect::<BTreeSet<_>>()
+        };
+        let fits = (&old.fingerprint, &old.mitigations.mode)
+            == (&host.fingerprint, &host.mitigations.mode)
+            && experiments(host).is_subset(&experiments(old));
+        if fits {
+            let measurements = std::mem::take(&mut self.profile.measurements);
+            self.profile = Profile::new(host.clone(), measurements, self.reference.as_ref());
+        }
+        fits
+    }
+
     pub fn is_basket_due(&self) -> bool {
         let gap = if self.is_settling() {
             SECONDS_BETWEEN_BASKETS
@@ -103,18 +125,31 @@ impl Prices {
         session: &mut Session,
         may_calibrate: bool,
     ) -> Vec<Seconds> {
-        let calibrated = if may_calibrate {
-            (session.calibrate(&host))
-                .inspect_err(|cause| warn!(probe = "calibration", %cause, "the probe is down"))
-                .unwrap_or_default()
+        let is_first = self.profile.measurements == Measurements::default();
+        let mut calibrated = if may_calibrate {
+            (session.calibrate(
+                &host,
+                if is_first {
+                    FIRST_DEADLINE
+                } else {
+                    LATER_DEADLINE
+                },
+            ))
+            .inspect_err(|cause| warn!(probe = "calibration", %cause, "the probe is down"))
+            .unwrap_or_default()
         } else {
             Calibrated {
                 measurements: self.given_for(&host).unwrap_or_default(),
                 ..Calibrated::default()
             }
         };
-        self.is_calibrated = calibrated.is_complete;
         self.basket = (calibrated.measurements.timed_basket()).or(self.basket.take());
+        if calibrated.ran_out_of_time && self.is_calibrated && !is_first {
+            // Prices hardly change, so the old ones are better than a part of new ones.
+            calibrated = Calibrated::default();
+        } else {
+            self.is_calibrated = calibrated.is_complete;
+        }
         // After a change of mode there is nothing to keep, since it has been forgotten.
         let mut kept = std::mem::take(&mut self.profile.measurements);
         kept.update(calibrated.measurements);
@@ -133,5 +168,30 @@ impl Prices {
             .inspect_err(|cause| warn!(%cause, "the profile no longer fits, so nothing is priced"))
             .ok()?;
         Some(given.measurements.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mitax_model::mechanism::{ActiveMechanism, Mechanism, Policy};
+
+    use super::*;
+
+    #[test]
+    fn a_first_guest_takes_a_calibration_only_if_it_brings_something_to_time() {
+        let with = |name| {
+            let mut host = Host::default();
+            host.mitigations.mechanisms.push(ActiveMechanism {
+                name,
+                policy: Policy::Guests,
+                variant: None,
+            });
+            host
+        };
+        let mut prices = Prices::new(&Host::default(), None, None).unwrap();
+        assert!(!prices.carry_over_to(&with(Mechanism::L1dFlush)));
+        assert!(prices.carry_over_to(&with(Mechanism::SplitHugePages)));
+        assert_eq!(prices.profile.host, with(Mechanism::SplitHugePages));
+        assert!(prices.carry_over_to(&Host::default()));
     }
 }

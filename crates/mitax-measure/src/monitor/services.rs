@@ -11,6 +11,7 @@ use tracing::warn;
 
 use super::service_time::ServiceTime;
 use crate::Settings;
+use crate::session::Sighting;
 use crate::sources::clocks::monotonic_seconds;
 
 /// Long enough for a restart, and for Prometheus to scrape the last of it.
@@ -48,16 +49,16 @@ impl Services {
         self.names.begin_batch();
     }
 
-    pub fn name(&mut self, owner: u64, samples: Count) -> String {
-        let name = match owner {
+    pub fn name(&mut self, seen: Sighting) -> String {
+        let name = match seen.owner {
             _ if self.most == 0 => None,
             OWNER_UNKNOWN => None,
             // Interrupts on an idle CPU are the kernel's own work, like that of its threads.
             OWNER_IDLE => Some("/".to_owned()),
-            id => self.names.resolve(id),
+            id => (self.names.resolve(id)).or_else(|| self.names.adopt(id, &seen.ancestors)),
         };
         if let Some(name) = &name {
-            *self.samples.entry(name.clone()).or_default() += samples;
+            *self.samples.entry(name.clone()).or_default() += seen.samples;
         }
         match name {
             Some(name) if self.admitted.len() < self.most || self.admitted.contains_key(&name) => {
@@ -136,10 +137,13 @@ mod tests {
             },
         );
         let mut round = |quiet_samples, busy_samples| {
-            let names = [
-                services.name(quiet, Count(quiet_samples)),
-                services.name(busy, Count(busy_samples)),
-            ];
+            let names = [(quiet, quiet_samples), (busy, busy_samples)].map(|(owner, samples)| {
+                services.name(Sighting {
+                    owner,
+                    samples: Count(samples),
+                    ..Sighting::default()
+                })
+            });
             services.review();
             names
         };

@@ -30,7 +30,7 @@ use crate::sources::clocks::monotonic_seconds;
 use crate::sources::counters::{Interval, Reading, guest_events};
 use crate::sources::cpus::Cpus;
 use crate::sources::probes::Wanted;
-use crate::sources::process::{keep_perf_events_from_children, raise_descriptor_limit};
+use crate::sources::process::{DescriptorLimit, keep_perf_events_from_children};
 use crate::sources::used::Used;
 
 pub struct Recorder {
@@ -38,6 +38,8 @@ pub struct Recorder {
     exact: bool,
     session: Session,
     profile: Profile,
+    /// What a command must get back, if mitax has raised it.
+    descriptor_limit: Option<DescriptorLimit>,
     /// What the commands so far spent in guests.
     guest_seconds: Seconds,
 }
@@ -53,10 +55,9 @@ impl Recorder {
     ) -> Result<Self, Error> {
         let host = read_host_for(roots, reference)?;
         let follow_command = matches!(scope, Scope::Command);
-        if !follow_command {
-            // A command would inherit the higher limit.
-            raise_descriptor_limit();
-        }
+        let limit = DescriptorLimit::read();
+        let was_raised =
+            limit.make_room_for(Reading::now(roots, &Cpus::default())?.counters.cpus.len())?;
         let wanted = Wanted {
             follow_command,
             ..Wanted::ALL
@@ -78,6 +79,7 @@ impl Recorder {
             exact,
             session,
             profile,
+            descriptor_limit: was_raised.then_some(limit),
             guest_seconds: Seconds::ZERO,
         })
     }
@@ -88,6 +90,9 @@ impl Recorder {
 
     /// For [`Scope::Command`].
     pub fn run(&mut self, command: &mut Command) -> Result<Run, Error> {
+        if let Some(limit) = self.descriptor_limit {
+            limit.restore_for(command);
+        }
         let before = self.session.read_counters()?;
         let children_before = Used::by_children();
         let schedule = self.schedule(&before)?;

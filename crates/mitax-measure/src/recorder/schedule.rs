@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use mitax_model::stats::{Count, Seconds};
+use mitax_model::tax::snapshot::Probe;
 
 use super::scope::{OWNER, Scope};
 use crate::Error;
-use crate::budget::LONGEST_WINDOW_SECONDS;
-use crate::session::Session;
+use crate::budget::{LONGEST_WINDOW_SECONDS, STALLED_WINDOW};
+use crate::session::{Session, Sighting};
 use crate::sources::clocks::{duration, monotonic_seconds};
+use crate::sources::probes::Wanted;
 
 /// A command's start is unlike the rest of it, so it is counted whole and says little of the rest.
 const START_SECONDS: Seconds = Seconds(0.02);
@@ -25,6 +27,9 @@ const SAMPLES_PER_HALVING: Count = Count(25_000.0);
 const MOST_SAMPLES_PER_SECOND: f64 = 50_000.0;
 const COLLECT_SECONDS: Seconds = Seconds(0.1);
 const LONGEST_PERIOD_SECONDS: Seconds = Seconds(0.01);
+/// Beyond these, each CPU puts off the next start of the sampler by so long.
+const FEW_CPUS: usize = 4;
+const ONE_PERIOD_SECONDS_PER_CPU: Seconds = Seconds(0.025);
 /// A tick that comes within a timer's slack fires that timer too. Work that it wakes then starts just
 /// after a tick, and is sampled fairly only if it is over before the next. This is the usual slack.
 const TIMER_SLACK_SECONDS: Seconds = Seconds(50e-6);
@@ -38,11 +43,14 @@ pub struct Schedule<'a> {
     period_seconds: Seconds,
     next_halving: Count,
     slot_seconds: Seconds,
+    /// Each start of the sampler gives it another period, and takes a while on every CPU.
+    seconds_with_one_period: Seconds,
+    next_period_at: Seconds,
 }
 
-fn namer(scope: &mut Scope) -> impl FnMut(u64, Count) -> Option<String> {
+fn namer(scope: &mut Scope) -> impl FnMut(Sighting) -> Option<String> {
     scope.begin_batch();
-    |owner, _samples| scope.includes(owner).then(|| OWNER.to_owned())
+    |seen| scope.includes(seen.owner).then(|| OWNER.to_owned())
 }
 
 impl<'a> Schedule<'a> {
@@ -64,10 +72,18 @@ impl<'a> Schedule<'a> {
             period_seconds: affordable.max(Seconds(cpus as f64 / MOST_SAMPLES_PER_SECOND)),
             next_halving: SAMPLES_PER_HALVING,
             slot_seconds: SHORTEST_SLOT_SECONDS,
+            seconds_with_one_period: ONE_PERIOD_SECONDS_PER_CPU
+                * cpus.saturating_sub(FEW_CPUS) as f64,
+            next_period_at: Seconds::ZERO,
         };
-        if !schedule.open_window() && exact {
-            let cause = "--exact needs the probes, and they are down";
-            return Err(Error::Probe(cause.to_owned()));
+        schedule.open_window();
+        let mut counting = Wanted::ALL
+            .probes()
+            .filter(|&it| it != Probe::Sampler && it != Probe::TlbFlush);
+        if let Some(down) = counting.find(|&it| exact && !schedule.session.is_up(it)) {
+            return Err(Error::Probe(format!(
+                "--exact needs the probes, and {down} is down"
+            )));
         }
         Ok(schedule)
     }
@@ -140,10 +156,17 @@ impl<'a> Schedule<'a> {
         }
     }
 
-    fn open_window(&mut self) -> bool {
-        self.session.restart_sampler(self.period_seconds);
+    fn open_window(&mut self) {
+        if monotonic_seconds() >= self.next_period_at {
+            self.session.restart_sampler(self.period_seconds);
+            self.next_period_at = monotonic_seconds() + self.seconds_with_one_period;
+        }
         self.collect_and_thin_out();
-        self.session.open_window()
+        self.session.open_window(if self.exact {
+            Duration::MAX
+        } else {
+            STALLED_WINDOW
+        });
     }
 
     fn close_window(&mut self, represented_seconds: Seconds) {

@@ -43,11 +43,11 @@ impl<'a> Account<'a> {
             (used.cpu_seconds - (used.own_seconds + sampler_seconds)).max(Seconds::ZERO)
         });
         let mut evidence = Cow::Borrowed(&observer.evidence);
-        // With no samples, the windows share out the host's time.
+        // With no sampler, the windows share out the host's time.
         let timed = work
             .owners
             .iter()
-            .filter(|_| observer.watched_ticks > Count::ZERO);
+            .filter(|_| !observer.evidence.sampled.is_empty());
         let owners: BTreeMap<_, _> = timed
             .map(|(name, &seconds)| (name.clone(), observer.without_sampler(seconds)))
             .collect();
@@ -72,7 +72,8 @@ impl<'a> Account<'a> {
             interrupt_rate: interrupt_rate(interval, busy_seconds, observer.ticks),
         };
         if let Some(used) = work.used.filter(|_| observer.watched_ticks == Count::ZERO) {
-            stand_in_for_sampler(evidence.to_mut(), work.fallback_owner, used);
+            let timed: Seconds = counted.owners.values().copied().sum();
+            stand_in_for_sampler(evidence.to_mut(), work.fallback_owner, used.without(timed));
         }
         Self {
             usage: Usage::of(&evidence, &counted, &observer.costs),

@@ -7,10 +7,12 @@ mod observer;
 mod sampler;
 mod stand_in;
 
+use std::collections::BTreeMap;
 use std::io;
+use std::time::Duration;
 
 use mitax_host::{Roots, read_host};
-use mitax_model::counting::{ProbeCosts, TimedBasket};
+use mitax_model::counting::{ProbeCosts, Samples, TimedBasket};
 use mitax_model::host::Host;
 use mitax_model::mechanism::Event;
 use mitax_model::pricing::Profile;
@@ -19,10 +21,11 @@ use mitax_model::tax::snapshot::Probe;
 
 pub use self::account::{Account, Work};
 pub use self::busy_time::Discrepancy;
+pub use self::observer::Sighting;
 use self::observer::{Namer, Observer};
 use self::sampler::Sampler;
 use crate::Error;
-use crate::calibration::{self, Calibrated};
+use crate::calibration::{self, Calibrated, FIRST_DEADLINE};
 use crate::sources::counters::{Interval, Reading};
 use crate::sources::cpus::Cpus;
 use crate::sources::instruments::Instruments;
@@ -55,19 +58,21 @@ impl Session {
     }
 
     /// Calibration needs the probes to itself, so collect the last samples first.
-    pub fn calibrate(&mut self, host: &Host) -> io::Result<Calibrated> {
+    pub fn calibrate(&mut self, host: &Host, allowed: Duration) -> io::Result<Calibrated> {
         self.detach();
-        calibration::run(host, &mut self.instruments)
+        calibration::run(&self.roots, host, &mut self.instruments, allowed)
     }
 
     /// Collect the last samples first, as for a whole calibration.
     pub fn time_basket(&mut self, host: &Host) -> io::Result<Option<TimedBasket>> {
         self.detach();
-        calibration::time_basket(host, &self.instruments.cpus)
+        calibration::time_basket(&self.roots, host, &self.instruments.cpus)
     }
 
     pub fn profile(&mut self, host: Host, reference: Option<&Profile>) -> Result<Profile, Error> {
-        let calibrated = self.calibrate(&host).map_err(Error::Calibration)?;
+        let calibrated = self
+            .calibrate(&host, FIRST_DEADLINE)
+            .map_err(Error::Calibration)?;
         Ok(Profile::new(host, calibrated.measurements, reference))
     }
 
@@ -123,8 +128,8 @@ impl Session {
     }
 
     /// False if no window can be had, because the probes are off or down.
-    pub fn open_window(&mut self) -> bool {
-        self.window = self.instruments.open_window();
+    pub fn open_window(&mut self, longest: Duration) -> bool {
+        self.window = self.instruments.open_window(longest);
         self.window.is_some()
     }
 
@@ -134,6 +139,18 @@ impl Session {
         self.observer.evidence.probed = self.instruments.probes.as_ref()?.counted_events();
         self.observer.add_window(&window, represented_seconds, name);
         Some(window)
+    }
+
+    /// Each owner's since the last call.
+    pub fn take_samples(&mut self) -> BTreeMap<String, Samples> {
+        std::mem::take(&mut self.observer.lately)
+    }
+
+    /// The fewest windows of this block or run that have met an owner with so much sampled time.
+    pub fn fewest_windows(&self, least_seconds: Seconds) -> Option<usize> {
+        let owners = self.observer.evidence.owners.values();
+        let busy = owners.filter(|owner| owner.outside_windows.seconds() >= least_seconds);
+        busy.map(|owner| owner.windows.len()).min()
     }
 
     /// The sampler's, in this block or run.
@@ -157,7 +174,7 @@ impl Session {
     }
 
     pub fn read_counters(&self) -> Result<Reading, Error> {
-        Reading::now(&self.roots)
+        Reading::now(&self.roots, &self.instruments.cpus)
     }
 
     /// Of this block or run so far, which is what `interval` must span.
@@ -177,7 +194,7 @@ pub fn read_host_for(roots: &Roots, reference: Option<&Profile>) -> Result<Host,
     Ok(host)
 }
 
-/// Calibrates once, on any CPU.
+/// Calibrates once, with no CPU excluded.
 pub fn calibrate(roots: &Roots, reference: Option<&Profile>) -> Result<Profile, Error> {
     let host = read_host_for(roots, reference)?;
     Session::new(roots, &host, Wanted::ALL, Cpus::default()).profile(host, reference)

@@ -1,26 +1,37 @@
 //! Files samples and windows under their owners, with mitax's own share of the time taken out.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use enum_map::{Enum, EnumMap};
-use mitax_ebpf::{OWNER_IDLE, OWNER_MITAX, SAMPLE_IN_WINDOW};
+use mitax_ebpf::{ANCESTORS, OWNER_IDLE, OWNER_MITAX, SAMPLE_IN_WINDOW};
 use mitax_model::counting::{Evidence, ProbeCosts, Samples, WindowCounts};
 use mitax_model::mechanism::{Call, Event};
 use mitax_model::stats::{Count, Seconds, median};
 use mitax_model::tax::snapshot::Probe;
 use tracing::warn;
 
+use crate::budget::STALLED_WINDOW;
 use crate::sources::clocks::{monotonic_seconds, seconds};
 use crate::sources::instruments::Instruments;
 use crate::sources::probes::{EXPOSURES, Window};
 use crate::sources::symbols;
 
-/// Gives an owner's name, or `None` for one that is not being watched. It is also told how many
-/// samples the owner had.
-pub type Namer<'a> = &'a mut dyn FnMut(u64, Count) -> Option<String>;
+/// Gives an owner's name, or `None` for one that is not being watched.
+pub type Namer<'a> = &'a mut dyn FnMut(Sighting) -> Option<String>;
+
+#[derive(Clone, Copy, Default)]
+pub struct Sighting {
+    pub owner: u64,
+    /// Of its cgroup, from the top down. Only samples have them, and only from Linux 5.15.
+    pub ancestors: [u64; ANCESTORS],
+    pub samples: Count,
+}
 
 /// Samples this close before a window, as a share of its slot, say what kind of work it met.
 const NEARBY_SHARE: f64 = 0.1;
+
+/// Such a window closed early on only the CPUs that made syscalls, so its rates are a last resort.
+const STALLED_WEIGHT: f64 = 1e-3;
 
 /// Ticks that come between reading the ring and reading their count are not lost.
 const RACING_TICKS: u64 = 500;
@@ -40,6 +51,8 @@ pub struct Observer {
     pub watched_ticks: Count,
     /// What the probes took from the watched owners, inside windows.
     pub probe_seconds: Seconds,
+    /// Each owner's since they were last taken, whatever the block.
+    pub lately: BTreeMap<String, Samples>,
     /// The share of a busy CPU that the sampler takes at present.
     sampler_share: f64,
     /// On the watched owners' CPUs, in the last window that met any.
@@ -96,7 +109,7 @@ impl Observer {
         let nearby_since = monotonic_seconds() - slot_seconds * NEARBY_SHARE;
         self.recent.retain(|sample| sample.time >= nearby_since);
 
-        let mut batches = HashMap::<(u64, bool), Samples>::new();
+        let mut batches = HashMap::<(u64, [u32; ANCESTORS], bool), Samples>::new();
         for sample in ticks
             .samples
             .iter()
@@ -107,11 +120,10 @@ impl Observer {
             let in_window = sample.flags & SAMPLE_IN_WINDOW != 0;
             self.sampler_share = (self.sample_seconds() / period).min(0.5);
             let worked = period * (1.0 - self.sampler_share) * stands_for;
-            (batches.entry((sample.owner, in_window)).or_default()).record_in(
-                region,
-                Call::from_usize(sample.call.into()),
-                worked,
-            );
+            (batches
+                .entry((sample.owner, sample.ancestors, in_window))
+                .or_default())
+            .record_in(region, Call::from_usize(sample.call.into()), worked);
             if time >= nearby_since && !in_window {
                 self.recent.push_back(RecentSample {
                     time,
@@ -120,8 +132,12 @@ impl Observer {
                 });
             }
         }
-        for ((id, in_window), samples) in batches {
-            let Some(name) = name(id, samples.count()) else {
+        for ((id, ancestors, in_window), samples) in batches {
+            let Some(name) = name(Sighting {
+                owner: id,
+                ancestors: ancestors.map(|low_half| id >> 32 << 32 | u64::from(low_half)),
+                samples: samples.count(),
+            }) else {
                 continue;
             };
             let owner = self.evidence.owner(&name);
@@ -133,6 +149,8 @@ impl Observer {
             *filed = *filed + samples;
             if id != OWNER_IDLE {
                 self.watched_ticks += samples.count() * stands_for;
+                let lately = self.lately.entry(name).or_default();
+                *lately = *lately + samples;
             }
         }
     }
@@ -146,6 +164,7 @@ impl Observer {
             *in_kernel += Count(sample.in_kernel.into());
         }
         let longest = window.open_seconds();
+        let has_stalled = longest >= Seconds::from(STALLED_WINDOW);
         let mut by_owner = HashMap::<String, WindowCounts>::new();
         let mut speed_checks = Vec::new();
         for cpu in &window.cpus {
@@ -153,7 +172,10 @@ impl Observer {
                 EnumMap::from_fn(|event| cpu.tallies.iter().map(|(_, counts)| counts[event]).sum());
             let others = |(id, _): &&(u64, _)| ![OWNER_IDLE, OWNER_MITAX].contains(id);
             for (id, counts) in cpu.tallies.iter().filter(others) {
-                let Some(name) = name(*id, Count::ZERO) else {
+                let Some(name) = name(Sighting {
+                    owner: *id,
+                    ..Sighting::default()
+                }) else {
                     continue;
                 };
                 let outside = &mut self.evidence.owner(&name).probed_outside;
@@ -179,7 +201,8 @@ impl Observer {
         self.speed_check_seconds = speed_check.or(self.speed_check_seconds);
         // One set of counts for all of an owner's CPUs: what they see at one moment is not independent.
         for (name, mut seen) in by_owner {
-            seen.weight = represented_seconds / longest;
+            seen.weight =
+                represented_seconds / longest * if has_stalled { STALLED_WEIGHT } else { 1.0 };
             seen.cpu_seconds = Seconds(seen.counts[Event::CpuSecond]);
             if seen.cpu_seconds > Seconds::ZERO {
                 let probes = Seconds(self.costs.within(&seen.probe_load, seen.cpu_seconds).value);

@@ -4,15 +4,18 @@ use mitax_host::Roots;
 use mitax_host::counters::{self, Counters, CpuTime};
 use mitax_host::kvm::{self, KvmCounters};
 use mitax_model::mechanism::{Event, Events};
-use mitax_model::stats::{Estimate, Seconds};
+use mitax_model::stats::{Estimate, Ratio, Seconds};
 
 use super::clocks::{monotonic_seconds, process_cpu_seconds};
+use super::cpus::Cpus;
 use crate::Error;
 
 #[derive(Clone)]
 pub struct Reading {
     pub time: Seconds,
+    /// With only the watched CPUs.
     pub counters: Counters,
+    pub excluded: Counters,
     own_seconds: Seconds,
     kvm: Option<KvmCounters>,
 }
@@ -23,22 +26,32 @@ pub struct Interval {
     /// The CPU time of mitax's own process.
     pub own_seconds: Seconds,
     pub counters: Counters,
+    /// The busy time of the excluded CPUs.
+    pub unseen_seconds: Seconds,
+    pub unseen_guest_seconds: Seconds,
     pub kvm: Option<KvmCounters>,
 }
 
 impl Reading {
-    pub fn now(roots: &Roots) -> Result<Self, Error> {
+    pub fn now(roots: &Roots, cpus: &Cpus) -> Result<Self, Error> {
+        let (mut counters, mut excluded) = (counters::read(roots)?, Counters::default());
+        (excluded.cpus, counters.cpus) =
+            (counters.cpus.into_iter()).partition(|(cpu, _)| cpus.excluded.contains(cpu));
         Ok(Self {
             time: monotonic_seconds(),
             own_seconds: process_cpu_seconds(),
-            counters: counters::read(roots)?,
+            counters,
+            excluded,
             kvm: kvm::read(roots),
         })
     }
 
     pub fn since(&self, earlier: &Self) -> Interval {
         let kvm = self.kvm.as_ref().zip(earlier.kvm.as_ref());
+        let unseen = self.excluded.since(&earlier.excluded).cpus;
         Interval {
+            unseen_seconds: Seconds(unseen.values().map(|cpu| cpu.busy_seconds).sum()),
+            unseen_guest_seconds: Seconds(unseen.values().map(|cpu| cpu.guest_seconds).sum()),
             wall_seconds: self.time - earlier.time,
             own_seconds: self.own_seconds - earlier.own_seconds,
             counters: self.counters.since(&earlier.counters),
@@ -58,7 +71,16 @@ impl Interval {
     }
 
     pub fn guest_events(&self) -> Events {
-        guest_events(self.kvm.as_ref(), self.total(|cpu| cpu.guest_seconds))
+        let watched = self.total(|cpu| cpu.guest_seconds);
+        let mut events = guest_events(self.kvm.as_ref(), watched);
+        // KVM does not say on which CPUs its guests exited.
+        if self.unseen_guest_seconds > Seconds::ZERO {
+            let share = watched / (watched + self.unseen_guest_seconds);
+            for (_, count) in events.iter_mut().filter(|(it, _)| it.is_occurrence()) {
+                *count = *count * Estimate::<Ratio>::new(0.0, share, share.ceil());
+            }
+        }
+        events
     }
 }
 
@@ -79,6 +101,21 @@ pub fn guest_events(kvm: Option<&KvmCounters>, guest_seconds: Seconds) -> Events
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn guests_on_excluded_cpus_are_not_charged_to_the_others() {
+        let mut statistics = KvmCounters::default();
+        statistics.exits = 7;
+        let interval = Interval {
+            unseen_guest_seconds: Seconds(5.0),
+            kvm: Some(statistics),
+            ..Interval::default()
+        };
+        assert_eq!(
+            interval.guest_events()[&Event::VmExit],
+            Estimate::exact(0.0)
+        );
+    }
 
     #[test]
     fn exits_are_unknown_only_when_a_guest_ran_unseen() {

@@ -1,23 +1,76 @@
 //! Decides which CPUs are sampled, get windows, and may be calibrated on.
 
+use std::collections::BTreeSet;
 use std::io;
 
-use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu};
+use mitax_host::{Roots, core_kinds};
+use mitax_model::counting::CoreKind;
+use nix::errno::Errno;
+use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use nix::unistd::Pid;
+use procfs::process::Process;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Cpus {
-    /// Those that calibration never runs on.
+    /// Those that mitax leaves alone.
+    pub excluded: BTreeSet<usize>,
+    /// Others that calibration never runs on.
     pub calibration_free: Vec<usize>,
 }
 
 impl Cpus {
     /// Those that the sampler and the windows run on. Ask each time, since CPUs come and go.
-    #[expect(clippy::unused_self, reason = "no setting spares a CPU from these")]
     pub fn watched(&self) -> io::Result<Vec<u32>> {
-        aya::util::online_cpus()
-            .map_err(|(path, error)| io::Error::other(format!("cannot read {path}: {error}")))
+        let mut online = aya::util::online_cpus()
+            .map_err(|(path, error)| io::Error::other(format!("cannot read {path}: {error}")))?;
+        online.retain(|&cpu| !self.excluded.contains(&(cpu as usize)));
+        Ok(online)
+    }
+
+    /// Moves all of this process's threads, and so their later children, off the excluded CPUs.
+    pub fn keep_off_excluded(&self) -> io::Result<()> {
+        if self.excluded.is_empty() {
+            return Ok(());
+        }
+        let mut allowed = sched_getaffinity(Pid::from_raw(0))?;
+        for &cpu in self.excluded.range(..CpuSet::count()) {
+            allowed.unset(cpu)?;
+        }
+        let threads = Process::myself().and_then(|own| own.tasks());
+        for thread in threads.map_err(io::Error::other)?.flatten() {
+            match sched_setaffinity(Pid::from_raw(thread.tid), &allowed) {
+                Ok(()) | Err(Errno::ESRCH) => {}
+                Err(Errno::EINVAL) => {
+                    return Err(io::Error::other("mitax may run on no other CPU"));
+                }
+                Err(errno) => return Err(errno.into()),
+            }
+        }
+        Ok(())
+    }
+
+    /// Each kind of core, with the choice of CPUs that keeps calibration on it. The first is the same
+    /// on every boot, so that their baskets compare, and it can be calibrated if any can.
+    pub fn by_kind(&self, roots: &Roots) -> Vec<(Option<CoreKind>, Self)> {
+        let online = aya::util::online_cpus().unwrap_or_default();
+        let online: Vec<_> = online.into_iter().map(|it| it as usize).collect();
+        let kinds = core_kinds(roots, &online);
+        if kinds.len() < 2 {
+            return vec![(None, self.clone())];
+        }
+        let confined = |(name, cpus): (String, BTreeSet<usize>)| {
+            let mut choice = self.clone();
+            (choice.calibration_free).extend(online.iter().filter(|it| !cpus.contains(it)));
+            let cpus = cpus.difference(&self.excluded).count();
+            (cpus > 0).then_some((Some(CoreKind { name, cpus }), choice))
+        };
+        let mut kinds: Vec<_> = kinds.into_iter().filter_map(confined).collect();
+        if kinds.is_empty() {
+            kinds.push((None, self.clone()));
+        }
+        kinds.sort_by_key(|(_, choice)| choice.for_calibration().is_err());
+        kinds
     }
 
     /// The one that the scheduler chose for the caller, unless that one is to be kept free.
@@ -25,6 +78,7 @@ impl Cpus {
         let allowed = sched_getaffinity(Pid::from_raw(0))?;
         std::iter::once(sched_getcpu()?)
             .chain((0..CpuSet::count()).rev())
+            .filter(|cpu| !self.excluded.contains(cpu))
             .find(|cpu| allowed.is_set(*cpu) == Ok(true) && !self.calibration_free.contains(cpu))
             .ok_or_else(|| io::Error::other("every CPU is to be kept free of calibration"))
     }

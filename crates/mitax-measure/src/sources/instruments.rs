@@ -1,5 +1,7 @@
 //! The probes, the CPUs that they run on, and the symbols that explain their samples.
 
+use std::time::Duration;
+
 use mitax_host::Roots;
 use mitax_model::host::Host;
 use mitax_model::mechanism::Event;
@@ -46,8 +48,8 @@ impl Instruments {
         (self.probes.as_ref()).is_some_and(|probes| probes.is_up(probe))
     }
 
-    pub fn open_window(&mut self) -> Option<OpenWindow> {
-        self.probes.as_mut()?.open_window(&self.cpus)
+    pub fn open_window(&mut self, longest: Duration) -> Option<OpenWindow> {
+        self.probes.as_mut()?.open_window(&self.cpus, longest)
     }
 
     pub fn close_window(&mut self, open: OpenWindow) -> Option<Window> {

@@ -1,12 +1,60 @@
 //! Prepares this process for measuring: its limits, its descriptors and its C library.
 
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use nix::sys::prctl;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use procfs::process::{FDTarget, Process};
 
-/// Each perf event takes a descriptor on every CPU. If this fails, a probe says so later.
-pub fn raise_descriptor_limit() {
-    let _ = getrlimit(Resource::RLIMIT_NOFILE)
-        .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
+use crate::Error;
+
+/// The sampler's perf event and link, and on arm64 those for page faults.
+const DESCRIPTORS_PER_CPU: u64 = if cfg!(target_arch = "x86_64") { 2 } else { 4 };
+/// Programs, maps, links and files.
+const OTHER_DESCRIPTORS: u64 = 64;
+
+/// The limits on open files that mitax was started with.
+#[derive(Clone, Copy)]
+pub struct DescriptorLimit {
+    soft: u64,
+    hard: u64,
+}
+
+impl DescriptorLimit {
+    pub fn read() -> Self {
+        let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).expect("the arguments are valid");
+        Self { soft, hard }
+    }
+
+    /// If this fails, a probe says so later.
+    pub fn raise(self) {
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, self.hard, self.hard);
+    }
+
+    /// Raises it only if it must, and says whether it did.
+    pub fn make_room_for(self, cpus: usize) -> Result<bool, Error> {
+        let needed = OTHER_DESCRIPTORS + DESCRIPTORS_PER_CPU * cpus as u64;
+        if needed > self.hard {
+            return Err(Error::TooFewDescriptors {
+                cpus,
+                needed,
+                most: self.hard,
+            });
+        }
+        let is_too_low = needed > self.soft;
+        if is_too_low {
+            self.raise();
+        }
+        Ok(is_too_low)
+    }
+
+    /// A program may rely on the low one, as those that use `select` do.
+    pub fn restore_for(self, command: &mut Command) {
+        let restore = move || Ok(setrlimit(Resource::RLIMIT_NOFILE, self.soft, self.hard)?);
+        // SAFETY: it makes one syscall, and takes no lock.
+        unsafe { command.pre_exec(restore) };
+    }
 }
 
 /// aya opens perf events without `O_CLOEXEC`, and before Linux 5.15 holds them while attached.
@@ -29,6 +77,12 @@ pub fn return_freed_memory() {
         libc::mallopt(libc::M_TRIM_THRESHOLD, 128 * 1024);
         libc::malloc_trim(0);
     }
+}
+
+/// One huge page would double the daemon's heap, and take back what it has returned. Children inherit this.
+pub fn allow_huge_pages(allowed: bool) {
+    // A filter that forbids it costs only memory.
+    let _ = prctl::set_thp_disable(!allowed);
 }
 
 /// A static glibc would load the host's name-service plug-ins, which are built for another glibc.

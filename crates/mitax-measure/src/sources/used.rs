@@ -53,6 +53,16 @@ impl Used {
         }
     }
 
+    /// Less some CPU time, whose share in user code is taken to be like the rest's.
+    pub fn without(self, seconds: Seconds) -> Self {
+        let left = (1.0 - seconds / self.cpu_seconds.max(Seconds(f64::EPSILON))).max(0.0);
+        Self {
+            cpu_seconds: self.cpu_seconds * left,
+            user_seconds: self.user_seconds * left,
+            ..self
+        }
+    }
+
     pub fn without_own(self) -> Self {
         let cpu_seconds = (self.cpu_seconds - self.own_seconds).max(Seconds::ZERO);
         Self {

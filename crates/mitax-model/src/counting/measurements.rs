@@ -57,6 +57,14 @@ impl TimedBasket {
     }
 }
 
+/// One design of core in a hybrid CPU.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CoreKind {
+    pub name: String,
+    /// How many of the watched CPUs are of it.
+    pub cpus: usize,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Measurements {
     pub basket: Basket,
@@ -65,6 +73,10 @@ pub struct Measurements {
     pub breakdowns: BTreeMap<Experiment, Breakdown>,
     /// Whether calibration inherited a seccomp filter, which is in its syscalls but is not tax.
     pub filtered: bool,
+    /// Where all of the above was measured, if the CPU is hybrid.
+    pub core: Option<CoreKind>,
+    /// The same for each other kind of core. One that could not be calibrated has no timings.
+    pub other_cores: Vec<Self>,
 }
 
 impl Measurements {
@@ -83,14 +95,40 @@ impl Measurements {
         })
     }
 
+    pub(crate) fn on_each_kind(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.other_cores)
+    }
+
+    /// The part that was measured on the same kind of core as `like`.
+    pub(crate) fn on_kind_of(&self, like: &Self) -> Option<&Self> {
+        (self.on_each_kind())
+            .find(|it| it.core_name() == like.core_name() && !it.timings.is_empty())
+    }
+
+    pub(crate) fn core_name(&self) -> Option<&str> {
+        Some(&self.core.as_ref()?.name)
+    }
+
     /// Keeps the old result of an experiment that failed this time.
     pub fn update(&mut self, newer: Self) {
+        // A change of the allowed CPUs has put another kind first.
+        if newer.core.is_some() && newer.core_name() != self.core_name() {
+            *self = Self::default();
+        }
         if !newer.basket.is_empty() {
             self.basket = newer.basket;
         }
         self.timings.extend(newer.timings);
         self.breakdowns.extend(newer.breakdowns);
         self.filtered |= newer.filtered;
+        self.core = newer.core.or(self.core.take());
+        for newer in newer.other_cores {
+            let mut kinds = self.other_cores.iter_mut();
+            match kinds.find(|it| it.core_name() == newer.core_name()) {
+                Some(kept) => kept.update(newer),
+                None => self.other_cores.push(newer),
+            }
+        }
     }
 
     /// The seconds of one operation that are spent in `region`.

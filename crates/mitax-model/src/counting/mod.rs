@@ -14,6 +14,6 @@ mod tests;
 mod usage;
 
 pub use self::evidence::{Counted, Evidence, Owner, Usage, WindowCounts};
-pub use self::measurements::{Basket, Measurements, Round, TimedBasket};
+pub use self::measurements::{Basket, CoreKind, Measurements, Round, TimedBasket};
 pub use self::probe_cost::{ProbeCosts, Probed};
 pub use self::samples::{Breakdown, Region, Samples};

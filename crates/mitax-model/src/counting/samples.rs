@@ -8,6 +8,12 @@ use strum::Display;
 use crate::mechanism::{Call, Event, Thunk};
 use crate::stats::{Count, Estimate, Ratio, Seconds, poisson};
 
+/// Of a mix, as a share of all the samples.
+const LEAST_SHIFT: f64 = 0.1;
+/// The logarithm of a likelihood ratio. Chance gives it about once in ten million times, and a host
+/// tests 30 kinds of work in each of hundreds of services.
+const LEAST_SURPRISE: f64 = 15.0;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Enum)]
 #[strum(serialize_all = "snake_case")]
 pub enum Region {
@@ -150,6 +156,34 @@ impl Samples {
     pub fn time_in_call(&self, call: Call) -> Estimate<Seconds> {
         let (count, seconds) = self.calls[call];
         self.of_known_whole(self.estimate(count, seconds))
+    }
+
+    /// Whether some kind of work has a clearly other share of the two.
+    pub fn has_another_mix_than(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.count().0, other.count().0);
+        let has_moved = |(here, there): (Count, Count)| {
+            let pooled = (here + there).0 / (ours + theirs);
+            let surprise = |count: f64, of: f64| {
+                let part = |seen: f64, expected: f64| {
+                    if seen > 0.0 {
+                        seen * (seen / expected).ln()
+                    } else {
+                        0.0
+                    }
+                };
+                part(count, of * pooled) + part(of - count, of * (1.0 - pooled))
+            };
+            (here.0 / ours - there.0 / theirs).abs() > LEAST_SHIFT
+                && surprise(here.0, ours) + surprise(there.0, theirs) > LEAST_SURPRISE
+        };
+        let regions = self
+            .count
+            .values()
+            .copied()
+            .zip(other.count.values().copied());
+        let calls =
+            (self.calls.values().zip(other.calls.values())).map(|(here, there)| (here.0, there.0));
+        regions.chain(calls).any(has_moved)
     }
 
     /// A part that is nearly all of the samples is surer than its count alone would say.

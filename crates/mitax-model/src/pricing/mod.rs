@@ -2,6 +2,7 @@
 
 mod basket;
 mod calibration;
+mod cores;
 mod kernel_entry;
 mod list;
 mod price;

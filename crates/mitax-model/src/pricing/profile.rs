@@ -2,8 +2,7 @@
 
 use strum::Display;
 
-use super::reference::{Reference, at_speed_of, unmitigated_basket};
-use super::{BasketPrices, PriceList, list};
+use super::{PriceList, cores};
 use crate::counting::Measurements;
 use crate::host::{GUEST_NOTE, Host};
 
@@ -49,19 +48,8 @@ pub enum Fit {
 
 impl Profile {
     pub fn new(host: Host, measurements: Measurements, reference: Option<&Self>) -> Self {
-        let scaled = reference.map(|it| (it, at_speed_of(&measurements, &it.measurements)));
-        let unmitigated = scaled.as_ref().map(|(profile, measured)| Reference {
-            measured,
-            is_same_build: profile.is_build_of(&host),
-        });
-        let mut prices = list::prices(&host, &measurements, unmitigated);
-        // Two series of kernels differ by more than most taxes.
-        let is_near = reference.is_some_and(|it| it.host.kernel_series() == host.kernel_series());
-        if let Some(off) = unmitigated.filter(|_| is_near && !host.is_unmitigated()) {
-            let there = unmitigated_basket(&measurements, off, &prices);
-            prices.basket = BasketPrices::between(&measurements, there);
-        }
-        let mut notes = Vec::new();
+        let prices = cores::prices(&host, &measurements, reference);
+        let mut notes = cores::notes(&measurements, reference);
         if let Some(reference) = reference.filter(|reference| !reference.is_build_of(&host)) {
             notes.push(format!(
                 "The reference is from another kernel build ({:?}), so the bounds are wider.",

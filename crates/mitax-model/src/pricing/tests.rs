@@ -2,13 +2,14 @@ use strum::IntoEnumIterator;
 
 use super::*;
 use crate::counting::Measurements;
-use crate::counting::{Breakdown, Region};
+use crate::counting::{Breakdown, CoreKind, Region, Round};
 use crate::host::Architecture;
 use crate::host::Host;
-use crate::mechanism::{ActiveMechanism, Experiment, Pricing, Thunk};
+use crate::mechanism::{ActiveMechanism, Call, Experiment, Operation, Pricing, Thunk};
 use crate::mechanism::{Event, Mechanism, Policy, Variant};
 use crate::pricing::{Method, UnitCost};
 use crate::stats::{Estimate, Seconds};
+use crate::stored::ProfileFile;
 
 const NANOSECOND: f64 = 1e-9;
 
@@ -266,4 +267,113 @@ fn a_fence_has_no_thunk_to_price() {
     let prices = priced(&host, &measured, None);
     assert_eq!(events(&prices), [Event::KernelSecond]);
     assert_eq!(prices.unit_costs[0].method, Method::Published);
+}
+
+fn on_cores(name: &str, cpus: usize, measured: Measurements) -> Measurements {
+    let name = name.to_owned();
+    Measurements {
+        core: Some(CoreKind { name, cpus }),
+        ..measured
+    }
+}
+
+#[test]
+fn a_hybrid_cpus_price_is_the_mean_of_its_cores_with_bounds_that_hold_on_each() {
+    let [fast, slow] = [50.0, 150.0].map(|ns| measured(&[(Experiment::BufferClear, ns)]));
+    let host = host(&[Mechanism::BufferClear]);
+    let price = |measured: &Measurements| {
+        line(
+            &priced(&host, measured, None),
+            Mechanism::BufferClear,
+            Event::Syscall,
+        )
+        .seconds
+    };
+    let mut hybrid = on_cores("big", 1, fast.clone());
+    hybrid.other_cores = vec![on_cores("little", 3, slow.clone())];
+    let both = price(&hybrid);
+    assert!((both.value / NANOSECOND - 125.0).abs() < 1e-6, "{both:?}");
+    assert_eq!(
+        (both.lower, both.upper),
+        (price(&fast).lower, price(&slow).upper)
+    );
+
+    hybrid.other_cores[0].timings.clear();
+    assert_eq!(price(&hybrid), price(&fast));
+    let notes = Profile::new(host.clone(), hybrid, None).notes;
+    assert!(
+        notes[0].contains("little cores were not calibrated"),
+        "{notes:?}"
+    );
+}
+
+#[test]
+fn each_kind_of_core_is_set_against_the_same_kind_in_the_reference() {
+    let hybrid = |order: [(&str, f64); 2]| {
+        let [mut first, second] = order.map(|(name, ns)| {
+            let timings = [
+                (Experiment::NullSyscall, ns),
+                (Experiment::PageFault, ns + 900.0),
+            ];
+            on_cores(name, 1, measured(&timings))
+        });
+        first.other_cores = vec![second];
+        first
+    };
+    let off = Profile::new(host(&[]), hybrid([("little", 400.0), ("big", 100.0)]), None);
+    let off = Profile::from(ProfileFile::from(off));
+    let (kpti, on) = (
+        host(&[Mechanism::Kpti]),
+        hybrid([("big", 300.0), ("little", 800.0)]),
+    );
+    let profile = Profile::new(kpti.clone(), on.clone(), Some(&off));
+    let price = profile
+        .prices
+        .cost(Mechanism::Kpti, Event::Syscall)
+        .unwrap();
+    assert!((price.value / NANOSECOND - 300.0).abs() < 1e-6, "{price:?}");
+    assert_eq!(profile.notes, [""; 0]);
+    assert_eq!(Profile::new(kpti, on, Some(&reference())).notes.len(), 2);
+}
+
+#[test]
+fn a_hybrid_cpus_total_has_bounds_that_hold_on_its_slower_kind() {
+    let hybrid = |times: f64| {
+        let [mut big, little] = [("big", 100.0), ("little", 200.0)].map(|(name, ns)| {
+            let mut kind = measured(&[(Experiment::NullSyscall, ns * times)]);
+            for (operation, ns) in [
+                (Operation::Yardstick, 100.0),
+                (Operation::WideYardstick, 100.0),
+                (Operation::NullSyscall, ns * times),
+                (Operation::PageFault, ns * (times + 9.0)),
+                (Operation::FileRead, ns * (times + 1.0)),
+            ] {
+                let seconds = Estimate::exact(ns * NANOSECOND);
+                kind.basket.insert(
+                    operation,
+                    Round {
+                        seconds,
+                        ..Round::default()
+                    },
+                );
+            }
+            on_cores(name, 1, kind)
+        });
+        big.other_cores = vec![little];
+        big
+    };
+    let off = Profile::new(host(&[]), hybrid(1.0), None);
+    let profile = Profile::new(host(&[Mechanism::Kpti]), hybrid(2.0), Some(&off));
+    let one_syscall = [(Event::Syscall, 1.0), (Event::CallSecond(Call::Other), 0.0)];
+    let events = one_syscall.map(|(event, count)| (event, Estimate::exact(count)));
+    let added = profile
+        .prices
+        .basket
+        .unwrap()
+        .added_to(&events.into())
+        .unwrap();
+    assert!(
+        added.lower <= 100.0 * NANOSECOND && added.upper >= 200.0 * NANOSECOND,
+        "{added:?}"
+    );
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::parts::{Bounded, Named, named, unnamed, values};
-use crate::counting::{Basket, Breakdown, Measurements, Region, Round};
+use crate::counting::{Basket, Breakdown, CoreKind, Measurements, Region, Round};
 use crate::host::Host;
 use crate::mechanism::{Event, Experiment, Mechanism, Operation};
 use crate::pricing::{BasketPrices, Method, PriceList, Profile, UnitCost};
@@ -19,6 +19,8 @@ pub struct ProfileFile {
     measurements: MeasurementFields,
     #[serde(default)]
     operations: Vec<OperationFields>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    other_cores: Vec<CoreFields>,
     /// What they would take here with no mitigations, if a reference has said.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     unmitigated_operations: Vec<OperationFields>,
@@ -66,6 +68,43 @@ struct MeasurementFields {
     /// A PMU's samples, which the first release could take. Nothing reads them.
     interrupts_off: Option<BTreeMap<String, u32>>,
     filtered: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    core: Option<CoreKind>,
+}
+
+/// What was measured on one kind of core.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct CoreFields {
+    measurements: MeasurementFields,
+    operations: Vec<OperationFields>,
+}
+
+impl From<Measurements> for CoreFields {
+    fn from(measured: Measurements) -> Self {
+        Self {
+            measurements: MeasurementFields {
+                timings: values(measured.timings),
+                breakdowns: values(measured.breakdowns),
+                interrupts_off: None,
+                filtered: measured.filtered,
+                core: measured.core,
+            },
+            operations: OperationFields::of(measured.basket),
+        }
+    }
+}
+
+impl From<CoreFields> for Measurements {
+    fn from(fields: CoreFields) -> Self {
+        Self {
+            basket: OperationFields::basket(fields.operations),
+            timings: values(fields.measurements.timings),
+            breakdowns: values(fields.measurements.breakdowns),
+            filtered: fields.measurements.filtered,
+            core: fields.measurements.core,
+            other_cores: Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -105,18 +144,18 @@ impl ProfileFile {
 impl From<Profile> for ProfileFile {
     fn from(mut profile: Profile) -> Self {
         let unmitigated = profile.prices.basket.take().map(|prices| prices.there);
-        let (measured, prices) = (profile.measurements, PriceFields::from(profile.prices));
+        let others = std::mem::take(&mut profile.measurements.other_cores);
+        let (first, prices) = (
+            CoreFields::from(profile.measurements),
+            PriceFields::from(profile.prices),
+        );
         Self {
             kind: Self::KIND.to_owned(),
             format: Self::FORMAT,
             host: profile.host,
-            measurements: MeasurementFields {
-                timings: values(measured.timings),
-                breakdowns: values(measured.breakdowns),
-                interrupts_off: None,
-                filtered: measured.filtered,
-            },
-            operations: OperationFields::of(measured.basket),
+            measurements: first.measurements,
+            operations: first.operations,
+            other_cores: others.into_iter().map(CoreFields::from).collect(),
             unmitigated_operations: OperationFields::of(unmitigated.unwrap_or_default()),
             unit_costs: prices.unit_costs,
             in_boundary: prices.in_boundary,
@@ -127,13 +166,18 @@ impl From<Profile> for ProfileFile {
 
 impl From<ProfileFile> for Profile {
     fn from(file: ProfileFile) -> Self {
-        let (measured, unit_costs, in_boundary) =
-            (file.measurements, file.unit_costs, file.in_boundary);
+        let (unit_costs, in_boundary) = (file.unit_costs, file.in_boundary);
+        let first = CoreFields {
+            measurements: file.measurements,
+            operations: file.operations,
+        };
         let measurements = Measurements {
-            basket: OperationFields::basket(file.operations),
-            timings: values(measured.timings),
-            breakdowns: values(measured.breakdowns),
-            filtered: measured.filtered,
+            other_cores: file
+                .other_cores
+                .into_iter()
+                .map(Measurements::from)
+                .collect(),
+            ..first.into()
         };
         let unmitigated = OperationFields::basket(file.unmitigated_operations);
         let itemised = PriceFields {

@@ -26,6 +26,8 @@ pub struct Snapshot {
     pub as_reference: Option<Profile>,
     /// Since the daemon started, whatever the mode.
     pub busy_seconds: Option<Seconds>,
+    /// The same for the excluded CPUs, if there are any. It is no part of the other.
+    pub unseen_seconds: Option<Seconds>,
     /// Those that are online.
     pub cpus: Option<usize>,
     /// Under the current mode.
@@ -35,6 +37,8 @@ pub struct Snapshot {
     /// A probe that is switched off in the config is absent.
     pub probes: BTreeMap<Probe, ProbeHealth>,
     pub overhead_seconds: BTreeMap<Overhead, Seconds>,
+    /// As much of that as can have fallen on one CPU, less what the budget does not cover.
+    pub busiest_overhead_seconds: Option<Seconds>,
     /// The share of one CPU that mitax may spend.
     pub budget_ratio: Ratio,
 }

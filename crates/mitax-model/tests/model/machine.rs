@@ -81,7 +81,7 @@ impl Machine {
                 (Experiment::PageFault, all_in(Region::FaultEdge)),
             ]
             .into(),
-            filtered: false,
+            ..Measurements::default()
         }
     }
 

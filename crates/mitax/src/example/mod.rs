@@ -72,6 +72,7 @@ pub fn snapshot() -> Snapshot {
         calibration: Calibration::from(&profile()),
         basket: None,
         busy_seconds: Some(Seconds(100.0)),
+        unseen_seconds: None,
         cpus: Some(4),
         totals: totals(),
         services: [
@@ -89,6 +90,7 @@ pub fn snapshot() -> Snapshot {
             (Overhead::Daemon, Seconds(0.125)),
         ]
         .into(),
+        busiest_overhead_seconds: Some(Seconds(0.25)),
         budget_ratio: Ratio(0.005),
         reference_fit: Fit::Exact,
         as_reference: None,

@@ -1,4 +1,4 @@
-//! A host reboots with KPTI on, and a webhook hears of it. Nothing here is synthetic.
+//! A host reboots with return thunks on, and a webhook hears of it. Nothing here is synthetic.
 
 use std::path::Path;
 
@@ -13,8 +13,12 @@ const SCRIPT: &str = include_str!("update.sh");
 #[test]
 #[ignore = "two boots and minutes of guest time"]
 fn an_alert_names_the_new_mechanism_within_five_minutes_of_the_reboot() -> Result<()> {
-    let host = with_alertmanager(Guest::new(Cpu::OldIntel, Kernel::V6_12).icount_shift(3))?;
-    let before = host.clone().flags("nopti").run(SCRIPT)?.checked()?;
+    let host = with_alertmanager(Guest::new(Cpu::Amd, Kernel::V6_12).icount_shift(3))?;
+    let before = host
+        .clone()
+        .flags("retbleed=off spec_rstack_overflow=off")
+        .run(SCRIPT)?
+        .checked()?;
 
     let rules = files_in(&project("config/rules"), "yml")?;
     let mut host = with_files(host, rules, Path::new("/etc/rules"))?
@@ -40,11 +44,11 @@ fn an_alert_names_the_new_mechanism_within_five_minutes_of_the_reboot() -> Resul
     assert_eq!(alert["labels"]["alertname"], "MitaxKernelSlower");
     assert_eq!(notification.alerts.len(), 1, "{notification:?}");
     for part in [
-        "without nopti",
+        "without retbleed=off",
         " CPUs.",
-        "Causes: kpti",
+        "Causes: return_thunk",
         "/web.service",
-        "CVE-2017-5754",
+        "CVE-2022-29900",
     ] {
         assert!(summary.contains(part), "{summary}");
     }

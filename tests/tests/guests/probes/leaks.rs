@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use mitax_lab::{Arch, Cpu, Guest, Kernel, mitax_binary};
+use mitax_lab::{Arch, Cpu, Footprint, Guest, Kernel, mitax_binary};
 use serde::Deserialize;
 
 const WINDOWS: u64 = 10_000;
@@ -64,4 +64,73 @@ fn ten_thousand_windows_under_load_leave_the_kernel_healthy_and_leak_nothing() -
     assert!(process[1].resident_bytes < process[0].resident_bytes + slack_bytes);
     assert!(kernel[1].memory_kib < kernel[0].memory_kib + slack_bytes / 1024);
     Ok(())
+}
+
+/// The largest budget buys a window in every second. The first run fills the kernel's caches.
+const HOTPLUG: &str = "
+    . daemon.sh
+    look() { sleep 10; echo 3 >/proc/sys/vm/drop_caches; meter kernel >>/out/kernel; }
+    plug() { echo $2 >/sys/devices/system/cpu/cpu$1/online; sleep 3.7; }
+    stress() {
+        for cpu in 1 2 3; do
+            in_service $cpu.service workload pipe 15s --pace 1 >/dev/null &
+            work=$!
+            plug $cpu 0; plug $((cpu % 3 + 1)) 0; plug $cpu 1; plug $((cpu % 3 + 1)) 1
+            wait $work
+        done
+        footprint footprints
+    }
+    in_service web.service workload getpid 100000s --pace 5 >/dev/null &
+    start_mitax 'budget_percent = 100' && stress && stop_mitax
+    look
+    start_mitax 'budget_percent = 100'
+    : >/out/footprints
+    for _ in $(seq 80); do stress; done
+    scrape after
+    stop_mitax
+    look";
+
+fn an_hour_of_windows_while_cpus_come_and_go(kernel: Kernel) -> Result<()> {
+    let run = Guest::new(Cpu::Amd, kernel)
+        .cpus(4)
+        .flags("transparent_hugepage=never")
+        .icount_shift(2)
+        .timeout(Duration::from_secs(3600))
+        .with_meter()?
+        .run(HOTPLUG)?
+        .checked()?;
+    let (looks, after) = (run.series::<Footprint>("footprints")?, run.scrape("after")?);
+    assert!(looks[79].clock_ns - looks[0].clock_ns > 3500e9);
+    let (early, late) = (&looks[20..40], &looks[60..]);
+    let fewest = |looks: &[Footprint]| looks.iter().map(|it| it.descriptors).min();
+    let most = |looks: &[Footprint]| looks.iter().map(|it| it.resident_kib).fold(0.0, f64::max);
+    let objects: Vec<KernelObjects> = run.series("kernel")?;
+    let duty = (after.having("probe", "syscall")).sum("mitax_probe_duty_ratio")?;
+    println!(
+        "{kernel:?}: {} KiB, then {}; duty {duty:.4}; {objects:?}",
+        most(early),
+        most(late)
+    );
+    // A window of 10 ms in each second.
+    assert!(duty > 0.009, "{}", run.stderr);
+    assert!(
+        after
+            .sum_by("mitax_probe_up", "probe")
+            .values()
+            .all(|&up| up > 0.0)
+    );
+    assert_eq!(fewest(late), fewest(early));
+    assert!(most(late) < most(early) + 256.0);
+    let counts = |at: &KernelObjects| (at.programs, at.maps, at.links);
+    assert_eq!(counts(&objects[1]), counts(&objects[0]));
+    assert!(objects[1].memory_kib < objects[0].memory_kib + 1024);
+    Ok(())
+}
+
+#[test]
+#[ignore = "three hours of guest time"]
+fn an_hour_of_windows_with_cpus_going_off_and_on_line_leaks_nothing() -> Result<()> {
+    [Kernel::V5_10, Kernel::V6_12, Kernel::V7_3]
+        .into_iter()
+        .try_for_each(an_hour_of_windows_while_cpus_come_and_go)
 }

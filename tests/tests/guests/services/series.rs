@@ -50,3 +50,35 @@ fn a_restarted_service_is_summed_by_its_path_and_a_removed_one_expires() -> Resu
     assert_eq!(later.fallen_since(&run.scrape("second")?), [""; 0]);
     Ok(())
 }
+
+#[test]
+fn jobs_too_short_to_be_named_are_billed_to_their_service() -> Result<()> {
+    let script = "
+        . daemon.sh
+        mkdir /sys/fs/cgroup/ci.service
+        start_mitax 'budget_percent = 2'
+        scrape before
+        for job in $(seq 100); do
+            in_service ci.service/job-$job workload getpid 0.05s >/dev/null
+            rmdir /sys/fs/cgroup/ci.service/job-$job
+        done
+        sleep 6
+        scrape after";
+    let run = guest()?.run(script)?.checked()?;
+    let seconds =
+        (run.scrape("after")?.since(&run.scrape("before")?)).sum_by(CPU_SECONDS, "cgroup");
+    let jobs = seconds
+        .iter()
+        .filter(|(name, _)| name.starts_with("/ci.service"));
+    let billed: f64 = jobs.map(|(_, seconds)| seconds).sum();
+    println!(
+        "{billed} s billed, and {:?} s as other",
+        seconds.get("other")
+    );
+    assert!((4.5..8.0).contains(&billed), "{seconds:?}");
+    assert!(
+        seconds.get("other").is_none_or(|&it| it < 0.05 * billed),
+        "{seconds:?}"
+    );
+    assert_parts_add_up(&run.scrape("after")?)
+}

@@ -25,6 +25,7 @@ use serde_json::{Value, json};
 
 use super::protocol::{Effort, Loop, Request};
 use crate::Error;
+use crate::sources::process::allow_huge_pages;
 use crate::sources::speculation::{self, Control};
 
 pub fn run_worker() -> Result<(), Error> {
@@ -33,6 +34,8 @@ pub fn run_worker() -> Result<(), Error> {
 
 fn serve() -> io::Result<()> {
     prctl::set_pdeathsig(Signal::SIGKILL)?;
+    // The same whether the daemon or a command has started it.
+    allow_huge_pages(true);
     let mut mechanisms = Vec::new();
     for line in io::stdin().lines() {
         let request = serde_json::from_str(&line?)?;

@@ -7,6 +7,7 @@ use mitax_model::tax::snapshot::Probe;
 
 use super::{Probes, Wanted, failure};
 use crate::Error;
+use crate::budget::STALLED_WINDOW;
 use crate::sources::cpus::Cpus;
 
 /// Why each probe that is down is so. The probes are detached again within milliseconds.
@@ -20,7 +21,7 @@ pub fn try_probes() -> BTreeMap<Probe, String> {
         }
     };
     drop(probes.start_sampler(&cpus, Seconds(1.0)));
-    if let Some(open) = probes.open_window(&cpus) {
+    if let Some(open) = probes.open_window(&cpus, STALLED_WINDOW) {
         probes.close_window(open);
     }
     (probes.faults.into_iter())
@@ -37,7 +38,9 @@ pub fn cycle_windows(count: usize, mut after: impl FnMut(usize)) -> Result<(), E
     let down = || Error::Probe("a probe is down".to_owned());
     let mut probes = Probes::load(wanted).ok_or_else(down)?;
     for done in 1..=count {
-        let open = probes.open_window(&Cpus::default()).ok_or_else(down)?;
+        let open = probes
+            .open_window(&Cpus::default(), STALLED_WINDOW)
+            .ok_or_else(down)?;
         std::thread::sleep(std::time::Duration::from_millis(1));
         probes.close_window(open).ok_or_else(down)?;
         if !wanted.probes().all(|probe| probes.is_up(probe)) {

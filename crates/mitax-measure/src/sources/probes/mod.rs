@@ -167,6 +167,7 @@ impl Probes {
         let identify = self.program::<RawTracePoint>("identify");
         identify.load()?;
         identify.test_run(RawTracePointRunOptions::new())?;
+        self.program::<RawTracePoint>("set_deadline").load()?;
         self.program::<RawTracePoint>("open_window").load()?;
         if btf.is_ok() && self.program::<RawTracePoint>("close_window").load().is_ok() {
             self.close_program = "close_window";
@@ -199,6 +200,10 @@ impl Probes {
                     .load()?;
             }
             (Probe::TlbFlush, _) => self.program::<RawTracePoint>("tlb_flush").load()?,
+            (Probe::PageFault, _) if cfg!(target_arch = "x86_64") => {
+                self.program::<RawTracePoint>("page_fault_user").load()?;
+                self.program::<RawTracePoint>("page_fault_kernel").load()?;
+            }
             (Probe::PageFault, _) => self.program::<PerfEvent>("page_fault").load()?,
             (Probe::Sampler, btf) => self.load_sampler(btf.is_ok())?,
             (Probe::Calibration, _) => unreachable!("it is not eBPF"),

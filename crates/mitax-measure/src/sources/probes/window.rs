@@ -1,6 +1,7 @@
 //! One window: attach the tracepoint probes, count, detach, and read what they saw.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use aya::programs::perf_event::{PerfEventConfig, SoftwareEvent};
 use aya::programs::{RawTracePoint, RawTracePointRunOptions, TestRun};
@@ -79,11 +80,13 @@ pub struct OpenWindow {
 }
 
 impl Probes {
-    /// `None` if no window can be had, because the probes are off or down.
-    pub fn open_window(&mut self, cpus: &Cpus) -> Option<OpenWindow> {
+    /// `None` if no window can be had, because the probes are off or down. Should mitax be stopped or
+    /// throttled, the window closes by itself once `longest` has passed.
+    pub fn open_window(&mut self, cpus: &Cpus, longest: Duration) -> Option<OpenWindow> {
         // Without it, a window cannot tell whose events it counts.
         self.loaded.get(&Probe::ContextSwitch)?;
         let (attached_at, cpu_before) = (monotonic_seconds(), thread_cpu_seconds());
+        self.set_deadline(longest)?;
         let mut attachments = Vec::new();
         for probe in self
             .wanted
@@ -98,6 +101,7 @@ impl Probes {
         self.is_up(Probe::ContextSwitch).then_some(())?;
         self.window_id = self.window_id.wrapping_add(1).max(1);
         let mut cpus = self.note(Probe::ContextSwitch, cpus.watched().map_err(Failure::from))?;
+        self.set_deadline(longest)?;
         cpus.retain(|&cpu| self.run_on(cpu, "open_window"));
         Some(OpenWindow {
             attachments,
@@ -130,12 +134,30 @@ impl Probes {
             Probe::ContextSwitch if self.reads_tasks => self.attach_btf("context_switch"),
             Probe::ContextSwitch => self.attach_raw("context_switch_plain", "sched_switch"),
             Probe::TlbFlush => self.attach_raw("tlb_flush", "tlb_flush"),
+            Probe::PageFault if cfg!(target_arch = "x86_64") => Ok(Box::new((
+                self.attach_raw("page_fault_user", "page_fault_user")?,
+                self.attach_raw("page_fault_kernel", "page_fault_kernel")?,
+            ))),
             Probe::PageFault => {
                 let faults = PerfEventConfig::Software(SoftwareEvent::PageFaults);
                 self.attach_perf("page_fault", faults, 1, cpus)
             }
             Probe::Sampler | Probe::Calibration => unreachable!("they have no windows"),
         }
+    }
+
+    fn set_deadline(&mut self, from_now: Duration) -> Option<()> {
+        let mut options = RawTracePointRunOptions::new();
+        options.args[0] = i64::try_from(from_now.as_nanos())
+            .unwrap_or(i64::MAX)
+            .cast_unsigned();
+        let outcome = self
+            .program::<RawTracePoint>("set_deadline")
+            .test_run(options);
+        self.note(
+            Probe::ContextSwitch,
+            outcome.map(drop).map_err(Failure::from),
+        )
     }
 
     /// Fails on a CPU that has just gone offline.

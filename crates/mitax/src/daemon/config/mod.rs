@@ -32,9 +32,11 @@ pub struct Config {
     interval_seconds: f64,
     #[serde(deserialize_with = "values::budget_percent")]
     budget_percent: f64,
-    windows: bool,
+    windows: Option<bool>,
     sampler: bool,
     calibration: bool,
+    #[serde(deserialize_with = "values::some_cpus")]
+    excluded_cpus: Option<Vec<usize>>,
     #[serde(deserialize_with = "values::cpus")]
     calibration_excluded_cpus: Vec<usize>,
     profile: Option<Spanned<PathBuf>>,
@@ -58,6 +60,7 @@ impl Default for Config {
             windows: settings.windows,
             sampler: settings.sampler,
             calibration: settings.calibration,
+            excluded_cpus: settings.excluded_cpus,
             calibration_excluded_cpus: settings.calibration_free_cpus,
             profile: None,
             reference: None,
@@ -92,6 +95,7 @@ impl Config {
                 self.listen_address == first.listen_address,
             ),
             ("state_dir", self.state_dir == first.state_dir),
+            ("excluded_cpus", self.excluded_cpus == first.excluded_cpus),
             (
                 "interval_seconds",
                 self.settings().interval == first.settings().interval,
@@ -114,6 +118,7 @@ impl Config {
             windows: self.windows,
             sampler: self.sampler,
             calibration: self.calibration,
+            excluded_cpus: self.excluded_cpus.clone(),
             calibration_free_cpus: self.calibration_excluded_cpus.clone(),
             cgroup_depth: self.cgroup_depth,
             max_cgroups: self.max_cgroups,

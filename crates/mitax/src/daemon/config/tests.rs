@@ -20,12 +20,13 @@ fn the_example_and_an_empty_file_give_the_defaults() {
 fn each_key_reaches_its_setting() {
     let config = read(
         "interval_seconds = 1.5\nbudget_percent = 2\nwindows = false\ncalibration = false\n\
-         calibration_excluded_cpus = [2, 3]\ncgroup_depth = 4\nmax_cgroups = 0\n",
+         excluded_cpus = [1]\ncalibration_excluded_cpus = [2, 3]\ncgroup_depth = 4\nmax_cgroups = 0\n",
     );
     let expected = Settings {
         interval: Duration::from_millis(1500),
         budget_ratio: Ratio(0.02),
-        windows: false,
+        windows: Some(false),
+        excluded_cpus: Some(vec![1]),
         calibration: false,
         calibration_free_cpus: vec![2, 3],
         cgroup_depth: 4,

@@ -34,6 +34,10 @@ pub fn cpus<'de, D: Deserializer<'de>>(value: D) -> Result<Vec<usize>, D::Error>
         .map_err(|_| Error::custom("expected a list of CPU numbers, such as [2, 3]"))
 }
 
+pub fn some_cpus<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Vec<usize>>, D::Error> {
+    cpus(value).map(Some)
+}
+
 fn within<'de, D, Number>(
     value: D,
     kind: &str,

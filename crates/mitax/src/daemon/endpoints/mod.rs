@@ -3,10 +3,11 @@
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use axum::Router;
+use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse};
@@ -29,23 +30,53 @@ pub fn router(recent: watch::Receiver<Recent>, interval: Duration) -> Router {
         .route(LIVE_PATH, get(show_json))
         .route("/metrics", get(scrape))
         .route("/healthz", get(health))
-        .with_state(Latest { recent, interval })
+        .with_state(Latest::new(recent, interval))
 }
 
 #[derive(Clone)]
 struct Latest {
     recent: watch::Receiver<Recent>,
     interval: Duration,
+    metrics: Answer,
+    page: Answer,
+    json: Answer,
 }
+
+/// The last one rendered, and of which snapshot. All who ask share its bytes, however slowly they read.
+type Answer = Arc<Mutex<Option<(Instant, Bytes)>>>;
 
 type Unhealthy = (StatusCode, String);
 
 impl Latest {
-    fn live(&self) -> Result<Live, Unhealthy> {
-        self.fresh()?;
+    fn new(recent: watch::Receiver<Recent>, interval: Duration) -> Self {
+        Self {
+            recent,
+            interval,
+            metrics: Answer::default(),
+            page: Answer::default(),
+            json: Answer::default(),
+        }
+    }
+
+    fn answer(
+        &self,
+        kept: &Answer,
+        render: impl FnOnce(&Published) -> Result<String, Unhealthy>,
+    ) -> Result<Bytes, Unhealthy> {
+        let published = self.fresh()?;
+        let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, bytes)) = kept.as_ref().filter(|(at, _)| *at == published.at) {
+            return Ok(bytes.clone());
+        }
+        let bytes = Bytes::from(render(&published)?.into_bytes().into_boxed_slice());
+        *kept = Some((published.at, bytes.clone()));
+        Ok(bytes)
+    }
+
+    fn live(&self) -> Live {
         // The measuring thread waits for as long as this is borrowed.
         let recent = self.recent.borrow().clone();
-        Ok(recent.live())
+        recent.live()
     }
 
     fn fresh(&self) -> Result<Arc<Published>, Unhealthy> {
@@ -65,8 +96,7 @@ impl Latest {
 
 /// Frozen counters would read as a tax of zero, so an unhealthy daemon fails the scrape.
 async fn scrape(State(latest): State<Latest>) -> Result<impl IntoResponse, Unhealthy> {
-    let published = latest.fresh()?;
-    let text = metrics::render(&published);
+    let text = latest.answer(&latest.metrics, |published| Ok(metrics::render(published)))?;
     Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text))
 }
 
@@ -76,13 +106,17 @@ async fn health(State(latest): State<Latest>) -> Result<&'static str, Unhealthy>
 
 /// The refresh is a header, so that a failure is retried too and a saved page stays as it was.
 async fn show_page(State(latest): State<Latest>) -> impl IntoResponse {
-    let page = (latest.live()).and_then(|live| page::render(&live).map_err(internal));
+    let page = latest.answer(&latest.page, |_| {
+        page::render(&latest.live()).map_err(internal)
+    });
     let headers = [(header::REFRESH, "5"), (header::CACHE_CONTROL, "no-store")];
     (headers, page.map(Html))
 }
 
 async fn show_json(State(latest): State<Latest>) -> Result<impl IntoResponse, Unhealthy> {
-    let json = serde_json::to_string(&latest.live()?).map_err(internal)?;
+    let json = latest.answer(&latest.json, |_| {
+        serde_json::to_string(&latest.live()).map_err(internal)
+    })?;
     Ok(([(header::CONTENT_TYPE, "application/json")], json))
 }
 

@@ -1,5 +1,4 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Instant;
 
 use axum::extract::Request;
 use axum::middleware::{Next, from_fn};
@@ -17,7 +16,7 @@ fn published_ago(age: Duration) -> (watch::Sender<Recent>, Latest) {
         at: Instant::now().checked_sub(age).unwrap(),
         ..Published::now(Snapshot::default(), None)
     }));
-    (sender, Latest { recent, interval })
+    (sender, Latest::new(recent, interval))
 }
 
 async fn statuses(latest: &Latest) -> [StatusCode; 4] {
@@ -41,6 +40,16 @@ async fn a_stale_snapshot_is_not_served_and_the_next_one_is() {
     assert_eq!(statuses(&latest).await, [503; 4]);
     sender.send_modify(|recent| recent.add(Published::now(Snapshot::default(), None)));
     assert_eq!(statuses(&latest).await, [200; 4]);
+}
+
+#[test]
+fn each_snapshot_is_rendered_once_and_its_readers_share_the_bytes() {
+    let (sender, latest) = published_ago(Duration::from_secs(1));
+    let answer = |text: &str| (latest.answer(&latest.metrics, |_| Ok(text.into()))).unwrap();
+    let [first, second] = ["first", "second"].map(answer);
+    assert_eq!(first.as_ptr(), second.as_ptr());
+    sender.send_modify(|recent| recent.add(Published::now(Snapshot::default(), None)));
+    assert_eq!(answer("third"), "third");
 }
 
 #[tokio::test]

@@ -8,6 +8,8 @@ use nix::sys::socket::{setsockopt, sockopt};
 use tokio::net::{TcpListener, TcpSocket};
 
 const BACKLOG: u32 = 1024;
+/// The kernel doubles it. It would otherwise hold megabytes for each client that does not read.
+const SEND_BUFFER_BYTES: u32 = 32 * 1024;
 
 /// Takes the forms that Prometheus's exporters take: `HOST:PORT` and `:PORT`.
 pub fn listen_address(text: &str) -> Result<SocketAddr, String> {
@@ -36,6 +38,7 @@ pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
         },
     };
     socket.set_reuseaddr(true)?;
+    socket.set_send_buffer_size(SEND_BUFFER_BYTES)?;
     socket.bind(address)?;
     socket.listen(BACKLOG)
 }

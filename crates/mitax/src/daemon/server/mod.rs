@@ -30,6 +30,8 @@ pub use self::web_config::WebConfig;
 
 const MOST_CONNECTIONS: usize = 256;
 const MOST_HEADER_BYTES: usize = 16 * 1024;
+/// What is encrypted ahead of a client that does not read.
+const MOST_TLS_BYTES: usize = 16 * 1024;
 /// For the TLS handshake, and again for the headers.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(30);
@@ -95,11 +97,8 @@ impl Server {
 async fn serve(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router) -> anyhow::Result<()> {
     match tls {
         Some(tls) => {
-            answer(
-                timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await??,
-                router,
-            )
-            .await
+            let accepted = tls.accept_with(stream, |it| it.set_buffer_limit(Some(MOST_TLS_BYTES)));
+            answer(timeout(HANDSHAKE_TIMEOUT, accepted).await??, router).await
         }
         None => answer(stream, router).await,
     }
@@ -111,6 +110,8 @@ async fn answer(stream: impl AsyncRead + AsyncWrite + Unpin, router: Router) -> 
         .keep_alive(false)
         .max_header_size(MOST_HEADER_BYTES)
         .max_buf_size(2 * MOST_HEADER_BYTES)
+        // Else each connection could get a copy of its answer.
+        .writev(true)
         .timer(TokioTimer::new())
         .header_read_timeout(HANDSHAKE_TIMEOUT)
         .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router))

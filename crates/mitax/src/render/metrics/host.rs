@@ -54,3 +54,13 @@ pub fn cpus(snapshot: &Snapshot) -> Family {
     let online = snapshot.cpus.map(|count| Series::new(count as f64));
     Family::gauge("mitax_cpus", "The CPUs that are online.", online)
 }
+
+pub fn unseen_time(snapshot: &Snapshot) -> Family {
+    Family::counter(
+        "mitax_cpu_excluded_busy_seconds_total",
+        "Busy time of the excluded CPUs, whose tax is not measured.",
+        snapshot
+            .unseen_seconds
+            .map(|seconds| Series::new(seconds.0)),
+    )
+}

@@ -29,7 +29,11 @@ pub fn render(published: &Published) -> String {
         latency::families(&snapshot.totals.latencies),
     ];
     let across_modes = [
-        vec![tax::busy_time(snapshot), host::cpus(snapshot)],
+        vec![
+            tax::busy_time(snapshot),
+            host::unseen_time(snapshot),
+            host::cpus(snapshot),
+        ],
         services::families(&snapshot.services),
         probes::families(snapshot),
         update::families(published),

@@ -32,6 +32,13 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
                 Series::new(seconds.0)
             }),
         ),
+        Family::counter(
+            "mitax_overhead_budgeted_seconds_total",
+            "CPU time that counts against the budget: the most that can have fallen on one CPU.",
+            snapshot
+                .busiest_overhead_seconds
+                .map(|seconds| Series::new(seconds.0)),
+        ),
         Family::gauge(
             "mitax_overhead_budget_ratio",
             "The share of the busiest CPU that mitax may take.",

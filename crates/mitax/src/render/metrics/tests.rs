@@ -3,14 +3,15 @@ use std::process::Command;
 
 use expect_test::expect_file;
 use mitax_model::mechanism::Event;
-use mitax_model::stats::{Estimate, Margins, Running};
+use mitax_model::stats::{Estimate, Margins, Running, Seconds};
 use mitax_model::tax::TaxCounters;
 use mitax_model::tax::snapshot::Snapshot;
 
 use crate::example;
 use crate::render::Published;
 
-fn render(snapshot: Snapshot) -> String {
+fn render(mut snapshot: Snapshot) -> String {
+    snapshot.unseen_seconds = Some(Seconds(25.0));
     super::render(&example::published(snapshot))
 }
 

@@ -13,7 +13,7 @@ use mitax_model::tax::{Bill, Share};
 
 use super::Live;
 use super::narrowing::how_to_narrow;
-use crate::render::figures::{figure, rough, within};
+use crate::render::figures::{figure, percent, rough, within};
 use crate::render::prose::list;
 
 pub const UNKNOWN: &str = "unknown";
@@ -198,5 +198,14 @@ pub(super) fn notes_on_daemon(bill: &Bill, snapshot: &Snapshot) -> Vec<String> {
         &snapshot.host,
         &snapshot.calibration.prices.unit_costs,
     );
-    fault.into_iter().chain(notes).collect()
+    let unseen = snapshot
+        .unseen_seconds
+        .filter(|it| it.0 > 0.0)
+        .map(|unseen| {
+            let share = percent(unseen / (unseen + snapshot.busy_seconds.unwrap_or_default()));
+            format!(
+                "The figures leave out the excluded CPUs, which have had {share} of the busy time."
+            )
+        });
+    fault.into_iter().chain(unseen).chain(notes).collect()
 }

@@ -16,7 +16,7 @@ use crate::stats::{Count, Estimate, Ratio, Seconds, poisson};
 /// Of the service's CPU time on the baseline.
 const LEAST_SHARE: f64 = 0.05;
 /// The history keeps no count of samples, so the error is that of a sampler as slow as this.
-const SAMPLES_PER_SECOND: f64 = 50.0;
+const SAMPLES_PER_SECOND: f64 = 10.0;
 const LEAST_SAMPLES: f64 = 25.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

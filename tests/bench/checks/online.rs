@@ -1,0 +1,156 @@
+//! How the cost and the bounds grow with the CPUs that are online.
+//!
+//! The emulator runs one CPU at a time on one clock, so any time that spans two of them is too long.
+//! The load therefore stays on one, and the figures are mitax's own CPU time, memory and descriptors.
+
+use anyhow::{Context, Result};
+use mitax_lab::{Footprint, Guest};
+use serde_json::Value;
+
+use crate::report::{Report, megabytes, note};
+
+const COUNTS: [u32; 3] = [1, 16, 64];
+const LARGEST_HOST: f64 = 512.0;
+/// How much more of the program's own pages one run may have touched than another.
+const MEMORY_NOISE_MEGABYTES: f64 = 0.5;
+const RECORDED_SYSCALLS: f64 = 2e6;
+const SCRIPT: &str = "
+    . daemon.sh
+    in_service web taskset 1 workload getpid 900s --pace 100 >/dev/null &
+    start_mitax
+    sleep 130
+    scrape before
+    footprint ends
+    sleep 120
+    footprint ends
+    scrape after
+    stop_mitax
+    killall workload
+    ulimit -Sn 128
+    mitax record --output /out/recording.json -- taskset 1 workload getpid 2000000 >/dev/null";
+
+#[derive(Clone, Copy)]
+struct Cost {
+    cpus: f64,
+    budgeted_percent: f64,
+    windows_percent: f64,
+    megabytes: f64,
+    /// The bounds' width over the estimate.
+    width: f64,
+    descriptors: f64,
+}
+
+pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
+    let costs = COUNTS
+        .map(|cpus| cost(guest, cpus, report))
+        .into_iter()
+        .collect::<Result<Vec<_>>>()?;
+    let (one, some, most) = (costs[0], costs[1], costs[2]);
+    let worst = costs
+        .iter()
+        .map(|it| it.budgeted_percent)
+        .fold(0.0, f64::max);
+    report.target(
+        worst <= 0.5,
+        "the busiest CPU is inside the budget",
+        format!("{worst:.3}% at most"),
+    );
+    report.target(
+        most.width <= one.width,
+        "the bounds at 64 CPUs are no wider than at 1",
+        format!("{:.2} against {:.2} of the estimate", most.width, one.width),
+    );
+    let windows = most.windows_percent / some.windows_percent;
+    // What one CPU takes is mostly the program, and would hide any growth.
+    let [at_some, at_most] = [some, most].map(|it| it.megabytes - one.megabytes);
+    let times = most.cpus / some.cpus;
+    report.target(
+        windows <= times && at_most <= times * at_some.max(MEMORY_NOISE_MEGABYTES),
+        "four times the CPUs cost at most four times as much",
+        format!("windows × {windows:.1}; {at_some:+.1} MB, then {at_most:+.1} MB"),
+    );
+    let beyond = |figure: fn(Cost) -> f64| {
+        let each = (figure(most) - figure(some)).max(0.0) / (most.cpus - some.cpus);
+        figure(most) + each * (LARGEST_HOST - most.cpus)
+    };
+    let resident = beyond(|it| it.megabytes);
+    report.target(
+        resident <= 40.0,
+        "512 CPUs would take 40 MB or less",
+        format!("{resident:.1} MB"),
+    );
+    let unthinned = beyond(|it| it.budgeted_percent);
+    report.target(
+        unthinned <= 0.5,
+        "they would be inside the budget without thinning out the windows",
+        format!("{unthinned:.2}% of a CPU"),
+    );
+    note(
+        "their open files",
+        format!("{:.0}", beyond(|it| it.descriptors)),
+    );
+    Ok(())
+}
+
+fn cost(guest: &Guest, cpus: u32, report: &mut Report) -> Result<Cost> {
+    let run = guest
+        .clone()
+        .cpus(cpus)
+        .memory_mib(2048)
+        .run(SCRIPT)?
+        .checked()?;
+    let ends: Vec<Footprint> = run.series("ends")?;
+    let span = run.scrape("after")?.since(&run.scrape("before")?);
+    let to_percent = 1e11 / (ends[1].clock_ns - ends[0].clock_ns);
+    let windows = span
+        .having("probe", "windows")
+        .sum("mitax_overhead_seconds_total")?;
+    let width =
+        span.sum("mitax_tax_upper_seconds_total")? - span.sum("mitax_tax_lower_seconds_total")?;
+    let cost = Cost {
+        cpus: cpus.into(),
+        budgeted_percent: span.sum("mitax_overhead_budgeted_seconds_total")? * to_percent,
+        windows_percent: windows * to_percent,
+        megabytes: megabytes(ends[1].resident_kib) + ends[1].map_bytes / 1e6,
+        descriptors: ends[1].descriptors.into(),
+        width: width / span.sum("mitax_tax_seconds_total")?,
+    };
+    let syscalls = span
+        .having("cause", "syscall")
+        .sum("mitax_kernel_entries_total")?;
+    note(
+        &format!("{cpus} online"),
+        format!(
+            "{:.3}% of a CPU, {:.3}% for windows, {:.1} MB with the maps, {:.0} syscalls a second, bounds {:.2} wide",
+            cost.budgeted_percent,
+            cost.windows_percent,
+            cost.megabytes,
+            syscalls * to_percent / 100.0,
+            cost.width
+        ),
+    );
+    let recording: Value = run.json("recording.json")?;
+    let recorded = |field: &str| {
+        let figure = recording.pointer(&format!("/runs/0/{field}"));
+        figure
+            .and_then(Value::as_f64)
+            .context("the recording lacks a figure")
+    };
+    let to_percent = 100.0 / recorded("cpu_seconds")?;
+    let (syscalls, has_lost) = (
+        recorded("events/syscalls")?,
+        run.stderr.contains("overflowed"),
+    );
+    report.target(
+        !has_lost && (syscalls / RECORDED_SYSCALLS - 1.0).abs() <= 0.1,
+        "`record` with 128 open files loses no samples, and counts within 10%",
+        format!(
+            "{:.1}% ({:.1} to {:.1}), from {syscalls:.0} of {RECORDED_SYSCALLS} syscalls{}",
+            recorded("tax/seconds")? * to_percent,
+            recorded("tax/lower_seconds")? * to_percent,
+            recorded("tax/upper_seconds")? * to_percent,
+            if has_lost { ", with samples lost" } else { "" }
+        ),
+    );
+    Ok(cost)
+}

@@ -1,0 +1,29 @@
+//! What clients can make the daemon spend.
+
+use anyhow::Result;
+use mitax_lab::{Footprint, Guest};
+
+use crate::report::{Report, megabytes, note};
+
+/// The manual states 256 connections of 64 KiB.
+const MOST_HELD_MEGABYTES: f64 = 256.0 * 64.0 * 1024.0 / 1e6;
+
+pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
+    let run = guest
+        .run(include_str!("../scripts/serving.sh"))?
+        .checked()?;
+    let ends: Vec<Footprint> = run.series("ends")?;
+    let services = (run.scrape("services")?).sum_by("mitax_cgroup_cpu_seconds_total", "cgroup");
+    let [unasked, asked] = [1, 2].map(|end| ends[end].cpu_share_since(&ends[end - 1]) * 100.0);
+    note(
+        &format!("{} services", services.len()),
+        format!("{unasked:.2}% of a core, and {asked:.2}% with a request a second"),
+    );
+    let [before, during, after] = [2, 3, 4].map(|end| megabytes(ends[end].resident_kib));
+    report.target(
+        during - before <= MOST_HELD_MEGABYTES && after - before <= 1.0,
+        "600 clients that never read hold little memory, which comes back",
+        format!("{before:.1}, {during:.1} and {after:.1} MB"),
+    );
+    Ok(())
+}

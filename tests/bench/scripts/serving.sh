@@ -1,0 +1,23 @@
+# shellcheck shell=dash
+# 200 services with a series each: nobody asks, one asks every second, and 600 ask and never read.
+. daemon.sh
+
+mkdir /sys/fs/cgroup/jobs.slice
+(cd /sys/fs/cgroup/jobs.slice && while meter visit 200 5000; do :; done) &
+start_mitax 'max_cgroups = 250'
+sleep 130
+footprint ends
+sleep 60
+footprint ends
+for _ in $(seq 60); do
+	meter scrapes "$MITAX_PORT" 1 >/dev/null
+	sleep 1
+done
+footprint ends
+scrape services
+meter stall "$MITAX_PORT" 600 5 &
+sleep 4
+footprint ends
+wait $!
+sleep 130
+footprint ends

@@ -1,0 +1,41 @@
+//! mitax grows calm while the mix holds, and wakes when it changes. `make bench` shows the windows:
+//! on so slow a CPU, the budget already makes them rare.
+
+use anyhow::Result;
+use mitax_lab::Tally;
+
+use super::{guest, syscalls};
+
+/// A service's own count is in its output, so each stretch is a run of its own.
+const SCRIPT: &str = "
+    . daemon.sh
+    stretch() {
+        scrape $1-before
+        in_service web workload $2 $3s --pace $4 >/out/$1
+        scrape $1-after
+    }
+    start_mitax 'interval_seconds = 1' 'budget_percent = 1'
+    stretch early stat 40 2
+    stretch settling stat 110 2
+    stretch calm stat 120 2
+    stretch changing getpid 20 50
+    stretch changed getpid 10 50";
+
+#[test]
+#[ignore = "five minutes of guest time under load"]
+fn the_counts_stay_right_on_a_fraction_of_the_cost_and_follow_a_change() -> Result<()> {
+    let run = guest()?.run(SCRIPT)?.checked()?;
+    let mut costs = Vec::new();
+    for name in ["early", "calm", "changed"] {
+        let [before, after] = ["before", "after"].map(|end| run.scrape(&format!("{name}-{end}")));
+        let (span, truth) = (after?.since(&before?), run.json::<Tally>(name)?);
+        let error = syscalls(&span)? / truth.syscalls.unwrap() as f64 - 1.0;
+        let sampler = span.having("probe", "sampler");
+        let cost = sampler.sum("mitax_overhead_seconds_total")? * 1e9 / truth.wall_ns as f64;
+        println!("{name}: the count is off by {error:.3}, and the sampler takes {cost:.5}");
+        assert!(error.abs() < 0.25, "{name}: {error}");
+        costs.push(cost);
+    }
+    assert!(costs[1] < 0.5 * costs[0].min(costs[2]), "{costs:?}");
+    Ok(())
+}

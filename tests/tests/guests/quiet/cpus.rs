@@ -1,0 +1,93 @@
+//! CPUs that are isolated or of two kinds, and more of them than a low limit on open files allows.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::guest;
+
+const ISOLATED: &str = r"
+    . daemon.sh
+    interrupts() { awk 'NR > 1 { sum += $3 } END { print sum }' /proc/interrupts; }
+    over_a_while() { before=$(interrupts); sleep 130; echo $(($(interrupts) - before)) >/out/$1; }
+    sleep 10
+    over_a_while without
+    start_mitax
+    sleep 10
+    over_a_while with
+    cat /proc/$mitax/task/*/status | sed -n 's/^Cpus_allowed_list:\s*//p' | sort -u >/out/allowed
+    scrape before
+    taskset 2 workload compute 2s >/dev/null
+    taskset 1 workload getpid 1s >/dev/null
+    sleep 6
+    scrape after
+    stop_mitax
+    echo 'excluded_cpus = [0, 1]' >all.toml
+    mitax run --config all.toml --state-dir state 2>/out/refusal || true";
+
+#[test]
+fn an_isolated_cpu_is_left_alone_and_its_busy_time_is_owned_up_to() -> Result<()> {
+    let guest = guest()?.cpus(2).flags("isolcpus=1 nohz_full=1");
+    let run = guest.run(ISOLATED)?.checked()?;
+    let [without, with] = ["without", "with"].map(|name| run.json::<f64>(name).unwrap());
+    println!("{with} interrupts with mitax, and {without} without");
+    assert!(with <= 1.1 * without + 10.0, "{with} against {without}");
+    assert_eq!(run.text("allowed")?, "0\n");
+
+    let span = run.scrape("after")?.since(&run.scrape("before")?);
+    let unseen = span.sum("mitax_cpu_excluded_busy_seconds_total")?;
+    assert!((1.5..2.5).contains(&unseen), "{unseen}");
+    assert!(span.sum("mitax_tax_seconds_total")? > 0.0);
+    assert!(run.text("refusal")?.contains("change excluded_cpus"));
+    Ok(())
+}
+
+const FEW_FILES: &str = "
+    set -e
+    mitax calibrate --output profile.json >/dev/null
+    record() { mitax record --profile profile.json --exact --output /out/$1.json -- sh -c 'ulimit -Sn'; }
+    (ulimit -Sn 24; record soft >/out/limit)
+    (ulimit -n 24; record hard 2>/out/refusal || echo $? >/out/status)";
+
+#[test]
+fn record_raises_a_low_limit_on_open_files_for_itself_alone_or_refuses() -> Result<()> {
+    let run = guest()?.cpus(2).run(FEW_FILES)?.checked()?;
+    assert_eq!(run.text("limit")?.lines().next(), Some("24"));
+    assert!(!run.stderr.contains("down"), "{}", run.stderr);
+    assert_eq!(run.text("status")?, "1\n");
+    assert!(run.text("refusal")?.contains("ulimit -Hn"));
+    Ok(())
+}
+
+/// No emulated CPU is hybrid, so each is given the register of another Arm core.
+const HYBRID: &str = "
+    set -e
+    for cpu in 0 1; do
+        directory=/sys/devices/system/cpu/cpu$cpu
+        mount -t tmpfs none $directory
+        mkdir -p $directory/regs/identification
+        echo 0x00000000410fd0${cpu}0 >$directory/regs/identification/midr_el1
+    done
+    mitax calibrate --output /out/profile.json >/dev/null &
+    while [ ! -e /out/profile.json ] && kill -0 $!; do
+        for pid in $(pidof mitax exe); do
+            sed -n 's/^Cpus_allowed_list:.//p' /proc/$pid/status 2>/dev/null || true
+        done
+        sleep 0.2
+    done | grep -v - | uniq >/out/pinned
+    wait";
+
+#[test]
+fn each_kind_of_core_is_calibrated_on_a_cpu_of_that_kind() -> Result<()> {
+    let run = guest()?.cpus(2).run(HYBRID)?.checked()?;
+    assert_eq!(run.text("pinned")?, "0\n1\n");
+    let profile: Value = run.json("profile.json")?;
+    for (part, name) in [
+        (&profile, "0x4100d000"),
+        (&profile["other_cores"][0], "0x4100d010"),
+    ] {
+        let measured = &part["measurements"];
+        assert_eq!(measured["core"], json!({"name": name, "cpus": 1}));
+        assert!(measured["timings"]["null_syscall"]["value"].as_f64() > Some(0.0));
+    }
+    Ok(())
+}
