@@ -39,15 +39,16 @@ dist: build build-arm64
 lint: test-tools lint-dashboards
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy -p mitax-measure --target $(ARM64) --locked -- -D warnings
 	$(CHECK_C) $(LAB_C)
 	$(CHECK_C) --target=aarch64-linux-gnu $(LAB_C)
 	$(CHECK_C) --target=x86_64-linux-gnu -isystem /usr/share/duktape tests/thunks/*.c
 	shellcheck $(SHELL_SCRIPTS)
 
-test: lint dist
+test: lint build
 	cargo test --workspace --locked --no-fail-fast
 
-# Adds the kernels and the long runs that CI has no time for.
+# Adds arm64, the packages, the other kernels and the long runs that CI has no time for.
 test-full: lint dist
 	cargo build --release --locked -p mitax-measure --example windows
 	cargo test --workspace --locked --no-fail-fast -- --include-ignored

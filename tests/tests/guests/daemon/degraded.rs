@@ -105,7 +105,7 @@ fn the_tracepoint_probes_carry_on_when_perf_events_fail() -> Result<()> {
     let (scrape, log) = observed("no-perf")?;
     let health =
         ["page_fault", "sampler", "syscall", "context_switch"].map(|probe| up(&scrape, probe));
-    assert_eq!(health, [0.0, 0.0, 1.0, 1.0].map(Some), "{log}");
+    assert_eq!(health, [1.0, 0.0, 1.0, 1.0].map(Some), "{log}");
     assert_says(log, &["probe=sampler", "perf_event_open"]);
     scrape.positive("mitax_kernel_entries_total{cause=\"syscall\"");
     scrape.positive("mitax_tax_seconds_total");

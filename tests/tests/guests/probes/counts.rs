@@ -147,6 +147,7 @@ fn probes_load_and_count_on_7_3() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs the build for arm64"]
 fn probes_load_and_count_on_arm64() -> Result<()> {
     check_probes_and_counts(Cpu::CortexA57, Kernel::V6_12)
 }
