@@ -211,7 +211,7 @@ groups:
             {{- range printf "instance:mitax_tax_upper:ratio_rate5m{instance=%q}" $labels.instance | query }}
             and at most {{ .Value | humanizePercentage }}{{ end }} of its busy CPU to mitigations.
             {{- range printf "mitax_reference_info{instance=%q,fit!='exact'}" $labels.instance | query }}
-            A reference from this kernel build would narrow that.{{ end }}
+            A reference from this kernel build (mitax trial reference) would narrow that.{{ end }}
           runbook_url: docs/runbook.md#mitaxtaxhigh
 
   - name: mitax-itself

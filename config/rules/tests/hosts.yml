@@ -87,5 +87,5 @@ tests:
             exp_annotations:
               summary: >-
                 high loses at least 8% and at most 40% of its busy CPU to mitigations. A reference from this
-                kernel build would narrow that.
+                kernel build (mitax trial reference) would narrow that.
               runbook_url: docs/runbook.md#mitaxtaxhigh

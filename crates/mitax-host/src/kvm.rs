@@ -1,26 +1,34 @@
 //! KVM's own statistics, from debugfs. They count what this host's guests pay for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::fs;
+use std::fs::{self, DirEntry};
 use std::path::Path;
 
-use crate::Roots;
-use crate::roots::read_text;
+use procfs::FromRead;
+use procfs::process::Stat;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+use crate::roots::read_text;
+use crate::{Roots, cgroups};
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct KvmCounters {
-    pub exits: u64,
-    /// `None` where KVM has no such statistic, as on arm64.
-    pub l1d_flushes: Option<u64>,
-    /// The totals cover living machines only, so differences are taken machine by machine.
-    machines: BTreeMap<OsString, Machine>,
+    /// KVM has no such statistic on arm64.
+    pub counts_flushes: bool,
+    /// By `pid-fd`. KVM's own totals cover living machines only, so they can fall.
+    pub machines: BTreeMap<OsString, Machine>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-struct Machine {
-    exits: u64,
-    l1d_flushes: u64,
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Machine {
+    pub exits: u64,
+    pub l1d_flushes: u64,
+    /// The time that its process has spent in guests.
+    pub guest_seconds: f64,
+    /// The id of its process's cgroup.
+    pub cgroup: Option<u64>,
+    /// Its counts are then those of its life until it was last seen, and no growth.
+    pub has_ended: bool,
 }
 
 /// `None` without KVM, without debugfs, or without the right to read it.
@@ -28,26 +36,43 @@ pub fn read(roots: &Roots) -> Option<KvmCounters> {
     let directory = roots.sysfs.join("kernel/debug/kvm");
     // Under lockdown the directory lists but its files do not open. That is unknown, not zero.
     number(&directory.join("exits"))?;
-    let machines = fs::read_dir(&directory)
-        .ok()?
-        .flatten()
-        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-        .filter_map(|entry| {
-            let machine = Machine {
-                exits: number(&entry.path().join("exits"))?,
-                l1d_flushes: number(&entry.path().join("l1d_flush")).unwrap_or(0),
-            };
-            Some((entry.file_name(), machine))
-        });
-    let counts_flushes = directory.join("l1d_flush").exists();
-    Some(KvmCounters::sum(machines.collect(), counts_flushes))
+    let mut seen_pids = BTreeSet::new();
+    let machine = |entry: DirEntry| {
+        let name = entry.file_name();
+        let (pid, _) = name.to_str()?.split_once('-')?;
+        let process = roots.procfs.join(pid);
+        // One process may have several machines, and its time must count once.
+        let stat =
+            (seen_pids.insert(pid.to_owned())).then(|| Stat::from_file(process.join("stat")));
+        let guest_ticks = stat.and_then(|stat| stat.ok()?.guest_time).unwrap_or(0);
+        let machine = Machine {
+            exits: number(&entry.path().join("exits"))?,
+            l1d_flushes: number(&entry.path().join("l1d_flush")).unwrap_or(0),
+            guest_seconds: guest_ticks as f64 / procfs::ticks_per_second() as f64,
+            cgroup: cgroups::id_of(roots, &process),
+            has_ended: false,
+        };
+        Some((name, machine))
+    };
+    Some(KvmCounters {
+        counts_flushes: directory.join("l1d_flush").exists(),
+        machines: fs::read_dir(&directory)
+            .ok()?
+            .flatten()
+            .filter_map(machine)
+            .collect(),
+    })
 }
 
 impl KvmCounters {
-    /// What was added since `earlier`. A machine that has ended takes its last interval with it.
+    /// What each machine has added since `earlier`, and those that have ended since.
     pub fn since(&self, earlier: &Self) -> Self {
-        let machines = self.machines.iter().map(|(name, now)| {
-            // The name is `pid-fd`. Fewer exits than before mean a new machine under an old name.
+        let mut machines = earlier.machines.clone();
+        for machine in machines.values_mut() {
+            machine.has_ended = true;
+        }
+        for (name, now) in &self.machines {
+            // Fewer exits than before mean a new machine under an old name.
             let before = earlier.machines.get(name).copied();
             let before = before
                 .filter(|before| before.exits <= now.exits)
@@ -55,19 +80,12 @@ impl KvmCounters {
             let added = Machine {
                 exits: now.exits - before.exits,
                 l1d_flushes: now.l1d_flushes.saturating_sub(before.l1d_flushes),
+                guest_seconds: (now.guest_seconds - before.guest_seconds).max(0.0),
+                ..*now
             };
-            (name.clone(), added)
-        });
-        Self::sum(machines.collect(), self.l1d_flushes.is_some())
-    }
-
-    fn sum(machines: BTreeMap<OsString, Machine>, counts_flushes: bool) -> Self {
-        Self {
-            exits: machines.values().map(|machine| machine.exits).sum(),
-            l1d_flushes: counts_flushes
-                .then(|| machines.values().map(|machine| machine.l1d_flushes).sum()),
-            machines,
+            machines.insert(name.clone(), added);
         }
+        Self { machines, ..*self }
     }
 }
 

@@ -7,6 +7,7 @@ pub mod cgroups;
 pub mod counters;
 mod error;
 mod facts;
+mod guest_options;
 mod host;
 pub mod kvm;
 mod mode;
@@ -17,6 +18,7 @@ mod roots;
 mod topology;
 
 pub use error::Error;
+pub use guest_options::{GuestOptions, UnfitOptions};
 pub use host::read_host;
 pub use printable::printable;
 pub use restrictions::Restrictions;

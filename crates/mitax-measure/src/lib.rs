@@ -2,6 +2,7 @@
 //!
 //! Each step uses only those before it: `sources` read the kernel, `calibration` times this host,
 //! a `session` turns what they saw into usage, and the `monitor` and the `recorder` each drive one.
+//! A `trial` has throwaway guests run calibration.
 
 #![allow(unsafe_code)]
 
@@ -13,6 +14,7 @@ mod recorder;
 mod session;
 mod settings;
 mod sources;
+pub mod trial;
 
 pub use calibration::{WORKER_COMMAND, run_worker};
 pub use error::Error;

@@ -134,6 +134,10 @@ pub const ONE_BOOT: Ratio = Ratio(0.005);
 /// thread all move it, and windows count the calls only roughly. Only the lab has checked it.
 pub const LIVE_CALL: Factor = either_way(1.4);
 
+/// A virtual machine's rate of exits just before it ends, over that of its life. Shutting down may
+/// be quiet, or all input and output. The lab's check of a KVM host holds it for a steady guest.
+pub const LAST_INTERVAL_OF_A_GUEST: Factor = Factor::new(0.0, 1.0, 4.0);
+
 /// An unmitigated syscall's entry and exit code, in cycles. `syscall` and `sysret` alone take 50 to
 /// 138 on eight CPUs (Behrens' thesis). The lab's whole null syscall is under 400 instructions,
 /// which at worst take a cycle each.

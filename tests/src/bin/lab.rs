@@ -46,6 +46,9 @@ struct Arguments {
     /// Boot a real systemd, and run the script as a service
     #[arg(long)]
     systemd: bool,
+    /// Give it /dev/kvm and QEMU, for guests of its own
+    #[arg(long)]
+    kvm: bool,
     /// Copy in a file
     #[arg(long, value_name = "HOST:GUEST", value_parser = parse_copy)]
     file: Vec<(PathBuf, PathBuf)>,
@@ -60,6 +63,9 @@ impl Arguments {
         let mut guest = Guest::new(self.cpu, self.kernel);
         if self.unmitigated {
             guest = guest.unmitigated();
+        }
+        if self.kvm {
+            guest = guest.hosting_guests();
         }
         if self.count_events {
             guest = guest.count_events();

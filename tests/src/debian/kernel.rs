@@ -5,9 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
+use walkdir::WalkDir;
 
 use super::apt::Apt;
 use crate::host::{Arch, cache};
+
+/// A kernel has some of these built in, and arm64 all.
+const KVM_MODULES: [&str; 4] = ["irqbypass.ko", "ccp.ko", "kvm.ko", "kvm-amd.ko"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Kernel {
@@ -33,7 +37,7 @@ impl Kernel {
     }
 
     /// The bootable image, downloaded on first use.
-    pub(crate) fn image(self, arch: Arch) -> Result<PathBuf> {
+    pub fn image(self, arch: Arch) -> Result<PathBuf> {
         let name = format!("kernel-{}-{}", self.suite(), arch.debian_name());
         let entry = cache::entry(&name, |entry| {
             let apt = Apt::open(self.suite(), arch)?;
@@ -43,6 +47,30 @@ impl Kernel {
             Ok(())
         })?;
         Ok(entry.join("vmlinuz"))
+    }
+
+    /// KVM's modules, in the order in which they load, and the image that they belong to.
+    pub(crate) fn with_kvm(self, arch: Arch) -> Result<(PathBuf, Vec<PathBuf>)> {
+        let name = format!("kernel-with-kvm-{}-{}", self.suite(), arch.debian_name());
+        let entry = cache::entry(&name, |entry| {
+            let apt = Apt::open(self.suite(), arch)?;
+            let root = tempfile::tempdir_in(entry)?;
+            apt.unpack(&image_package(&apt, arch)?, root.path())?;
+            fs::copy(find_image(root.path())?, entry.join("vmlinuz"))?;
+            for file in WalkDir::new(&root) {
+                let file = file?;
+                let name = file.file_name().to_string_lossy();
+                if let Some(module) = KVM_MODULES.iter().find(|it| name.starts_with(*it)) {
+                    fs::copy(file.path(), entry.join(module))?;
+                }
+            }
+            Ok(())
+        })?;
+        let modules = KVM_MODULES.iter().map(|it| entry.join(it));
+        Ok((
+            entry.join("vmlinuz"),
+            modules.filter(|it| it.exists()).collect(),
+        ))
     }
 }
 

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 
 use super::cpu::Cpu;
 use super::initramfs::Initramfs;
+use super::kvm;
 use super::qemu::Machine;
 use super::run::Run;
 use super::workload::workload_binary;
@@ -93,6 +94,12 @@ impl Guest {
         self
     }
 
+    /// Gives it `/dev/kvm`, QEMU, and its own kernel's image in `/boot`. Intel's VMX is not emulated.
+    pub fn hosting_guests(mut self) -> Self {
+        self.machine.can_have_guests = true;
+        self.memory_mib(2048)
+    }
+
     /// The host time that the boot and the script may take together.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.machine.timeout = timeout;
@@ -143,7 +150,15 @@ impl Guest {
             roots.push(program.root(arch)?);
         }
 
+        let qemu = (self.machine.can_have_guests)
+            .then(|| kvm::qemu_root(arch))
+            .transpose()?;
+        roots.extend(qemu.clone());
+
         let mut initramfs = Initramfs::new(arch, roots);
+        if let Some(qemu) = qemu {
+            kvm::install(&mut initramfs, &qemu, self.machine.kernel, arch)?;
+        }
         initramfs.add(include_bytes!("init.sh").into(), "/init")?;
         initramfs.add(script.into(), "/lab/script")?;
         if self.machine.icount_shift.is_some() {

@@ -16,6 +16,13 @@ mount -t tracefs tracefs /sys/kernel/tracing
 ln -s /proc/self/fd /dev/fd
 echo '127.0.0.1 localhost' >>/etc/hosts
 ip link set lo up
+if [ -e /boot/vmlinuz ]; then
+	mv /boot/vmlinuz "/boot/vmlinuz-$(uname -r)"
+	mount -t debugfs debugfs /sys/kernel/debug
+	for module in /lab/modules/*; do
+		[ ! -e "$module" ] || insmod "$module"
+	done
+fi
 
 # The results have a serial port of their own, where the kernel cannot interrupt them.
 case $(uname -m) in

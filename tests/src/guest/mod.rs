@@ -3,6 +3,7 @@
 mod builder;
 mod cpu;
 mod initramfs;
+mod kvm;
 mod plugin;
 mod qemu;
 mod run;

@@ -34,6 +34,7 @@ pub(crate) struct Machine {
     pub memory_mib: u32,
     pub icount_shift: Option<u8>,
     pub plugin: Option<Plugin>,
+    pub can_have_guests: bool,
     pub timeout: Duration,
 }
 
@@ -48,6 +49,7 @@ impl Machine {
             memory_mib: 1024,
             icount_shift: None,
             plugin: None,
+            can_have_guests: false,
             timeout: Duration::from_secs(300),
         }
     }
@@ -100,6 +102,12 @@ impl Machine {
             Arch::Amd64 => ("pc,firmware=qboot.rom", "isa-serial,index=1"),
             Arch::Arm64 => ("virt,gic-version=3", "pci-serial"),
         };
+        let (mut board, mut model) = (board.to_owned(), self.cpu.qemu_model().to_owned());
+        match arch {
+            Arch::Amd64 if self.can_have_guests => model += ",+svm,+npt,-nrip-save",
+            Arch::Arm64 if self.can_have_guests => board += ",virtualization=on",
+            _ => {}
+        }
         let possible_cpus = self.possible_cpus.max(self.cpus);
         let mut command = Command::new(arch.emulator());
         command
@@ -107,7 +115,7 @@ impl Machine {
             // With a thread for each CPU, QEMU can run stale code while the kernel patches
             // its text, as each attach of a probe does, and the guest dies of an int3.
             .args(["-accel", "tcg,thread=single"])
-            .args(["-M", board, "-cpu", self.cpu.qemu_model()])
+            .args(["-M", &board, "-cpu", &model])
             .args([
                 "-smp",
                 &possible_cpus.to_string(),
@@ -120,7 +128,11 @@ impl Machine {
             .args(["-device", &format!("{results_port},chardev=results")])
             .args(["-initrd", "initramfs", "-append", &self.command_line()])
             .arg("-kernel")
-            .arg(self.kernel.image(arch)?);
+            .arg(if self.can_have_guests {
+                self.kernel.with_kvm(arch)?.0
+            } else {
+                self.kernel.image(arch)?
+            });
         if let Some(shift) = self.icount_shift {
             command.args(["-icount", &format!("shift={shift},sleep=off")]);
         }

@@ -9,4 +9,5 @@ mod probes;
 mod quiet;
 mod services;
 mod shared_boot;
+mod trials;
 mod updates;

@@ -6,7 +6,10 @@ mod service;
 mod walk;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use procfs::{FromRead, ProcessCGroups};
 
 pub use self::account::Account;
 use self::walk::Tree;
@@ -25,6 +28,17 @@ pub fn mount(roots: &Roots) -> Option<PathBuf> {
         .map(|path| roots.sysfs.join(path))
         .into_iter()
         .find(|path| path.join("cgroup.controllers").exists())
+}
+
+/// Of the v2 cgroup of the process that has this directory in procfs.
+pub fn directory_of(roots: &Roots, process: &Path) -> Option<PathBuf> {
+    let all = ProcessCGroups::from_file(process.join("cgroup")).ok()?;
+    let unified = all.into_iter().find(|it| it.hierarchy == 0)?;
+    Some(mount(roots)?.join(unified.pathname.trim_start_matches('/')))
+}
+
+pub(crate) fn id_of(roots: &Roots, process: &Path) -> Option<u64> {
+    Some(directory_of(roots, process)?.metadata().ok()?.ino())
 }
 
 /// A cache from the id of a cgroup, which is the inode number of its v2 directory, to its service.

@@ -25,7 +25,15 @@ fn a_machine_that_ends_does_not_hide_the_others_exits() {
     let earlier = read(&[("10-4", 1_000_000), ("11-4", 100), ("12-4", 5_000)]);
     let later = read(&[("11-4", 300), ("12-4", 40), ("13-4", 10)]);
     let added = later.since(&earlier);
-    assert_eq!((added.exits, added.l1d_flushes), (250, Some(25)));
+    let machines = added.machines.values();
+    let counts: Vec<_> = machines
+        .map(|it| (it.exits, it.l1d_flushes, it.has_ended))
+        .collect();
+    let ended = (1_000_000, 100_000, true);
+    assert_eq!(
+        counts,
+        [ended, (200, 20, false), (40, 4, false), (10, 1, false)]
+    );
 }
 
 #[test]
@@ -36,5 +44,8 @@ fn what_cannot_be_read_is_unknown() {
         ("sys/kernel/debug/kvm/1-4/exits", "7"),
     ]);
     let counters = kvm::read(&arm64.roots).unwrap();
-    assert_eq!((counters.exits, counters.l1d_flushes), (7, None));
+    assert_eq!(
+        (counters.machines.len(), counters.counts_flushes),
+        (1, false)
+    );
 }

@@ -145,6 +145,21 @@ pub fn time_basket(roots: &Roots, host: &Host, cpus: &Cpus) -> io::Result<Option
     Ok(with_basket(&mut child)?.timed_basket())
 }
 
+/// One turn of a trial, which has no probes. It may be asked for all else that a reference has.
+pub fn time_turn(host: &Host, for_a_reference: bool) -> io::Result<Measurements> {
+    let mut child = Child::new(host, &Cpus::default(), Instant::now() + FIRST_DEADLINE);
+    let mut measured = with_basket(&mut child)?;
+    for experiment in ALWAYS
+        .into_iter()
+        .chain(FOR_A_REFERENCE)
+        .filter(|_| for_a_reference)
+    {
+        let outcome = child.ask(&Request::Time(experiment, Effort::Full));
+        measured.timings.extend(logged(experiment, outcome));
+    }
+    Ok(measured)
+}
+
 fn with_basket(child: &mut Child) -> io::Result<Measurements> {
     let mut measured = Measurements {
         filtered: child.ask(&Request::IsFiltered)?,

@@ -6,12 +6,13 @@ use mitax_model::counting::{ProbeCosts, Usage};
 use mitax_model::mechanism::Event;
 use mitax_model::pricing::Profile;
 use mitax_model::stats::{Histogram, Ratio, Seconds};
-use mitax_model::tax::Ledger;
 use mitax_model::tax::snapshot::OVERFLOW_SERVICE;
+use mitax_model::tax::{Guests, Ledger};
 
 use crate::Error;
 use crate::session::{Discrepancy, Session, Work};
 use crate::sources::counters::{Interval, Reading};
+use crate::sources::guests;
 use crate::sources::probes::{EXPOSURES, Window};
 use crate::sources::used::Used;
 
@@ -69,6 +70,7 @@ impl Accounts {
         session: &Session,
         mut owners: BTreeMap<String, Seconds>,
         profile: &Profile,
+        mut service_of: impl FnMut(Option<u64>) -> String,
     ) -> Result<Posted, Error> {
         let now = session.read_counters()?;
         let (block, interval) = (now.since(&self.block_start), now.since(&self.last));
@@ -87,7 +89,11 @@ impl Accounts {
         let correction = account.discrepancy.correction_since(self.discrepancy);
         (self.usage, self.discrepancy) = (account.usage, account.discrepancy);
         let busy_seconds = (interval.total(|cpu| cpu.busy_seconds) + correction).max(Seconds::ZERO);
-        (self.ledger).post(&self.usage, &interval.guest_events(), busy_seconds, profile);
+        let mut by_service = Guests::new();
+        for (cgroup, events) in interval.guests_by_cgroup() {
+            guests::add(by_service.entry(service_of(cgroup)).or_default(), &events);
+        }
+        (self.ledger).post(&self.usage, &by_service, busy_seconds, profile);
         self.busy_seconds += busy_seconds;
         self.unseen_seconds += interval.unseen_seconds;
 

@@ -8,11 +8,10 @@ mod service_time;
 mod services;
 mod vigilance;
 
-use std::collections::BTreeSet;
 use std::os::unix::net::UnixDatagram;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 
-use mitax_host::{Roots, isolated_cpus, read_host};
+use mitax_host::{Roots, read_host};
 use mitax_model::host::Host;
 use mitax_model::pricing::{Fit, Profile};
 use mitax_model::stats::Seconds;
@@ -95,11 +94,7 @@ impl Monitor {
         let host = read_host_for(&roots, reference.as_ref())?;
         DescriptorLimit::read().raise();
         allow_huge_pages(false);
-        let cpus = Cpus {
-            excluded: (settings.excluded_cpus.clone())
-                .map_or_else(|| isolated_cpus(&roots), BTreeSet::from_iter),
-            calibration_free: settings.calibration_free_cpus.clone(),
-        };
+        let cpus = Cpus::chosen_by(&settings, &roots);
         cpus.keep_off_excluded().map_err(Error::ExcludedCpus)?;
         let wanted = Wanted {
             windows: settings.windows.unwrap_or(cpus.excluded.is_empty()),
@@ -261,6 +256,7 @@ impl Monitor {
             &self.session,
             self.services.cpu_seconds(),
             &self.prices.profile,
+            |cgroup| self.services.of_cgroup(cgroup),
         )?;
         self.budget.set_utilisation(posted.utilisation);
         let lately = self.session.take_samples();

@@ -2,12 +2,11 @@
 //! it, and badly for work that timers wake.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use mitax_host::Roots;
 use mitax_host::cgroups::{self, Account};
 use mitax_model::stats::Seconds;
-use procfs::process::Process;
 
 type Directories = BTreeMap<String, PathBuf>;
 
@@ -20,12 +19,8 @@ pub struct ServiceTime {
 
 impl ServiceTime {
     pub fn new(roots: &Roots) -> Self {
-        let own = Process::myself().and_then(|own| own.cgroups()).ok();
-        let unified = own.and_then(|all| all.into_iter().find(|it| it.hierarchy == 0));
-        let both = cgroups::mount(roots).zip(unified);
         Self {
-            own_directory: both
-                .map(|(mount, own)| mount.join(own.pathname.trim_start_matches('/'))),
+            own_directory: cgroups::directory_of(roots, Path::new("/proc/self")),
             at_start: BTreeMap::new(),
         }
     }

@@ -69,6 +69,13 @@ impl Services {
         }
     }
 
+    pub fn of_cgroup(&mut self, id: Option<u64>) -> String {
+        self.name(Sighting {
+            owner: id.unwrap_or(OWNER_UNKNOWN),
+            ..Sighting::default()
+        })
+    }
+
     /// In this block, of those that the kernel keeps an account of.
     pub fn cpu_seconds(&mut self) -> BTreeMap<String, Seconds> {
         (self.time).in_block(self.names.whole_subtrees(), |name| {

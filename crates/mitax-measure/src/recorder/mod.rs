@@ -27,8 +27,9 @@ pub use self::scope::{Cgroup, Scope};
 use crate::Error;
 use crate::session::{Session, Work, read_host_for};
 use crate::sources::clocks::monotonic_seconds;
-use crate::sources::counters::{Interval, Reading, guest_events};
+use crate::sources::counters::{Interval, Reading};
 use crate::sources::cpus::Cpus;
+use crate::sources::guests;
 use crate::sources::probes::Wanted;
 use crate::sources::process::{DescriptorLimit, keep_perf_events_from_children};
 use crate::sources::used::Used;
@@ -115,7 +116,7 @@ impl Recorder {
             ..self.session.read_counters()?.since(&before)
         };
         // KVM does not say whose guests exited, so they are known only if there were none.
-        let guests = guest_events(None, exit.guest_seconds - self.guest_seconds);
+        let guests = guests::without_statistics(exit.guest_seconds - self.guest_seconds);
         self.guest_seconds = exit.guest_seconds;
         // The kernel's accounts miss a descendant until it ends.
         let is_complete = !exit.left_running;

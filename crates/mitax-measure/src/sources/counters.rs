@@ -3,8 +3,7 @@
 use mitax_host::Roots;
 use mitax_host::counters::{self, Counters, CpuTime};
 use mitax_host::kvm::{self, KvmCounters};
-use mitax_model::mechanism::{Event, Events};
-use mitax_model::stats::{Estimate, Ratio, Seconds};
+use mitax_model::stats::Seconds;
 
 use super::clocks::{monotonic_seconds, process_cpu_seconds};
 use super::cpus::Cpus;
@@ -68,81 +67,5 @@ impl Interval {
     /// The time of all the CPUs together, busy or not.
     pub fn capacity_seconds(&self) -> Seconds {
         self.wall_seconds * self.counters.cpus.len() as f64
-    }
-
-    pub fn guest_events(&self) -> Events {
-        let watched = self.total(|cpu| cpu.guest_seconds);
-        let mut events = guest_events(self.kvm.as_ref(), watched);
-        // KVM does not say on which CPUs its guests exited.
-        if self.unseen_guest_seconds > Seconds::ZERO {
-            let share = watched / (watched + self.unseen_guest_seconds);
-            for (_, count) in events.iter_mut().filter(|(it, _)| it.is_occurrence()) {
-                *count = *count * Estimate::<Ratio>::new(0.0, share, share.ceil());
-            }
-        }
-        events
-    }
-}
-
-/// Without KVM's statistics the exits are unknown, unless no guest ran at all.
-pub fn guest_events(kvm: Option<&KvmCounters>, guest_seconds: Seconds) -> Events {
-    let (exits, flushes) = match kvm {
-        Some(kvm) => (Some(kvm.exits), kvm.l1d_flushes),
-        None if guest_seconds.0 > 0.0 => (None, None),
-        None => (Some(0), Some(0)),
-    };
-    [(Event::VmExit, exits), (Event::GuestFlush, flushes)]
-        .into_iter()
-        .filter_map(|(event, count)| Some((event, Estimate::exact(count? as f64))))
-        .chain([(Event::GuestSecond, Estimate::exact(guest_seconds.0))])
-        .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn guests_on_excluded_cpus_are_not_charged_to_the_others() {
-        let mut statistics = KvmCounters::default();
-        statistics.exits = 7;
-        let interval = Interval {
-            unseen_guest_seconds: Seconds(5.0),
-            kvm: Some(statistics),
-            ..Interval::default()
-        };
-        assert_eq!(
-            interval.guest_events()[&Event::VmExit],
-            Estimate::exact(0.0)
-        );
-    }
-
-    #[test]
-    fn exits_are_unknown_only_when_a_guest_ran_unseen() {
-        let exits = |guest_seconds, kvm| {
-            let cpus = [(
-                0,
-                CpuTime {
-                    guest_seconds,
-                    ..CpuTime::default()
-                },
-            )]
-            .into();
-            let interval = Interval {
-                counters: Counters {
-                    cpus,
-                    ..Counters::default()
-                },
-                kvm,
-                ..Interval::default()
-            };
-            let events = interval.guest_events();
-            events.get(&Event::VmExit).map(|count| count.value)
-        };
-        let mut statistics = KvmCounters::default();
-        statistics.exits = 7;
-        assert_eq!(exits(0.0, None), Some(0.0));
-        assert_eq!(exits(1.0, None), None);
-        assert_eq!(exits(1.0, Some(statistics)), Some(7.0));
     }
 }

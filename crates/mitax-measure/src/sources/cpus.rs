@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::io;
 
-use mitax_host::{Roots, core_kinds};
+use mitax_host::{Roots, core_kinds, isolated_cpus};
 use mitax_model::counting::CoreKind;
 use nix::errno::Errno;
 use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use nix::unistd::Pid;
 use procfs::process::Process;
 use serde::{Deserialize, Serialize};
+
+use crate::Settings;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Cpus {
@@ -20,6 +22,14 @@ pub struct Cpus {
 }
 
 impl Cpus {
+    pub fn chosen_by(settings: &Settings, roots: &Roots) -> Self {
+        Self {
+            excluded: (settings.excluded_cpus.clone())
+                .map_or_else(|| isolated_cpus(roots), BTreeSet::from_iter),
+            calibration_free: settings.calibration_free_cpus.clone(),
+        }
+    }
+
     /// Those that the sampler and the windows run on. Ask each time, since CPUs come and go.
     pub fn watched(&self) -> io::Result<Vec<u32>> {
         let mut online = aya::util::online_cpus()
@@ -73,8 +83,15 @@ impl Cpus {
         kinds
     }
 
+    /// Keeps the calling thread, and its later children, on one CPU that may be calibrated on.
+    pub fn settle_on_one(&self) -> io::Result<()> {
+        let mut only = CpuSet::new();
+        only.set(self.for_calibration()?)?;
+        Ok(sched_setaffinity(Pid::from_raw(0), &only)?)
+    }
+
     /// The one that the scheduler chose for the caller, unless that one is to be kept free.
-    pub fn for_calibration(&self) -> io::Result<usize> {
+    fn for_calibration(&self) -> io::Result<usize> {
         let allowed = sched_getaffinity(Pid::from_raw(0))?;
         std::iter::once(sched_getcpu()?)
             .chain((0..CpuSet::count()).rev())

@@ -3,6 +3,7 @@
 pub mod clocks;
 pub mod counters;
 pub mod cpus;
+pub mod guests;
 pub mod instruments;
 pub mod probes;
 pub mod process;

@@ -15,6 +15,8 @@ pub struct Profile {
     pub prices: PriceList,
     /// What a reader of the prices should know.
     pub notes: Vec<String>,
+    /// Whether it was worked out from guests, and this host never ran so.
+    pub is_from_trial: bool,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,7 +24,7 @@ pub enum Mismatch {
     #[error("it was taken on other hardware: {theirs:?}, and this host is {ours:?}")]
     Hardware { theirs: String, ours: String },
     #[error(
-        "it was not taken on a mitigations=off boot: its mode is {0:?}. Boot with mitigations=off (and kpti=0 on arm64), and run `mitax calibrate` there"
+        "it was not taken on a mitigations=off boot: its mode is {0:?}. Run `mitax trial reference`, or boot with mitigations=off (and kpti=0 on arm64) and run `mitax calibrate` there"
     )]
     Mitigated(String),
     #[error(
@@ -59,6 +61,9 @@ impl Profile {
         if reference.is_some_and(|it| it.measurements.filtered) && !measurements.filtered {
             notes.push(FILTERED_REFERENCE_NOTE.to_owned());
         }
+        if let Some(trial) = reference.filter(|it| it.is_from_trial) {
+            notes.extend(trial.notes.iter().cloned());
+        }
         if host.hypervisor.is_some() {
             notes.push(GUEST_NOTE.to_owned());
         }
@@ -67,6 +72,7 @@ impl Profile {
             measurements,
             prices,
             notes,
+            is_from_trial: false,
         }
     }
 
@@ -96,6 +102,7 @@ impl Profile {
                 it.is_build_of(host),
                 is_near,
                 it.host.microcode == host.microcode,
+                !it.is_from_trial,
             )
         })
     }

@@ -11,5 +11,5 @@ mod recording;
 
 pub use self::history::{HistoryFile, PeriodFields};
 pub use self::prediction::PredictionFile;
-pub use self::profile::ProfileFile;
+pub use self::profile::{MeasuredFields, ProfileFile};
 pub use self::recording::{EventSummary, RecordingFile, RunFields, TaxFields};

@@ -20,13 +20,15 @@ pub struct ProfileFile {
     #[serde(default)]
     operations: Vec<OperationFields>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    other_cores: Vec<CoreFields>,
+    other_cores: Vec<MeasuredFields>,
     /// What they would take here with no mitigations, if a reference has said.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     unmitigated_operations: Vec<OperationFields>,
     unit_costs: Vec<CostFields>,
     in_boundary: Vec<Mechanism>,
     notes: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    from_trial: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,12 +76,12 @@ struct MeasurementFields {
 
 /// What was measured on one kind of core.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct CoreFields {
+pub struct MeasuredFields {
     measurements: MeasurementFields,
     operations: Vec<OperationFields>,
 }
 
-impl From<Measurements> for CoreFields {
+impl From<Measurements> for MeasuredFields {
     fn from(measured: Measurements) -> Self {
         Self {
             measurements: MeasurementFields {
@@ -94,8 +96,8 @@ impl From<Measurements> for CoreFields {
     }
 }
 
-impl From<CoreFields> for Measurements {
-    fn from(fields: CoreFields) -> Self {
+impl From<MeasuredFields> for Measurements {
+    fn from(fields: MeasuredFields) -> Self {
         Self {
             basket: OperationFields::basket(fields.operations),
             timings: values(fields.measurements.timings),
@@ -146,7 +148,7 @@ impl From<Profile> for ProfileFile {
         let unmitigated = profile.prices.basket.take().map(|prices| prices.there);
         let others = std::mem::take(&mut profile.measurements.other_cores);
         let (first, prices) = (
-            CoreFields::from(profile.measurements),
+            MeasuredFields::from(profile.measurements),
             PriceFields::from(profile.prices),
         );
         Self {
@@ -155,11 +157,12 @@ impl From<Profile> for ProfileFile {
             host: profile.host,
             measurements: first.measurements,
             operations: first.operations,
-            other_cores: others.into_iter().map(CoreFields::from).collect(),
+            other_cores: others.into_iter().map(MeasuredFields::from).collect(),
             unmitigated_operations: OperationFields::of(unmitigated.unwrap_or_default()),
             unit_costs: prices.unit_costs,
             in_boundary: prices.in_boundary,
             notes: profile.notes,
+            from_trial: profile.is_from_trial,
         }
     }
 }
@@ -167,7 +170,7 @@ impl From<Profile> for ProfileFile {
 impl From<ProfileFile> for Profile {
     fn from(file: ProfileFile) -> Self {
         let (unit_costs, in_boundary) = (file.unit_costs, file.in_boundary);
-        let first = CoreFields {
+        let first = MeasuredFields {
             measurements: file.measurements,
             operations: file.operations,
         };
@@ -192,6 +195,7 @@ impl From<ProfileFile> for Profile {
             },
             measurements,
             notes: file.notes,
+            is_from_trial: file.from_trial,
         }
     }
 }

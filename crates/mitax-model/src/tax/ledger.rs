@@ -17,6 +17,9 @@ use crate::stats::{Count, Estimate, Seconds};
 /// A growth this small is what subtracting left over, and not work.
 const ROUNDING: Seconds = Seconds(1e-9);
 
+/// KVM's counts for one interval, by the service that each virtual machine belongs to.
+pub type Guests = BTreeMap<String, Events>;
+
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
     pub services: BTreeMap<String, Service>,
@@ -38,12 +41,12 @@ impl Ledger {
         self.by_mode.get(mode).cloned().unwrap_or_default()
     }
 
-    /// Charges what the block's estimate has grown by. `guests` is KVM's count for this interval,
-    /// and `busy_seconds` the host's, which the services' CPU times add up to.
+    /// Charges what the block's estimate has grown by. `busy_seconds` is the host's, which
+    /// the services' CPU times add up to.
     pub fn post(
         &mut self,
         usage: &Usage,
-        guests: &Events,
+        guests: &Guests,
         busy_seconds: Seconds,
         profile: &Profile,
     ) {
@@ -59,15 +62,21 @@ impl Ledger {
             sums[event] += amount.value;
         }
         let mut host = with_bounds_of(&usage.total, &sums);
-        host.extend(guests);
-        // KVM's statistics do not say whose guest it was.
-        if guests.values().any(|count| count.value > 0.0) {
-            growths.entry(OVERFLOW_SERVICE).or_default().extend(guests);
-        } else {
+        let mut of_all_guests = Events::new();
+        for (&event, &count) in guests.values().flatten() {
+            *of_all_guests.entry(event).or_default() += count;
+        }
+        let have_run = |events: &Events| events.values().any(|count| count.value > 0.0);
+        for (name, events) in guests.iter().filter(|(_, events)| have_run(events)) {
+            growths.entry(name).or_default().extend(events);
+        }
+        // Some mechanisms slow every service while any guest runs.
+        if !have_run(&of_all_guests) {
             for events in growths.values_mut() {
-                events.extend(guests);
+                events.extend(&of_all_guests);
             }
         }
+        host.extend(of_all_guests);
 
         // The services that the kernel times keep their figures, and the others share what is left.
         let cpu_seconds = |is_exact| -> f64 {

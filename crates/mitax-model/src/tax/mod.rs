@@ -15,7 +15,7 @@ pub use self::bill::{Bill, Share};
 pub(crate) use self::charge::refills;
 pub use self::counters::TaxCounters;
 pub use self::interleaved::Interleaved;
-pub use self::ledger::Ledger;
+pub use self::ledger::{Guests, Ledger};
 pub(crate) use self::reconcile::Accounts;
 pub(crate) use self::recording::WHOLE_HOST;
 pub use self::recording::{Recording, Run};

@@ -89,7 +89,7 @@ fn counters_never_step_back_and_services_add_up_however_the_estimates_swing() {
                 }));
                 (name, events)
             }));
-            ledger.post(&usage, &Events::new(), Seconds(3.0), &profile);
+            ledger.post(&usage, &[].into(), Seconds(3.0), &profile);
             if step % 6 == 5 {
                 ledger.close_block(&usage);
             }
@@ -126,7 +126,7 @@ fn the_random_error_of_any_stretch_goes_by_the_root_of_its_length() {
             (Event::CpuSecond, Estimate::exact(intervals)),
         ]);
         let usage = usage([("/a", events)]);
-        ledger.post(&usage, &Events::new(), Seconds(1.0), &profile);
+        ledger.post(&usage, &[].into(), Seconds(1.0), &profile);
         if step % 6 == 5 {
             ledger.close_block(&usage);
         }
@@ -155,7 +155,7 @@ fn an_upper_bound_grows_by_no_more_than_the_busy_time_that_the_kernel_counted() 
         let mut events = syscalls(1000.0);
         events.insert(Event::Syscall, Estimate::new(0.0, 1000.0, most_syscalls));
         let usage = usage([("/a", events)]);
-        ledger.post(&usage, &Events::new(), Seconds(busy_seconds), &profile);
+        ledger.post(&usage, &[].into(), Seconds(busy_seconds), &profile);
         ledger.close_block(&usage);
         let counters = counters(&mut ledger, &profile);
         [counters["host upper"], counters["/a upper"]]
@@ -180,7 +180,7 @@ fn an_idle_interval_does_not_make_a_mechanism_priced() {
     ]));
     let usage = usage([("/a", events)]);
     for busy_seconds in [1.0, 0.0] {
-        ledger.post(&usage, &Events::new(), Seconds(busy_seconds), &profile);
+        ledger.post(&usage, &[].into(), Seconds(busy_seconds), &profile);
         for tax in [
             &totals(&mut ledger, &profile).tax,
             &ledger.services["/a"].tax,
@@ -200,7 +200,7 @@ fn an_overcharge_is_worked_off_against_the_next_block() {
     let mut ledger = Ledger::default();
     let mut post = |estimate, closes| {
         let usage = usage([("/a", syscalls(estimate))]);
-        ledger.post(&usage, &Events::new(), Seconds(1.0), &profile);
+        ledger.post(&usage, &[].into(), Seconds(1.0), &profile);
         if closes {
             ledger.close_block(&usage);
         }
@@ -219,7 +219,7 @@ fn a_change_of_mode_starts_new_totals_and_services_carry_on() {
     ];
     let (mut ledger, usage) = (Ledger::default(), usage([("/a", syscalls(1000.0))]));
     for profile in &profiles {
-        ledger.post(&usage, &Events::new(), Seconds(1.0), profile);
+        ledger.post(&usage, &[].into(), Seconds(1.0), profile);
         ledger.close_block(&usage);
     }
     let [kpti, other] = profiles
@@ -238,9 +238,9 @@ fn a_change_of_mode_starts_new_totals_and_services_carry_on() {
 }
 
 #[test]
-fn flushes_for_guests_are_charged_each_interval_to_no_named_service() {
+fn flushes_for_guests_are_charged_each_interval_to_their_machines_service() {
     let (profile, mut ledger) = (profile(&[(L1dFlush, Guests)]), Ledger::default());
-    let guests = counts(&[(Event::GuestFlush, 100.0)]);
+    let guests = [("/vm".into(), counts(&[(Event::GuestFlush, 100.0)]))].into();
     for _ in 0..2 {
         ledger.post(
             &usage([("/a", syscalls(1000.0))]),
@@ -254,7 +254,7 @@ fn flushes_for_guests_are_charged_each_interval_to_no_named_service() {
         totals.mechanism_events[&(L1dFlush, Event::GuestFlush)].0,
         200.0,
     );
-    for tax in [&totals.tax, &ledger.services[OVERFLOW_SERVICE].tax] {
+    for tax in [&totals.tax, &ledger.services["/vm"].tax] {
         assert_close(tax.as_ref().unwrap().total.value, 200.0 * L1D_FLUSH_SECONDS);
     }
 }
@@ -266,7 +266,7 @@ fn exposure_is_kept_only_where_a_task_has_the_choice() {
         let mut ledger = Ledger::default();
         ledger.post(
             &usage([("/a", events)]),
-            &Events::new(),
+            &[].into(),
             Seconds(2.0),
             &profile(&[(Ssbd, policy)]),
         );
@@ -282,7 +282,7 @@ fn exposure_is_kept_only_where_a_task_has_the_choice() {
 fn expiry_drops_a_service_but_not_the_overflow_or_what_the_host_paid() {
     let (profile, mut ledger) = (profile(&[(BufferClear, Always)]), Ledger::default());
     let usage = usage(["/gone", "/live", OVERFLOW_SERVICE].map(|name| (name, syscalls(1000.0))));
-    ledger.post(&usage, &Events::new(), Seconds(3.0), &profile);
+    ledger.post(&usage, &[].into(), Seconds(3.0), &profile);
     ledger.expire(&BTreeSet::from(["/live".to_owned()]));
     assert!(ledger.services.keys().eq(["/live", OVERFLOW_SERVICE]));
     assert_close(
@@ -304,7 +304,7 @@ fn no_service_pays_for_guests_where_none_ran() {
         let mut ledger = Ledger::default();
         ledger.post(
             &usage,
-            &counts(&[(Event::VmExit, exits)]),
+            &[("/vm".into(), counts(&[(Event::VmExit, exits)]))].into(),
             Seconds(1.0),
             &profile,
         );
@@ -319,7 +319,7 @@ fn a_residue_of_rounding_takes_no_share_of_the_busy_time() {
     let mut usage = usage([("/timed", time(1.0)), ("/sampled", time(1e-17))]);
     usage.exactly_timed.insert("/timed".into());
     let mut ledger = Ledger::default();
-    ledger.post(&usage, &Events::new(), Seconds(1.5), &profile(&[]));
+    ledger.post(&usage, &[].into(), Seconds(1.5), &profile(&[]));
     let seconds =
         ["/timed", "/sampled", OVERFLOW_SERVICE].map(|it| ledger.services[it].cpu_seconds);
     assert_eq!(seconds, [1.0, 0.0, 0.5].map(Seconds));

@@ -10,4 +10,5 @@ mod machine;
 mod prediction;
 mod slowdown;
 mod tax;
+mod trial;
 mod update;

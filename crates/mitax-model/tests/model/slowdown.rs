@@ -65,7 +65,7 @@ fn boot_for(machine: Machine, mechanisms: &[Mechanism], load: f64, half_minutes:
     entry
 }
 
-fn boot(machine: Machine) -> Entry {
+pub fn boot(machine: Machine) -> Entry {
     boot_for(machine, &[], 1.0, 8)
 }
 

@@ -3,6 +3,7 @@
 mod calibrate;
 mod compare;
 mod doctor;
+mod gate;
 mod history;
 mod manual;
 mod paths;
@@ -15,6 +16,7 @@ mod source;
 mod status;
 mod terminal;
 mod top;
+mod trial;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -47,6 +49,8 @@ enum Command {
     Compare(compare::Arguments),
     /// Prices a recording on other hardware, or without a mechanism.
     Predict(predict::Arguments),
+    /// Tries no mitigations, another kernel or other boot options in throwaway guests.
+    Trial(trial::Arguments),
     /// Prices a recording again, with a reference that came later.
     Reprice(reprice::Arguments),
     /// Writes one HTML file with plots.
@@ -62,6 +66,12 @@ enum Command {
 /// For the binary and the fuzzer. The command line is the interface, and this is not.
 pub fn main(words: impl IntoIterator<Item = OsString>) -> ExitCode {
     let words: Vec<OsString> = words.into_iter().collect();
+    if words
+        .first()
+        .is_some_and(|it| mitax_measure::trial::is_init(it))
+    {
+        return mitax_measure::trial::run_init().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let arguments = match Arguments::try_parse_from(&words) {
         Ok(arguments) => arguments,
         Err(error) if error.use_stderr() && status::is_check(&words) => {
@@ -85,6 +95,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::History(arguments) => history::run(&arguments)?,
         Command::Compare(arguments) => return compare::run(&arguments),
         Command::Predict(arguments) => predict::run(&arguments)?,
+        Command::Trial(arguments) => return trial::run(&arguments),
         Command::Reprice(arguments) => reprice::run(&arguments)?,
         Command::Report(arguments) => report::run(&arguments)?,
         Command::Doctor(arguments) => return doctor::run(&arguments),

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::ensure;
 use mitax_model::analysis::comparison::{self, Comparison};
 use mitax_model::analysis::history::Entry;
+use mitax_model::analysis::trial::{self, Trial};
 use mitax_model::pricing::Profile;
 use mitax_model::stored::{HistoryFile, ProfileFile, RecordingFile};
 use mitax_model::tax::Recording;
@@ -61,6 +62,17 @@ impl Stored for Comparison {
 
     fn from_fields(fields: Self) -> anyhow::Result<Self> {
         ensure!(!fields.metrics.is_empty(), "it has no metrics");
+        Ok(fields)
+    }
+}
+
+impl Stored for Trial {
+    type Fields = Self;
+    const KIND: &str = trial::KIND;
+    const FORMAT: u32 = trial::FORMAT;
+    const WRITER: &str = "mitax trial flags TEXT --json";
+
+    fn from_fields(fields: Self) -> anyhow::Result<Self> {
         Ok(fields)
     }
 }

@@ -39,7 +39,7 @@ fn commands(kind: &str) -> &'static [&'static str] {
             "predict IN --profile @profile/1.json --without kpti",
             "report IN --output OUT",
         ],
-        "comparison" => &["report IN --output OUT"],
+        "comparison" | "trial" => &["report IN --output OUT"],
         "history" => &["compare @history/1-before.json IN", "compare IN IN --json"],
         _ => panic!("no command reads a {kind}"),
     }

@@ -2,6 +2,7 @@
 
 use mitax_model::analysis::comparison::{self, Comparison};
 use mitax_model::analysis::history::Entry;
+use mitax_model::analysis::trial::{self, Trial};
 use mitax_model::pricing::{Method, Profile};
 use mitax_model::stored::{HistoryFile, ProfileFile, RecordingFile};
 use mitax_model::tax::Recording;
@@ -42,7 +43,7 @@ where
 
 type Reopen = fn(&Value) -> Value;
 
-const KINDS: [(&str, u32, Reopen); 4] = [
+const KINDS: [(&str, u32, Reopen); 5] = [
     (
         "recording",
         RecordingFile::FORMAT,
@@ -63,6 +64,7 @@ const KINDS: [(&str, u32, Reopen); 4] = [
         HistoryFile::FORMAT,
         reopened::<HistoryFile, Entry>,
     ),
+    ("trial", trial::FORMAT, reopened::<Trial, Trial>),
 ];
 
 #[test]

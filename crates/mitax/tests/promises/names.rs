@@ -24,15 +24,25 @@ fn add<'a>(names: &mut Names, place: &str, found: impl IntoIterator<Item = &'a s
 }
 
 fn commands_and_flags(names: &mut Names) {
-    let overview = mitax(&["-h"]);
+    commands_under(names, &[]);
+}
+
+fn commands_under(names: &mut Names, parents: &[&str]) {
+    let overview = mitax(&[parents, &["-h"]].concat());
     let rows = overview.lines().skip_while(|line| *line != "Commands:");
     let commands = rows.skip(1).map_while(|row| row.split_whitespace().next());
     for command in commands.filter(|&command| command != "help") {
-        add(names, "commands", [command]);
-        let help = mitax(&[command, "-h"]);
+        add(
+            names,
+            &[parents, &["commands"]].concat().join(" "),
+            [command],
+        );
+        let words = [parents, &[command]].concat();
+        let help = mitax(&[&words[..], &["-h"]].concat());
         let flags = help.lines().filter_map(|row| row.split_whitespace().next());
         let flags = flags.filter(|word| word.starts_with("--"));
-        add(names, &format!("flags of {command}"), flags);
+        add(names, &format!("flags of {}", words.join(" ")), flags);
+        commands_under(names, &words);
     }
 }
 

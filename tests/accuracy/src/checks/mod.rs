@@ -4,6 +4,7 @@ mod daemon;
 mod dear_kpti;
 mod disturbed;
 mod exact;
+mod exits;
 mod foreign;
 mod narrowing;
 mod off;
@@ -12,6 +13,7 @@ mod predict;
 mod speed;
 mod switched_off;
 mod tax;
+mod trial;
 mod unnamed;
 mod update;
 mod verw;
@@ -59,6 +61,14 @@ pub enum Check {
     Predict,
     /// The slowdown after a change of kernel or boot flags, and its cause
     Update,
+    /// The tax with a reference from `mitax trial`
+    TrialReference,
+    /// `trial kernel` and `trial flags`, against really booting them
+    TrialChange,
+    /// A command measured in a trial's guests
+    TrialCommand,
+    /// The tax of a KVM guest's exits
+    Exits,
 }
 
 pub fn run(chosen: &[Check], lab: &Lab, report: &mut Report) {
@@ -81,6 +91,10 @@ pub fn run(chosen: &[Check], lab: &Lab, report: &mut Report) {
             Check::Verw => verw::run,
             Check::Predict => predict::run,
             Check::Update => update::run,
+            Check::TrialReference => trial::reference::run,
+            Check::TrialChange => trial::change::run,
+            Check::TrialCommand => trial::command::run,
+            Check::Exits => exits::run,
         };
         // The other checks are still worth their time.
         if let Err(error) = run(lab, report) {

@@ -2,6 +2,7 @@
 
 use comfy_table::Table;
 use comfy_table::presets::ASCII_MARKDOWN;
+use mitax_model::analysis::update::Rise;
 
 #[derive(Default)]
 pub struct Report {
@@ -51,6 +52,11 @@ impl Report {
 
 pub fn signed_percent(ratio: f64) -> String {
     format!("{:+.1}%", ratio * 100.0)
+}
+
+pub fn with_bounds(ratio: Rise) -> String {
+    let [value, lower, upper] = [ratio.value, ratio.lower, ratio.upper].map(signed_percent);
+    format!("{value} ({lower} to {upper})")
 }
 
 #[cfg(test)]

@@ -40,6 +40,7 @@ pub struct Boot {
     /// A boot option that is no mitigation, and so stays when those are off.
     pub option: Option<&'static str>,
     pub clock: Clock,
+    pub hosts_guests: bool,
 }
 
 impl Boot {
@@ -50,7 +51,13 @@ impl Boot {
             mitigations: Mitigations::Default,
             option: None,
             clock: Clock::Instructions { shift: 0 },
+            hosts_guests: false,
         }
+    }
+
+    pub fn hosting_guests(mut self) -> Self {
+        self.hosts_guests = true;
+        self
     }
 
     pub fn kernel(mut self, kernel: Kernel) -> Self {
@@ -92,6 +99,11 @@ impl Boot {
     pub fn guest(self) -> Guest {
         let guest = Guest::new(self.cpu, self.kernel).timeout(Duration::from_secs(3600));
         let guest = self.option.into_iter().fold(guest, Guest::flags);
+        let guest = if self.hosts_guests {
+            guest.hosting_guests()
+        } else {
+            guest
+        };
         let guest = match self.mitigations {
             Mitigations::Default | Mitigations::Hidden => guest,
             Mitigations::Flag(flag) => guest.flags(flag),
@@ -114,6 +126,7 @@ impl fmt::Display for Boot {
             parts.push(name_of(&self.kernel));
         }
         parts.extend(self.option.map(str::to_owned));
+        parts.extend(self.hosts_guests.then(|| "kvm".to_owned()));
         match self.mitigations {
             Mitigations::Default => {}
             Mitigations::Flag(flag) => parts.push(flag.to_owned()),

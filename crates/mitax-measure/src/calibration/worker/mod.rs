@@ -17,10 +17,9 @@ use std::io::{self, Write};
 
 use mitax_model::mechanism::{ActiveMechanism, Experiment};
 use mitax_model::stats::{Estimate, Seconds};
-use nix::sched::{CpuSet, sched_getcpu, sched_setaffinity};
+use nix::sched::sched_getcpu;
 use nix::sys::prctl;
 use nix::sys::signal::Signal;
-use nix::unistd::Pid;
 use serde_json::{Value, json};
 
 use super::protocol::{Effort, Loop, Request};
@@ -49,7 +48,7 @@ fn answer(request: Request, active: &mut Vec<ActiveMechanism>) -> io::Result<Val
     Ok(match request {
         Request::Prepare { mechanisms, cpus } => {
             *active = mechanisms;
-            pin(cpus.for_calibration()?)?;
+            cpus.settle_on_one()?;
             speculation::drop_inherited_opt_ins();
             switches::stop_preempting();
             Value::Null
@@ -93,10 +92,4 @@ fn time(
         Experiment::FullRefill => refill::full(),
         _ => replay::time(experiment, active),
     }
-}
-
-fn pin(cpu: usize) -> io::Result<()> {
-    let mut only = CpuSet::new();
-    only.set(cpu)?;
-    Ok(sched_setaffinity(Pid::from_raw(0), &only)?)
 }

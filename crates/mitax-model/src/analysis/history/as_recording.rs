@@ -1,6 +1,6 @@
-//! A boot's work in the form of a recording, so that it can be priced elsewhere.
+//! A boot's work in the form of a recording, so that it can be priced elsewhere, and the way back.
 
-use super::Entry;
+use super::{Baskets, Entry, Period};
 use crate::counting::Measurements;
 use crate::mechanism::{Call, Event, Events, Mechanism};
 use crate::pricing::{Method, Profile};
@@ -8,6 +8,21 @@ use crate::stats::{Estimate, Seconds};
 use crate::tax::{Recording, Run};
 
 impl Entry {
+    /// Each sound run is a period.
+    pub fn of_recording(recording: &Recording) -> Self {
+        let period = |run: &&Run| Period {
+            bill: run.bill.clone(),
+            events: (run.counts.iter().map(|(&event, it)| (event, it.value))).collect(),
+        };
+        let profile = &recording.profile;
+        Self {
+            periods: recording.sound_runs().iter().map(period).collect(),
+            calibrations: vec![profile.into()],
+            baskets: Baskets(Vec::from_iter(profile.measurements.timed_basket())),
+            ..Self::new(recording.host.clone())
+        }
+    }
+
     /// One run of the whole host, over all of its periods.
     pub fn as_recording(&self) -> Recording {
         let (total, bill) = (self.total(), self.bill());

@@ -40,7 +40,7 @@ pub struct Change {
 }
 
 impl Change {
-    pub(super) fn between(before: &Host, after: &Host) -> Self {
+    pub(crate) fn between(before: &Host, after: &Host) -> Self {
         let (old, new) = (&before.mitigations, &after.mitigations);
         let flags = before.boot_flags.as_ref().zip(after.boot_flags.as_ref());
         let facts = [

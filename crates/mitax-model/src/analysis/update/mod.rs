@@ -14,6 +14,7 @@ mod slowdown;
 mod verdict;
 
 pub use self::baseline::{History, MOST_ENTRIES};
+pub(crate) use self::change::is_judged;
 pub use self::change::{Change, Fact};
 pub use self::effect::Effect;
 pub use self::significance::{MINIMUM_EFFECT, Rise};

@@ -1,6 +1,5 @@
 //! `mitax compare`: what changed between two recordings, boots or tables.
 
-mod gate;
 mod operand;
 
 use std::path::{Path, PathBuf};
@@ -11,15 +10,11 @@ use mitax_model::analysis::comparison::Comparison;
 use mitax_model::analysis::update::Update;
 
 use self::operand::Operand;
-use super::terminal;
-use crate::render::prose;
+use super::{gate, terminal};
 use crate::render::text::comparison::of_comparison;
 use crate::render::view::describe;
 use crate::storage::history::DEFAULT_DIRECTORY;
 use crate::storage::name_of;
-
-/// 1 is any error, and 2 a bad argument.
-const EXIT_OVER_LIMIT: u8 = 3;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -45,9 +40,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let Some(percent) = arguments.fail_above else {
         return Ok(ExitCode::SUCCESS);
     };
-    let judgement = gate::judge(&comparison, percent)?;
-    terminal::remark(&prose::lines(&judgement.remarks));
-    Ok(if judgement.passed { 0 } else { EXIT_OVER_LIMIT }.into())
+    Ok(gate::judge(&comparison, percent)?.announce())
 }
 
 /// Each is a file, or `boot:NAME` for one of the history in `state_dir`.

@@ -5,6 +5,7 @@ use std::fs::File;
 
 use mitax_host::cgroups::Names;
 use mitax_host::{Restrictions, Roots, counters, kvm, read_host};
+use mitax_measure::trial::{Image, Qemu};
 use mitax_model::tax::snapshot::Probe;
 use procfs::KernelVersion;
 
@@ -67,6 +68,20 @@ pub fn all(roots: &Roots, down: &BTreeMap<Probe, String>) -> Vec<Check> {
         check("KVM", "the tax on guests' exits", guests(roots)),
         check("Probes", "what those probes count", probes(down)),
     ]
+}
+
+/// A host is sound without it, so this is no check.
+pub fn trial(roots: &Roots) -> Outcome {
+    let try_all = || {
+        let qemu = Qemu::find()?;
+        let image = Image::open(&Image::find(&read_host(roots)?.kernel)?)?;
+        anyhow::Ok(format!(
+            "`mitax trial` can boot {} with {}",
+            image.name,
+            qemu.program.display()
+        ))
+    };
+    try_all().map_err(|error| format!("`mitax trial` cannot run: {error:#}"))
 }
 
 fn kernel(roots: &Roots) -> Outcome {

@@ -16,8 +16,13 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
-    let checks = checks::all(&arguments.paths.roots(), &mitax_measure::try_probes());
-    let rows: Vec<_> = checks.iter().map(row).collect();
+    let roots = arguments.paths.roots();
+    let checks = checks::all(&roots, &mitax_measure::try_probes());
+    let mut rows: Vec<_> = checks.iter().map(row).collect();
+    rows.push(match checks::trial(&roots) {
+        Ok(found) => ["ok", "Trial", &found].map(cell),
+        Err(obstacle) => ["no", "Trial", &obstacle].map(cell),
+    });
     terminal::print(&table::render(&rows))?;
     Ok(if checks.iter().all(|check| check.outcome.is_ok()) {
         ExitCode::SUCCESS

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use mitax_model::analysis::comparison::KIND as COMPARISON;
+use mitax_model::analysis::trial::KIND as TRIAL;
 
 use super::history;
 use crate::render::html::report::{self, Recorded};
@@ -15,7 +16,7 @@ use crate::storage::{Document, Output, name_of};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Recordings, or comparisons from `mitax compare --json`, each of at most 16 MiB. With
+    /// Recordings, or what `compare --json` or `trial --json` printed, each of at most 16 MiB. With
     /// none, the report is of this host's history.
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -49,7 +50,7 @@ fn of_history(directory: &Path) -> anyhow::Result<String> {
 
 fn of_files(arguments: &Arguments) -> anyhow::Result<String> {
     let existing = arguments.output.canonicalize().ok();
-    let (mut comparisons, mut recordings) = (Vec::new(), Vec::new());
+    let (mut trials, mut comparisons, mut recordings) = (Vec::new(), Vec::new(), Vec::new());
     for path in &arguments.files {
         let file = Document::read(path)?;
         ensure!(
@@ -64,11 +65,11 @@ fn of_files(arguments: &Arguments) -> anyhow::Result<String> {
              for CSV tables, give what `mitax compare A B --json` prints",
             file.name
         );
-        if file.kind() == Some(COMPARISON) {
-            comparisons.push(file.parse()?);
-        } else {
-            recordings.push(Recorded::of(&file.name, file.parse()?));
+        match file.kind() {
+            Some(TRIAL) => trials.push(file.parse()?),
+            Some(COMPARISON) => comparisons.push(file.parse()?),
+            _ => recordings.push(Recorded::of(&file.name, file.parse()?)),
         }
     }
-    report::of_files(&comparisons, &recordings)
+    report::of_files(&trials, &comparisons, &recordings)
 }

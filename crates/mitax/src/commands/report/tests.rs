@@ -21,7 +21,7 @@ fn recording(runs: &[(f64, Option<f64>)]) -> Recording {
 }
 
 fn of_recording(recording: Recording) -> String {
-    report::of_files(&[], &[Recorded::of("a.json", recording)]).unwrap()
+    report::of_files(&[], &[], &[Recorded::of("a.json", recording)]).unwrap()
 }
 
 fn report(files: &[&Path], output: &Path) -> Result<(), String> {

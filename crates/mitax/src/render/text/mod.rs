@@ -9,3 +9,4 @@ pub mod prediction;
 pub mod recording;
 mod rises;
 pub mod status;
+pub mod trial;

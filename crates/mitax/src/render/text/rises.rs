@@ -7,6 +7,10 @@ use crate::render::table::{self, cell};
 use crate::render::view::Rises;
 
 pub fn tables(update: &Update) -> Vec<String> {
+    drawn(Rises::all_of(update))
+}
+
+pub fn drawn(tables: impl Iterator<Item = Rises>) -> Vec<String> {
     let render = |rises: Rises| {
         let header = [rises.subject, rises.measure, ""].map(|it| cell(it.to_uppercase()));
         let rows =
@@ -14,5 +18,5 @@ pub fn tables(update: &Update) -> Vec<String> {
         let rows = [header].into_iter().chain(rows).collect::<Vec<_>>();
         table::align(&table::lines(&rows, prose::escaped))
     };
-    Rises::all_of(update).map(render).collect()
+    tables.map(render).collect()
 }

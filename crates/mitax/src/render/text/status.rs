@@ -9,6 +9,7 @@ use crate::render::view::tables;
 
 const GUEST_NOTE: &str = "This is a virtual machine. What its host pays for mitigations, \
                           on each exit and in microcode, is invisible from inside.\n";
+const REFERENCE_NOTE: &str = "`mitax trial reference` takes a reference with no reboot.\n";
 const REPORT_NOTE: &str = "A report lacks the kernel's command line, so what only that reveals is \
                            not listed, such as KPTI for KASLR on arm64.\n";
 
@@ -59,6 +60,9 @@ fn findings(mitigations: &Mitigations, guest: bool) -> Vec<String> {
                 .map(|&active| mechanism_row(active, mitigations)),
         );
         sections.push(table::render(&rows));
+        if (mitigations.mechanisms.iter()).any(|&it| priced_by(it).starts_with("a reference")) {
+            sections.push(REFERENCE_NOTE.to_owned());
+        }
     }
     let unknown = mitigations
         .vulnerabilities

@@ -13,6 +13,7 @@ pub mod tables;
 #[cfg(test)]
 mod tests;
 mod timeline;
+pub mod trial;
 mod verdict;
 pub mod words;
 

@@ -27,7 +27,7 @@ pub fn how_to_narrow(bill: &Bill, host: &Host) -> Option<String> {
     } else if has_basket {
         "compare recordings of this work on boots with and without mitigations".to_owned()
     } else {
-        "give mitax a reference: a profile from a mitigations=off boot of this CPU and kernel"
+        "give mitax a reference, from `mitax trial reference` or from a mitigations=off boot"
             .to_owned()
     };
     Some(format!("To narrow this range, {step}."))

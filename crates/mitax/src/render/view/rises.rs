@@ -1,7 +1,8 @@
-//! What an update did, as the tables that the commands and the reports show.
+//! What an update did or a trial found, as the tables that the commands and the reports show.
 
 use std::fmt::Display;
 
+use mitax_model::analysis::trial::Trial;
 use mitax_model::analysis::update::{Effect, Rise, ServiceSlowdown, Slowdown, Update};
 use mitax_model::mechanism::Mechanism;
 
@@ -37,12 +38,22 @@ impl Rises {
     pub fn all_of(update: &Update) -> impl Iterator<Item = Self> {
         let slowdown = update.slowdown.as_ref().filter(|it| it.ratio.is_some());
         let tables = (slowdown.map(of_slowdown)).or_else(|| update.effect.as_ref().map(of_effect));
+        Self::titled(tables.unwrap_or_default())
+    }
+
+    /// Its headline has the total.
+    pub fn of_trial(trial: &Trial) -> impl Iterator<Item = Self> {
+        let [_, services, operations] = of_slowdown(&trial.slowdown());
+        Self::titled([Vec::new(), services, operations])
+    }
+
+    fn titled(tables: [Vec<RiseRow>; 3]) -> impl Iterator<Item = Self> {
         let titles = [
             ("Cause", "Extra CPU time for the same work"),
             ("Service", "Extra CPU time for its work"),
             ("Operation", "Extra time"),
         ];
-        let tables = titles.into_iter().zip(tables.unwrap_or_default());
+        let tables = titles.into_iter().zip(tables);
         tables
             .filter(|(_, rows)| !rows.is_empty())
             .map(|((subject, measure), rows)| Self {

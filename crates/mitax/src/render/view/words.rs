@@ -132,7 +132,7 @@ pub fn in_cpus(live: &Live) -> Option<String> {
 pub fn describe_service(service: &str) -> Option<&'static str> {
     match service {
         "/" => Some("the kernel, and tasks in no service"),
-        OVERFLOW_SERVICE => Some("services past the cap, and KVM's guests"),
+        OVERFLOW_SERVICE => Some("services past the cap, or with no name"),
         _ => None,
     }
 }
@@ -174,7 +174,7 @@ pub fn notes(bill: &Bill, host: &Host, prices: &[UnitCost]) -> Vec<String> {
         .map(|names| {
             format!(
                 "The estimate for {names} may be far too high: go by its bounds, or give mitax \
-                 a reference from a mitigations=off boot of this kernel."
+                 a reference, from `mitax trial reference` or from a mitigations=off boot."
             )
         }),
         list(unread.map(|found| &found.name)).map(|names| {

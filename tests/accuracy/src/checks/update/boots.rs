@@ -2,13 +2,26 @@
 
 use std::fs;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use mitax_lab::Guest;
 use mitax_model::analysis::history::Entry;
+use mitax_model::analysis::update::{Slowdown, Update};
 use mitax_model::stored::HistoryFile;
 
 use crate::lab::Lab;
-use crate::lab::boot::Boot;
-use crate::lab::workload::Job;
+use crate::lab::boot::{Boot, Clock};
+use crate::lab::workload::{Job, Workload};
+
+const WORKLOADS: [Workload; 5] = [
+    Workload::Redis,
+    Workload::Stat,
+    Workload::Pipe,
+    Workload::Fault,
+    Workload::ForkExec,
+];
+/// Slow enough that each job lasts for several windows.
+pub const SHIFT: u8 = 2;
+const REPEAT: u32 = 6;
 
 /// One boot in a host's life.
 #[derive(Clone)]
@@ -27,16 +40,46 @@ pub struct Outcome {
     pub uptime_seconds: f64,
 }
 
+impl Outcome {
+    pub fn slowdown(&self) -> Result<Slowdown> {
+        let update = Update::latest(&self.entries).context("no history")?;
+        (update.slowdown)
+            .with_context(|| format!("no slowdown: {:?}", (update.state, update.lacks)))
+    }
+}
+
 impl Stage {
+    pub fn first(lab: &Lab, boot: Boot) -> Self {
+        Self {
+            name: "first".to_owned(),
+            boot: boot.clock(Clock::Instructions { shift: SHIFT }),
+            jobs: lab
+                .workloads(&WORKLOADS)
+                .iter()
+                .map(|it| it.job())
+                .collect(),
+            repeat: REPEAT,
+        }
+    }
+
+    /// Puts it in `/state`.
+    pub fn leave_history(&self, lab: &Lab, guest: Guest) -> Result<Guest> {
+        Ok(self.histories(lab)?.iter().fold(guest, |guest, file| {
+            guest.file(
+                file.path(),
+                format!("/state/{}", file.file_name().display()),
+            )
+        }))
+    }
+
     pub fn run(&self, lab: &Lab, earlier: Option<&Self>) -> Result<Outcome> {
         let Self { name, boot, .. } = self;
         let uptime = format!("{name}/uptime");
         if !lab.recorder.has(*boot, &uptime) {
             drop(fs::remove_dir_all(lab.recorder.path(*boot, name)));
             let mut guest = self.jobs.iter().fold(boot.guest(), Job::install);
-            for file in earlier.map_or(Ok(Vec::new()), |it| it.histories(lab))? {
-                let inside = format!("/state/{}", file.file_name().display());
-                guest = guest.file(file.path(), inside);
+            if let Some(earlier) = earlier {
+                guest = earlier.leave_history(lab, guest)?;
             }
             let jobs: Vec<_> = self.jobs.iter().map(|job| job.name.as_str()).collect();
             let script = format!(

@@ -2,49 +2,40 @@
 
 mod boots;
 mod judging;
+mod sizes;
 
 use anyhow::Result;
 use mitax_lab::{Cpu, Kernel};
 
-use self::boots::Stage;
-use self::judging::{Changed, Harmless};
+use self::boots::SHIFT;
+pub use self::boots::Stage;
+use self::judging::Harmless;
+pub use self::sizes::{Changed, judge_sizes};
 use crate::judge::report::Report;
 use crate::lab::boot::{Boot, Clock};
-use crate::lab::workload::{Job, Workload};
+use crate::lab::workload::Workload;
 use crate::lab::{Lab, in_parallel};
 
-const WORKLOADS: [Workload; 5] = [
-    Workload::Redis,
-    Workload::Stat,
-    Workload::Pipe,
-    Workload::Fault,
-    Workload::ForkExec,
-];
 const SHORT_CALLS: [Workload; 1] = [Workload::Getpid];
 const OTHER_WORKLOADS: [Workload; 2] = [Workload::Mmap, Workload::Signal];
-/// Slow enough that each job lasts for several windows.
-const SHIFT: u8 = 2;
-const REPEAT: u32 = 6;
 
 pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
-    let usual = Boot::new(Cpu::Amd).clock(Clock::Instructions { shift: SHIFT });
+    let old = Stage::first(lab, Boot::new(Cpu::Amd));
+    let usual = old.boot;
     let jobs = |workloads: &[Workload]| workloads.iter().map(|it| it.job()).collect::<Vec<_>>();
-    let main: Vec<Job> = jobs(lab.workloads(&WORKLOADS));
     let stage = |name: &str, boot| Stage {
         name: name.to_owned(),
         boot,
-        jobs: main.clone(),
-        repeat: REPEAT,
+        ..old.clone()
     };
-    let first = |boot| stage("first", boot);
     // The emulator's KPTI is a few instructions, which show only in the shortest calls.
     let calling = Stage {
         jobs: jobs(&SHORT_CALLS),
-        repeat: 5 * REPEAT,
+        repeat: 5 * old.repeat,
         ..stage("short-calls", usual)
     };
-    let [old, older, oldest] =
-        [Kernel::V6_12, Kernel::V6_1, Kernel::V5_10].map(|it| first(usual.kernel(it)));
+    let [older, oldest] =
+        [Kernel::V6_1, Kernel::V5_10].map(|it| Stage::first(lab, usual.kernel(it)));
     in_parallel(&[&old, &older, &oldest, &calling], |stage| {
         Ok(vec![stage.run(lab, None)?])
     })?;
@@ -63,21 +54,9 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
             boot,
             ..before.clone()
         };
-        let truths = |boot| lab.truths(boot, &before.jobs);
-        let both = truths(before.boot)?
-            .into_iter()
-            .zip(truths(boot)?)
-            .map(Into::into);
-        Ok(vec![Changed {
-            name: format!("{} to {boot}", before.boot).replace(&format!(",shift={SHIFT}"), ""),
-            truths: before
-                .jobs
-                .iter()
-                .map(|job| job.name.clone())
-                .zip(both)
-                .collect(),
-            outcome: after.run(lab, Some(before))?,
-        }])
+        let outcome = after.run(lab, Some(before))?;
+        let changed = Changed::against_truth(lab, before, boot, outcome.slowdown()?)?;
+        Ok(vec![(changed, outcome)])
     })?;
 
     // A flag that does nothing, since with no change at all nothing is compared.
@@ -86,8 +65,8 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     let harmless = [
         stage("reboot", rebooted),
         Stage {
-            jobs: main.iter().take(1).cloned().collect(),
-            repeat: 5 * REPEAT,
+            jobs: old.jobs.iter().take(1).cloned().collect(),
+            repeat: 5 * old.repeat,
             ..stage("five-times-the-load", rebooted)
         },
         Stage {
@@ -102,5 +81,5 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
         Ok(vec![Harmless { name, outcome }])
     })?;
 
-    judging::judge(&changed, &harmless, report)
+    judging::judge(changed, &harmless, report)
 }

@@ -80,7 +80,7 @@ pub struct ServiceSlowdown {
 
 impl Slowdown {
     /// `effect` is between the same two entries.
-    pub(super) fn between(
+    pub(crate) fn between(
         before: &Entry,
         after: &Entry,
         effect: Option<&Effect>,
@@ -148,11 +148,18 @@ impl Slowdown {
 
 impl Measured {
     fn speed(self) -> Speed {
-        let least = self.chance.max(MINIMUM_EFFECT.0);
-        match self.rise.value {
-            value if value >= least => Speed::Slower,
-            value if value <= -least => Speed::Faster,
-            _ => Speed::Unchanged,
+        Speed::of(self.rise, self.chance)
+    }
+}
+
+impl Speed {
+    /// `chance` is what noise alone would hardly ever give.
+    pub(crate) fn of(rise: Rise, chance: f64) -> Self {
+        let least = chance.max(MINIMUM_EFFECT.0);
+        match rise.value {
+            value if value >= least => Self::Slower,
+            value if value <= -least => Self::Faster,
+            _ => Self::Unchanged,
         }
     }
 }

@@ -5,10 +5,12 @@ mod history;
 mod overview;
 mod recording;
 mod rises;
+mod trial;
 
 use askama::Template;
 use mitax_model::analysis::comparison::Comparison;
 use mitax_model::analysis::history::Entry;
+use mitax_model::analysis::trial::Trial;
 use mitax_model::host::Host;
 
 pub use self::recording::Recorded;
@@ -29,9 +31,16 @@ pub fn of_history(entries: &[Entry], current: &Entry) -> anyhow::Result<String> 
     document(vec![article], [&current.host].into_iter())
 }
 
-pub fn of_files(comparisons: &[Comparison], recordings: &[Recorded]) -> anyhow::Result<String> {
+pub fn of_files(
+    trials: &[Trial],
+    comparisons: &[Comparison],
+    recordings: &[Recorded],
+) -> anyhow::Result<String> {
     let palette = Palette::of(recordings.iter().map(|recorded| &recorded.bill));
-    let mut articles = Vec::new();
+    let mut articles = trials
+        .iter()
+        .map(trial::article)
+        .collect::<Result<Vec<_>, _>>()?;
     for comparison in comparisons {
         articles.push(comparison::article(comparison)?);
     }
@@ -43,9 +52,12 @@ pub fn of_files(comparisons: &[Comparison], recordings: &[Recorded]) -> anyhow::
     }
     let sides = comparisons.iter().flat_map(|one| [&one.before, &one.after]);
     let compared = sides.filter_map(|side| side.host.as_ref());
+    let tried = trials.iter().flat_map(|one| [&one.base, &one.candidate]);
     document(
         articles,
-        compared.chain(recordings.iter().map(Recorded::host)),
+        tried
+            .chain(compared)
+            .chain(recordings.iter().map(Recorded::host)),
     )
 }
 

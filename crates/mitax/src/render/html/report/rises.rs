@@ -9,11 +9,19 @@ use crate::render::view::{RiseRow, Rises};
 #[derive(Template)]
 #[template(path = "parts/rises.html")]
 pub struct RiseTables {
+    title: &'static str,
     tables: Vec<(Rises, Vec<Option<Bar>>)>,
 }
 
 impl RiseTables {
     pub fn of(update: Option<&Update>) -> Self {
+        Self::new(
+            "What the update changed",
+            update.into_iter().flat_map(Rises::all_of),
+        )
+    }
+
+    pub fn new(title: &'static str, tables: impl Iterator<Item = Rises>) -> Self {
         let drawn = |table: Rises| {
             let rises = table.rows.iter().filter_map(|row| row.rise);
             let scale = Scale::holding(rises.flat_map(|rise| [rise.lower, rise.upper]));
@@ -25,11 +33,8 @@ impl RiseTables {
             (table, bars)
         };
         Self {
-            tables: update
-                .into_iter()
-                .flat_map(Rises::all_of)
-                .map(drawn)
-                .collect(),
+            title,
+            tables: tables.map(drawn).collect(),
         }
     }
 }

@@ -1,9 +1,18 @@
 //! `--fail-above`: whether a rollout may go on.
 
+use std::process::ExitCode;
+
 use anyhow::ensure;
 use mitax_model::analysis::comparison::{Comparison, Verdict};
+use mitax_model::analysis::trial::Trial;
+use mitax_model::analysis::update::Speed;
 
+use super::terminal;
 use crate::render::figures::figure;
+use crate::render::prose;
+
+/// 1 is any error, and 2 a bad argument.
+const EXIT_OVER_LIMIT: u8 = 3;
 
 pub struct Judgement {
     pub passed: bool,
@@ -72,7 +81,40 @@ pub fn judge(comparison: &Comparison, percent: f64) -> anyhow::Result<Judgement>
     Ok(judgement)
 }
 
+/// A trial's services are judged too, since one may lose what the host as a whole hardly shows.
+pub fn judge_trial(trial: &Trial, percent: f64) -> Judgement {
+    let mut judgement = Judgement {
+        passed: true,
+        remarks: Vec::new(),
+    };
+    let services = trial
+        .services
+        .iter()
+        .map(|it| (&it.name, it.ratio, it.state));
+    for (name, change, state) in [(&trial.work, trial.change, trial.state)]
+        .into_iter()
+        .chain(services)
+    {
+        let loss = change.value * 100.0;
+        let over = format!(
+            "{name} takes {}% more CPU time, over the limit of {percent}%",
+            figure(loss)
+        );
+        if loss > percent && state == Speed::Slower {
+            judgement.fail(&over);
+        } else if loss > percent {
+            judgement.doubt(&format!("{over}, but that may be noise"));
+        }
+    }
+    judgement
+}
+
 impl Judgement {
+    pub fn announce(self) -> ExitCode {
+        terminal::remark(&prose::lines(&self.remarks));
+        if self.passed { 0 } else { EXIT_OVER_LIMIT }.into()
+    }
+
     fn doubt(&mut self, reason: &str) {
         self.remarks.push(format!("Unclear: {reason}."));
     }

@@ -1,0 +1,129 @@
+//! Boots two throwaway KVM guests on one of this host's CPUs, and has them take turns.
+//!
+//! All that a guest has is in memory that only this process and QEMU hold, so nothing outlasts them.
+
+mod error;
+mod files;
+mod guest;
+mod image;
+mod init;
+mod initramfs;
+mod protocol;
+mod qemu;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use mitax_host::{GuestOptions, Roots};
+use mitax_model::analysis::trial::Boot;
+use mitax_model::host::Host;
+
+pub use self::error::Error;
+use self::guest::Guest;
+pub use self::image::Image;
+pub use self::init::{is_init, run_init};
+use self::initramfs::Initramfs;
+use self::protocol::{Job, Request};
+pub use self::qemu::Qemu;
+use crate::Settings;
+use crate::calibration::time_turn;
+use crate::sources::cpus::Cpus;
+
+/// The middle one of three sheds a turn that other load has spoiled.
+const BASKET_TURNS: u32 = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Timings {
+    None,
+    Basket,
+    /// The host takes its turns too.
+    ForAReference,
+}
+
+pub struct Plan<'a> {
+    /// The one that is like the host, and the changed one.
+    pub guests: [(&'a Image, GuestOptions); 2],
+    pub timings: Timings,
+    /// Empty if there is none.
+    pub command: &'a [OsString],
+    /// What the command needs besides its program, its libraries and the files among its arguments.
+    pub files: &'a [PathBuf],
+    pub runs: u32,
+    /// Of each guest.
+    pub memory_mib: u32,
+    pub timeout: Duration,
+}
+
+pub struct Observed {
+    pub host: Boot,
+    pub guests: [Boot; 2],
+}
+
+/// `progress` hears of each step before it begins: its name, and how many are done of how many.
+pub fn run(
+    qemu: &Qemu,
+    plan: &Plan,
+    (host, settings): (&Host, &Settings),
+    progress: &mut dyn FnMut(&str, u32, u32),
+) -> Result<Observed, Error> {
+    let deadline = Instant::now() + plan.timeout;
+    let job = Job::of(plan.command).map_err(Error::Setup)?;
+    let initramfs = Initramfs::of(job.as_ref(), plan.files, plan.memory_mib)?;
+    let roots = Roots::default();
+    let (core, cpus) = Cpus::chosen_by(settings, &roots).by_kind(&roots).remove(0);
+    cpus.settle_on_one().map_err(Error::Setup)?;
+
+    let turns = if plan.timings == Timings::None {
+        0
+    } else {
+        BASKET_TURNS
+    };
+    // The first run only warms up.
+    let runs = if job.is_some() { plan.runs + 1 } else { 0 };
+    let mut done = 0..;
+    let mut step = |name| progress(name, done.next().unwrap_or(0), 2 + turns + runs);
+
+    let mut boot = |(image, options): &(&Image, GuestOptions)| {
+        step("Booting a guest");
+        let command = qemu.command(image, &initramfs, options, plan.memory_mib);
+        Guest::boot(command, format!("{} ({options})", image.name), deadline)
+    };
+    let mut guests = [boot(&plan.guests[0])?, boot(&plan.guests[1])?];
+    let mut own = Boot {
+        host: host.clone(),
+        ..Boot::default()
+    };
+    for turn in 0..turns {
+        step("Timing the basket");
+        let has_host = plan.timings == Timings::ForAReference;
+        let for_a_reference = has_host && turn == 0;
+        for side in order_in(turn) {
+            guests[side].take(Request::Turn { for_a_reference })?;
+        }
+        if has_host {
+            let mut measured = time_turn(host, for_a_reference).map_err(Error::Setup)?;
+            measured.core.clone_from(&core);
+            own.turns.push(measured);
+        }
+    }
+    for run in 0..runs {
+        step("Running the command");
+        for side in order_in(run) {
+            guests[side].take(Request::Run { counts: run > 0 })?;
+        }
+    }
+    Ok(Observed {
+        host: own,
+        guests: guests.map(Guest::finish),
+    })
+}
+
+/// Each goes first in turn, so that a drift in the CPU's speed favours neither.
+fn order_in(turn: u32) -> [usize; 2] {
+    if turn.is_multiple_of(2) {
+        [0, 1]
+    } else {
+        [1, 0]
+    }
+}

@@ -1,0 +1,143 @@
+//! What a change of kernel or boot options would do. `mitax trial --json` prints this as it is.
+
+use serde::{Deserialize, Serialize};
+
+use super::stand_in::StandIn;
+use super::{Boot, forecast};
+use crate::analysis::history::Entry;
+use crate::analysis::update::{
+    Change, Lack, OperationChange, Rise, ServiceSlowdown, Slowdown, Speed,
+};
+use crate::assumptions::ONE_BOOT;
+use crate::host::{Host, State};
+use crate::mechanism::Mechanism;
+use crate::stats::{Count, Estimate, Margins, Mean, Seconds, Signed};
+
+pub const KIND: &str = "trial";
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    /// The work was priced with the guests' baskets.
+    Modelled,
+    /// It ran in the guests.
+    Measured,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    kind: String,
+    format: u32,
+    /// In words.
+    pub work: String,
+    pub method: Method,
+    /// The extra CPU time over the base's.
+    pub change: Rise,
+    pub state: Speed,
+    /// The same in CPUs, at the work's load.
+    pub cpus: Option<Estimate<Signed<Count>>>,
+    pub services: Vec<ServiceSlowdown>,
+    pub operations: Vec<OperationChange>,
+    pub turned_on: Vec<Mechanism>,
+    pub turned_off: Vec<Mechanism>,
+    pub closed_cves: Vec<String>,
+    pub reopened_cves: Vec<String>,
+    pub base: Host,
+    pub candidate: Host,
+    pub base_cpu_seconds: Vec<Seconds>,
+    pub candidate_cpu_seconds: Vec<Seconds>,
+    pub notes: Vec<String>,
+}
+
+impl Trial {
+    /// `host` is the one that the guests ran on.
+    pub fn modelled(
+        (name, work): (String, &Entry),
+        host: &Host,
+        [base, candidate]: &[Boot; 2],
+    ) -> Result<Self, Lack> {
+        let slowdown = forecast::slowdown(work, base, candidate)?;
+        let change = slowdown.ratio.ok_or(Lack::Basket)?;
+        let mut trial = Self {
+            state: slowdown.state,
+            cpus: slowdown.cpus,
+            services: slowdown.services,
+            operations: slowdown.operations,
+            ..Self::new(name, Method::Modelled, change, host, [base, candidate])
+        };
+        if work.host.cpu_id != host.cpu_id {
+            let model = &work.host.cpu_model;
+            (trial.notes).push(format!(
+                "The work ran on another CPU ({model:?}) than the trial."
+            ));
+        }
+        Ok(trial)
+    }
+
+    /// `None` if the runs were too few or too short to give an interval.
+    pub fn measured(name: String, host: &Host, [base, candidate]: &[Boot; 2]) -> Option<Self> {
+        let mean = |boot: &Boot| Mean::of(&boot.runs.iter().map(|it| it.0).collect::<Vec<_>>());
+        let (before, after) = (mean(base)?, mean(candidate)?);
+        let [lower, upper] = after.change_interval(before)?;
+        let between_runs = Rise::new(lower, after.change_from(before)?, upper);
+        let change = between_runs.plus_independent(Rise::around(0.0, Margins::both(ONE_BOOT.0)));
+        Some(Self::new(
+            name,
+            Method::Measured,
+            change,
+            host,
+            [base, candidate],
+        ))
+    }
+
+    /// In the form that an update's has.
+    pub fn slowdown(&self) -> Slowdown {
+        Slowdown {
+            state: self.state,
+            ratio: Some(self.change),
+            cpus: self.cpus,
+            causes: None,
+            operations: self.operations.clone(),
+            services: self.services.clone(),
+        }
+    }
+
+    fn new(
+        work: String,
+        method: Method,
+        change: Rise,
+        host: &Host,
+        [base, candidate]: [&Boot; 2],
+    ) -> Self {
+        let difference = Change::between(&base.host, &candidate.host);
+        let protected = base.host.mitigations.cves(State::Mitigated);
+        let mut reopened_cves = candidate.host.mitigations.cves(State::Vulnerable);
+        reopened_cves.retain(|cve| protected.contains(cve));
+        let toward_zero = if change.value > 0.0 {
+            change.margins().below
+        } else {
+            change.margins().above
+        };
+        Self {
+            kind: KIND.to_owned(),
+            format: FORMAT,
+            work,
+            method,
+            change,
+            state: Speed::of(change, toward_zero),
+            cpus: None,
+            services: Vec::new(),
+            operations: Vec::new(),
+            turned_on: difference.turned_on,
+            turned_off: difference.turned_off,
+            closed_cves: difference.closed_cves,
+            reopened_cves,
+            base: base.host.clone(),
+            candidate: candidate.host.clone(),
+            base_cpu_seconds: base.runs.clone(),
+            candidate_cpu_seconds: candidate.runs.clone(),
+            notes: StandIn::of(host, &base.host).notes(),
+        }
+    }
+}

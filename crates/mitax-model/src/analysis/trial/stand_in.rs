@@ -1,0 +1,85 @@
+//! How well the guest that is booted like the host stands in for it.
+
+use crate::analysis::update::is_judged;
+use crate::host::Host;
+use crate::mechanism::{ActiveMechanism, Mechanism, Policy, Pricing};
+
+pub struct StandIn {
+    /// Those that the host runs, and the guest does not or not in that form.
+    pub missing: Vec<ActiveMechanism>,
+    pub extra: Vec<ActiveMechanism>,
+    other_kernel: Option<String>,
+}
+
+impl StandIn {
+    pub fn of(host: &Host, guest: &Host) -> Self {
+        let is_same_build =
+            (&host.kernel, &host.kernel_build) == (&guest.kernel, &guest.kernel_build);
+        Self {
+            missing: only_on(host, guest),
+            extra: only_on(guest, host),
+            other_kernel: (!is_same_build).then(|| guest.kernel.clone()),
+        }
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        let names = |all: &[ActiveMechanism]| {
+            let names: Vec<_> = all.iter().map(|it| it.name.to_string()).collect();
+            (!names.is_empty()).then(|| names.join(", "))
+        };
+        let notes = [
+            names(&self.missing).map(|names| {
+                format!("The host runs {names} and the trial's guest did not, or not in that form, so the trial does not show that cost.")
+            }),
+            names(&self.extra).map(|names| {
+                format!("The trial's guest ran {names} and the host does not, or not in that form, so the trial may show too much.")
+            }),
+            (self.other_kernel.as_ref()).map(|kernel| {
+                format!("The trial's guest ran another kernel build than the host ({kernel:?}).")
+            }),
+        ];
+        notes.into_iter().flatten().collect()
+    }
+}
+
+/// Of those that take time from the host's own tasks.
+fn only_on(one: &Host, other: &Host) -> Vec<ActiveMechanism> {
+    let matters = |it: &ActiveMechanism| {
+        is_judged(it.name)
+            && it.policy != Policy::Guests
+            && !matches!(it.pricing(), Pricing::Unpriced)
+    };
+    let is_shared =
+        |name: Mechanism| one.mitigations.active(name) == other.mitigations.active(name);
+    let active = one.mitigations.mechanisms.iter().copied();
+    active
+        .filter(|it| matters(it) && !is_shared(it.name))
+        .collect()
+}
+
+/// One timing on the host, and on the two guests.
+#[derive(Clone, Copy)]
+pub struct Timed {
+    pub host: f64,
+    pub like_host: f64,
+    pub changed: f64,
+}
+
+impl Timed {
+    /// What the change would add on the host: as many seconds, unless it has fewer to lose.
+    pub fn added(self) -> f64 {
+        let added = self.changed - self.like_host;
+        if self.host + added > 0.0 || self.like_host <= 0.0 {
+            added
+        } else {
+            added * self.host / self.like_host
+        }
+    }
+
+    /// How far [`Self::added`] may be off, because the guest is so much faster or slower.
+    pub fn doubt(self) -> f64 {
+        let (least, most) = (self.host.min(self.like_host), self.host.max(self.like_host));
+        let times = if least > 0.0 { most / least - 1.0 } else { 1.0 };
+        self.added().abs() * times
+    }
+}

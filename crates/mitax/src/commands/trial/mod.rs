@@ -1,0 +1,143 @@
+//! `mitax trial`: a reference, or the cost of a change before it is made, from throwaway guests.
+
+mod arguments;
+mod rig;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, anyhow, ensure};
+use mitax_host::GuestOptions;
+use mitax_measure::trial::{Image, Observed, Timings};
+use mitax_model::analysis::history::Entry;
+use mitax_model::analysis::trial::{self, Trial};
+use mitax_model::analysis::update::{Lack, operation_weights};
+use mitax_model::stored::ProfileFile;
+use mitax_model::tax::Recording;
+
+pub use self::arguments::Arguments;
+use self::arguments::{Guests, Kind, Question};
+use self::rig::Rig;
+use super::source::Source;
+use super::{gate, terminal};
+use crate::daemon::logs;
+use crate::render::prose;
+use crate::render::text::trial::of_trial;
+use crate::storage::history::DEFAULT_DIRECTORY;
+use crate::storage::{Output, json, name_of};
+
+const OTHER_REFERENCE: &str = "The other way to a reference is to boot one host of this kind with \
+    mitigations=off, such as a throwaway instance, and run `mitax calibrate --output FILE` there.";
+const OTHER_ANSWER: &str = "The other way is to boot one host so, and run \
+    `mitax compare boot:previous boot:current` there.";
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+    logs::show_warnings();
+    match &arguments.kind {
+        Kind::Reference { output, guests } => {
+            reference(output, &Rig::new(guests, OTHER_REFERENCE)?)?;
+            Ok(ExitCode::SUCCESS)
+        }
+        Kind::Kernel { file, question } => {
+            let rig = Rig::new(&question.guests, OTHER_ANSWER)?;
+            let image = Image::open(file).map_err(|error| rig.refusal(error))?;
+            answer(question, &rig, (&image, GuestOptions::like(&rig.host)))
+        }
+        Kind::Flags { text, question } => {
+            let rig = Rig::new(&question.guests, OTHER_ANSWER)?;
+            answer(
+                question,
+                &rig,
+                (&rig.base, GuestOptions::like(&rig.host).with(text)?),
+            )
+        }
+    }
+}
+
+fn reference(path: &Path, rig: &Rig) -> anyhow::Result<()> {
+    let output = Output::prepare(path)?;
+    let options = GuestOptions::like(&rig.host).unmitigated(rig.host.architecture);
+    let observed = rig.run((&rig.base, options), Timings::ForAReference)?;
+    let [like_host, unmitigated] = &observed.guests;
+    ensure!(
+        unmitigated.host.is_unmitigated(),
+        "under mitigations=off the guest still ran {:?}, which this kernel forces.\n{OTHER_REFERENCE}",
+        unmitigated.host.mitigations.mode
+    );
+    let profile = trial::reference(&observed.host, like_host, unmitigated)
+        .context("other tasks kept the basket from being timed: try again when a CPU is free")?;
+    let mut text = format!(
+        "Wrote {}. Give it as `reference` in the config, or as --reference.\n",
+        name_of(path)
+    );
+    text += &prose::lines(&profile.notes);
+    let (is_piped, file) = (output.is_standard_output(), ProfileFile::from(profile));
+    output.write(&file)?;
+
+    let mut printed = json::render(&file)?;
+    if !rig.guests.command.is_empty() {
+        let trial = measured(rig.guests, &observed)?;
+        (printed, text) = (
+            json::render(&trial)?,
+            format!("{text}\n{}", of_trial(&trial)),
+        );
+    }
+    if is_piped {
+        terminal::remark(&text);
+        return Ok(());
+    }
+    terminal::print(if rig.guests.json { &printed } else { &text })
+}
+
+fn answer(
+    question: &Question,
+    rig: &Rig,
+    changed: (&Image, GuestOptions),
+) -> anyhow::Result<ExitCode> {
+    let trial = if question.guests.command.is_empty() {
+        let (name, work) = read_work(question, rig)?;
+        let observed = rig.run(changed, Timings::Basket)?;
+        Trial::modelled((name, &work), &rig.host, &observed.guests).map_err(|lack| match lack {
+            Lack::BaselineMix => anyhow!("the work's syscalls were not both sampled and counted"),
+            _ => anyhow!(
+                "other tasks kept the basket from being timed: try again when a CPU is free"
+            ),
+        })?
+    } else {
+        measured(&question.guests, &rig.run(changed, Timings::None)?)?
+    };
+    terminal::print_result(question.guests.json, &trial, &of_trial(&trial))?;
+    let judged = |percent| gate::judge_trial(&trial, percent).announce();
+    Ok(question.fail_above.map_or(ExitCode::SUCCESS, judged))
+}
+
+fn measured(guests: &Guests, observed: &Observed) -> anyhow::Result<Trial> {
+    let name = shell_words::join(guests.command.iter().map(|it| it.to_string_lossy()));
+    Trial::measured(name, &observed.host.host, &observed.guests)
+        .context("the command's CPU time is too short or too unsteady to compare: give it more work, or raise --runs")
+}
+
+fn read_work(question: &Question, rig: &Rig) -> anyhow::Result<(String, Entry)> {
+    let state_dir = question
+        .state_dir
+        .as_ref()
+        .or(rig.config.state_dir.as_ref());
+    let state_dir = state_dir.map_or(Path::new(DEFAULT_DIRECTORY), |it| it);
+    let source = match &question.recording {
+        Some(path) => Source::read(path, state_dir)?,
+        None => Source::read(Path::new("boot:current"), state_dir)
+            .context("there is no work to price: let `mitax run` watch this host, or give --recording or -- CMD")?,
+    };
+    let (name, work) = match source {
+        Source::Boot(entry) => ("this host's work".to_owned(), *entry),
+        Source::File(file) => {
+            let recording: Recording = file.parse()?;
+            (recording.subject(), Entry::of_recording(&recording))
+        }
+    };
+    ensure!(
+        !operation_weights(&work).is_empty(),
+        "{name} was measured with no basket or no samples, as by an older mitax: record it again, or give -- CMD"
+    );
+    Ok((name, work))
+}

@@ -1,0 +1,98 @@
+//! What every trial needs of this host.
+
+use std::path::Path;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use mitax_host::{GuestOptions, Roots, read_host};
+use mitax_measure::trial::{self, Error, Image, Observed, Plan, Qemu, Timings};
+use mitax_model::host::Host;
+
+use super::arguments::Guests;
+use crate::daemon::config::Config;
+
+const PACKAGED_CONFIG: &str = "/etc/mitax/mitax.toml";
+
+pub struct Rig<'a> {
+    pub guests: &'a Guests,
+    pub host: Host,
+    pub config: Config,
+    pub base: Image,
+    qemu: Qemu,
+    /// What to do where no trial can run.
+    other_way: &'static str,
+}
+
+impl<'a> Rig<'a> {
+    pub fn new(guests: &'a Guests, other_way: &'static str) -> anyhow::Result<Self> {
+        let host = read_host(&Roots::default())?;
+        let packaged = Some(Path::new(PACKAGED_CONFIG)).filter(|it| it.exists());
+        let config = guests
+            .config
+            .as_deref()
+            .or(packaged)
+            .map(Config::read)
+            .transpose()?;
+        let refusal = |error| with_other_way(error, other_way);
+        let qemu = Qemu::find().map_err(refusal)?;
+        let base = guests
+            .base
+            .clone()
+            .map_or_else(|| Image::find(&host.kernel), Ok);
+        Ok(Self {
+            guests,
+            base: base.and_then(|path| Image::open(&path)).map_err(refusal)?,
+            host,
+            config: config.unwrap_or_default(),
+            qemu,
+            other_way,
+        })
+    }
+
+    /// Sets a guest that is booted like this host beside a `changed` one.
+    pub fn run(
+        &self,
+        changed: (&Image, GuestOptions),
+        timings: Timings,
+    ) -> anyhow::Result<Observed> {
+        let plan = Plan {
+            guests: [(&self.base, GuestOptions::like(&self.host)), changed],
+            timings,
+            command: &self.guests.command,
+            files: &self.guests.files,
+            runs: self.guests.runs,
+            memory_mib: self.guests.memory,
+            timeout: self.guests.timeout,
+        };
+        let style = ProgressStyle::with_template("{msg:20} {bar:30} {pos} of {len} in {elapsed}");
+        let bar = ProgressBar::no_length()
+            .with_style(style.expect("the template is valid"))
+            .with_finish(ProgressFinish::AndClear);
+        let mut show = |step: &str, done: u32, all: u32| {
+            bar.set_length(all.into());
+            bar.set_position(done.into());
+            bar.set_message(step.to_owned());
+        };
+        trial::run(
+            &self.qemu,
+            &plan,
+            (&self.host, &self.config.settings()),
+            &mut show,
+        )
+        .map_err(|error| self.refusal(error))
+    }
+
+    pub fn refusal(&self, error: Error) -> anyhow::Error {
+        with_other_way(error, self.other_way)
+    }
+}
+
+fn with_other_way(error: Error, other_way: &str) -> anyhow::Error {
+    let advice = match error {
+        Error::Command { .. } => {
+            "It runs as nobody, may write only in /tmp, and has no other files than --file names."
+        }
+        Error::File { .. } | Error::TooManyFiles { .. } => return error.into(),
+        _ => other_way,
+    };
+    anyhow::anyhow!("{:#}\n{advice}", anyhow::Error::from(error))
+}

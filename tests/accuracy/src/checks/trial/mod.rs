@@ -1,0 +1,31 @@
+//! What `mitax trial` says from guests within the lab's guest, against real boots.
+
+pub mod change;
+pub mod command;
+pub mod reference;
+
+use anyhow::Result;
+use mitax_lab::{Cpu, Guest};
+
+use crate::lab::Lab;
+use crate::lab::boot::Boot;
+
+/// Only AMD's virtualisation is emulated on x86.
+fn hosts() -> [Boot; 2] {
+    let plain = Boot::new(Cpu::Amd);
+    [plain, plain.flag("pti=on")]
+}
+
+/// Runs `script` on `boot` made a KVM host, unless it has left `file` already.
+fn on_kvm_host(
+    lab: &Lab,
+    (boot, file): (Boot, &str),
+    equip: impl FnOnce(Guest) -> Result<Guest>,
+    script: &str,
+) -> Result<Boot> {
+    let host = boot.hosting_guests();
+    if !lab.recorder.has(host, file) {
+        lab.recorder.run(host, &equip(host.guest())?, script)?;
+    }
+    Ok(host)
+}
