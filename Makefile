@@ -6,11 +6,11 @@ DIST := $(TARGET_DIR)/dist
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH):$(TOOLS_DIR)
 
 # The probes are missing here because their build script already treats warnings as errors.
-LAB_C := $(wildcard tests/workloads/*.c tests/plugin/*.c tests/meter/*.c)
+LAB_C := $(wildcard tests/workloads/*.c tests/plugin/*.c tests/meter/*.c tests/callers/*.c)
 CHECK_C := clang -fsyntax-only -D_GNU_SOURCE -Wall -Wextra -Werror
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/* packaging/debian/p*) $(shell find crates tests -name '*.sh' -not -path '*/node_modules/*')
 
-.PHONY: build run build-arm64 dist lint test test-full accuracy accuracy-silicon study update-noise bench bench-host fleet dashboards lint-dashboards fuzz build-tools test-tools
+.PHONY: build run build-arm64 dist lint test test-full accuracy accuracy-silicon study update-noise bench bench-host fleet dashboards lint-browser fuzz build-tools test-tools
 # The package manager and cargo each take a lock.
 .NOTPARALLEL:
 
@@ -36,7 +36,7 @@ dist: build build-arm64
 		scripts/build-deb "$${binary##*_}" "$$binary" "$(TARGET_DIR)/release/mitax" "$(DIST)" || exit; \
 	done
 
-lint: test-tools lint-dashboards
+lint: test-tools lint-browser
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy -p mitax-measure --target $(ARM64) --locked -- -D warnings
@@ -50,6 +50,7 @@ test: lint build
 
 # Adds arm64, the packages, the other kernels and the long runs that CI has no time for.
 test-full: lint dist
+	scripts/install-packages firefox-esr
 	cargo build --release --locked -p mitax-measure --example windows
 	cargo test --workspace --locked --no-fail-fast -- --include-ignored
 
@@ -93,14 +94,15 @@ fleet: test-tools
 	cargo run --locked -p mitax-lab --bin fleet -- --out "$(TARGET_DIR)/fleet" $(ARGS)
 
 # Checks the dashboards against Grafana's libraries, and draws them from that fleet.
-dashboards: lint-dashboards fleet
+dashboards: lint-browser fleet
 	scripts/install-packages chromium
-	npm --prefix tests/dashboards run draw -- "$(TARGET_DIR)/fleet"
+	npm --prefix tests/browser run draw -- "$(TARGET_DIR)/fleet"
 
-lint-dashboards:
+lint-browser:
 	command -v npm >/dev/null || scripts/install-packages npm
-	npm --prefix tests/dashboards ci
-	npm --prefix tests/dashboards run lint
+	npm --prefix tests/browser ci
+	npm --prefix tests/browser run lint
+	npm --prefix tests/browser run driver
 
 # SECONDS=600 gives each kind of input longer. What it finds is kept in target/fuzz.
 fuzz: build-tools

@@ -18,7 +18,7 @@ typedef __u32 __wsum;
 #include <bpf/bpf_core_read.h>
 
 enum { BPF_MAP_TYPE_ARRAY = 2, BPF_MAP_TYPE_PERCPU_ARRAY = 6, BPF_MAP_TYPE_RINGBUF = 27 };
-enum { BPF_RB_NO_WAKEUP = 1 };
+enum { BPF_RB_NO_WAKEUP = 1, BPF_F_USER_STACK = 1 << 8 };
 
 typedef struct {
 	int counter;
@@ -37,6 +37,8 @@ struct task_struct {
 	struct mm_struct *active_mm;
 	unsigned long atomic_flags;
 	struct files_struct *files;
+	struct task_struct *group_leader;
+	char comm[NAME_BYTES];
 } __attribute__((preserve_access_index));
 
 #define PF_VCPU 0x00000001
@@ -48,6 +50,7 @@ struct pt_regs {
 	unsigned long orig_ax;
 	unsigned long di;
 	unsigned long ip;
+	unsigned long sp;
 #define SYSCALL_NUMBER orig_ax
 #define FIRST_ARGUMENT di
 #define RETURN_ADDRESS ip
@@ -55,6 +58,7 @@ struct pt_regs {
 	int syscallno;
 	__u64 orig_x0;
 	__u64 pc;
+	__u64 regs[31];
 #define SYSCALL_NUMBER syscallno
 #define FIRST_ARGUMENT orig_x0
 #define RETURN_ADDRESS pc

@@ -63,6 +63,18 @@ struct sample {
 	__u8 code[CODE_BYTES];
 	// The low halves of the ids of its cgroup's ancestors, from the top down, or zero.
 	__u32 ancestors[ANCESTORS];
+	__u32 pid;
+	// Negative outside of one, or where the task cannot be read.
+	__s32 syscall;
+	__u8 process[NAME_BYTES];
+};
+
+// It follows each sample if it is asked for. The innermost frame is first, and zeros end each.
+struct stacks {
+	__u64 kernel[STACK_FRAMES];
+	__u64 user[STACK_FRAMES];
+	// A syscall's wrapper has no frame, so the walk skips its caller. This may be that caller.
+	__u64 wrappers_caller;
 };
 
 #include "layout_checks.h"

@@ -9,6 +9,7 @@
 
 // Only where microcode slows some of user code's instructions.
 const volatile __u32 reads_user_code = 0;
+const volatile __u32 reads_stacks = 0;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -61,6 +62,7 @@ struct entry {
 	__u32 task_flags;
 	int syscall_number;
 	__u32 first_argument;
+	struct pt_regs *registers;
 };
 
 static __always_inline int read_entry(struct entry *entry, enum task_access access)
@@ -70,7 +72,7 @@ static __always_inline int read_entry(struct entry *entry, enum task_access acce
 		struct pt_regs *registers = (struct pt_regs *)bpf_task_pt_regs(task);
 
 		*entry = (struct entry){ task->flags, registers->SYSCALL_NUMBER,
-					 registers->FIRST_ARGUMENT };
+					 registers->FIRST_ARGUMENT, registers };
 		return 1;
 	}
 
@@ -80,13 +82,14 @@ static __always_inline int read_entry(struct entry *entry, enum task_access acce
 
 	*entry = (struct entry){ BPF_CORE_READ(task, flags),
 				 BPF_CORE_READ(registers, SYSCALL_NUMBER),
-				 BPF_CORE_READ(registers, FIRST_ARGUMENT) };
+				 BPF_CORE_READ(registers, FIRST_ARGUMENT), registers };
 	// A larger stack has zeros or the kernel's own addresses there.
 	return (__s64)BPF_CORE_READ(registers, RETURN_ADDRESS) > 0;
 }
 
-static __always_inline void add_call(struct sample *sample, int reads_memory,
-				     enum task_access access)
+// Returns the task's registers if it is in a syscall.
+static __always_inline struct pt_regs *add_call(struct sample *sample, int reads_memory,
+						enum task_access access)
 {
 	struct entry entry;
 	int has_registers = read_entry(&entry, access);
@@ -94,12 +97,54 @@ static __always_inline void add_call(struct sample *sample, int reads_memory,
 	if (entry.task_flags & PF_VCPU)
 		sample->flags |= SAMPLE_IN_GUEST;
 	if (!has_registers || entry.task_flags & PF_KTHREAD)
-		return;
+		return NULL;
 
+	sample->syscall = entry.syscall_number;
 	sample->call = entry.syscall_number < 0 ? CALL_EXCEPTION : call_of(entry.syscall_number);
 	if (reads_memory && sample->call == CALL_READ_WRITE)
 		sample->call =
 			call_on((struct task_struct *)bpf_get_current_task(), entry.first_argument);
+	return entry.syscall_number < 0 ? NULL : entry.registers;
+}
+
+// A thread may have a name of its own, which is all that the helper gives.
+static __always_inline void add_process(struct sample *sample, int reads_task)
+{
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	__u64 ids = bpf_get_current_pid_tgid();
+
+	sample->pid = ids >> 32;
+	if (reads_task && sample->pid != (__u32)ids)
+		BPF_CORE_READ_INTO(&sample->process, task, group_leader, comm);
+	else
+		bpf_get_current_comm(sample->process, NAME_BYTES);
+}
+
+static __always_inline void send_with_stacks(const struct perf_context *context,
+					     const struct sample *sample, struct pt_regs *in_syscall)
+{
+	struct {
+		struct sample sample;
+		struct stacks stacks;
+	} *record = bpf_ringbuf_reserve(&samples, sizeof(*record), 0);
+
+	if (!record)
+		return;
+
+	struct stacks *stacks = &record->stacks;
+
+	record->sample = *sample;
+	bpf_get_stack((void *)context, stacks->kernel, sizeof(stacks->kernel), 0);
+	bpf_get_stack((void *)context, stacks->user, sizeof(stacks->user), BPF_F_USER_STACK);
+	stacks->wrappers_caller = 0;
+	if (in_syscall)
+#if defined(__TARGET_ARCH_x86_64)
+		bpf_probe_read_user(&stacks->wrappers_caller, sizeof(__u64),
+				    (void *)BPF_CORE_READ(in_syscall, sp));
+#else
+		stacks->wrappers_caller = BPF_CORE_READ(in_syscall, regs[30]);
+#endif
+	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 }
 
 static __always_inline int take_sample(const struct perf_context *context, int reads_code,
@@ -120,18 +165,25 @@ static __always_inline int take_sample(const struct perf_context *context, int r
 		.period = *(const volatile __u64 *)&context->sample_period,
 		.flags = cpu->cursor.window ? SAMPLE_IN_WINDOW : 0,
 		.since_target = CODE_BYTES + 1,
+		.syscall = -1,
 	};
+	struct pt_regs *in_syscall = NULL;
 
 	add_hints(&sample, context, reads_code);
 	if (access != NO_TASK && !is_user_address(sample.address))
-		add_call(&sample, reads_code, access);
+		in_syscall = add_call(&sample, reads_code, access);
+	if (sample.owner != OWNER_IDLE)
+		add_process(&sample, reads_code && access != NO_TASK);
 	// This helper came with the other.
 	if (access == BY_HELPER && !follow_command && sample.owner != OWNER_IDLE) {
 #pragma unroll
 		for (int level = 1; level <= ANCESTORS; level++)
 			sample.ancestors[level - 1] = bpf_get_current_ancestor_cgroup_id(level);
 	}
-	bpf_ringbuf_output(&samples, &sample, sizeof(sample), BPF_RB_NO_WAKEUP);
+	if (reads_stacks && sample.owner != OWNER_IDLE && sample.owner != OWNER_UNKNOWN)
+		send_with_stacks(context, &sample, reads_code ? in_syscall : NULL);
+	else
+		bpf_ringbuf_output(&samples, &sample, sizeof(sample), BPF_RB_NO_WAKEUP);
 	// From Linux 6.10, only such a tick counts towards the limit of its clock.
 	return 1;
 }

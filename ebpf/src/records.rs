@@ -42,15 +42,15 @@ constants! {
     SYSCALL_CLASSES: usize = 8;
     SYSCALL_NUMBERS: usize = 512;
     /// The kinds of call that a syscall's number gives. Only samples tell the later ones.
-    CALLS: usize = 11;
+    CALLS: usize = 12;
     CALL_OTHER: u8 = 0;
     CALL_EXCEPTION: u8 = 1;
     CALL_READ_WRITE: u8 = 2;
-    CALL_ON_FILE: u8 = 11;
-    CALL_ON_DEVICE: u8 = 12;
-    CALL_ON_PIPE: u8 = 13;
-    CALL_ON_UNIX_SOCKET: u8 = 14;
-    CALL_ON_NETWORK: u8 = 15;
+    CALL_ON_FILE: u8 = 12;
+    CALL_ON_DEVICE: u8 = 13;
+    CALL_ON_PIPE: u8 = 14;
+    CALL_ON_UNIX_SOCKET: u8 = 15;
+    CALL_ON_NETWORK: u8 = 16;
     SWITCH_KINDS: usize = 2;
     FLUSH_REASONS: usize = 6;
     /// A power of two, and one for the owners that find no room.
@@ -80,6 +80,8 @@ constants! {
     SAMPLE_IN_GUEST: u8 = 4;
     CODE_BYTES: usize = 16;
     ANCESTORS: usize = 4;
+    NAME_BYTES: usize = 16;
+    STACK_FRAMES: usize = 64;
     /// Of user code, so many are from the sample's address on: enough to tell a gather.
     USER_CODE_AHEAD: usize = 5;
 }
@@ -133,5 +135,13 @@ records! {
         since_target: u16,
         code: [u8; CODE_BYTES],
         ancestors: [u32; ANCESTORS],
+        pid: u32,
+        syscall: i32,
+        process: [u8; NAME_BYTES],
+    }
+    Stacks as "stacks" {
+        kernel: [u64; STACK_FRAMES],
+        user: [u64; STACK_FRAMES],
+        wrappers_caller: u64,
     }
 }

@@ -22,7 +22,7 @@ mod product;
 pub use debian::{Kernel, Program};
 pub use guest::{Counts, Cpu, Guest, Run, Tally, Timing, workload_binary};
 pub use host::cache::directory as cache_directory;
-pub use host::{Arch, compile, mitax_binary, program, stdout_of};
+pub use host::{Arch, Browser, compile, mitax_binary, program, stdout_of};
 pub use interval::Interval;
 pub use product::{
     DAEMON_SH, DASHBOARDS, DashboardQueries, Footprint, Query, Scrape, TwoServices, meter_binary,

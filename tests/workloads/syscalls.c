@@ -2,6 +2,8 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "workload.h"
@@ -36,6 +38,14 @@ static void stat_path(struct tally *tally)
 	tally->syscalls++;
 }
 
+static void read_clock(struct tally *tally)
+{
+	struct timespec now;
+
+	must(syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now), "read the clock");
+	tally->syscalls++;
+}
+
 static void do_nothing(int signal_number)
 {
 	(void)signal_number;
@@ -59,5 +69,6 @@ static void signal_self(struct tally *tally)
 const struct workload getpid_workload = { "getpid", "a null syscall", NULL, null_syscall };
 const struct workload read_workload = { "read", "read 64 bytes", open_zero_device, small_read };
 const struct workload stat_workload = { "stat", "look up a path", NULL, stat_path };
+const struct workload clock_workload = { "clock", "read the clock by a syscall", NULL, read_clock };
 const struct workload signal_workload = { "signal", "send and handle a signal", handle_signal,
 					  signal_self };

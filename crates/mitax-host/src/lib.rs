@@ -3,6 +3,7 @@
 //! [`read_host`] and [`report::parse`] each gather facts, and `mode` holds the rules that turn
 //! facts into mechanisms. Nothing here writes, and only KVM's counters need privileges.
 
+mod boot_loader;
 pub mod cgroups;
 pub mod counters;
 mod error;
@@ -17,9 +18,11 @@ mod restrictions;
 mod roots;
 mod topology;
 
+pub use boot_loader::BootLoader;
 pub use error::Error;
 pub use guest_options::{GuestOptions, UnfitOptions};
 pub use host::read_host;
+pub use mode::cves;
 pub use printable::printable;
 pub use restrictions::Restrictions;
 pub use roots::Roots;

@@ -19,7 +19,7 @@ pub mod trial;
 pub use calibration::{WORKER_COMMAND, run_worker};
 pub use error::Error;
 pub use monitor::{Monitor, SETTLING_SECONDS, Wishes};
-pub use recorder::{Cgroup, OptIn, Recorder, Scope};
+pub use recorder::{Cgroup, Extras, OptIn, Recorder, Running, Scope};
 pub use session::calibrate;
 pub use settings::Settings;
 #[doc(hidden)]

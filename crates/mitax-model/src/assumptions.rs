@@ -138,6 +138,13 @@ pub const LIVE_CALL: Factor = either_way(1.4);
 /// be quiet, or all input and output. The lab's check of a KVM host holds it for a steady guest.
 pub const LAST_INTERVAL_OF_A_GUEST: Factor = Factor::new(0.0, 1.0, 4.0);
 
+/// Advice to batch calls is given where their fixed cost, by the basket, is this share of a
+/// program's CPU time. Below it, the program does real work for each call.
+pub const WORTH_BATCHING: Ratio = Ratio(1.0 / 3.0);
+
+/// The same for calls and faults that a setting can avoid altogether.
+pub const WORTH_AVOIDING: Ratio = Ratio(0.1);
+
 /// An unmitigated syscall's entry and exit code, in cycles. `syscall` and `sysret` alone take 50 to
 /// 138 on eight CPUs (Behrens' thesis). The lab's whole null syscall is under 400 instructions,
 /// which at worst take a cycle each.

@@ -40,7 +40,7 @@ const CLAUSES: [(&str, &str); 3] = [
 ];
 
 impl Vulnerability {
-    fn state_of(&self, cve: &str) -> State {
+    pub fn state_of(&self, cve: &str) -> State {
         let Some((_, name)) = CLAUSES.iter().find(|(known, _)| *known == cve) else {
             return self.state;
         };
@@ -74,6 +74,10 @@ impl Mitigations {
             .iter()
             .copied()
             .find(|active| active.name == mechanism)
+    }
+
+    pub fn file(&self, name: &str) -> Option<&Vulnerability> {
+        self.vulnerabilities.iter().find(|it| it.name == name)
     }
 
     /// Those that are in this state.
@@ -114,6 +118,9 @@ pub struct Host {
     pub smt: Option<String>,
     /// `None` on bare metal.
     pub hypervisor: Option<String>,
+    /// Whether KPTI runs on an x86 CPU that shows no PCID, so that each entry empties the TLB.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_pcid: bool,
     /// Whether the kernel was booted with `mitigations=off`.
     pub booted_unmitigated: bool,
     /// The kernel's command line, less what differs at every boot or host. The first release did
@@ -128,6 +135,12 @@ impl Host {
     /// Whether it can be a reference: some options keep a mechanism on under `mitigations=off`.
     pub fn is_unmitigated(&self) -> bool {
         self.booted_unmitigated && self.mitigations.mode == "none"
+    }
+
+    /// The value of the last boot option of that name.
+    pub fn boot_flag(&self, name: &str) -> Option<&str> {
+        let mut flags = self.boot_flags.iter().flatten().rev();
+        flags.find_map(|flag| flag.strip_prefix(name)?.strip_prefix('='))
     }
 
     /// Such as 6 and 12. The builds of one series differ by little more than fixes.

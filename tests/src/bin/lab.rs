@@ -9,6 +9,7 @@ use clap::Parser;
 use mitax_lab::{Cpu, Guest, Kernel, Program};
 
 /// Runs a shell script in an emulated machine that has busybox, mitax and workload.
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 #[derive(Parser)]
 struct Arguments {
     #[arg(long, default_value = "amd")]

@@ -1,5 +1,6 @@
 //! Drives mitax from outside, and reads what it serves and what it ships.
 
+mod callers;
 mod daemon;
 mod dashboards;
 mod on_host;

@@ -1,7 +1,8 @@
-//! The daemon's HTTP server, on this machine's loopback. Its probes are off, so it needs no guest.
+//! mitax as an HTTP server and client, on this machine's loopback. No probe is loaded, so it needs no guest.
 
 mod access;
 mod daemon;
+mod fleet_report;
 mod limits;
 mod reload;
 mod systemd;

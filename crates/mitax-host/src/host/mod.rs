@@ -49,6 +49,7 @@ pub fn read_host(roots: &Roots) -> Result<Host, Error> {
         microcode: processor.microcode,
         smt,
         hypervisor,
+        lacks_pcid: facts.cpu.has("pti") && !facts.cpu.has("pcid"),
         booted_unmitigated: facts.booted_unmitigated(),
         boot_flags,
         fingerprint: String::new(),

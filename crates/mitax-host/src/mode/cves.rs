@@ -1,7 +1,7 @@
 //! The kernel's vulnerability files, and the CVEs that each one reports on.
 
 /// `None` for a file that mitax has not heard of.
-pub(crate) fn cves(file: &str) -> Option<&'static [&'static str]> {
+pub fn cves(file: &str) -> Option<&'static [&'static str]> {
     Some(match file {
         "gather_data_sampling" => &["CVE-2022-40982"],
         "ghostwrite" => &["CVE-2024-44067"],

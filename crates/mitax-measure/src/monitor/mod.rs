@@ -15,7 +15,7 @@ use mitax_host::{Roots, read_host};
 use mitax_model::host::Host;
 use mitax_model::pricing::{Fit, Profile};
 use mitax_model::stats::Seconds;
-use mitax_model::tax::snapshot::{Probe, Snapshot};
+use mitax_model::tax::snapshot::{Probe, Service, Snapshot};
 use tracing::{info, warn};
 
 use self::accounts::Accounts;
@@ -177,7 +177,16 @@ impl Monitor {
             totals: ledger.totals_under(&profile.host.mitigations.mode),
             services: (ledger.services.iter())
                 .filter(|_| self.settings.max_cgroups > 0)
-                .map(|(name, service)| (name.clone(), service.clone()))
+                .map(|(name, service)| {
+                    let sites = self.services.sites(name);
+                    (
+                        name.clone(),
+                        Service {
+                            sites,
+                            ..service.clone()
+                        },
+                    )
+                })
                 .collect(),
             probes: probes.chain(calibration).collect(),
             overhead_seconds: self.overhead.totals(self.wanted, self.session.costs()),
@@ -229,6 +238,9 @@ impl Monitor {
         let name = &mut |seen| Some(self.services.name(seen));
         let cost = self.session.collect_samples(SLOT_SECONDS, name);
         self.overhead.add_samples(cost, self.accounts.cpus());
+        self.session
+            .take_sightings()
+            .for_each(|seen| self.services.add(seen));
     }
 
     /// A window that calm has made rare stands for a longer time, but says no more of the mix than

@@ -1,17 +1,19 @@
 //! Decides which services have a series of their own, and for how long.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use mitax_ebpf::{OWNER_IDLE, OWNER_UNKNOWN};
+use mitax_ebpf::OWNER_UNKNOWN;
 use mitax_host::Roots;
 use mitax_host::cgroups::Names;
+use mitax_model::counting::Sites;
 use mitax_model::stats::{Count, Seconds, poisson};
 use mitax_model::tax::snapshot::OVERFLOW_SERVICE;
 use tracing::warn;
 
 use super::service_time::ServiceTime;
 use crate::Settings;
-use crate::session::Sighting;
+use crate::session::{Seen, Sighting};
 use crate::sources::clocks::monotonic_seconds;
 
 /// Long enough for a restart, and for Prometheus to scrape the last of it.
@@ -19,6 +21,9 @@ const GRACE_SECONDS: Seconds = Seconds(60.0);
 
 /// How much busier a service must be to take the series of another, so that series do not flap.
 const INCUMBENT_ADVANTAGE: f64 = 2.0;
+
+/// Of one service: about 10 kB.
+const MOST_SITES: usize = 48;
 
 pub struct Services {
     names: Names,
@@ -28,6 +33,7 @@ pub struct Services {
     admitted: BTreeMap<String, Seconds>,
     /// Since the last review, with a series or without.
     samples: BTreeMap<String, Count>,
+    sites: BTreeMap<String, Arc<Sites>>,
 }
 
 impl Services {
@@ -42,6 +48,7 @@ impl Services {
             most: settings.max_cgroups,
             admitted: BTreeMap::new(),
             samples: BTreeMap::new(),
+            sites: BTreeMap::new(),
         }
     }
 
@@ -50,13 +57,9 @@ impl Services {
     }
 
     pub fn name(&mut self, seen: Sighting) -> String {
-        let name = match seen.owner {
-            _ if self.most == 0 => None,
-            OWNER_UNKNOWN => None,
-            // Interrupts on an idle CPU are the kernel's own work, like that of its threads.
-            OWNER_IDLE => Some("/".to_owned()),
-            id => (self.names.resolve(id)).or_else(|| self.names.adopt(id, &seen.ancestors)),
-        };
+        let name = (self.most > 0)
+            .then(|| seen.service(&mut self.names))
+            .flatten();
         if let Some(name) = &name {
             *self.samples.entry(name.clone()).or_default() += seen.samples;
         }
@@ -67,6 +70,17 @@ impl Services {
             }
             _ => OVERFLOW_SERVICE.to_owned(),
         }
+    }
+
+    pub fn add(&mut self, seen: Seen) {
+        let name = self.name(seen.sighting);
+        let sites = Arc::make_mut(self.sites.entry(name).or_default());
+        sites.add(seen.site, seen.hits);
+        sites.trim(MOST_SITES);
+    }
+
+    pub fn sites(&self, name: &str) -> Arc<Sites> {
+        self.sites.get(name).cloned().unwrap_or_default()
     }
 
     pub fn of_cgroup(&mut self, id: Option<u64>) -> String {
@@ -107,6 +121,10 @@ impl Services {
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
         let kept = ranked.into_iter().take(self.most);
         self.admitted = kept.map(|(_, name, seen_at)| (name, seen_at)).collect();
+        self.sites.retain(|name, sites| {
+            Arc::make_mut(sites).fade();
+            name == OVERFLOW_SERVICE || self.admitted.contains_key(name)
+        });
         // Where all can have a series, one that wakes up in this block is timed from its start.
         let services = self.names.whole_subtrees();
         let is_wanted =

@@ -1,7 +1,10 @@
-//! Measures one command and its descendants, or a cgroup or the whole host for a while.
+//! Measures one command and its descendants, or a process, a cgroup or the whole host for a while.
 
+mod detail;
+mod frames;
 mod kernel_time;
 mod opt_in;
+mod process;
 mod reaper;
 mod schedule;
 mod scope;
@@ -13,14 +16,17 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use mitax_host::Roots;
+use mitax_model::counting::Sites;
 use mitax_model::mechanism::{Event, Events};
 use mitax_model::pricing::Profile;
 use mitax_model::stats::{Estimate, Ratio, Seconds};
 use mitax_model::tax::{Bill, Run};
 use tracing::warn;
 
+use self::detail::Detail;
 use self::kernel_time::kernel_seconds;
 pub use self::opt_in::OptIn;
+pub use self::process::Running;
 use self::schedule::Schedule;
 use self::scope::OWNER;
 pub use self::scope::{Cgroup, Scope};
@@ -34,8 +40,16 @@ use crate::sources::probes::Wanted;
 use crate::sources::process::{DescriptorLimit, keep_perf_events_from_children};
 use crate::sources::used::Used;
 
+#[derive(Clone, Copy)]
+pub struct Extras {
+    /// Keep the probes attached throughout.
+    pub exact: bool,
+    pub stacks: bool,
+}
+
 pub struct Recorder {
     scope: Scope,
+    detail: Detail,
     exact: bool,
     session: Session,
     profile: Profile,
@@ -50,17 +64,18 @@ impl Recorder {
     pub fn start(
         roots: &Roots,
         scope: Scope,
-        exact: bool,
+        Extras { exact, stacks }: Extras,
         reference: Option<&Profile>,
         profile: Option<Profile>,
     ) -> Result<Self, Error> {
         let host = read_host_for(roots, reference)?;
-        let follow_command = matches!(scope, Scope::Command);
+        let follow_command = matches!(scope, Scope::Command | Scope::Process(_));
         let limit = DescriptorLimit::read();
         let was_raised =
             limit.make_room_for(Reading::now(roots, &Cpus::default())?.counters.cpus.len())?;
         let wanted = Wanted {
             follow_command,
+            stacks,
             ..Wanted::ALL
         };
         let mut session = Session::new(roots, &host, wanted, Cpus::default());
@@ -73,9 +88,10 @@ impl Recorder {
         };
         session.set_costs(&profile);
         if follow_command {
-            session.follow_children()?;
+            session.follow(|| scope.process().map(Running::pids).unwrap_or_default())?;
         }
         Ok(Self {
+            detail: Detail::new(roots, &scope, stacks),
             scope,
             exact,
             session,
@@ -87,6 +103,25 @@ impl Recorder {
 
     pub fn profile(&self) -> &Profile {
         &self.profile
+    }
+
+    /// Counts the last run's samples among those that [`Self::into_sites`] gives.
+    pub fn keep_run(&mut self) {
+        self.detail.keep_run();
+    }
+
+    pub fn into_sites(self) -> Sites {
+        for name in self
+            .detail
+            .frames
+            .iter()
+            .flat_map(frames::Frames::programs_without_frame_pointers)
+        {
+            warn!(
+                "{name} or its C library has no frame pointers, so its stacks are cut short: build it with -fno-omit-frame-pointer"
+            );
+        }
+        self.detail.kept
     }
 
     /// For [`Scope::Command`].
@@ -126,6 +161,14 @@ impl Recorder {
         })
     }
 
+    /// The same, for a run that is not to be the last one that [`Self::keep_run`] knows of.
+    pub fn run_aside(&mut self, command: &mut Command) -> Result<Run, Error> {
+        let latest = std::mem::take(&mut self.detail.latest);
+        let run = self.run(command);
+        self.detail.latest = latest;
+        run
+    }
+
     /// For the other scopes. `may_go_on` is told the share that has passed, ten times a second.
     pub fn observe(
         &mut self,
@@ -134,6 +177,7 @@ impl Recorder {
     ) -> Result<Run, Error> {
         let before = self.session.read_counters()?;
         let cgroup_before = self.scope.cgroup().map(Cgroup::read);
+        let process_before = self.scope.process().map(Running::used);
         let started = Instant::now();
         let schedule = self.schedule(&before)?;
         schedule.until(monotonic_seconds(), duration, |most| {
@@ -143,20 +187,20 @@ impl Recorder {
         })?;
 
         let mut interval = self.session.read_counters()?.since(&before);
+        let is_part = !matches!(self.scope, Scope::Host);
+        // KVM's statistics are the whole host's.
+        interval.kvm = interval.kvm.filter(|_| !is_part);
         let used = if let Some((cgroup, before)) = self.scope.cgroup().zip(cgroup_before) {
-            // KVM's statistics are the whole host's.
-            interval.kvm = None;
             cgroup.used_since(before, interval.own_seconds)
+        } else if let Some((process, before)) = self.scope.process().zip(process_before) {
+            process.used_since(before)
         } else {
             Some(Used::by_host(&interval))
         };
         let used = used.map(Used::without_own);
         let mut guests = interval.guest_events();
-        if let Some(time) = guests
-            .get_mut(&Event::GuestSecond)
-            .filter(|_| self.scope.cgroup().is_some())
-        {
-            // So is this: any part of it may be the cgroup's.
+        if let Some(time) = guests.get_mut(&Event::GuestSecond).filter(|_| is_part) {
+            // So is this: any part of it may be the recorded work's.
             *time = Estimate::new(0.0, 0.0, time.upper);
         }
         Ok(self.settle(&interval, used, true, guests))
@@ -164,7 +208,13 @@ impl Recorder {
 
     fn schedule(&mut self, before: &Reading) -> Result<Schedule<'_>, Error> {
         let cpus = before.counters.cpus.len();
-        Schedule::start(&mut self.session, &mut self.scope, cpus, self.exact)
+        Schedule::start(
+            &mut self.session,
+            &mut self.scope,
+            &mut self.detail,
+            cpus,
+            self.exact,
+        )
     }
 
     fn settle(

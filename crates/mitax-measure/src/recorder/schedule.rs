@@ -5,6 +5,7 @@ use std::time::Duration;
 use mitax_model::stats::{Count, Seconds};
 use mitax_model::tax::snapshot::Probe;
 
+use super::detail::Detail;
 use super::scope::{OWNER, Scope};
 use crate::Error;
 use crate::budget::{LONGEST_WINDOW_SECONDS, STALLED_WINDOW};
@@ -26,6 +27,8 @@ const SAMPLES_PER_HALVING: Count = Count(25_000.0);
 /// These two keep the ring from filling.
 const MOST_SAMPLES_PER_SECOND: f64 = 50_000.0;
 const COLLECT_SECONDS: Seconds = Seconds(0.1);
+/// A sample with its stacks takes ten times the room.
+const MOST_STACKS_PER_SECOND: f64 = MOST_SAMPLES_PER_SECOND / 10.0;
 const LONGEST_PERIOD_SECONDS: Seconds = Seconds(0.01);
 /// Beyond these, each CPU puts off the next start of the sampler by so long.
 const FEW_CPUS: usize = 4;
@@ -39,6 +42,7 @@ const LONG_STINT_SLACKS: f64 = 10.0;
 pub struct Schedule<'a> {
     session: &'a mut Session,
     scope: &'a mut Scope,
+    detail: &'a mut Detail,
     exact: bool,
     period_seconds: Seconds,
     next_halving: Count,
@@ -58,18 +62,25 @@ impl<'a> Schedule<'a> {
     pub fn start(
         session: &'a mut Session,
         scope: &'a mut Scope,
+        detail: &'a mut Detail,
         cpus: usize,
         exact: bool,
     ) -> Result<Self, Error> {
         let affordable = (session.costs().sample_seconds).map_or(LONGEST_PERIOD_SECONDS, |cost| {
             cost * FIRST_SAMPLER_SHARE.recip()
         });
+        let most_per_second = match detail.frames {
+            Some(_) => MOST_STACKS_PER_SECOND,
+            None => MOST_SAMPLES_PER_SECOND,
+        };
         session.begin_run(OWNER);
+        detail.begin_run();
         let mut schedule = Self {
             session,
             scope,
+            detail,
             exact,
-            period_seconds: affordable.max(Seconds(cpus as f64 / MOST_SAMPLES_PER_SECOND)),
+            period_seconds: affordable.max(Seconds(cpus as f64 / most_per_second)),
             next_halving: SAMPLES_PER_HALVING,
             slot_seconds: SHORTEST_SLOT_SECONDS,
             seconds_with_one_period: ONE_PERIOD_SECONDS_PER_CPU
@@ -144,6 +155,9 @@ impl<'a> Schedule<'a> {
 
     fn collect_samples(&mut self) {
         (self.session).collect_samples(self.slot_seconds, &mut namer(self.scope));
+        let seen = self.session.take_sightings();
+        self.detail
+            .add(seen.filter(|it| self.scope.includes(it.sighting.owner)));
     }
 
     fn collect_and_thin_out(&mut self) {

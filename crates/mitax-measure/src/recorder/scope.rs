@@ -11,6 +11,7 @@ use mitax_host::cgroups::{self, Account};
 use mitax_model::stats::Seconds;
 use tracing::warn;
 
+use super::process::Running;
 use crate::sources::used::Used;
 
 /// All of the recorded work is filed under this name.
@@ -18,6 +19,7 @@ pub const OWNER: &str = "recorded";
 
 pub enum Scope {
     Command,
+    Process(Running),
     Host,
     Cgroup(Cgroup),
 }
@@ -36,7 +38,14 @@ impl Scope {
     pub fn cgroup(&self) -> Option<&Cgroup> {
         match self {
             Self::Cgroup(cgroup) => Some(cgroup),
-            Self::Command | Self::Host => None,
+            Self::Command | Self::Process(_) | Self::Host => None,
+        }
+    }
+
+    pub fn process(&self) -> Option<&Running> {
+        match self {
+            Self::Process(process) => Some(process),
+            Self::Command | Self::Cgroup(_) | Self::Host => None,
         }
     }
 
@@ -49,7 +58,7 @@ impl Scope {
 
     pub(super) fn includes(&mut self, owner: u64) -> bool {
         match self {
-            Self::Command => owner == OWNER_COMMAND,
+            Self::Command | Self::Process(_) => owner == OWNER_COMMAND,
             Self::Host => true,
             Self::Cgroup(cgroup) => cgroup.includes(owner),
         }

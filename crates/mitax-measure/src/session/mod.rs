@@ -5,6 +5,7 @@ mod account;
 mod busy_time;
 mod observer;
 mod sampler;
+mod sightings;
 mod stand_in;
 
 use std::collections::BTreeMap;
@@ -24,12 +25,13 @@ pub use self::busy_time::Discrepancy;
 pub use self::observer::Sighting;
 use self::observer::{Namer, Observer};
 use self::sampler::Sampler;
+pub use self::sightings::{Addresses, Seen};
 use crate::Error;
 use crate::calibration::{self, Calibrated, FIRST_DEADLINE};
 use crate::sources::counters::{Interval, Reading};
 use crate::sources::cpus::Cpus;
 use crate::sources::instruments::Instruments;
-use crate::sources::probes::{Attachment, OpenWindow, Probes, Wanted, Window};
+use crate::sources::probes::{Attachment, OpenWindow, Wanted, Window};
 
 pub struct Session {
     roots: Roots,
@@ -84,9 +86,9 @@ impl Session {
         self.observer.costs = ProbeCosts::from(&profile.measurements);
     }
 
-    /// Marks the children that this process starts from now on, and theirs.
-    pub fn follow_children(&mut self) -> Result<(), Error> {
-        let following = (self.instruments.probes.as_mut()).map(Probes::follow_children);
+    /// Marks the processes that `running` finds, and the children that they and this one start.
+    pub fn follow(&mut self, running: impl FnOnce() -> Vec<u32>) -> Result<(), Error> {
+        let following = (self.instruments.probes.as_mut()).map(|it| it.follow(running));
         self.following = following.transpose().map_err(Error::Probe)?;
         Ok(())
     }
@@ -144,6 +146,11 @@ impl Session {
     /// Each owner's since the last call.
     pub fn take_samples(&mut self) -> BTreeMap<String, Samples> {
         std::mem::take(&mut self.observer.lately)
+    }
+
+    /// Call after each collection of samples.
+    pub fn take_sightings(&mut self) -> impl Iterator<Item = Seen> + use<> {
+        self.observer.sightings.take()
     }
 
     /// The fewest windows of this block or run that have met an owner with so much sampled time.

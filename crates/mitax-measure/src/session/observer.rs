@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use enum_map::{Enum, EnumMap};
-use mitax_ebpf::{ANCESTORS, OWNER_IDLE, OWNER_MITAX, SAMPLE_IN_WINDOW};
+use mitax_ebpf::{ANCESTORS, OWNER_IDLE, OWNER_MITAX, OWNER_UNKNOWN, SAMPLE_IN_WINDOW};
+use mitax_host::cgroups::Names;
 use mitax_model::counting::{Evidence, ProbeCosts, Samples, WindowCounts};
 use mitax_model::mechanism::{Call, Event};
 use mitax_model::stats::{Count, Seconds, median};
 use mitax_model::tax::snapshot::Probe;
 use tracing::warn;
 
+use super::sightings::Sightings;
 use crate::budget::STALLED_WINDOW;
 use crate::sources::clocks::{monotonic_seconds, seconds};
 use crate::sources::instruments::Instruments;
@@ -25,6 +27,28 @@ pub struct Sighting {
     /// Of its cgroup, from the top down. Only samples have them, and only from Linux 5.15.
     pub ancestors: [u64; ANCESTORS],
     pub samples: Count,
+}
+
+impl Sighting {
+    /// The probes give only the low halves of the ancestors' ids.
+    pub(super) fn of(owner: u64, ancestors: [u32; ANCESTORS]) -> Self {
+        Self {
+            owner,
+            ancestors: ancestors.map(|low_half| owner >> 32 << 32 | u64::from(low_half)),
+            samples: Count::ZERO,
+        }
+    }
+
+    pub fn service(self, names: &mut Names) -> Option<String> {
+        match self.owner {
+            OWNER_UNKNOWN => None,
+            // Interrupts on an idle CPU are the kernel's own work, like that of its threads.
+            OWNER_IDLE => Some("/".to_owned()),
+            id => names
+                .resolve(id)
+                .or_else(|| names.adopt(id, &self.ancestors)),
+        }
+    }
 }
 
 /// Samples this close before a window, as a share of its slot, say what kind of work it met.
@@ -53,6 +77,7 @@ pub struct Observer {
     pub probe_seconds: Seconds,
     /// Each owner's since they were last taken, whatever the block.
     pub lately: BTreeMap<String, Samples>,
+    pub sightings: Sightings,
     /// The share of a busy CPU that the sampler takes at present.
     sampler_share: f64,
     /// On the watched owners' CPUs, in the last window that met any.
@@ -110,16 +135,18 @@ impl Observer {
         self.recent.retain(|sample| sample.time >= nearby_since);
 
         let mut batches = HashMap::<(u64, [u32; ANCESTORS], bool), Samples>::new();
-        for sample in ticks
-            .samples
-            .iter()
-            .filter(|sample| sample.owner != OWNER_MITAX)
-        {
+        let mut stacks = ticks.stacks.iter().peekable();
+        for (index, sample) in ticks.samples.iter().enumerate() {
+            let stacks = stacks.next_if(|(of, _)| *of == index).map(|(_, it)| it);
+            if sample.owner == OWNER_MITAX {
+                continue;
+            }
             let region = symbols::region(instruments.symbols.as_mut(), sample);
             let (time, period) = (seconds(sample.time_ns), seconds(sample.period.into()));
             let in_window = sample.flags & SAMPLE_IN_WINDOW != 0;
             self.sampler_share = (self.sample_seconds() / period).min(0.5);
             let worked = period * (1.0 - self.sampler_share) * stands_for;
+            self.sightings.add(sample, stacks, region, worked);
             (batches
                 .entry((sample.owner, sample.ancestors, in_window))
                 .or_default())
@@ -134,9 +161,8 @@ impl Observer {
         }
         for ((id, ancestors, in_window), samples) in batches {
             let Some(name) = name(Sighting {
-                owner: id,
-                ancestors: ancestors.map(|low_half| id >> 32 << 32 | u64::from(low_half)),
                 samples: samples.count(),
+                ..Sighting::of(id, ancestors)
             }) else {
                 continue;
             };

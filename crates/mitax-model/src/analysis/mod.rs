@@ -1,7 +1,9 @@
 //! What follows from several taxes: a host's past, the effect of an update, comparisons,
-//! predictions and trials.
+//! predictions, trials and advice.
 
+pub mod advice;
 pub mod comparison;
+pub mod fleet;
 pub mod history;
 pub mod prediction;
 pub mod trial;

@@ -9,6 +9,7 @@ pub mod landing;
 mod measurements;
 mod probe_cost;
 mod samples;
+mod sites;
 #[cfg(test)]
 mod tests;
 mod usage;
@@ -17,3 +18,4 @@ pub use self::evidence::{Counted, Evidence, Owner, Usage, WindowCounts};
 pub use self::measurements::{Basket, CoreKind, Measurements, Round, TimedBasket};
 pub use self::probe_cost::{ProbeCosts, Probed};
 pub use self::samples::{Breakdown, Region, Samples};
+pub use self::sites::{Division, Hits, Place, Site, Sites, THE_REST};

@@ -1,6 +1,7 @@
 //! The things that a kernel really does to mitigate, as opposed to the vulnerabilities they serve.
 
 mod active;
+mod defence;
 mod event;
 mod experiment;
 mod form;
@@ -9,6 +10,7 @@ mod row;
 mod table;
 
 pub use self::active::ActiveMechanism;
+pub use self::defence::{Defence, Vector};
 pub use self::event::{Event, Events, Thunk};
 pub use self::experiment::Experiment;
 pub use self::form::{Architecture, Policy, Variant};

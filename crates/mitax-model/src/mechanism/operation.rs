@@ -133,6 +133,8 @@ pub enum Call {
     Signal,
     Memory,
     Process,
+    /// Reading the time, which normally takes no syscall.
+    Clock,
     /// Reads and writes again, by what their descriptor is. Only samples tell these apart.
     OnFile,
     OnDevice,
@@ -176,7 +178,7 @@ impl Call {
     pub(crate) fn kin(self) -> &'static [Operation] {
         use Operation as Like;
         match self {
-            Self::Other => &[],
+            Self::Other | Self::Clock => &[],
             Self::Exception => &[Like::PageAllocation],
             Self::ReadWrite => &[
                 Like::FileRead,

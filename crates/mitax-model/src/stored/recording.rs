@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::ProfileFile;
 use super::parts::{Bounded, Named, each, estimate, named, random_of, unnamed};
+use crate::counting::{Hits, Site};
 use crate::host::Host;
 use crate::mechanism::{Event, Events, Mechanism};
 use crate::stats::{Estimate, Ratio, Seconds, Signed};
-use crate::tax::{Bill, Interleaved, Recording, Run};
+use crate::tax::{Bill, Interleaved, Part, RecordedService, Recording, Run, Why};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RecordingFile {
@@ -17,12 +18,40 @@ pub struct RecordingFile {
     format: u32,
     command: Vec<String>,
     cgroup: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    process: Option<String>,
     exact: bool,
     host: Host,
     profile: ProfileFile,
     pub runs: Vec<RunFields>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     experiment: Option<InterleavedFields>,
+    /// These three are for scripts. mitax reads `sites`.
+    #[serde(default, skip_deserializing)]
+    syscalls: Vec<Part>,
+    #[serde(default, skip_deserializing)]
+    processes: Vec<Part>,
+    #[serde(default, skip_deserializing)]
+    services: Vec<ServiceFields>,
+    #[serde(default)]
+    sites: Vec<SiteFields>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct ServiceFields {
+    name: String,
+    cpu_seconds: Seconds,
+    tax: TaxFields,
+    #[serde(flatten)]
+    why: Why,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct SiteFields {
+    #[serde(flatten)]
+    site: Site,
+    #[serde(flatten)]
+    hits: Hits,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -82,10 +111,24 @@ struct LineFields {
 impl RecordingFile {
     pub const KIND: &str = "recording";
     pub const FORMAT: u32 = 1;
+    const MOST_SITES: usize = 1000;
 }
 
 impl From<Recording> for RecordingFile {
-    fn from(recording: Recording) -> Self {
+    fn from(mut recording: Recording) -> Self {
+        recording.sites = recording.sites.without_stacks();
+        recording.sites.trim(Self::MOST_SITES);
+        let Why {
+            syscalls,
+            processes,
+        } = recording.split().why();
+        let service = |it: RecordedService| ServiceFields {
+            name: it.name,
+            cpu_seconds: it.bill.cpu_seconds,
+            tax: TaxFields::of(it.bill, random_of),
+            why: it.why,
+        };
+        let services = recording.services().into_iter().map(service).collect();
         let run = |run: Run| RunFields {
             exit_status: run.exit_status,
             wall_seconds: run.bill.wall_seconds,
@@ -108,6 +151,16 @@ impl From<Recording> for RecordingFile {
             runs: recording.runs.into_iter().map(run).collect(),
             command: recording.command,
             cgroup: recording.cgroup,
+            process: recording.process,
+            syscalls,
+            processes,
+            services,
+            sites: (recording
+                .sites
+                .0
+                .into_iter()
+                .map(|(site, hits)| SiteFields { site, hits }))
+            .collect(),
             exact: recording.exact,
             host: recording.host,
             profile: recording.profile.into(),
@@ -120,6 +173,8 @@ impl From<RecordingFile> for Recording {
         Self {
             command: file.command,
             cgroup: file.cgroup,
+            process: file.process,
+            sites: (file.sites.into_iter().map(|it| (it.site, it.hits))).collect(),
             exact: file.exact,
             host: file.host,
             profile: file.profile.into(),

@@ -94,7 +94,7 @@ impl Bill {
 }
 
 /// Each price whose event was counted, with that count.
-fn charges<'a>(
+pub(super) fn charges<'a>(
     events: &Events,
     prices: &'a PriceList,
     host: &Host,

@@ -8,6 +8,7 @@ mod ledger;
 mod reconcile;
 mod recording;
 pub mod snapshot;
+mod split;
 mod sum;
 
 pub use self::bill::largest;
@@ -18,4 +19,5 @@ pub use self::interleaved::Interleaved;
 pub use self::ledger::{Guests, Ledger};
 pub(crate) use self::reconcile::Accounts;
 pub(crate) use self::recording::WHOLE_HOST;
-pub use self::recording::{Recording, Run};
+pub use self::recording::{RecordedService, Recording, Run};
+pub use self::split::{Part, Split, Why};

@@ -1,24 +1,37 @@
 //! The tax of a command, a cgroup or the whole host, over one or more runs.
 
-use super::{Bill, Interleaved};
+use super::{Bill, Interleaved, Split, Why};
+use crate::counting::Sites;
 use crate::host::Host;
 use crate::mechanism::Events;
 use crate::pricing::{Mismatch, Profile};
-use crate::stats::{Estimate, Seconds};
+use crate::stats::{Estimate, Seconds, Unit};
 
 pub(crate) const WHOLE_HOST: &str = "the whole host";
 
 #[derive(Clone, Debug)]
 pub struct Recording {
-    /// Empty where each run is a stretch of time, of `cgroup` or else of the whole host.
+    /// Empty where each run is a stretch of time, of `cgroup`, of `process` or else of the whole host.
     pub command: Vec<String>,
     pub cgroup: Option<String>,
+    /// Its name and its number.
+    pub process: Option<String>,
     /// Whether the probes were attached throughout.
     pub exact: bool,
     pub host: Host,
     pub profile: Profile,
     pub runs: Vec<Run>,
     pub interleaved: Option<Interleaved>,
+    /// Of the sound runs together.
+    pub sites: Sites,
+}
+
+/// One service's part of the mean run.
+pub struct RecordedService {
+    pub name: String,
+    pub counts: Events,
+    pub bill: Bill,
+    pub why: Why,
 }
 
 #[derive(Clone, Debug)]
@@ -40,11 +53,13 @@ impl Recording {
         Self {
             command,
             cgroup: None,
+            process: None,
             exact,
             host: profile.host.clone(),
             profile,
             runs,
             interleaved: None,
+            sites: Sites::default(),
         }
     }
 
@@ -61,10 +76,11 @@ impl Recording {
 
     /// What was recorded, in words.
     pub fn subject(&self) -> String {
-        match &self.cgroup {
-            Some(cgroup) => format!("the cgroup {cgroup}"),
-            None if self.command.is_empty() => WHOLE_HOST.to_owned(),
-            None => shell_words::join(&self.command),
+        match (&self.cgroup, &self.process) {
+            (Some(cgroup), _) => format!("the cgroup {cgroup}"),
+            (_, Some(process)) => format!("the process {process}"),
+            _ if self.command.is_empty() => WHOLE_HOST.to_owned(),
+            _ => shell_words::join(&self.command),
         }
     }
 
@@ -82,6 +98,56 @@ impl Recording {
             .map(|run| &run.bill)
             .sum::<Bill>()
             .times((runs.len() as f64).recip())
+    }
+
+    /// Of the sound runs. `None` if one of them lacks it.
+    pub(crate) fn mean<Of: Unit>(
+        &self,
+        read: impl Fn(&Run) -> Option<Estimate<Of>>,
+    ) -> Option<Estimate<Of>> {
+        let runs = self.sound_runs();
+        let sum: Option<Estimate<Of>> = runs.iter().map(|run| read(run)).sum();
+        Some(sum? * (runs.len() as f64).recip())
+    }
+
+    /// Of the mean run.
+    pub fn counts(&self) -> Events {
+        let events = self
+            .sound_runs()
+            .into_iter()
+            .take(1)
+            .flat_map(|run| run.counts.keys());
+        let mean = |&event| Some((event, self.mean(|run| run.counts.get(&event).copied())?));
+        events.filter_map(mean).collect()
+    }
+
+    pub fn split(&self) -> Split<'_> {
+        Split::of(
+            &self.sites,
+            &self.counts(),
+            &self.profile.prices,
+            &self.host,
+        )
+    }
+
+    /// The dearest first. Only a recording of the whole host has any.
+    pub fn services(&self) -> Vec<RecordedService> {
+        let wall_seconds = self.bill().wall_seconds;
+        let service = |(name, (sites, counts)): (&str, (Sites, Events))| RecordedService {
+            name: name.to_owned(),
+            bill: Bill::of_run(&counts, &self.profile, wall_seconds),
+            why: Split::of(&sites, &counts, &self.profile.prices, &self.host).why(),
+            counts,
+        };
+        let mut services: Vec<_> = self
+            .sites
+            .by_service(&self.counts())
+            .into_iter()
+            .map(service)
+            .collect();
+        let paid = |it: &RecordedService| it.bill.tax_seconds.map_or(0.0, |tax| tax.value);
+        services.sort_by(|a, b| paid(b).total_cmp(&paid(a)));
+        services
     }
 
     pub fn failed_runs(&self) -> usize {

@@ -3,12 +3,13 @@
 //! Totals never fall. What could not be measured is absent.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use enum_map::EnumMap;
 use strum::{Display, EnumIter};
 
 use super::TaxCounters;
-use crate::counting::TimedBasket;
+use crate::counting::{Sites, TimedBasket};
 use crate::host::Host;
 use crate::mechanism::{Event, Mechanism};
 use crate::pricing::{Calibration, Fit, Profile};
@@ -83,6 +84,8 @@ pub struct Service {
     /// CPU time of tasks that opted in to `ssbd`, `stibp` or `ibpb`.
     pub exposed_seconds: BTreeMap<Mechanism, Seconds>,
     pub events: EnumMap<Event, f64>,
+    /// Of the last few minutes, and so no total.
+    pub sites: Arc<Sites>,
 }
 
 impl Service {

@@ -9,6 +9,7 @@ mod ledger;
 mod machine;
 mod prediction;
 mod slowdown;
+mod split;
 mod tax;
 mod trial;
 mod update;

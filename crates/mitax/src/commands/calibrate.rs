@@ -23,7 +23,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     logs::show_warnings();
     let reference = references::for_this_host(arguments.reference.as_deref())?;
-    let output = Output::prepare(&arguments.output)?;
+    let output = Output::prepare(&arguments.output, Some(ProfileFile::KIND))?;
     let profile = mitax_measure::calibrate(&Roots::default(), reference.as_ref())?;
 
     let is_piped = output.is_standard_output();

@@ -156,6 +156,7 @@ mod tests {
             before_ratio: Some(0.0),
             after_ratio: None,
             within_boundary: [false; 2],
+            in_part: [false; 2],
         });
         let remarks = judge(&comparison, 5.0).unwrap().remarks;
         assert!(remarks[0].starts_with("Unclear: eibrs"), "{remarks:?}");

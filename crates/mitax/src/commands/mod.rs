@@ -1,10 +1,12 @@
 //! The command line: one module a command.
 
+mod advise;
 mod calibrate;
 mod compare;
 mod doctor;
 mod gate;
 mod history;
+mod http;
 mod manual;
 mod paths;
 mod predict;
@@ -49,6 +51,8 @@ enum Command {
     Compare(compare::Arguments),
     /// Prices a recording on other hardware, or without a mechanism.
     Predict(predict::Arguments),
+    /// Lists what can be done about the tax, what each option saves and what it exposes.
+    Advise(advise::Arguments),
     /// Tries no mitigations, another kernel or other boot options in throwaway guests.
     Trial(trial::Arguments),
     /// Prices a recording again, with a reference that came later.
@@ -95,6 +99,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::History(arguments) => history::run(&arguments)?,
         Command::Compare(arguments) => return compare::run(&arguments),
         Command::Predict(arguments) => predict::run(&arguments)?,
+        Command::Advise(arguments) => advise::run(&arguments)?,
         Command::Trial(arguments) => return trial::run(&arguments),
         Command::Reprice(arguments) => reprice::run(&arguments)?,
         Command::Report(arguments) => report::run(&arguments)?,

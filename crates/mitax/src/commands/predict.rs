@@ -15,6 +15,7 @@ use serde::de::value::{Error, StrDeserializer};
 use super::source::Source;
 use super::terminal;
 use crate::render::text::prediction::of_prediction;
+use crate::render::view::advice::what_it_takes;
 use crate::storage::history::DEFAULT_DIRECTORY;
 use crate::storage::read_profile;
 
@@ -52,13 +53,12 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     if targets.is_empty() {
         targets.push((name.to_string(), recording.profile.clone()));
     }
-    check_active(&arguments.without, &targets)?;
-    let prediction = Prediction::of(
-        (&name, &recording),
-        &targets,
-        &arguments.without,
-        arguments.hosts,
-    );
+    let without = with_boundary_spelled_out(&arguments.without, &targets);
+    check_active(&without, &targets)?;
+    let mut prediction = Prediction::of((&name, &recording), &targets, &without, arguments.hosts);
+    for (outcome, (_, target)) in prediction.predictions.iter_mut().zip(&targets) {
+        outcome.notes.extend(what_it_takes(&without, &target.host));
+    }
     let text = of_prediction(&prediction);
     terminal::print_result(arguments.json, &PredictionFile::from(prediction), &text)
 }
@@ -66,6 +66,18 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
 pub fn parse_mechanism(text: &str) -> Result<Mechanism, Error> {
     let name = text.trim().to_lowercase().replace('-', "_");
     Mechanism::deserialize(StrDeserializer::new(&name))
+}
+
+fn with_boundary_spelled_out(named: &[Mechanism], targets: &[(String, Profile)]) -> Vec<Mechanism> {
+    let sharers: Vec<_> = targets
+        .iter()
+        .flat_map(|(_, it)| it.prices.in_boundary.clone())
+        .collect();
+    let spelled = |&name: &Mechanism| match name {
+        Mechanism::Boundary if !sharers.is_empty() => sharers.clone(),
+        _ => vec![name],
+    };
+    named.iter().flat_map(spelled).collect()
 }
 
 fn check_active(mechanisms: &[Mechanism], targets: &[(String, Profile)]) -> anyhow::Result<()> {

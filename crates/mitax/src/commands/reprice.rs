@@ -31,7 +31,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
         .with_context(|| format!("no reference in {name} fits the recording's host"))?;
     let recording = (recording.with_reference(&reference))
         .with_context(|| format!("cannot use the reference {name}"))?;
-    let output = Output::prepare(&arguments.output)?;
+    let output = Output::prepare(&arguments.output, Some(RecordingFile::KIND))?;
     terminal::remark(&of_recording(&recording, recording.runs.len().try_into()?));
     output.write(&RecordingFile::from(recording))?;
     Ok(())

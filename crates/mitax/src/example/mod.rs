@@ -5,9 +5,9 @@ mod recording;
 
 use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::update::History;
-use mitax_model::counting::Measurements;
+use mitax_model::counting::{Hits, Measurements, Place, Site, Sites};
 use mitax_model::host::{Host, Mitigations, State, Vulnerability};
-use mitax_model::mechanism::{ActiveMechanism, Event, Mechanism, Policy};
+use mitax_model::mechanism::{ActiveMechanism, Call, Event, Mechanism, Policy};
 use mitax_model::pricing::{Calibration, Fit, Method, PriceList, Profile, UnitCost};
 use mitax_model::stats::{Count, Ratio, Seconds};
 use mitax_model::stats::{Estimate, Histogram};
@@ -122,6 +122,31 @@ pub fn profile() -> Profile {
     ]
     .concat();
     profile
+}
+
+/// Three in four entries are one process's writes. The other's name would run a script.
+pub fn sites() -> Sites {
+    let site = |(process, pid, syscall, samples): (&str, u32, &str, f64)| {
+        let site = Site {
+            process: process.to_owned(),
+            pid: Some(pid),
+            call: Some(Call::ReadWrite),
+            syscall: Some(syscall.to_owned()),
+            stack: vec!["main".to_owned(), syscall.to_owned()],
+            service: None,
+        };
+        let mut hits = Hits {
+            samples,
+            ..Hits::default()
+        };
+        hits.seconds[Place::Entry] = samples / 1000.0;
+        (site, hits)
+    };
+    let all = [
+        ("redis-server", 70, "write", 300.0),
+        ("<script>alert(1);\x1b", 71, "read", 100.0),
+    ];
+    all.into_iter().map(site).collect()
 }
 
 pub fn service() -> Service {

@@ -21,5 +21,8 @@ pub fn recording(runs: &[(f64, Option<f64>)]) -> Recording {
         }
     };
     let runs = runs.iter().map(run).collect();
-    Recording::new(Vec::new(), false, profile, runs)
+    Recording {
+        sites: super::sites(),
+        ..Recording::new(Vec::new(), false, profile, runs)
+    }
 }

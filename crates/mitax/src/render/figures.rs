@@ -1,8 +1,10 @@
 //! Numbers, to no more digits than a reader needs.
 
+pub const LEAST_FIGURE: f64 = 0.001;
+
 /// Up to three significant digits, without an exponent. Only zero reads as zero.
 pub fn figure(number: f64) -> String {
-    if number > 0.0 && number < 0.001 {
+    if number > 0.0 && number < LEAST_FIGURE {
         return "<0.001".to_owned();
     }
     let decimals = match number {

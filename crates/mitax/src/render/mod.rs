@@ -6,6 +6,7 @@ pub mod metrics;
 pub mod prose;
 mod published;
 pub mod screen;
+pub mod stacks;
 pub mod table;
 pub mod text;
 pub mod view;

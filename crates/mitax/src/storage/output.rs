@@ -6,11 +6,12 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{self, Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
+use mitax_host::printable;
 use serde::Serialize;
 use tempfile::NamedTempFile;
 
-use super::json;
+use super::{Document, Header, json};
 
 pub struct Output {
     name: PathBuf,
@@ -29,10 +30,37 @@ enum Target {
 impl Output {
     /// Fails now if the result could not be written, rather than after the measurement.
     /// Leaves nothing behind, so the recorded command finds its directory as it was.
-    pub fn prepare(path: &Path) -> anyhow::Result<Self> {
+    /// It replaces one of mitax's JSON files only with a new one of the same `kind`.
+    pub fn prepare(path: &Path, kind: Option<&str>) -> anyhow::Result<Self> {
         let target = Target::of(path).with_context(|| cannot_write(path))?;
+        if let Target::File(_) = target
+            && let Ok(old) = Document::read(path)
+            && let Ok(Header { kind: old_kind, .. }) = serde_json::from_str(&old.text)
+        {
+            ensure!(
+                Some(&*old_kind) == kind,
+                "that would replace the {} {}: choose another file, or delete it first",
+                printable(old_kind),
+                old.name
+            );
+        }
         let name = path.to_owned();
         Ok(Self { name, target })
+    }
+
+    pub fn check_distinct<'a>(outputs: impl Iterator<Item = &'a Self>) -> anyhow::Result<()> {
+        let mut seen = Vec::new();
+        for Self { name, target } in outputs {
+            if let Target::File(path) = target {
+                ensure!(
+                    !seen.contains(&path),
+                    "{} is named for two results: give each its own file",
+                    super::name_of(name)
+                );
+                seen.push(path);
+            }
+        }
+        Ok(())
     }
 
     pub fn is_standard_output(&self) -> bool {
@@ -44,11 +72,13 @@ impl Output {
     }
 
     pub fn write_text(self, text: &str) -> anyhow::Result<()> {
+        self.write_bytes(text.as_bytes())
+    }
+
+    pub fn write_bytes(self, content: &[u8]) -> anyhow::Result<()> {
         let written = match self.target {
-            Target::File(path) => replace(&path, text.as_bytes()),
-            Target::Stream(mut file) | Target::StandardOutput(mut file) => {
-                file.write_all(text.as_bytes())
-            }
+            Target::File(path) => replace(&path, content),
+            Target::Stream(mut file) | Target::StandardOutput(mut file) => file.write_all(content),
         };
         written.with_context(|| cannot_write(&self.name))
     }
@@ -132,7 +162,7 @@ mod tests {
     fn a_new_file_appears_only_when_written_and_has_the_usual_mode() -> anyhow::Result<()> {
         let directory = tempfile::tempdir()?;
         let [path, usual] = ["new", "usual"].map(|name| directory.path().join(name));
-        let output = Output::prepare(&path)?;
+        let output = Output::prepare(&path, None)?;
         assert_eq!(fs::read_dir(&directory)?.count(), 0);
         output.write(&7)?;
         assert_eq!(fs::read_dir(&directory)?.count(), 1);
@@ -149,7 +179,7 @@ mod tests {
         fs::write(&path, "the old result")?;
         fs::set_permissions(&path, Permissions::from_mode(0o640))?;
         symlink("old", &link)?;
-        let output = Output::prepare(&link)?;
+        let output = Output::prepare(&link, None)?;
         assert_eq!(fs::read_to_string(&path)?, "the old result");
         output.write(&7)?;
         assert_eq!(fs::read_to_string(&path)?, "7\n");
@@ -159,10 +189,22 @@ mod tests {
     }
 
     #[test]
+    fn a_result_replaces_only_one_of_its_own_kind() -> anyhow::Result<()> {
+        let file = NamedTempFile::new()?;
+        fs::write(&file, r#"{"kind": "recording", "format": 1}"#)?;
+        let is_taken = |kind| Output::prepare(file.path(), kind).is_ok();
+        assert_eq!(
+            [Some("recording"), Some("profile"), None].map(is_taken),
+            [true, false, false]
+        );
+        Ok(())
+    }
+
+    #[test]
     fn a_pipe_is_written_to_rather_than_replaced() -> anyhow::Result<()> {
         let (reader, writer) = io::pipe()?;
         let path = format!("/proc/self/fd/{}", writer.as_raw_fd());
-        Output::prepare(Path::new(&path))?.write(&7)?;
+        Output::prepare(Path::new(&path), None)?.write(&7)?;
         drop(writer);
         assert_eq!(io::read_to_string(reader)?, "7\n");
         Ok(())
@@ -176,7 +218,7 @@ mod tests {
             (".", "s a directory"),
             ("missing/", "s a directory"),
         ] {
-            let error = Output::prepare(&directory.path().join(name)).err();
+            let error = Output::prepare(&directory.path().join(name), None).err();
             let message = format!("{:#}", error.context(name)?);
             assert!(message.contains(reason), "{message}");
         }

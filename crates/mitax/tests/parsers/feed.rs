@@ -38,6 +38,7 @@ fn commands(kind: &str) -> &'static [&'static str] {
             "compare @recording/1.json IN --fail-above 1",
             "predict IN --profile @profile/1.json --without kpti",
             "report IN --output OUT",
+            "advise IN",
         ],
         "comparison" | "trial" => &["report IN --output OUT"],
         "history" => &["compare @history/1-before.json IN", "compare IN IN --json"],

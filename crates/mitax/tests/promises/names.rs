@@ -82,6 +82,7 @@ fn printed_json(names: &mut Names) {
     for words in [
         &["status", "--from", "lscpu/text.txt"][..],
         &["history", "--state-dir", state.path().to_str().unwrap()],
+        &["advise", "recording/1.json"],
         &["compare", "table/plain.csv", "table/spreadsheet.csv"],
         &["predict", "recording/1.json", "--profile", "profile/1.json"],
     ] {

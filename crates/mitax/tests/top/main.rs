@@ -37,7 +37,7 @@ fn lists_in_order(screen: &str, names: [&str; 3]) -> bool {
 fn a_pipe_gets_plain_text_once() {
     let output = piped(&StandIn::answering(response("200 OK", LIVE)));
     assert!(output.status.success(), "{output:?}");
-    expect![[r"
+    expect![[r#"
         db-1 · Linux 6.12.3-amd64 · Intel(R) Xeon(R) Gold 6130 CPU @ 2.10GHz · microcode 0x2007006 · kvm guest
         CPU mitigations cost 4.0% (3.0 to 6.0) of this host's busy CPU time, priced part only.
         That is 0.08 (0.06 to 0.12) of the 2.00 CPUs that were busy over the last 50 s. mitax itself took 0.007 of one.
@@ -56,9 +56,13 @@ fn a_pipe_gets_plain_text_once() {
         0.020 (0.015 to 0.030)  16% (12 to 24)     0.125  kpti        /<script>alert(1)</script>\u{1b}[2J\u{202e}
         0.010 (0.007 to 0.015)  0.7% (0.5 to 1.1)  1.38   kpti        /system.slice/batch.service
 
+        /system.slice/redis.service pays for write 75%, read 25%, in redis-server (70) 75%, <script>alert(1);\u{1b} (71) 25%.
+        /<script>alert(1)</script>\u{1b}[2J\u{202e} pays for write 75%, read 25%, in redis-server (70) 75%, <script>alert(1);\u{1b} (71) 25%.
+        /system.slice/batch.service pays for write 75%, read 25%, in redis-server (70) 75%, <script>alert(1);\u{1b} (71) 25%.
+
         VULNERABILITY  STATE      CVE            MITIGATION
         meltdown       mitigated  CVE-2017-5754  PTI
-    "]].assert_eq(&String::from_utf8(output.stdout).unwrap());
+    "#]].assert_eq(&String::from_utf8(output.stdout).unwrap());
 }
 
 #[test]

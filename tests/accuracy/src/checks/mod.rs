@@ -1,5 +1,6 @@
 //! The checks that run in the lab, and the choice among them.
 
+mod advice;
 mod daemon;
 mod dear_kpti;
 mod disturbed;
@@ -11,6 +12,7 @@ mod off;
 mod paced;
 mod predict;
 mod speed;
+mod split;
 mod switched_off;
 mod tax;
 mod trial;
@@ -69,6 +71,10 @@ pub enum Check {
     TrialCommand,
     /// The tax of a KVM guest's exits
     Exits,
+    /// The tax by syscall, by process and by stack
+    Split,
+    /// Each boot option that `advise` offers, really booted
+    Advice,
 }
 
 pub fn run(chosen: &[Check], lab: &Lab, report: &mut Report) {
@@ -95,6 +101,8 @@ pub fn run(chosen: &[Check], lab: &Lab, report: &mut Report) {
             Check::TrialChange => trial::change::run,
             Check::TrialCommand => trial::command::run,
             Check::Exits => exits::run,
+            Check::Split => split::run,
+            Check::Advice => advice::run,
         };
         // The other checks are still worth their time.
         if let Err(error) = run(lab, report) {

@@ -1,6 +1,8 @@
 //! The commands that end by themselves.
 
+mod advise;
 mod doctor;
 mod record;
 mod references;
 mod shell;
+mod why;

@@ -24,7 +24,7 @@ fn a_trials_reference_gives_the_tax_that_its_guests_measure() -> Result<()> {
 
     let recording = Recording::from(BOOT.run()?.json::<RecordingFile>("recording.json")?);
     assert_says(&recording.profile.notes.concat(), &["from a trial"]);
-    let tax = recording.runs[0].bill.tax_ratio().context("no tax")?;
+    let tax = recording.runs[0].bill.share().context("no tax")?;
     println!("a tax of {tax:?}, and a saving of {saving}");
     assert!((tax.value / saving - 1.0).abs() < 0.25);
     Ok(())

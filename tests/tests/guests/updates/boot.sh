@@ -18,6 +18,7 @@ measure() {
 	in_service app "$@" >/out/work
 	wait $!
 	scrape verdict
+	wget -qO /out/page.html "http://127.0.0.1:$MITAX_PORT/"
 	stop_mitax
 	mitax history --state-dir $STATE >&2
 	mitax history --state-dir $STATE --json >/out/history.json

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use mitax_lab::{Cpu, Guest, Kernel, Tally};
+use mitax_lab::{Browser, Cpu, Guest, Kernel, Tally};
 use mitax_model::mechanism::Mechanism;
 
 use super::boot::Boot;
@@ -86,5 +86,16 @@ fn a_kernel_update_that_brings_a_new_mitigation_is_caught() -> Result<()> {
     assert_eq!(after.label("verdict", "changed")?, "kernel+mode+status");
     // The kernels also differ in much that is no mitigation, and that is not to be charged.
     assert!(assert_regressed(&before, &after, "bhb_clear")? < 1.0);
+
+    let page = tempfile::NamedTempFile::with_suffix(".html")?;
+    std::fs::write(&page, after.0.file("page.html")?)?;
+    let mut browser = Browser::start("chromium")?;
+    browser.open_file(page.path())?;
+    let shown = [
+        "Since 6.12",
+        "bhb_clear turned on",
+        "What the last update changed",
+    ];
+    crate::shared_boot::assert_says(&browser.text()?, &shown);
     Ok(())
 }

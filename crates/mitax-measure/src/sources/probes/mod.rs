@@ -9,7 +9,7 @@ mod window;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use aya::maps::{MapData, PerCpuArray, RingBuf};
+use aya::maps::{Array, MapData, PerCpuArray, RingBuf};
 use aya::programs::{
     BtfTracePoint, PerfEvent, Program, RawTracePoint, RawTracePointRunOptions, TestRun,
 };
@@ -36,6 +36,7 @@ pub const EXPOSURES: [Event; 2] = [Event::SsbdSecond, Event::OptedInSecond];
 
 /// The kernel's `PID_MAX_LIMIT`, at eight process ids to an entry.
 const FOLLOWED_ENTRIES: u32 = 4 * 1024 * 1024 / 8;
+const RING_BYTES_FOR_STACKS: u32 = 8 << 20;
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -53,6 +54,7 @@ pub struct Wanted {
     pub follow_command: bool,
     /// Read the instructions around each sample in user code.
     pub user_code: bool,
+    pub stacks: bool,
 }
 
 impl Wanted {
@@ -61,6 +63,7 @@ impl Wanted {
         sampler: true,
         follow_command: false,
         user_code: false,
+        stacks: false,
     };
 
     /// In the order of attaching: the dearest is attached for the shortest time.
@@ -127,10 +130,14 @@ impl Probes {
             1
         };
         let [classes, calls] = syscall_classes::tables();
+        if wanted.stacks {
+            loader.map_max_entries("samples", RING_BYTES_FOR_STACKS);
+        }
         let mut ebpf = loader
             .btf(btf.as_ref().ok())
             .override_global("follow_command", &u32::from(wanted.follow_command), true)
             .override_global("reads_user_code", &u32::from(wanted.user_code), true)
+            .override_global("reads_stacks", &u32::from(wanted.stacks), true)
             .override_global("syscall_classes", &classes, true)
             .override_global("syscall_calls", &calls, true)
             .map_max_entries("followed", followed)
@@ -211,8 +218,23 @@ impl Probes {
         Ok(())
     }
 
-    pub fn follow_children(&mut self) -> Result<Attachment, String> {
-        (self.attach_btf("follow_fork")).map_err(|error| failure::explain(error.as_ref()))
+    /// Besides our own children, it follows the processes that `running` then finds, and theirs.
+    pub fn follow(&mut self, running: impl FnOnce() -> Vec<u32>) -> Result<Attachment, String> {
+        let follow = || {
+            let attachment = self.attach_btf("follow_fork")?;
+            let map = self
+                .ebpf
+                .map_mut("followed")
+                .expect("the object has this map");
+            let mut flags = Array::<_, [u8; 8]>::try_from(map)?;
+            for pid in running() {
+                let mut word = flags.get(&(pid / 8), 0)?;
+                word[pid as usize % 8] = 1;
+                flags.set(pid / 8, word, 0)?;
+            }
+            Ok::<_, Failure>(attachment)
+        };
+        follow().map_err(|error| failure::explain(error.as_ref()))
     }
 
     fn attach_btf(&mut self, name: &str) -> Result<Attachment, Failure> {

@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use aya::programs::perf_event::{
     PerfEvent, PerfEventConfig, PerfEventScope, SamplePolicy, SoftwareEvent,
 };
-use mitax_ebpf::Sample;
+use mitax_ebpf::{Sample, Stacks};
 use mitax_model::mechanism::{Call, Event};
 use mitax_model::stats::Seconds;
 use mitax_model::tax::snapshot::Probe;
@@ -35,6 +35,8 @@ const PROGRAMS: [(&str, bool, bool); 5] = [
 
 pub struct Ticks {
     pub samples: Vec<Sample>,
+    /// Each with the index of its sample.
+    pub stacks: Vec<(usize, Stacks)>,
     /// With those that a full ring lost.
     pub count: u64,
 }
@@ -95,16 +97,22 @@ impl Probes {
 
     /// The ticks since the last call.
     pub fn take_ticks(&mut self) -> Ticks {
-        let mut samples = Vec::new();
+        let (mut samples, mut stacks) = (Vec::new(), Vec::new());
         while let Some(record) = self.samples.next() {
-            samples.push(bytemuck::pod_read_unaligned(&record));
+            let (sample, rest) = record.split_at(size_of::<Sample>());
+            stacks.extend(bytemuck::try_pod_read_unaligned(rest).map(|it| (samples.len(), it)));
+            samples.push(bytemuck::pod_read_unaligned(sample));
         }
         let before: u64 = self.ticks_read.iter().sum();
         if let Ok(cpus) = self.ticks.get(&0, 0) {
             self.ticks_read = cpus.to_vec();
         }
         let count = self.ticks_read.iter().sum::<u64>() - before;
-        Ticks { samples, count }
+        Ticks {
+            samples,
+            stacks,
+            count,
+        }
     }
 
     /// Each CPU's total, as of the last [`Self::take_ticks`].

@@ -68,6 +68,9 @@ const SYSCALLS: &[(Class, Call, &[c_long])] = syscalls! {
     Wait Sleep:
         SYS_futex SYS_nanosleep SYS_clock_nanosleep SYS_sched_yield SYS_semop SYS_semtimedop;
         SYS_pause,
+    Other Clock:
+        SYS_clock_gettime SYS_gettimeofday;
+        SYS_time,
     Signal Signal:
         SYS_rt_sigaction SYS_rt_sigprocmask SYS_rt_sigreturn SYS_rt_sigsuspend SYS_rt_sigtimedwait
         SYS_sigaltstack SYS_kill SYS_tkill SYS_tgkill;,

@@ -29,6 +29,9 @@ pub struct MechanismShare {
     /// Before and after: whether `boundary` has its cost.
     #[serde(default)]
     pub within_boundary: [bool; 2],
+    /// The same: whether some of its cost is unpriced, and so missing from its share.
+    #[serde(default)]
+    pub in_part: [bool; 2],
 }
 
 impl Explained {
@@ -73,8 +76,11 @@ impl MechanismShare {
             before_ratio: share(old, &within[0], name),
             after_ratio: share(new, &within[1], name),
             within_boundary: within.each_ref().map(|side| side.contains(&name)),
+            in_part: [old, new].map(|bill| bill.unpriced.contains(&name)),
         });
-        let is_free = |share: &Self| [share.before_ratio, share.after_ratio] == [Some(0.0); 2];
+        let is_free = |share: &Self| {
+            [share.before_ratio, share.after_ratio] == [Some(0.0); 2] && share.in_part == [false; 2]
+        };
         shares.filter(|share| !is_free(share)).collect()
     }
 }

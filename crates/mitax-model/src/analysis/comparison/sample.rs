@@ -124,8 +124,10 @@ impl Side {
                 ..series
             };
             let amounts = series(tax, unit, cost, &|one| Some(one.bill.tax_seconds?.value));
+            // Their mean is the share of all the CPU time, as in every other view.
             let shares = series("tax_ratio", None, Some(Better::Lower), &|one| {
-                Some(one.bill.share()?.value)
+                let excess = one.bill.tax_seconds?.value - share.value * one.bill.cpu_seconds.0;
+                Some(share.value + excess / mean.cpu_seconds.0)
             });
             let measured = [measured.lower, measured.upper];
             all.push(estimated(

@@ -5,8 +5,8 @@ use enum_map::EnumMap;
 use crate::counting::Region;
 use crate::mechanism::{Call, Event, Events, Experiment, Mechanism, Sampled, Thunk};
 use crate::pricing::Profile;
-use crate::stats::{Count, Estimate, Ratio, Unit, poisson};
-use crate::tax::{Accounts, Bill, Recording, Run};
+use crate::stats::{Count, Estimate, Ratio, poisson};
+use crate::tax::{Accounts, Bill, Recording};
 
 /// The TLB's refills and the CPU time depend on each other, and these rounds settle both.
 const SETTLING_ROUNDS: usize = 40;
@@ -26,13 +26,9 @@ pub struct Work {
 
 impl Work {
     pub fn of(recording: &Recording) -> Self {
-        let (runs, source) = (recording.sound_runs(), &recording.profile);
-        let events = runs.iter().take(1).flat_map(|run| run.counts.keys());
-        let mean_count =
-            |&event| Some((event, mean(&runs, |run| run.counts.get(&event).copied())?));
-        let counts: Events = events.filter_map(mean_count).collect();
+        let (counts, source) = (recording.counts(), &recording.profile);
         let in_thunks = thunk_tax(source, |thunk| Event::ThunkSecond(thunk).value_in(&counts));
-        let in_kernel = mean(&runs, |run| run.kernel_seconds);
+        let in_kernel = recording.mean(|run| run.kernel_seconds);
         let in_calls: f64 = (Call::all().map(|it| Event::CallSecond(it).value_in(&counts))).sum();
         let taxed_in_calls = EnumMap::from_fn(|call| match &source.prices.basket {
             Some(basket) => basket.share_of(call, &counts).value,
@@ -125,14 +121,6 @@ fn settled(profile: &Profile, counts: &Events) -> Profile {
         prices: reconciled.map_or_else(|| profile.prices.clone(), |it| it.prices),
         ..profile.clone()
     }
-}
-
-fn mean<Of: Unit>(
-    runs: &[&Run],
-    read: impl Fn(&Run) -> Option<Estimate<Of>>,
-) -> Option<Estimate<Of>> {
-    let sum: Option<Estimate<Of>> = runs.iter().map(|run| read(run)).sum();
-    Some(sum? * (runs.len() as f64).recip())
 }
 
 /// The part of what was sampled in thunks that plain branches would not have taken.

@@ -1,4 +1,4 @@
-//! `mitax record`: the tax of one command and its children, or of a cgroup or the host for a while.
+//! `mitax record`: the tax of one command and its children, or of running work for a while.
 
 mod progress;
 mod series;
@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use clap::builder::ArgPredicate;
 use mitax_host::{Roots, read_host};
-use mitax_measure::{Cgroup, OptIn, Recorder, Scope};
+use mitax_measure::{Cgroup, Extras, OptIn, Recorder, Running, Scope};
 use mitax_model::mechanism::Mechanism;
 use mitax_model::stored::RecordingFile;
 use mitax_model::tax::{Interleaved, Recording};
@@ -23,6 +23,7 @@ use super::predict::parse_mechanism;
 use super::terminal;
 use crate::daemon::logs;
 use crate::render::prose::list;
+use crate::render::stacks::{self, Stacks};
 use crate::render::text::recording::of_recording;
 use crate::storage::{Output, name_of, read_profile, references};
 
@@ -55,6 +56,15 @@ pub struct Arguments {
         conflicts_with = "command"
     )]
     cgroup: Option<PathBuf>,
+    /// With --duration, only this running process and its descendants.
+    #[arg(long, requires = "duration", conflicts_with_all = ["command", "cgroup"], value_parser = clap::value_parser!(i32).range(1..))]
+    pid: Option<i32>,
+    /// Also draw the stacks that pay the tax, as SVG.
+    #[arg(long, value_name = "FILE", conflicts_with = "profile")]
+    flamegraph: Option<PathBuf>,
+    /// Also write those stacks for pprof.
+    #[arg(long, value_name = "FILE", conflicts_with = "profile")]
+    pprof: Option<PathBuf>,
     /// Measure what ssbd, stibp or ibpb costs this command: each run opts in to it, beside one that
     /// does not. --runs is then 10, unless you give it.
     #[arg(long, value_name = "MECHANISM", conflicts_with = "duration", value_parser = parse_optional)]
@@ -77,12 +87,28 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     logs::show_warnings();
     let reference = references::for_this_host(arguments.reference.as_deref())?;
     let profile = arguments.profile.as_deref().map(read_profile).transpose()?;
-    let output = Output::prepare(&arguments.output)?;
+    let output = Output::prepare(&arguments.output, Some(RecordingFile::KIND))?;
+    let [flamegraph, pprof] = [&arguments.flamegraph, &arguments.pprof].map(|it| {
+        it.as_deref()
+            .map(|path| Output::prepare(path, None))
+            .transpose()
+    });
+    let (flamegraph, pprof) = (flamegraph?, pprof?);
+    Output::check_distinct(
+        [Some(&output), flamegraph.as_ref(), pprof.as_ref()]
+            .into_iter()
+            .flatten(),
+    )?;
+    let extras = Extras {
+        exact: arguments.exact,
+        stacks: flamegraph.is_some() || pprof.is_some(),
+    };
     let roots = Roots::default();
     let opt_in = arguments.opt_in(&roots)?;
     let scope = arguments.scope(&roots)?;
     let cgroup = (scope.cgroup()).map(|cgroup| cgroup.path.to_string_lossy().into_owned());
-    let mut recorder = Recorder::start(&roots, scope, arguments.exact, reference.as_ref(), profile)
+    let process = scope.process().map(|it| it.name.clone());
+    let mut recorder = Recorder::start(&roots, scope, extras, reference.as_ref(), profile)
         .context("cannot start recording")?;
 
     let signals = SignalForwarder::start()?;
@@ -100,14 +126,24 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         recorder.profile().clone(),
         series.runs,
     );
-    recording.cgroup = cgroup;
+    (recording.cgroup, recording.process) = (cgroup, process);
+    recording.sites = recorder.into_sites();
     recording.interleaved = arguments.with.map(|mechanism| Interleaved {
         mechanism,
         plain_cpu_seconds: series.plain_cpu_seconds,
     });
     let recording = recording.priced_again();
     terminal::remark(&of_recording(&recording, arguments.runs));
+    let stacks = extras.stacks.then(|| Stacks::of(&recording));
     output.write(&RecordingFile::from(recording))?;
+    if let Some(stacks) = stacks.transpose()? {
+        flamegraph
+            .map(|it| it.write_bytes(&stacks::flamegraph(&stacks)?))
+            .transpose()?;
+        pprof
+            .map(|it| it.write_bytes(&stacks::pprof(&stacks)?))
+            .transpose()?;
+    }
     Ok(status.into())
 }
 
@@ -124,6 +160,11 @@ impl Arguments {
     }
 
     fn scope(&self, roots: &Roots) -> anyhow::Result<Scope> {
+        if let Some(pid) = self.pid {
+            return Ok(Scope::Process(
+                Running::open(pid).with_context(|| format!("cannot record the process {pid}"))?,
+            ));
+        }
         Ok(match (&self.cgroup, self.duration) {
             (Some(path), _) => Scope::Cgroup(
                 Cgroup::open(roots, path)

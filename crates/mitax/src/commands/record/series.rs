@@ -63,6 +63,9 @@ impl Series {
             let (status, interruption) = (run.exit_status, signals.interruption());
             // A run that was cut short would skew the others, but it is better than nothing.
             if index >= arguments.warmup && (interruption.is_none() || self.runs.is_empty()) {
+                if status == 0 || self.runs.is_empty() {
+                    recorder.keep_run();
+                }
                 self.runs.push(run);
                 self.plain_cpu_seconds.extend(plain);
             }
@@ -88,7 +91,11 @@ fn pair(
     let mut run = |mitigate| {
         let mut command = command();
         opt_in.apply(&mut command, mitigate);
-        recorder.run(&mut command)
+        if mitigate {
+            recorder.run(&mut command)
+        } else {
+            recorder.run_aside(&mut command)
+        }
     };
     let is_opted_in_first = index % 2 == 1;
     let first = run(is_opted_in_first)?;

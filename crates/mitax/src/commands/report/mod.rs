@@ -1,20 +1,25 @@
 //! `mitax report`: one HTML file that needs nothing else, for people with no Grafana.
 
+mod fleet;
+mod prometheus;
 #[cfg(test)]
 mod tests;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use mitax_host::{Roots, read_host};
 use mitax_model::analysis::comparison::KIND as COMPARISON;
 use mitax_model::analysis::trial::KIND as TRIAL;
 
 use super::history;
+use super::http::Access;
 use crate::render::html::report::{self, Recorded};
+use crate::render::view::words;
 use crate::storage::history::DEFAULT_DIRECTORY;
 use crate::storage::{Document, Output, name_of};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Arguments {
     /// Recordings, or what `compare --json` or `trial --json` printed, each of at most 16 MiB. With
     /// none, the report is of this host's history.
@@ -26,11 +31,17 @@ pub struct Arguments {
     /// The HTML file to write.
     #[arg(long, value_name = "FILE")]
     output: PathBuf,
+    #[command(flatten)]
+    fleet: fleet::Arguments,
+    #[command(flatten)]
+    access: Access,
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    let output = Output::prepare(&arguments.output)?;
-    let html = if arguments.files.is_empty() {
+    let output = Output::prepare(&arguments.output, None)?;
+    let html = if let Some(url) = &arguments.fleet.prometheus {
+        arguments.fleet.report(url, &arguments.access)?
+    } else if arguments.files.is_empty() {
         of_history(&arguments.state_dir)?
     } else {
         of_files(arguments)?
@@ -45,19 +56,17 @@ fn of_history(directory: &Path) -> anyhow::Result<String> {
         let name = name_of(directory);
         format!("there is no history in {name} yet: `mitax run` keeps it. Or name a recording")
     })?;
-    report::of_history(&entries, current)
+    // A history does not name its host, and may have been copied here.
+    let is_ours = read_host(&Roots::default())
+        .is_ok_and(|it| it.cpu_id == current.host.cpu_id && it.kernel == current.host.kernel);
+    let hostname = (is_ours || directory == Path::new(DEFAULT_DIRECTORY)).then(words::hostname);
+    Ok(report::of_history(&entries, current, hostname))
 }
 
 fn of_files(arguments: &Arguments) -> anyhow::Result<String> {
-    let existing = arguments.output.canonicalize().ok();
     let (mut trials, mut comparisons, mut recordings) = (Vec::new(), Vec::new(), Vec::new());
     for path in &arguments.files {
         let file = Document::read(path)?;
-        ensure!(
-            existing.is_none() || path.canonicalize().ok() != existing,
-            "the report would replace {}, which it is made from: choose another --output",
-            file.name
-        );
         let text = file.text.trim_start();
         ensure!(
             text.is_empty() || text.starts_with('{'),
@@ -71,5 +80,5 @@ fn of_files(arguments: &Arguments) -> anyhow::Result<String> {
             _ => recordings.push(Recorded::of(&file.name, file.parse()?)),
         }
     }
-    report::of_files(&trials, &comparisons, &recordings)
+    Ok(report::of_files(&trials, &comparisons, &recordings))
 }

@@ -1,6 +1,8 @@
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
+use mitax_lab::{Browser, stdout_of};
 use mitax_model::analysis::comparison::{Comparison, Side};
 use mitax_model::analysis::prediction::Prediction;
 use mitax_model::mechanism::Mechanism;
@@ -9,7 +11,7 @@ use mitax_model::tax::Recording;
 
 use super::*;
 use crate::example;
-use crate::render::html::browser;
+use crate::render::html::browser::{assert_escaped, assert_shows, assert_sound};
 use crate::render::text;
 use crate::render::view::example::HOSTILE;
 use crate::storage::json;
@@ -21,7 +23,7 @@ fn recording(runs: &[(f64, Option<f64>)]) -> Recording {
 }
 
 fn of_recording(recording: Recording) -> String {
-    report::of_files(&[], &[], &[Recorded::of("a.json", recording)]).unwrap()
+    report::of_files(&[], &[], &[Recorded::of("a.json", recording)])
 }
 
 fn report(files: &[&Path], output: &Path) -> Result<(), String> {
@@ -29,8 +31,15 @@ fn report(files: &[&Path], output: &Path) -> Result<(), String> {
         files: files.iter().map(PathBuf::from).collect(),
         state_dir: output.parent().unwrap().to_owned(),
         output: output.to_owned(),
+        ..Arguments::default()
     };
     run(&arguments).map_err(|error| format!("{error:#}"))
+}
+
+fn opened(report: &Path) -> Browser {
+    let mut browser = Browser::start("chromium").unwrap();
+    browser.open_file(report).unwrap();
+    browser
 }
 
 #[test]
@@ -47,21 +56,96 @@ fn a_browser_shows_recordings_and_their_comparison_from_the_one_file() {
     fs::write(&change, json::render(&comparison).unwrap()).unwrap();
     report(&[&a, &change, &b], &output).unwrap();
 
-    let document = browser::document_at(&format!("file://{}", output.display()), 1000);
-    for shown in [
-        "got worse</em>",
-        "+100.0%",
-        "the mitigations explain 15%",
-        "b.json, the dearest of 2 recordings, priced part only.",
-        "<em>1.7% (1.2 to 2.2)</em> of its CPU time",
-        "That is 170 ms (119 ms to 221 ms) of the 2.00 s of CPU time in the mean of 2 runs",
-        "This is a virtual machine",
+    let mut browser = opened(&output);
+    assert_shows(
+        &mut browser,
+        &[
+            "got worse",
+            "the mitigations explain 15%",
+            "b.json, the dearest of 2 recordings, priced part only.",
+            "That is 170 ms (119 ms to 221 ms) of the 2.00 s of CPU time in the mean of 2 runs",
+            "redis-server (70)",
+            "This is a virtual machine",
+        ],
+    );
+    assert_eq!(
+        browser.text().unwrap().matches("Vulnerabilities").count(),
+        1
+    );
+    assert_escaped(&mut browser);
+    assert_sound(&mut browser, "recordings");
+
+    let printout = directory.path().join("report.pdf");
+    browser.act("print", printout.to_str().unwrap()).unwrap();
+    let printed = stdout_of(
+        Command::new("pdftotext")
+            .arg("-layout")
+            .arg(printout)
+            .arg("-"),
+    )
+    .unwrap();
+    let row = printed
+        .lines()
+        .find(|it| it.trim_start().starts_with("cpu_seconds"));
+    assert!(
+        row.is_some_and(|it| it.contains("+100.0%") && it.ends_with("worse")),
+        "{printed}"
+    );
+    for (name, figure) in [
+        ("a.json", "1.7% (1.2 to 2.2) of its"),
+        ("b.json", "8% (6 to 11) of its"),
     ] {
-        assert!(document.contains(shown), "no {shown:?} in {document}");
+        let page = printed
+            .split('\x0c')
+            .find(|it| it.contains(figure))
+            .expect(&printed);
+        let above = page.split(figure).next().unwrap().lines().rev().take(5);
+        assert!(above.into_iter().any(|it| it.contains(name)), "{page}");
     }
-    assert_eq!(document.matches("<svg").count(), 3);
-    assert_eq!(document.matches("CVE-2017-5754").count(), 1);
-    browser::assert_escaped(&document);
+}
+
+#[test]
+fn a_comparisons_rows_explain_themselves() {
+    let before = recording(&[
+        (1.0, Some(1.00e5)),
+        (1.0, Some(1.01e5)),
+        (1.0, Some(0.99e5)),
+    ]);
+    let after = recording(&[
+        (1.0, Some(1.10e5)),
+        (1.0, Some(1.11e5)),
+        (1.0, Some(1.09e5)),
+    ]);
+    let text = |before, after| {
+        let [before, after] = [before, after].map(|it| Side::of_recording(String::new(), it));
+        text::comparison::of_comparison(&Comparison::of(&before, &after).unwrap())
+    };
+    let close = text(&before, &after);
+    for part in ["within the prices' error", "1.70%", "1.50% in part"] {
+        assert!(close.contains(part), "no {part:?} in {close}");
+    }
+    let uneven = recording(&[(1.0, Some(1e5)), (3.0, Some(9e5))]);
+    assert!(text(&uneven, &after).contains("4.25%"));
+    let noisy = text(&before, &recording(&[(0.1, Some(1.0)), (3.0, Some(1.0))]));
+    assert!(noisy.contains("-100.0% to +"), "{noisy}");
+}
+
+#[test]
+fn a_recording_that_failed_is_marked_and_not_ranked() {
+    let mut failed = recording(&[(1.0, Some(9e5))]);
+    failed.runs[0].exit_status = 1;
+    let both = [
+        Recorded::of("failed.json", failed),
+        Recorded::of("sound.json", recording(&[(1.0, Some(1e5))])),
+    ];
+    let html = report::of_files(&[], &[], &both);
+    for part in [
+        "<em>1.7% (1.2 to 2.2)</em> of CPU time in sound.json",
+        "tag failed",
+        "a command that failed",
+    ] {
+        assert!(html.contains(part), "no {part:?} in {html}");
+    }
 }
 
 #[test]
@@ -103,16 +187,21 @@ fn with_no_file_the_report_is_of_the_history() {
         fs::write(file, json::render(&HistoryFile::from(entry)).unwrap()).unwrap();
     }
     report(&[], &output).unwrap();
-    let document = browser::document_at(&format!("file://{}", output.display()), 1000);
-    for shown in [
-        "<em>4.0% (3.0 to 6.0)</em> of this host's busy CPU time, priced part only.",
-        "Last update: slower",
-        "What the update changed",
-        "1.0% (0.8 to 1.5)",
-    ] {
-        assert!(document.contains(shown), "no {shown:?} in {document}");
-    }
-    browser::assert_escaped(&document);
+    let mut browser = opened(&output);
+    assert_shows(
+        &mut browser,
+        &[
+            "4.0% (3.0 to 6.0) of this host's busy CPU time, priced part only.",
+            "Last update: slower",
+            "so its figures differ",
+            "What the update changed",
+            "from 2023-11-14 22:13:20 UTC",
+            "buffer_clear+kpti",
+            "1.0% (0.8 to 1.5)",
+        ],
+    );
+    assert_escaped(&mut browser);
+    assert_sound(&mut browser, "history");
 }
 
 #[test]
@@ -149,6 +238,11 @@ fn bad_input_is_named_and_costs_no_file() {
     }
     assert!(
         report(&[&good], &good)
+            .unwrap_err()
+            .contains("would replace")
+    );
+    assert!(
+        report(&[&bad], &good)
             .unwrap_err()
             .contains("would replace")
     );

@@ -55,7 +55,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
 }
 
 fn reference(path: &Path, rig: &Rig) -> anyhow::Result<()> {
-    let output = Output::prepare(path)?;
+    let output = Output::prepare(path, Some(ProfileFile::KIND))?;
     let options = GuestOptions::like(&rig.host).unmitigated(rig.host.architecture);
     let observed = rig.run((&rig.base, options), Timings::ForAReference)?;
     let [like_host, unmitigated] = &observed.guests;

@@ -1,20 +1,23 @@
 //! The daemon's endpoints. They read the latest snapshot, and never start a measurement.
 
 #[cfg(test)]
+mod page_tests;
+#[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::body::Bytes;
-use axum::extract::State;
+use axum::extract::{Path, RawQuery, State};
 use axum::http::{StatusCode, header};
-use axum::response::{Html, IntoResponse};
+use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 use tokio::sync::watch;
 
-use crate::render::html::page;
+use crate::render::html::{manual, page};
 use crate::render::view::{Live, Recent};
 use crate::render::{Published, metrics};
 
@@ -27,6 +30,8 @@ pub const LIVE_PATH: &str = "/live.json";
 pub fn router(recent: watch::Receiver<Recent>, interval: Duration) -> Router {
     Router::new()
         .route("/", get(show_page))
+        .route("/live.js", get(script))
+        .route("/manual/{name}", get(show_manual))
         .route(LIVE_PATH, get(show_json))
         .route("/metrics", get(scrape))
         .route("/healthz", get(health))
@@ -37,13 +42,25 @@ pub fn router(recent: watch::Receiver<Recent>, interval: Duration) -> Router {
 struct Latest {
     recent: watch::Receiver<Recent>,
     interval: Duration,
-    metrics: Answer,
-    page: Answer,
-    json: Answer,
+    rendered: Arc<Mutex<Rendered>>,
 }
 
-/// The last one rendered, and of which snapshot. All who ask share its bytes, however slowly they read.
-type Answer = Arc<Mutex<Option<(Instant, Bytes)>>>;
+/// What has been made of one snapshot. All who ask share its bytes, however slowly they read.
+#[derive(Default)]
+struct Rendered {
+    at: Option<Instant>,
+    live: Option<Arc<Live>>,
+    answers: HashMap<Subject, Bytes>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Subject {
+    Metrics,
+    Json,
+    Host,
+    /// All names that no service has share `None`, so that asking for them takes no memory.
+    Service(Option<String>),
+}
 
 type Unhealthy = (StatusCode, String);
 
@@ -52,31 +69,39 @@ impl Latest {
         Self {
             recent,
             interval,
-            metrics: Answer::default(),
-            page: Answer::default(),
-            json: Answer::default(),
+            rendered: Arc::default(),
         }
     }
 
-    fn answer(
-        &self,
-        kept: &Answer,
-        render: impl FnOnce(&Published) -> Result<String, Unhealthy>,
-    ) -> Result<Bytes, Unhealthy> {
+    fn answer(&self, mut subject: Subject) -> Result<Bytes, Unhealthy> {
         let published = self.fresh()?;
-        let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, bytes)) = kept.as_ref().filter(|(at, _)| *at == published.at) {
+        let mut rendered = self.rendered.lock().unwrap_or_else(PoisonError::into_inner);
+        if rendered.at != Some(published.at) {
+            *rendered = Rendered {
+                at: Some(published.at),
+                ..Rendered::default()
+            };
+        }
+        if let Subject::Service(name) = &mut subject {
+            name.take_if(|it| !published.snapshot.services.contains_key(it));
+        }
+        if let Some(bytes) = rendered.answers.get(&subject) {
             return Ok(bytes.clone());
         }
-        let bytes = Bytes::from(render(&published)?.into_bytes().into_boxed_slice());
-        *kept = Some((published.at, bytes.clone()));
+        let mut live = || {
+            // The measuring thread waits for as long as this is borrowed.
+            let recent = self.recent.borrow().clone();
+            Arc::clone(rendered.live.get_or_insert_with(|| Arc::new(recent.live())))
+        };
+        let text = match &subject {
+            Subject::Metrics => metrics::render(&published),
+            Subject::Json => serde_json::to_string(&*live()).map_err(internal)?,
+            Subject::Host => page::of_host(&live()),
+            Subject::Service(name) => page::of_service(&live(), name.as_deref()),
+        };
+        let bytes = Bytes::from(text.into_bytes().into_boxed_slice());
+        rendered.answers.insert(subject, bytes.clone());
         Ok(bytes)
-    }
-
-    fn live(&self) -> Live {
-        // The measuring thread waits for as long as this is borrowed.
-        let recent = self.recent.borrow().clone();
-        recent.live()
     }
 
     fn fresh(&self) -> Result<Arc<Published>, Unhealthy> {
@@ -96,7 +121,7 @@ impl Latest {
 
 /// Frozen counters would read as a tax of zero, so an unhealthy daemon fails the scrape.
 async fn scrape(State(latest): State<Latest>) -> Result<impl IntoResponse, Unhealthy> {
-    let text = latest.answer(&latest.metrics, |published| Ok(metrics::render(published)))?;
+    let text = latest.answer(Subject::Metrics)?;
     Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text))
 }
 
@@ -104,19 +129,28 @@ async fn health(State(latest): State<Latest>) -> Result<&'static str, Unhealthy>
     latest.fresh().map(|_| "ok\n")
 }
 
-/// The refresh is a header, so that a failure is retried too and a saved page stays as it was.
-async fn show_page(State(latest): State<Latest>) -> impl IntoResponse {
-    let page = latest.answer(&latest.page, |_| {
-        page::render(&latest.live()).map_err(internal)
-    });
-    let headers = [(header::REFRESH, "5"), (header::CACHE_CONTROL, "no-store")];
-    (headers, page.map(Html))
+async fn show_page(State(latest): State<Latest>, RawQuery(query): RawQuery) -> Response {
+    let query = query.unwrap_or_default();
+    let service = form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == page::SERVICE);
+    match latest.answer(service.map_or(Subject::Host, |(_, name)| {
+        Subject::Service(Some(name.into()))
+    })) {
+        Ok(page) => ([(header::CACHE_CONTROL, "no-store")], Html(page)).into_response(),
+        // This answer has no script to try again.
+        Err(unhealthy) => ([(header::REFRESH, "5")], unhealthy).into_response(),
+    }
+}
+
+async fn script() -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, "text/javascript")], page::SCRIPT)
+}
+
+async fn show_manual(Path(name): Path<String>) -> impl IntoResponse {
+    manual::page(&name).map(Html).ok_or(StatusCode::NOT_FOUND)
 }
 
 async fn show_json(State(latest): State<Latest>) -> Result<impl IntoResponse, Unhealthy> {
-    let json = latest.answer(&latest.json, |_| {
-        serde_json::to_string(&latest.live()).map_err(internal)
-    })?;
+    let json = latest.answer(Subject::Json)?;
     Ok(([(header::CONTENT_TYPE, "application/json")], json))
 }
 

@@ -3,7 +3,7 @@
 mod credentials;
 mod listener;
 mod passwords;
-mod tls;
+pub mod tls;
 mod web_config;
 
 use std::collections::VecDeque;

@@ -93,7 +93,7 @@ impl Tls {
     deprecated,
     reason = "ring lacks post-quantum key exchange, but is a far smaller build"
 )]
-fn provider() -> Arc<CryptoProvider> {
+pub fn provider() -> Arc<CryptoProvider> {
     Arc::new(ring::default_provider())
 }
 

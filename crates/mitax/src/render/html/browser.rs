@@ -1,44 +1,44 @@
-//! Headless Chromium, for the tests of the page and the report.
+//! What every page and report must hold to, in a real browser.
 
-use std::process::Command;
+use std::env;
 
-/// The document as the browser holds it, after `milliseconds` on a clock that skips idle time.
-pub fn document_at(url: &str, milliseconds: u32) -> String {
-    let home = tempfile::tempdir().unwrap();
-    let output = Command::new("timeout")
-        .args([
-            "120",
-            "chromium",
-            "--headless",
-            "--dump-dom",
-            "--no-proxy-server",
-        ])
-        // The sandbox refuses to start as root.
-        .args(["--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage"])
-        .arg("--disable-background-networking")
-        .arg("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-        .arg(format!("--user-data-dir={}", home.path().display()))
-        .arg(format!("--virtual-time-budget={milliseconds}"))
-        .arg(url)
-        .env("HOME", home.path())
-        .output()
-        .unwrap();
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    assert!(
-        output.status.success(),
-        "`make test-tools` installs Chromium: {complaint}"
-    );
-    String::from_utf8(output.stdout).unwrap()
+use mitax_lab::Browser;
+use serde_json::json;
+
+use crate::render::view::example::HOSTILE_AS_TEXT;
+
+/// Whatever reaches past the screen's edge, or past that of a box that would scroll it.
+const CUT_OFF: &str = "[...document.querySelectorAll('html, section, .rows')]
+    .filter(it => it.scrollWidth > it.clientWidth + 1).map(it => it.innerText.slice(0, 60))";
+
+#[track_caller]
+pub fn assert_shows(browser: &mut Browser, parts: &[&str]) {
+    let text = browser.text().unwrap();
+    for part in parts {
+        assert!(text.contains(part), "no {part:?} in {text}");
+    }
 }
 
-/// Checks that `example::HOSTILE` is shown as text, and that nothing can run or be fetched.
-pub fn assert_escaped(document: &str) {
-    let as_text = crate::render::view::example::HOSTILE_AS_TEXT
-        .replace('<', "&lt;")
-        .replace('>', "&gt;");
-    assert!(document.contains(&as_text), "{document}");
-    let without_icon = document.replace("href=\"data:,\"", "");
-    for active in ["<script", "src=", "href=", "url(", "\x1b", "\u{202e}"] {
-        assert!(!without_icon.contains(active), "{active:?} in {document}");
+/// With `MITAX_PICTURES`, it leaves a picture of each screen in that directory, and a printout.
+pub fn assert_sound(browser: &mut Browser, name: &str) {
+    let mut act = |action: &str, argument: &str| browser.act(action, argument).unwrap();
+    let pictures = env::var("MITAX_PICTURES").ok();
+    for (width, scheme) in [("390", "light"), ("768", "dark"), ("1280", "light")] {
+        act("width", width);
+        act("scheme", scheme);
+        if let Some(directory) = &pictures {
+            act("picture", &format!("{directory}/{name}-{width}.png"));
+            act("print", &format!("{directory}/{name}.pdf"));
+        }
+        assert_eq!(act("evaluate", CUT_OFF), json!([]), "{name} at {width}");
+        assert_eq!(act("obstacles", ""), json!([]), "{name} at {width}");
     }
+    let active = "document.querySelectorAll('body script, img, iframe, [onerror]').length";
+    assert_eq!(act("evaluate", active), 0);
+    let text = browser.text().unwrap();
+    assert!(!text.contains(['\x1b', '\u{202e}']), "{text}");
+}
+
+pub fn assert_escaped(browser: &mut Browser) {
+    assert_shows(browser, &[HOSTILE_AS_TEXT]);
 }

@@ -1,26 +1,25 @@
-//! The parts that the live page and the report share. `templates/` has their markup.
+//! The live page, the reports and the manual, and the parts that they share. `templates/` has the markup.
 
 mod bar;
 #[cfg(test)]
 pub mod browser;
+pub mod manual;
+mod options;
 pub mod page;
 mod plot;
 pub mod report;
+mod table;
+mod tables;
 
 use std::fmt::{self, Write};
 use std::time::SystemTime;
 
 use askama::Template;
 use askama::filters::{Escaper, Html};
-use mitax_model::host::{Host, State};
-use mitax_model::mechanism::Mechanism;
-use mitax_model::tax::Bill;
 
-pub use self::bar::{Bar, Scale};
-pub use self::plot::Axis;
 use crate::render::prose;
+use crate::render::view::UpdateVerdict;
 use crate::render::view::words::Headline;
-use crate::render::view::{MechanismLine, Palette, UpdateVerdict, words};
 
 /// What `askama.toml` has every template escape with. A browser obeys direction overrides even
 /// where markup is escaped.
@@ -33,71 +32,42 @@ impl Escaper for TextEscaper {
     }
 }
 
-fn now() -> humantime::Rfc3339Timestamp {
-    humantime::format_rfc3339_seconds(SystemTime::now())
+fn moment(time: SystemTime) -> String {
+    humantime::format_rfc3339_seconds(time)
+        .to_string()
+        .replace('T', " ")
+        .replace('Z', " UTC")
+}
+
+fn now() -> String {
+    moment(SystemTime::now())
 }
 
 /// The sentence that comes first, and its small print.
 #[derive(Template)]
 #[template(path = "parts/answer.html")]
-pub struct Answer {
-    pub headline: Headline,
-    pub details: Vec<String>,
-    pub update: Option<UpdateVerdict>,
-    pub notes: Vec<String>,
+struct Answer {
+    /// What it is about: each a name, and facts on it.
+    subjects: Vec<(String, String)>,
+    headline: Headline,
+    details: Vec<String>,
+    update: Option<UpdateVerdict>,
+    notes: Vec<String>,
 }
 
-/// Bills side by side, each stacked by mechanism, with its bounds.
-#[derive(Template)]
-#[template(path = "parts/plot.html")]
-pub struct Plot {
-    svg: String,
-    legend: Vec<(Mechanism, String)>,
-    has_gaps: bool,
-}
-
-impl Plot {
-    pub fn of(bills: &[Bill], axis: &Axis, palette: &Palette) -> anyhow::Result<Self> {
-        let charged = Palette::of(bills);
-        let key = |(name, _)| (name, palette.css(name));
-        Ok(Self {
-            svg: plot::draw(bills, axis, palette)?,
-            legend: charged.mechanisms().map(key).collect(),
-            has_gaps: bills.iter().any(|bill| bill.share().is_none()),
-        })
-    }
-}
-
-#[derive(Template)]
-#[template(path = "parts/mechanisms.html")]
-pub struct Mechanisms {
-    rows: Vec<(MechanismLine, Option<Bar>)>,
-}
-
-impl Mechanisms {
-    pub fn of(bill: &Bill, host: &Host, palette: &Palette) -> Self {
-        let lines = MechanismLine::all_of(bill, host);
-        let scale = Scale::holding(lines.iter().filter_map(|line| Some(line.share?.upper)));
-        let row = |line: MechanismLine| {
-            let bar = (line.share).map(|share| scale.estimate(share, palette.css(line.name)));
-            (line, bar)
-        };
+impl Answer {
+    fn of(headline: Headline) -> Self {
         Self {
-            rows: lines.into_iter().map(row).collect(),
+            subjects: Vec::new(),
+            headline,
+            details: Vec::new(),
+            update: None,
+            notes: Vec::new(),
         }
     }
 }
 
-#[derive(Template)]
-#[template(path = "parts/vulnerabilities.html")]
-pub struct Vulnerabilities<'a> {
-    pub host: &'a Host,
-}
-
-impl Vulnerabilities<'_> {
-    fn unaffected(&self) -> Option<String> {
-        let reported = self.host.mitigations.vulnerabilities.iter();
-        let unaffected = reported.filter(|found| found.state == State::NotAffected);
-        prose::list(unaffected.map(|found| &found.name))
-    }
+/// The markup of some parts, one after another.
+fn joined(parts: &[&dyn fmt::Display]) -> String {
+    parts.iter().map(ToString::to_string).collect()
 }

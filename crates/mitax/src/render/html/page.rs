@@ -1,47 +1,106 @@
-//! The live page at `/`.
+//! The live page at `/`, and its view of each service.
 
 use askama::Template;
 
-use super::{Answer, Axis, Bar, Mechanisms, Plot, Scale, Vulnerabilities};
-use crate::render::figures::figure;
+use super::options::Options;
+use super::plot::{Axis, Plot};
+use super::{Answer, joined, tables};
 use crate::render::view::words::Headline;
-use crate::render::view::{Live, Palette, Service, words};
+use crate::render::view::{Live, Palette, words};
 
-/// `mitax top` has the rest.
-const MOST_SERVICES: usize = 10;
+/// The key of the query that names a service.
+pub const SERVICE: &str = "service";
+pub const SCRIPT: &str = include_str!("../../../templates/live.js");
 
 #[derive(Template)]
 #[template(path = "page.html")]
 struct Page<'a> {
     live: &'a Live,
-    answer: Answer,
-    plot: Plot,
-    mechanisms: Mechanisms,
-    services: Vec<(&'a Service, Option<Bar>)>,
-    vulnerabilities: Vulnerabilities<'a>,
+    is_host: bool,
+    /// Markup.
+    main: String,
 }
 
-pub fn render(live: &Live) -> anyhow::Result<String> {
+pub fn of_host(live: &Live) -> String {
     let palette = Palette::of_live(live);
-    let shown = live.services.iter().take(MOST_SERVICES);
-    let uppers = (shown.clone()).filter_map(|service| Some(service.bill.tax_cpus()?.upper));
-    let scale = Scale::holding(uppers);
-    let bar = |service: &Service| {
-        let colour = palette.css(service.bill.main_mechanism()?);
-        Some(scale.estimate(service.bill.tax_cpus()?, colour))
+    let answer = Answer {
+        details: words::in_cpus(live).into_iter().collect(),
+        update: live.update.clone(),
+        notes: live.notes.clone(),
+        ..Answer::of(Headline::of_live(live))
     };
-    let page = Page {
+    let services: Vec<_> = live
+        .services
+        .iter()
+        .map(|it| (it.name.as_str(), &it.bill, &it.why))
+        .collect();
+    let link = |name: &str| {
+        Some(
+            form_urlencoded::Serializer::for_suffix("?".to_owned(), 1)
+                .append_pair(SERVICE, name)
+                .finish(),
+        )
+    };
+    let main = joined(&[
+        &answer,
+        &Plot::of(
+            ("Over time", "share of busy CPU time"),
+            &live.timeline,
+            &Axis::Time,
+            &palette,
+        ),
+        &tables::services(&services, &palette, link),
+        &tables::mechanisms(&live.recent, &live.host, &palette, &live.options),
+        &tables::rises("What the last update changed", live.rises.clone()),
+        &Options::of(&live.options).with_anchors(),
+        &tables::vulnerabilities(&live.host, "as the kernel reports them"),
+    ]);
+    Page {
         live,
-        answer: Answer {
-            headline: Headline::of_live(live),
-            details: words::in_cpus(live).into_iter().collect(),
-            update: live.update.clone(),
-            notes: live.notes.clone(),
-        },
-        plot: Plot::of(&live.timeline, &Axis::Time, &palette)?,
-        mechanisms: Mechanisms::of(&live.recent, &live.host, &palette),
-        services: shown.map(|service| (service, bar(service))).collect(),
-        vulnerabilities: Vulnerabilities { host: &live.host },
+        is_host: true,
+        main,
+    }
+    .to_string()
+}
+
+/// With `None`, it says that there is no such service.
+pub fn of_service(live: &Live, name: Option<&str>) -> String {
+    let span = words::span(live.recent.wall_seconds);
+    let main = match live
+        .services
+        .iter()
+        .find(|it| Some(it.name.as_str()) == name)
+    {
+        None => Answer::of(Headline::without_figure(
+            "This service ",
+            "has not run",
+            &format!(" in the last {span}."),
+        ))
+        .to_string(),
+        Some(service) => {
+            let description = words::describe_service(&service.name).unwrap_or_default();
+            let answer = Answer {
+                subjects: vec![(service.name.clone(), description.to_owned())],
+                details: words::on_service(service),
+                notes: live.notes.clone(),
+                ..Answer::of(Headline::of(&service.bill, "its CPU time"))
+            };
+            joined(&[
+                &answer,
+                &tables::why(&service.why),
+                &tables::mechanisms(&service.bill, &live.host, &Palette::of_live(live), &[]),
+                &Options::of(
+                    live.options
+                        .iter()
+                        .filter(|it| it.remedy.service.as_deref() == name),
+                ),
+            ])
+        }
     };
-    Ok(page.render()?)
+    Page {
+        live,
+        is_host: false,
+        main,
+    }
+    .to_string()
 }

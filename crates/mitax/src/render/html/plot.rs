@@ -1,25 +1,39 @@
-//! Draws bills as columns of SVG.
+//! Bills side by side, each stacked by mechanism, with its bounds. The shapes stretch with the
+//! screen and the labels do not, so the labels are not part of the drawing.
 
-use mitax_model::tax::Bill;
 use std::ops::Range;
 
-use plotters::coord::types::RangedCoordf64;
-use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
+use askama::Template;
+use mitax_model::mechanism::Mechanism;
+use mitax_model::tax::Bill;
 
 use crate::render::figures::figure;
-use crate::render::view::{Palette, layers, plot_ceiling};
+use crate::render::view::{Palette, layers, plot_ceiling, words};
 
-const SIZE: (u32, u32) = (1040, 260);
-const INK: RGBColor = RGBColor(28, 37, 51);
-const MUTED: RGBColor = RGBColor(91, 103, 120);
-const GRID: RGBColor = RGBColor(228, 232, 238);
-/// The legend's swatches, in `style.css`, match these two.
-const BAND: RGBAColor = RGBAColor(28, 37, 51, 0.09);
-const GAP: RGBAColor = RGBAColor(230, 159, 0, 0.14);
-const MOST_LABELS: usize = 12;
+/// As many as a phone has room for.
+const MOST_LABELS: usize = 6;
 
-type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+/// Each place is a percentage of the width or the height. With no bills it shows nothing.
+#[derive(Template)]
+#[template(path = "parts/plot.html")]
+pub struct Plot {
+    title: (&'static str, &'static str),
+    /// For those who cannot see it.
+    description: String,
+    columns: Vec<Column>,
+    labels: Vec<(f64, String)>,
+    ticks: Vec<(f64, String)>,
+    legend: Vec<(Mechanism, &'static str)>,
+}
+
+struct Column {
+    left: f64,
+    width: f64,
+    /// The lower bound, the estimate and the upper bound. `None` is unknown.
+    heights: Option<[f64; 3]>,
+    /// Each with its bottom and its top.
+    layers: Vec<(&'static str, f64, f64)>,
+}
 
 pub enum Axis {
     /// The bills follow one another, and end now.
@@ -50,13 +64,16 @@ impl Positions {
             time += bill.wall_seconds.0;
             time - bill.wall_seconds.0..time
         });
-        let fits = |step: &u32| f64::from(step * 7) >= -whole.start;
-        let step = [15, 60, 120, 300].into_iter().find(fits).unwrap_or(600);
-        let labels = (0..=7).map(|index| {
+        let fits = |step: &u32| f64::from(step * 4) >= -whole.start;
+        let step = [15, 30, 60, 120, 300, 600]
+            .into_iter()
+            .find(fits)
+            .unwrap_or(900);
+        let labels = (0..=4).map(|index| {
             let label = match index * step {
                 0 => "now".to_owned(),
-                ago if step < 60 => format!("{ago} s ago"),
-                ago => format!("{} min ago", ago / 60),
+                ago if step < 60 => format!("-{ago} s"),
+                ago => format!("-{} min", ago / 60),
             };
             (-f64::from(index * step), label)
         });
@@ -71,51 +88,118 @@ impl Positions {
         let middles = (0..labels.len()).map(|index| index as f64 + 0.5);
         // A few columns keep to the middle, rather than grow fat.
         let margin = 6_usize.saturating_sub(labels.len()) as f64 / 2.0;
-        let labelled = middles.clone().zip(labels.iter().cloned());
+        let mut labelled: Vec<_> = middles.clone().zip(labels.iter().cloned()).collect();
+        labelled.dedup_by(|(_, later), (_, earlier)| later == earlier);
+        let step = labelled.len().div_ceil(MOST_LABELS).max(1);
         Self {
             whole: -margin..labels.len() as f64 + margin,
             columns: middles.map(|middle| middle - 0.3..middle + 0.3).collect(),
-            labels: (labelled.step_by(labels.len().div_ceil(MOST_LABELS).max(1))).collect(),
+            labels: labelled.into_iter().step_by(step).collect(),
         }
     }
 }
 
-pub fn draw(bills: &[Bill], axis: &Axis, palette: &Palette) -> anyhow::Result<String> {
-    let positions = match axis {
-        Axis::Time => Positions::in_time(bills),
-        Axis::Labels(labels) => Positions::in_turn(labels),
-    };
-    let mut svg = String::new();
-    {
-        let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
-        let font = ("sans-serif", 16).into_font().color(&MUTED);
-        let mut chart = ChartBuilder::on(&area)
-            .margin_top(10)
-            .margin_right(20)
-            .margin_bottom(26)
-            .y_label_area_size(56)
-            .build_cartesian_2d(positions.whole, 0.0..plot_ceiling(bills))?;
-        chart
-            .configure_mesh()
-            .disable_x_mesh()
-            .y_labels(6)
-            .y_label_formatter(&|&share| tick(share))
-            .max_light_lines(0)
-            .bold_line_style(GRID)
-            .axis_style(TRANSPARENT)
-            .label_style(font.clone())
-            .draw()?;
-        for (bill, column) in bills.iter().zip(positions.columns) {
-            draw_column(&chart, bill, column, palette)?;
+impl Plot {
+    pub fn of(
+        title: (&'static str, &'static str),
+        bills: &[Bill],
+        axis: &Axis,
+        palette: &Palette,
+    ) -> Self {
+        let Positions {
+            whole,
+            columns,
+            labels,
+        } = match axis {
+            Axis::Time => Positions::in_time(bills),
+            Axis::Labels(labels) => Positions::in_turn(labels),
+        };
+        let across = |at: f64| 100.0 * (at - whole.start) / (whole.end - whole.start);
+        let ceiling = plot_ceiling(bills);
+        let height = |share: f64| 100.0 * share / ceiling;
+        let column = |(bill, place): (&Bill, Range<f64>)| {
+            let stacked = layers(bill).into_iter().scan(0.0, |bottom, (name, top)| {
+                Some((
+                    palette.css(name),
+                    std::mem::replace(bottom, height(top)),
+                    height(top),
+                ))
+            });
+            Column {
+                left: across(place.start),
+                width: across(place.end) - across(place.start),
+                heights: bill
+                    .share()
+                    .map(|it| [it.lower, it.value, it.upper].map(height)),
+                layers: stacked.collect(),
+            }
+        };
+        let power = 10.0_f64.powf((ceiling / 5.0).log10().floor());
+        let step = [1.0, 2.0, 5.0]
+            .map(|it| it * power)
+            .into_iter()
+            .find(|it| it * 5.0 >= ceiling);
+        let ticks = (0..=5).map(|index| f64::from(index) * step.unwrap_or(10.0 * power));
+        let [first, last] =
+            [bills.first(), bills.last()].map(|it| words::share(it.and_then(Bill::share)));
+        Self {
+            title,
+            description: format!(
+                "A plot of {} figures. The first is {first}, and the last {last}.",
+                bills.len()
+            ),
+            columns: bills.iter().zip(columns).map(column).collect(),
+            labels: labels
+                .into_iter()
+                .map(|(at, text)| (across(at), text))
+                .collect(),
+            ticks: (ticks
+                .filter(|&it| it <= ceiling)
+                .map(|it| (height(it), tick(it))))
+            .collect(),
+            legend: (Palette::of(bills)
+                .mechanisms()
+                .rev()
+                .map(|(name, _)| (name, palette.css(name))))
+            .collect(),
         }
-        for (at, label) in positions.labels {
-            let (x, y) = chart.backend_coord(&(at, 0.0));
-            let centred = font.pos(Pos::new(HPos::Center, VPos::Top));
-            area.draw_text(&label, &centred, (x, y + 9))?;
-        }
-        area.present()?;
     }
-    Ok(svg)
+
+    fn has_gaps(&self) -> bool {
+        self.columns.iter().any(|it| it.heights.is_none())
+    }
+
+    /// The middle of each run of columns whose upper bound is above the top.
+    fn overruns(&self) -> Vec<f64> {
+        let is_cut = |it: &Column| it.heights.is_some_and(|[.., upper]| upper > 100.0);
+        let runs = self
+            .columns
+            .chunk_by(|a, b| is_cut(a) == is_cut(b) && b.left - a.left < a.width * 1.1);
+        let middle =
+            |run: &[Column]| run[0].left + run.iter().map(|it| it.width).sum::<f64>() / 2.0;
+        runs.filter(|run| is_cut(&run[0])).map(middle).collect()
+    }
+}
+
+impl Column {
+    /// Those that there is room for.
+    fn bounds(&self) -> impl Iterator<Item = f64> {
+        let both = self
+            .heights
+            .into_iter()
+            .flat_map(|[lower, _, upper]| [lower, upper]);
+        both.filter(|&it| it <= 100.0)
+    }
+
+    /// A path from `bottom` up to `top`.
+    fn block(&self, bottom: f64, top: f64) -> String {
+        let (left, width) = (self.left, self.width);
+        format!(
+            "M{left:.2} {:.1}h{width:.2}V{:.1}h-{width:.2}z",
+            bottom.min(100.0),
+            top.min(100.0)
+        )
+    }
 }
 
 fn tick(share: f64) -> String {
@@ -127,34 +211,6 @@ fn tick(share: f64) -> String {
     }
 }
 
-fn draw_column(
-    chart: &Chart,
-    bill: &Bill,
-    Range { start, end }: Range<f64>,
-    palette: &Palette,
-) -> anyhow::Result<()> {
-    let (area, ceiling) = (chart.plotting_area(), chart.y_range().end);
-    let block = |bottom: f64, top: f64, colour: RGBAColor| {
-        let corners = [(start, top.min(ceiling)), (end, bottom)];
-        area.draw(&Rectangle::new(corners, colour.filled()))
-    };
-    let Some(share) = bill.share() else {
-        return Ok(block(0.0, ceiling, GAP)?);
-    };
-    block(share.value, share.upper, BAND)?;
-    let mut bottom = 0.0;
-    for (name, top) in layers(bill) {
-        block(bottom, top, palette.rgb(name).into())?;
-        bottom = top;
-    }
-    for bound in [share.lower, share.upper] {
-        if bound <= ceiling {
-            area.draw(&PathElement::new([(start, bound), (end, bound)], INK))?;
-        }
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
     use mitax_model::stats::Seconds;
@@ -163,16 +219,29 @@ mod tests {
     use crate::render::view::example;
 
     fn drawn(bills: &[Bill]) -> String {
-        draw(bills, &Axis::Time, &Palette::of(bills)).unwrap()
+        Plot::of(("", ""), bills, &Axis::Time, &Palette::of(bills)).to_string()
     }
 
     #[test]
     fn a_point_has_a_layer_for_each_mechanism_and_a_line_for_each_bound() {
         let svg = drawn(&example::live().timeline[..1]);
-        for (colour, count) in [("fill=\"#E69F00\"", 1), ("fill=\"#009E73\"", 1)] {
-            assert_eq!(svg.matches(colour).count(), count, "{svg}");
+        for (part, count) in [
+            (r##"fill="#e69f00""##, 1),
+            (r##"fill="#009e73""##, 1),
+            (r#"class="bound""#, 2),
+            ("▲", 0),
+        ] {
+            assert_eq!(svg.matches(part).count(), count, "{svg}");
         }
-        assert_eq!(svg.matches("stroke=\"#1C2533\"").count(), 2, "{svg}");
+    }
+
+    #[test]
+    fn an_upper_bound_above_the_top_has_an_arrow_and_no_line() {
+        let mut bill = example::live().recent;
+        bill.tax_seconds.as_mut().unwrap().upper *= 10.0;
+        let svg = drawn(&[bill]);
+        assert_eq!(svg.matches(r#"class="bound""#).count(), 1, "{svg}");
+        assert!(svg.contains("▲") && svg.contains("above the top"), "{svg}");
     }
 
     #[test]
@@ -182,9 +251,14 @@ mod tests {
             cpu_seconds: Seconds(5.0),
             ..Bill::default()
         }]);
-        assert_eq!(svg.matches("<rect").count(), 1, "{svg}");
-        assert!(svg.contains(&format!("opacity=\"{}\"", GAP.3)), "{svg}");
-        assert!(!svg.contains("stroke=\"#1C2533\""), "{svg}");
+        assert_eq!(svg.matches("<path").count(), 1, "{svg}");
+        assert!(svg.contains(r#"<path class="gap""#), "{svg}");
+    }
+
+    #[test]
+    fn no_label_repeats() {
+        let labels = Positions::in_turn(&["2 h", "2 h", "3 h", "3 h"].map(String::from)).labels;
+        assert!(labels.iter().map(|(_, text)| text).eq(["2 h", "3 h"]));
     }
 
     #[test]

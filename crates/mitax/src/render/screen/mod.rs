@@ -6,6 +6,7 @@ mod state;
 mod tests;
 mod widgets;
 
+use mitax_model::tax::Why;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
@@ -16,7 +17,6 @@ use ratatui::widgets::{Row, Table};
 use self::state::Page;
 pub use self::state::State;
 use self::widgets::{cells, header, sentences, table, widths};
-use crate::render::figures::{figure, percent};
 use crate::render::prose::escaped;
 use crate::render::view::words::Headline;
 use crate::render::view::{Live, Palette, UpdateVerdict, tables, words};
@@ -122,24 +122,32 @@ fn draw_service(frame: &mut Frame, area: Rect, live: &Live, name: &str) {
         return;
     };
     let bill = &service.bill;
-    let (cost, busy) = (words::cpus(bill.tax_cpus()), figure(bill.busy_cpus()));
-    let in_cpus =
-        format!("That is {cost} of the {busy} CPUs that it kept busy over the last {span}.");
-    let exposures = service.exposed_seconds.iter().map(|(mechanism, seconds)| {
-        let share = percent(*seconds / bill.cpu_seconds);
-        format!("It ran {share} of that time opted in to {mechanism}.").into()
+    let lines = [title, headline(Headline::of(bill, "its CPU time"))].into_iter();
+    let details = words::on_service(service).into_iter().map(Line::from);
+    let area = sentences(frame, area, lines.chain(details).chain(notes(live)));
+    let Why {
+        syscalls,
+        processes,
+    } = &service.why;
+    let rows = tables::mechanisms(bill, &live.host);
+    let height = cells(rows.len()).min(if syscalls.is_empty() {
+        area.height
+    } else {
+        area.height / 2
     });
-    let lines = [
-        title,
-        headline(Headline::of(bill, "its CPU time")),
-        in_cpus.into(),
-    ];
-    let area = sentences(
-        frame,
-        area,
-        lines.into_iter().chain(exposures).chain(notes(live)),
-    );
-    frame.render_widget(table(&tables::mechanisms(bill, &live.host)), area);
+    let [mechanisms, why] = Layout::vertical([Length(height), Fill(1)])
+        .spacing(1)
+        .areas(area);
+    frame.render_widget(table(&rows), mechanisms);
+    let sides: [_; 2] = Layout::horizontal([Fill(1); 2]).spacing(2).areas(why);
+    for ((subject, parts), side) in [("SYSCALL", syscalls), ("PROCESS", processes)]
+        .into_iter()
+        .zip(sides)
+    {
+        if !parts.is_empty() {
+            frame.render_widget(table(&tables::parts(subject, parts)), side);
+        }
+    }
 }
 
 fn headline(Headline { lead, answer, rest }: Headline) -> Line<'static> {

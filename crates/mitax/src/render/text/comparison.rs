@@ -29,7 +29,7 @@ pub fn of_comparison(comparison: &Comparison) -> String {
     sections.extend(comparison.update.iter().flat_map(rises::tables));
     let table = |metrics: Vec<&Metric>| {
         let mut rows = vec![METRIC_HEADER.map(cell)];
-        rows.extend(metrics.into_iter().map(metric_row));
+        rows.extend(metrics.into_iter().map(|it| metric_row(it, comparison)));
         table::render(&rows)
     };
     let is_judged = |metric: &&Metric| comparison.update.is_none() || metric.better.is_some();
@@ -76,14 +76,32 @@ fn source_row((side, source): (&str, &Source)) -> table::Row<3> {
     [cell(side), cell(&source.name), boot.collect()]
 }
 
-pub fn metric_row(metric: &Metric) -> table::Row<7> {
+/// The verdict's further lines say why it is not what the figures suggest.
+pub fn metric_row(metric: &Metric, comparison: &Comparison) -> table::Row<7> {
+    let is_measured = comparison.before.host.is_some();
+    let is_share = is_measured && metric.name.ends_with("tax_ratio");
     let amount = |value: f64| match metric.unit.as_deref() {
+        _ if is_share => percent(value),
         Some(unit) => format!("{} {unit}", number(value)),
         None => number(value),
     };
+    // What cannot be negative cannot fall by more than all of it.
+    let is_size = metric
+        .before_runs
+        .iter()
+        .chain(&metric.after_runs)
+        .all(|&it| it >= 0.0);
+    let least = if is_size { -1.0 } else { f64::NEG_INFINITY };
     let interval = (metric.change_lower.zip(metric.change_upper))
-        .map(|(lower, upper)| format!("{} to {}", change(lower), change(upper)));
+        .map(|(lower, upper)| format!("{} to {}", change(lower.max(least)), change(upper)));
     let or_dash = |text: Option<String>| cell(text.unwrap_or_else(|| "-".to_owned()));
+    let has_lost_a_price = metric.verdict == Verdict::Lower && metric.better.is_some();
+    let reasons = [
+        metric
+            .is_within_bounds()
+            .then_some("within the prices' error"),
+        has_lost_a_price.then_some("partly unpriced now"),
+    ];
     [
         cell(&metric.name),
         cell(amount(metric.before)),
@@ -91,7 +109,10 @@ pub fn metric_row(metric: &Metric) -> table::Row<7> {
         or_dash(metric.change.map(change)),
         or_dash(interval),
         or_dash(metric.p_value.map(p_value)),
-        cell(metric.verdict),
+        [metric.verdict.to_string()]
+            .into_iter()
+            .chain(reasons.into_iter().flatten().map(String::from))
+            .collect(),
     ]
 }
 
@@ -104,6 +125,7 @@ fn mechanism_row(share: &MechanismShare) -> table::Row<3> {
 pub fn costs(share: &MechanismShare) -> [String; 2] {
     let ratios = [share.before_ratio, share.after_ratio];
     [0, 1].map(|side| match ratios[side] {
+        Some(ratio) if share.in_part[side] => percent(ratio) + " in part",
         Some(ratio) => percent(ratio),
         None if share.within_boundary[side] => words::WITHIN_BOUNDARY.to_owned(),
         None => "unpriced".to_owned(),

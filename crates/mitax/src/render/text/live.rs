@@ -3,7 +3,9 @@
 use crate::render::prose;
 use crate::render::table;
 use crate::render::view::words::Headline;
-use crate::render::view::{Live, UpdateVerdict, tables, words};
+use crate::render::view::{Live, Service, UpdateVerdict, tables, words};
+
+const MOST_EXPLAINED: usize = 5;
 
 pub fn render(live: &Live) -> String {
     let Headline { lead, answer, rest } = Headline::of_live(live);
@@ -22,6 +24,10 @@ pub fn render(live: &Live) -> String {
         Some(prose::lines(sentences)),
         aligned(&tables::mechanisms(&live.recent, &live.host)),
         aligned(&services),
+        Some(prose::lines(
+            live.services.iter().take(MOST_EXPLAINED).filter_map(why),
+        ))
+        .filter(|it| !it.is_empty()),
         aligned(&tables::vulnerabilities(&live.host)),
     ];
     sections
@@ -29,6 +35,11 @@ pub fn render(live: &Live) -> String {
         .flatten()
         .collect::<Vec<_>>()
         .join("\n")
+}
+
+fn why(Service { name, why, .. }: &Service) -> Option<String> {
+    let [syscalls, processes] = [&why.syscalls, &why.processes].map(|it| tables::main_parts(it));
+    Some(format!("{name} pays for {}, in {}.", syscalls?, processes?))
 }
 
 /// `None` if there is only the header.

@@ -1,5 +1,6 @@
 //! What each command prints.
 
+pub mod advice;
 pub mod calibration;
 mod caveats;
 pub mod comparison;

@@ -7,7 +7,7 @@ use super::caveats::caveats;
 use crate::render::figures::duration;
 use crate::render::prose;
 use crate::render::table::{self, cell};
-use crate::render::view::{how_to_narrow, words};
+use crate::render::view::{how_to_narrow, tables, words};
 
 pub fn of_recording(recording: &Recording, runs_wanted: u32) -> String {
     let (runs, bill) = (&recording.sound_runs(), recording.bill());
@@ -36,7 +36,29 @@ pub fn of_recording(recording: &Recording, runs_wanted: u32) -> String {
         ]
     };
     let rows: Vec<_> = lines.into_iter().map(row).collect();
-    headline + &table::render(&rows) + &means(runs) + &caveats(&bill.unpriced, &recording.profile)
+    headline
+        + &table::render(&rows)
+        + &why(recording)
+        + &means(runs)
+        + &caveats(&bill.unpriced, &recording.profile)
+}
+
+fn why(recording: &Recording) -> String {
+    const MOST_SERVICES: usize = 3;
+    let why = recording.split().why();
+    let services = recording.services().into_iter().take(MOST_SERVICES);
+    let services =
+        services.map(|it| format!("{} {} CPUs", it.name, words::cpus(it.bill.tax_cpus())));
+    let lists = [
+        ("service", prose::list(services)),
+        ("syscall", tables::main_parts(&why.syscalls)),
+        ("process", tables::main_parts(&why.processes)),
+    ];
+    prose::lines(
+        lists
+            .into_iter()
+            .filter_map(|(subject, list)| Some(format!("By {subject}: {}", list?))),
+    )
 }
 
 fn measured(recording: &Recording) -> Option<String> {
@@ -93,17 +115,19 @@ mod tests {
 
     #[test]
     fn the_share_is_of_the_cpu_time_of_all_runs() {
-        expect![[r"
+        expect![[r#"
             mitax: 4.00 s of CPU time in 2 of 3 runs. Tax: 4.2% (3.0 to 5.5), priced part only
               kpti          3.7% (2.5 to 5.0)
               buffer_clear  0.50% (0.25 to 0.75)
+            By syscall: write 75%, read 25%
+            By process: redis-server (70) 75%, <script>alert(1);\u{1b} (71) 25%
             Mean of 2 runs, with its 95% interval:
               wall time  9.00 s   ± 0 s
               CPU time   2.00 s   ± 12.7 s
               tax        85.0 ms  ± 864 ms
             Unpriced: kpti, buffer_clear, ssbd
             This is a virtual machine: what its host pays for it is invisible here.
-        "]]
+        "#]]
         .assert_eq(&text(&[(1.0, Some(1e5)), (3.0, Some(9e5))], 3));
     }
 

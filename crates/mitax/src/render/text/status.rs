@@ -1,10 +1,12 @@
 //! The status as people read it.
 
 use mitax_host::report::Report;
+use mitax_model::analysis::advice::Remedy;
 use mitax_model::host::{Host, Mitigations, State, Vulnerability};
 use mitax_model::mechanism::{ActiveMechanism, Policy, Pricing, Variant};
 
 use crate::render::table::{self, cell};
+use crate::render::view::advice::guards_against;
 use crate::render::view::tables;
 
 const GUEST_NOTE: &str = "This is a virtual machine. What its host pays for mitigations, \
@@ -35,7 +37,34 @@ pub fn of_host(host: &Host) -> String {
         .filter_map(|(name, value)| Some([cell(name), vec![value?]]));
     let mut sections = vec![table::render(&known.collect::<Vec<_>>())];
     sections.extend(findings(&host.mitigations, host.hypervisor.is_some()));
+    sections.extend(boot_options(host));
     sections.join("\n")
+}
+
+fn boot_options(host: &Host) -> Option<String> {
+    let row = |it: Remedy| {
+        let stopped = it
+            .turns_off
+            .iter()
+            .chain(&it.lessens)
+            .map(ToString::to_string);
+        [
+            it.boot_flags.clone(),
+            stopped.collect(),
+            it.exposes.iter().cloned().collect(),
+        ]
+    };
+    let remedies = Remedy::all_for(host)
+        .into_iter()
+        .filter(|it| !it.boot_flags.is_empty());
+    let rows: Vec<_> = [["BOOT OPTIONS", "WOULD STOP", "AND REOPEN"].map(cell)]
+        .into_iter()
+        .chain(remedies.map(row))
+        .collect();
+    (rows.len() > 1).then(|| {
+        table::render(&rows)
+            + "`mitax advise` says what each would save, and who could then attack whom.\n"
+    })
 }
 
 pub fn of_report(report: &Report) -> String {
@@ -110,15 +139,11 @@ fn mechanism_row(active: ActiveMechanism, mitigations: &Mitigations) -> table::R
         Variant::AssignedDevice => "(only for guests that have a device)".to_owned(),
         Variant::SwitchesOnly => "(not on exits from guests)".to_owned(),
     }));
-    let serves = active.name.row().serves;
-    let purposes = (mitigations.vulnerabilities.iter())
-        .filter(|found| found.state != State::NotAffected && serves.contains(&&*found.name))
-        .map(|found| found.name.clone());
     [
         cell(active.name),
         cell(payer),
         cell(priced_by(active)),
-        purposes.collect(),
+        guards_against(active.name, mitigations),
         action,
     ]
 }

@@ -27,7 +27,10 @@ pub fn snapshot_after(seconds: u32) -> Snapshot {
             exposed_seconds: exposed
                 .map(|(name, seconds)| (name, Seconds(seconds.0 * cpu_seconds / 60.0 * elapsed)))
                 .collect(),
-            ..Service::default()
+            events: crate::example::service()
+                .events
+                .map(|_, it| it * part * elapsed),
+            sites: crate::example::sites().into(),
         }
     };
     snapshot.busy_seconds = Some(Seconds(100.0 * elapsed));

@@ -1,5 +1,6 @@
 //! What the page, `top` and the report show: sums over stretches of time, and words for them.
 
+pub mod advice;
 #[cfg(test)]
 pub mod example;
 mod layers;
@@ -19,10 +20,11 @@ pub mod words;
 
 use std::collections::BTreeMap;
 
+use mitax_model::analysis::advice::Advice;
 use mitax_model::host::Host;
 use mitax_model::mechanism::Mechanism;
 use mitax_model::stats::Seconds;
-use mitax_model::tax::Bill;
+use mitax_model::tax::{Bill, Why};
 use serde::{Deserialize, Serialize};
 
 pub use self::layers::{layers, plot_ceiling};
@@ -55,6 +57,11 @@ pub struct Live {
     pub update: Option<UpdateVerdict>,
     /// What a reader of the figures should know.
     pub notes: Vec<String>,
+    #[serde(default)]
+    pub options: Vec<Advice>,
+    /// What the last update did. Only the page shows it.
+    #[serde(skip)]
+    pub rises: Vec<Rises>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -64,4 +71,6 @@ pub struct Service {
     pub bill: Bill,
     /// CPU time of its tasks that opted in to a mechanism.
     pub exposed_seconds: BTreeMap<Mechanism, Seconds>,
+    #[serde(flatten)]
+    pub why: Why,
 }

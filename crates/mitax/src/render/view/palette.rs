@@ -4,26 +4,25 @@ use std::collections::BTreeSet;
 
 use mitax_model::mechanism::Mechanism;
 use mitax_model::tax::Bill;
-use plotters::style::RGBColor;
 use ratatui::style::Color;
 
 use super::Live;
 
 /// Okabe and Ito's, which colour-blind readers can tell apart, and three of Tol's. Beside each is
 /// what a terminal shows instead.
-const COLOURS: [(RGBColor, Color); 10] = [
-    (RGBColor(230, 159, 0), Color::Yellow),
-    (RGBColor(0, 158, 115), Color::Green),
-    (RGBColor(204, 121, 167), Color::Magenta),
-    (RGBColor(86, 180, 233), Color::Cyan),
-    (RGBColor(0, 114, 178), Color::Blue),
-    (RGBColor(213, 94, 0), Color::Red),
-    (RGBColor(240, 228, 66), Color::Yellow),
-    (RGBColor(136, 34, 85), Color::Green),
-    (RGBColor(153, 153, 51), Color::Magenta),
-    (RGBColor(51, 34, 136), Color::Cyan),
+const COLOURS: [(&str, Color); 10] = [
+    ("#e69f00", Color::Yellow),
+    ("#009e73", Color::Green),
+    ("#cc79a7", Color::Magenta),
+    ("#56b4e9", Color::Cyan),
+    ("#0072b2", Color::Blue),
+    ("#d55e00", Color::Red),
+    ("#f0e442", Color::Yellow),
+    ("#882255", Color::Green),
+    ("#999933", Color::Magenta),
+    ("#332288", Color::Cyan),
 ];
-const UNCHARGED: RGBColor = RGBColor(148, 160, 176);
+const UNCHARGED: &str = "#94a0b0";
 
 /// The mechanisms that were charged for, in an order that does not move with the load.
 pub struct Palette(BTreeSet<Mechanism>);
@@ -44,13 +43,8 @@ impl Palette {
         (self.0.iter().enumerate()).map(|(index, &name)| (name, COLOURS[index % COLOURS.len()].1))
     }
 
-    pub fn rgb(&self, mechanism: Mechanism) -> RGBColor {
+    pub fn css(&self, mechanism: Mechanism) -> &'static str {
         let index = self.0.iter().position(|&name| name == mechanism);
         index.map_or(UNCHARGED, |index| COLOURS[index % COLOURS.len()].0)
-    }
-
-    pub fn css(&self, mechanism: Mechanism) -> String {
-        let RGBColor(red, green, blue) = self.rgb(mechanism);
-        format!("rgb({red} {green} {blue})")
     }
 }

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use mitax_model::stats::Seconds;
-use mitax_model::tax::Bill;
+use mitax_model::analysis::advice::{Advice, Case, Program};
+use mitax_model::counting::Basket;
+use mitax_model::mechanism::{Event, Events};
+use mitax_model::stats::{Estimate, Seconds};
 use mitax_model::tax::snapshot::{self, Snapshot};
+use mitax_model::tax::{Bill, Split};
 
 use super::timeline::Timeline;
-use super::{FORMAT, KIND, Live, Service, UpdateVerdict, words};
+use super::{FORMAT, KIND, Live, Rises, Service, UpdateVerdict, words};
 use crate::render::Published;
 
 /// The figures reach back between one and two of these. A window that slid evenly would need
@@ -61,13 +64,29 @@ impl Recent {
         let recent = between(&self.start, &self.latest);
         let overhead =
             |snapshot: &Snapshot| snapshot.overhead_seconds.values().copied().sum::<Seconds>();
-        let hostname = nix::unistd::gethostname().unwrap_or_default();
+        let (services, programs) = self.services(&recent).into_iter().unzip();
+        let in_kernel = |it: &Snapshot| it.totals.events.get(&Event::KernelSecond).copied();
+        let options = Advice::on(&Case {
+            host: &new.host,
+            bill: &recent,
+            kernel_seconds: in_kernel(new).map(|now| Seconds(now - in_kernel(old).unwrap_or(0.0))),
+            prices: &new.calibration.prices,
+            basket: new.basket.as_ref().map_or(&Basket::new(), |it| &it.rounds),
+            programs,
+        });
         Live {
+            options,
+            rises: self
+                .latest
+                .update()
+                .into_iter()
+                .flat_map(Rises::all_of)
+                .collect(),
             kind: KIND.to_owned(),
             format: FORMAT,
-            hostname: hostname.to_string_lossy().into_owned(),
+            hostname: words::hostname(),
             host: new.host.clone(),
-            services: self.services(&recent),
+            services,
             timeline: self.timeline.points().to_vec(),
             overhead_seconds: overhead(new) - overhead(old),
             update: self.latest.update().map(UpdateVerdict::on),
@@ -76,7 +95,7 @@ impl Recent {
         }
     }
 
-    fn services(&self, recent: &Bill) -> Vec<Service> {
+    fn services(&self, recent: &Bill) -> Vec<(Service, Program)> {
         let (old, new) = (&self.start.snapshot, &self.latest.snapshot);
         let fresh = snapshot::Service::default();
         let growth = |(name, later): (&String, &snapshot::Service)| {
@@ -95,19 +114,32 @@ impl Recent {
                 (mechanism, seconds - before)
             });
             let mut bill = Bill::of_growth(recent.wall_seconds, cpu_seconds, taxes, &new.host);
-            // Guests' exits all go to the overflow service, and are not missing from the others.
+            // Guests' exits go to their own services, and are not missing from the others.
             bill.unpriced.retain(|name| recent.unpriced.contains(name));
-            Service {
+            let grown = later
+                .events
+                .iter()
+                .map(|(event, now)| (event, Estimate::exact(now - earlier.events[event])));
+            let counts: Events = grown.collect();
+            let service = Service {
                 name: name.clone(),
                 bill,
+                why: Split::of(&later.sites, &counts, &new.calibration.prices, &new.host).why(),
                 exposed_seconds: exposed.filter(|&(_, seconds)| seconds.0 > 0.0).collect(),
-            }
+            };
+            (
+                service,
+                Program {
+                    service: Some(name.clone()),
+                    counts,
+                },
+            )
         };
         let paid = |service: &Service| service.bill.tax_seconds.map_or(0.0, |tax| tax.value);
         let mut services: Vec<_> = (new.services.iter().map(growth))
-            .filter(|service| service.bill.cpu_seconds.0 > 0.0 || paid(service) > 0.0)
+            .filter(|(service, _)| service.bill.cpu_seconds.0 > 0.0 || paid(service) > 0.0)
             .collect();
-        services.sort_by(|a, b| {
+        services.sort_by(|(a, _), (b, _)| {
             let by_cpu = b.bill.cpu_seconds.0.total_cmp(&a.bill.cpu_seconds.0);
             paid(b).total_cmp(&paid(a)).then(by_cpu)
         });

@@ -8,12 +8,14 @@ use mitax_model::mechanism::Mechanism;
 
 use super::{slowdown, words};
 
+#[derive(Clone, Debug)]
 pub struct Rises {
     pub subject: &'static str,
     pub measure: &'static str,
     pub rows: Vec<RiseRow>,
 }
 
+#[derive(Clone, Debug)]
 pub struct RiseRow {
     pub name: String,
     /// `None` where the bounds were not kept.

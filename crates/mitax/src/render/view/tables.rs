@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use mitax_model::host::{Host, Vulnerability};
-use mitax_model::tax::Bill;
+use mitax_model::tax::{Bill, Part};
 
 use super::{MechanismLine, Service, words};
 use crate::render::figures::figure;
@@ -64,4 +64,22 @@ pub fn vulnerabilities(host: &Host) -> Vec<[String; 4]> {
 pub fn vulnerability_row(found: &Vulnerability, state: impl Display) -> table::Row<4> {
     let clauses = found.detail.split("; ").map(str::to_owned).collect();
     [cell(&found.name), cell(state), found.cves.clone(), clauses]
+}
+
+pub fn parts(subject: &str, parts: &[Part]) -> Vec<[String; 2]> {
+    let row = |part| [words::part_name(part), words::part_share(part)].map(cell);
+    with_header([subject, "SHARE OF THE TAX"], parts.iter().map(row))
+}
+
+/// The few largest, on one line.
+pub fn main_parts(parts: &[Part]) -> Option<String> {
+    const MOST: usize = 3;
+    let named = |part: &Part| {
+        format!(
+            "{} {:.0}%",
+            words::part_name(part),
+            part.share_of_tax.value * 100.0
+        )
+    };
+    prose::list(parts.iter().take(MOST).map(named))
 }

@@ -9,11 +9,11 @@ use mitax_model::stats::Seconds;
 use mitax_model::stats::Unit;
 use mitax_model::stats::{Count, Estimate};
 use mitax_model::tax::snapshot::{OVERFLOW_SERVICE, Snapshot};
-use mitax_model::tax::{Bill, Share};
+use mitax_model::tax::{Bill, Part, Share};
 
-use super::Live;
 use super::narrowing::how_to_narrow;
-use crate::render::figures::{figure, percent, rough, within};
+use super::{Live, Service};
+use crate::render::figures::{LEAST_FIGURE, figure, percent, rough, within};
 use crate::render::prose::list;
 
 pub const UNKNOWN: &str = "unknown";
@@ -50,7 +50,7 @@ impl Headline {
         }
     }
 
-    fn without_figure(lead: &str, answer: &str, rest: &str) -> Self {
+    pub fn without_figure(lead: &str, answer: &str, rest: &str) -> Self {
         let [lead, answer, rest] = [lead, answer, rest].map(str::to_owned);
         Self { lead, answer, rest }
     }
@@ -65,8 +65,13 @@ pub fn cpus(cpus: Option<Estimate<Count>>) -> String {
 }
 
 /// To the digits that its bounds support.
-fn rounded<Of: Unit>(amount: Estimate<Of>, unit: &str) -> String {
-    if amount.is_a_range() {
+pub fn rounded<Of: Unit>(amount: Estimate<Of>, unit: &str) -> String {
+    if [amount.lower, amount.value, amount.upper]
+        .iter()
+        .any(|it| (f64::MIN_POSITIVE..LEAST_FIGURE).contains(it))
+    {
+        format!("under {}{unit}", rough(amount.upper.max(LEAST_FIGURE)))
+    } else if amount.is_a_range() {
         bounded(amount, rough, unit)
     } else {
         bounded(amount, |it| within(it, amount.upper - amount.lower), unit)
@@ -128,6 +133,44 @@ pub fn in_cpus(live: &Live) -> Option<String> {
     ))
 }
 
+/// What its share amounts to, and what it opted in to.
+pub fn on_service(
+    Service {
+        bill,
+        exposed_seconds,
+        ..
+    }: &Service,
+) -> Vec<String> {
+    let (cost, busy, span) = (
+        cpus(bill.tax_cpus()),
+        figure(bill.busy_cpus()),
+        span(bill.wall_seconds),
+    );
+    let exposures = exposed_seconds.iter().map(|(mechanism, seconds)| {
+        format!(
+            "It ran {} of that time opted in to {mechanism}.",
+            percent(*seconds / bill.cpu_seconds)
+        )
+    });
+    let in_cpus =
+        format!("That is {cost} of the {busy} CPUs that it kept busy over the last {span}.");
+    [in_cpus].into_iter().chain(exposures).collect()
+}
+
+pub fn part_name(part: &Part) -> String {
+    part.pid
+        .map_or_else(|| part.name.clone(), |pid| format!("{} ({pid})", part.name))
+}
+
+/// Its bounds are close enough to lead with its value, however small that is.
+pub fn part_share(part: &Part) -> String {
+    let share = part.share_of_tax * 100.0;
+    format!(
+        "{:.0}% ({:.0} to {:.0})",
+        share.value, share.lower, share.upper
+    )
+}
+
 /// What a service stands for, where its name does not say.
 pub fn describe_service(service: &str) -> Option<&'static str> {
     match service {
@@ -135,6 +178,13 @@ pub fn describe_service(service: &str) -> Option<&'static str> {
         OVERFLOW_SERVICE => Some("services past the cap, or with no name"),
         _ => None,
     }
+}
+
+pub fn hostname() -> String {
+    nix::unistd::gethostname()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 pub fn facts(host: &Host) -> String {

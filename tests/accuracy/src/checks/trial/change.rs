@@ -23,11 +23,11 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     let mut stages: Vec<_> = changes.iter().map(|(_, before)| before).collect();
     stages.dedup_by_key(|it| it.boot);
     in_parallel(&stages, |stage| Ok(vec![stage.run(lab, None)?]))?;
-    let changed = in_parallel(&changes, |(after, before)| {
+    let foretold = in_parallel(&changes, |(after, before)| {
         let slowdown = tried(lab, before, *after)?.slowdown();
         Ok(vec![Changed::against_truth(lab, before, *after, slowdown)?])
     })?;
-    judge_sizes("Slowdown that a trial foretells", &changed, report)
+    judge_sizes("Slowdown that a trial foretells", &foretold, report)
 }
 
 fn tried(lab: &Lab, before: &Stage, after: Boot) -> Result<Trial> {

@@ -1,49 +1,40 @@
 //! The report's article on one comparison.
 
-use askama::Template;
 use mitax_model::analysis::comparison::{Comparison, MechanismShare, Metric, Source, Verdict};
 
-use super::rises::RiseTables;
-use crate::render::html::{Answer, Bar, Scale};
+use crate::render::html::bar::{BETTER, NEUTRAL, PLAIN, Scale, WORSE};
+use crate::render::html::table::{Cell, Table};
+use crate::render::html::{Answer, joined, tables};
 use crate::render::text::comparison::{OWN_LOAD, costs, findings, metric_row};
-use crate::render::view::words;
 use crate::render::view::words::Headline;
+use crate::render::view::{Rises, words};
 
-/// These name colours of `style.css`.
-const NEUTRAL: &str = "var(--neutral)";
-const AFTER: &str = "var(--after)";
-
-/// A figure, and its bar if it is known.
-type Drawn = (String, Option<Bar>);
-
-#[derive(Template)]
-#[template(path = "report/comparison.html")]
-struct Article<'a> {
-    sources: [(&'a str, &'a Source); 2],
-    answer: Answer,
-    rises: RiseTables,
-    metrics: Vec<([String; 7], Option<Bar>)>,
-    mechanisms: Vec<(&'a MechanismShare, [Drawn; 2])>,
-}
-
-pub fn article(comparison: &Comparison) -> anyhow::Result<String> {
-    let hosts = [&comparison.before.host, &comparison.after.host];
-    let article = Article {
-        sources: [("Before", &comparison.before), ("After", &comparison.after)],
-        answer: Answer {
-            headline: headline(&comparison.metrics),
-            details: findings(comparison),
-            update: None,
-            notes: words::guest_note(hosts.into_iter().flatten())
-                .into_iter()
-                .chain(comparison.update.iter().map(|_| OWN_LOAD.to_owned()))
-                .collect(),
-        },
-        rises: RiseTables::of(comparison.update.as_ref()),
-        metrics: metric_rows(&comparison.metrics),
-        mechanisms: mechanism_rows(&comparison.mechanisms),
+pub fn article(comparison: &Comparison) -> String {
+    let sources = [("Before", &comparison.before), ("After", &comparison.after)];
+    let subject = |(side, source): (&str, &Source)| {
+        (
+            format!("{side}: {}", source.name),
+            source.host.as_ref().map(words::facts).unwrap_or_default(),
+        )
     };
-    Ok(article.render()?)
+    let answer = Answer {
+        subjects: sources.map(subject).into(),
+        details: findings(comparison),
+        notes: words::guest_note(sources.iter().flat_map(|(_, it)| &it.host))
+            .into_iter()
+            .chain(comparison.update.iter().map(|_| OWN_LOAD.to_owned()))
+            .collect(),
+        ..Answer::of(headline(&comparison.metrics))
+    };
+    joined(&[
+        &answer,
+        &tables::rises(
+            "What the update changed",
+            comparison.update.iter().flat_map(Rises::all_of),
+        ),
+        &metrics(comparison),
+        &mechanisms(&comparison.mechanisms),
+    ])
 }
 
 fn headline(metrics: &[Metric]) -> Headline {
@@ -74,34 +65,63 @@ fn headline(metrics: &[Metric]) -> Headline {
     }
 }
 
-fn metric_rows(metrics: &[Metric]) -> Vec<([String; 7], Option<Bar>)> {
-    let reaches = (metrics.iter()).flat_map(|one| [one.change, one.change_lower, one.change_upper]);
-    let scale = Scale::holding(reaches.flatten());
+fn metrics(comparison: &Comparison) -> Table {
+    let scale = Scale::holding(comparison.metrics.iter().filter_map(|one| one.change));
     let row = |metric: &Metric| {
         let colour = match metric.verdict {
-            Verdict::Worse => "var(--worse-bar)",
-            Verdict::Better => "var(--better-bar)",
+            Verdict::Worse => WORSE,
+            Verdict::Better => BETTER,
             _ => NEUTRAL,
         };
-        let interval = metric.change_lower.zip(metric.change_upper).map(Into::into);
-        let bar = (metric.change).map(|change| scale.bar(change, interval, colour.into()));
-        (metric_row(metric).map(|cell| cell.concat()), bar)
-    };
-    metrics.iter().map(row).collect()
-}
-
-fn mechanism_rows(shares: &[MechanismShare]) -> Vec<(&MechanismShare, [Drawn; 2])> {
-    let ratios = shares
-        .iter()
-        .flat_map(|one| [one.before_ratio, one.after_ratio]);
-    let scale = Scale::holding(ratios.flatten());
-    let bar = |ratio: Option<f64>, colour: &str| ratio.map(|it| scale.bar(it, None, colour.into()));
-    let sides = |one: &MechanismShare| {
-        let [before, after] = costs(one);
+        let bounds = metric.change_lower.zip(metric.change_upper).map(Into::into);
+        let [name, before, after, change, interval, p, mut verdict] =
+            metric_row(metric, comparison);
+        let known = |cell: Vec<String>| cell.into_iter().filter(|it| it != "-");
         [
-            (before, bar(one.before_ratio, NEUTRAL)),
-            (after, bar(one.after_ratio, AFTER)),
+            Cell::name(name.concat()),
+            Cell::number(before.concat()),
+            Cell::number(after.concat()),
+            Cell::number(change.concat())
+                .bar(metric.change.map(|it| scale.bar(it, bounds, colour)))
+                .remarks(known(interval)),
+            Cell::tag(verdict.remove(0))
+                .remarks(known(p).map(|it| format!("p {it}")))
+                .remarks(verdict),
         ]
     };
-    shares.iter().map(|share| (share, sides(share))).collect()
+    let title = (
+        "What changed",
+        "means, with the 95% interval of the change and Welch's p-value",
+    );
+    Table::new(
+        title,
+        ["Metric", "Before", "After", "Change", "Verdict"],
+        comparison.metrics.iter().map(row),
+    )
+}
+
+fn mechanisms(shares: &[MechanismShare]) -> Table {
+    let scale = Scale::holding(
+        shares
+            .iter()
+            .flat_map(|one| [one.before_ratio, one.after_ratio])
+            .flatten(),
+    );
+    let side = |cost, ratio: Option<f64>, colour| {
+        Cell::number(cost).bar(ratio.map(|it| scale.bar(it, None, colour)))
+    };
+    let row = |share: &MechanismShare| {
+        let [before, after] = costs(share);
+        [
+            Cell::name(share.name).remarks([share.name.row().summary]),
+            side(before, share.before_ratio, NEUTRAL),
+            side(after, share.after_ratio, PLAIN),
+        ]
+    };
+    let title = ("What for", "estimated share of each side's CPU time");
+    Table::new(
+        title,
+        ["Mechanism", "Before", "After"],
+        shares.iter().map(row),
+    )
 }

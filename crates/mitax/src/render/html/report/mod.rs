@@ -1,77 +1,74 @@
 //! The report: an article on each subject, in one document.
 
 mod comparison;
+mod fleet;
 mod history;
 mod overview;
 mod recording;
-mod rises;
-mod trial;
 
 use askama::Template;
 use mitax_model::analysis::comparison::Comparison;
+use mitax_model::analysis::fleet::Fleet;
 use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::trial::Trial;
 use mitax_model::host::Host;
 
+pub use self::fleet::Span;
 pub use self::recording::Recorded;
-use super::Vulnerabilities;
-use crate::render::view::{Palette, words};
+use super::{Answer, joined, tables};
+use crate::render::view::{Palette, Rises, trial, words};
 
 #[derive(Template)]
 #[template(path = "report.html")]
-struct Report<'a> {
+struct Report {
     /// Each is markup.
     articles: Vec<String>,
-    hosts: Vec<Vulnerabilities<'a>>,
 }
 
-/// `current` is the last of `entries`.
-pub fn of_history(entries: &[Entry], current: &Entry) -> anyhow::Result<String> {
-    let article = history::article(entries, current)?;
-    document(vec![article], [&current.host].into_iter())
-}
-
-pub fn of_files(
-    trials: &[Trial],
-    comparisons: &[Comparison],
-    recordings: &[Recorded],
-) -> anyhow::Result<String> {
-    let palette = Palette::of(recordings.iter().map(|recorded| &recorded.bill));
-    let mut articles = trials
-        .iter()
-        .map(trial::article)
-        .collect::<Result<Vec<_>, _>>()?;
-    for comparison in comparisons {
-        articles.push(comparison::article(comparison)?);
-    }
-    if recordings.len() > 1 {
-        articles.push(overview::article(recordings, &palette)?);
-    }
-    for recorded in recordings {
-        articles.push(recorded.article(&palette)?);
-    }
-    let sides = comparisons.iter().flat_map(|one| [&one.before, &one.after]);
-    let compared = sides.filter_map(|side| side.host.as_ref());
-    let tried = trials.iter().flat_map(|one| [&one.base, &one.candidate]);
+/// `current` is the last of `entries`. Only this host's own history has a `hostname`.
+pub fn of_history(entries: &[Entry], current: &Entry, hostname: Option<String>) -> String {
     document(
-        articles,
-        tried
-            .chain(compared)
-            .chain(recordings.iter().map(Recorded::host)),
+        vec![history::article(entries, current, hostname)],
+        [&current.host],
     )
 }
 
+pub fn of_fleet(fleet: &Fleet, span: &Span) -> String {
+    document(vec![fleet::article(fleet, span)], [])
+}
+
+pub fn of_files(trials: &[Trial], comparisons: &[Comparison], recordings: &[Recorded]) -> String {
+    let palette = Palette::of(recordings.iter().map(|recorded| &recorded.bill));
+    let articles = (trials.iter().map(on_trial))
+        .chain(comparisons.iter().map(comparison::article))
+        .chain((recordings.len() > 1).then(|| overview::article(recordings, &palette)))
+        .chain(recordings.iter().map(|it| it.article(&palette)));
+    let sides = comparisons.iter().flat_map(|one| [&one.before, &one.after]);
+    let hosts = (trials.iter().flat_map(|one| [&one.base, &one.candidate]))
+        .chain(sides.filter_map(|side| side.host.as_ref()))
+        .chain(recordings.iter().map(Recorded::host));
+    document(articles.collect(), hosts)
+}
+
+fn on_trial(trial: &Trial) -> String {
+    let answer = Answer {
+        details: trial::details(trial),
+        notes: trial.notes.clone(),
+        ..Answer::of(trial::headline(trial))
+    };
+    joined(&[
+        &answer,
+        &tables::rises("What it would change", Rises::of_trial(trial)),
+    ])
+}
+
 /// Each distinct host's vulnerabilities come once, at the end.
-fn document<'a>(
-    articles: Vec<String>,
-    all_hosts: impl Iterator<Item = &'a Host>,
-) -> anyhow::Result<String> {
-    let mut hosts = Vec::<Vulnerabilities>::new();
-    for host in all_hosts {
-        if hosts.iter().all(|listed| listed.host != host) {
-            hosts.push(Vulnerabilities { host });
+fn document<'a>(mut articles: Vec<String>, hosts: impl IntoIterator<Item = &'a Host>) -> String {
+    for host in hosts {
+        let article = tables::vulnerabilities(host, &words::facts(host)).to_string();
+        if !articles.contains(&article) {
+            articles.push(article);
         }
     }
-    let report = Report { articles, hosts };
-    Ok(report.render()?)
+    Report { articles }.to_string()
 }

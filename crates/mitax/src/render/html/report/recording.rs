@@ -1,12 +1,13 @@
 //! The report's article on one recording.
 
-use askama::Template;
+use mitax_model::analysis::advice::Advice;
 use mitax_model::host::Host;
-use mitax_model::tax::Bill;
-use mitax_model::tax::Recording;
+use mitax_model::tax::{Bill, Recording};
 
 use crate::render::figures::duration;
-use crate::render::html::{Answer, Axis, Mechanisms, Plot};
+use crate::render::html::options::Options;
+use crate::render::html::plot::{Axis, Plot};
+use crate::render::html::{Answer, joined, tables};
 use crate::render::view::words::Headline;
 use crate::render::view::{Palette, words};
 
@@ -15,15 +16,6 @@ pub struct Recorded {
     pub recording: Recording,
     /// The mean of the runs that count.
     pub bill: Bill,
-}
-
-#[derive(Template)]
-#[template(path = "report/recording.html")]
-struct Article<'a> {
-    recorded: &'a Recorded,
-    answer: Answer,
-    plot: Plot,
-    mechanisms: Mechanisms,
 }
 
 impl Recorded {
@@ -39,25 +31,52 @@ impl Recorded {
         &self.recording.host
     }
 
-    pub fn article(&self, palette: &Palette) -> anyhow::Result<String> {
-        let runs: Vec<_> = (self.recording.sound_runs().iter())
+    /// Its figure is then of work that was not finished.
+    pub fn has_failed(&self) -> bool {
+        self.recording.failed_runs() == self.recording.runs.len()
+    }
+
+    pub fn article(&self, palette: &Palette) -> String {
+        let (recording, host) = (&self.recording, self.host());
+        let runs: Vec<_> = recording
+            .sound_runs()
+            .iter()
             .map(|run| run.bill.clone())
             .collect();
-        let labels = (1..=runs.len()).map(|run| format!("run {run}"));
-        let prices = &self.recording.profile.prices.unit_costs;
-        let notes = words::notes(&self.bill, self.host(), prices);
-        let article = Article {
-            recorded: self,
-            answer: Answer {
-                headline: Headline::of(&self.bill, "its CPU time"),
-                details: self.in_seconds(runs.len()).into_iter().collect(),
-                update: None,
-                notes: self.failures().into_iter().chain(notes).collect(),
-            },
-            plot: Plot::of(&runs, &Axis::Labels(labels.collect()), palette)?,
-            mechanisms: Mechanisms::of(&self.bill, self.host(), palette),
+        let notes = words::notes(&self.bill, host, &recording.profile.prices.unit_costs);
+        let whole = if self.has_failed() {
+            "the CPU time of a command that failed"
+        } else {
+            "its CPU time"
         };
-        Ok(article.render()?)
+        let answer = Answer {
+            subjects: vec![(
+                self.name.clone(),
+                format!("{} · {}", recording.subject(), words::facts(host)),
+            )],
+            details: self.in_seconds(runs.len()).into_iter().collect(),
+            notes: self.failures().into_iter().chain(notes).collect(),
+            ..Answer::of(Headline::of(&self.bill, whole))
+        };
+        let plotted = if runs.len() > 1 { &runs[..] } else { &[] };
+        let services = recording.services();
+        let services: Vec<_> = services
+            .iter()
+            .map(|it| (it.name.as_str(), &it.bill, &it.why))
+            .collect();
+        joined(&[
+            &answer,
+            &Plot::of(
+                ("Run by run", "share of CPU time"),
+                plotted,
+                &Axis::numbering(runs.len()),
+                palette,
+            ),
+            &tables::services(&services, palette, |_| None),
+            &tables::why(&recording.split().why()),
+            &tables::mechanisms(&self.bill, host, palette, &[]),
+            &Options::of(&Advice::on_recording(recording)),
+        ])
     }
 
     fn in_seconds(&self, runs: usize) -> Option<String> {
@@ -72,7 +91,7 @@ impl Recorded {
         ))
     }
 
-    fn failures(&self) -> Option<String> {
+    pub fn failures(&self) -> Option<String> {
         let all = &self.recording.runs;
         match self.recording.failed_runs() {
             0 => None,

@@ -1,0 +1,103 @@
+//! What the table of defences makes of kernels' real statuses.
+
+use mitax_model::analysis::advice::{Kind, Remedy};
+use mitax_model::host::Host;
+
+const SKYLAKE: [&str; 6] = [
+    "meltdown:Mitigation: PTI",
+    "mds:Mitigation: Clear CPU buffers; SMT vulnerable",
+    "tsx_async_abort:Mitigation: TSX disabled",
+    "mmio_stale_data:Mitigation: Clear CPU buffers; SMT vulnerable",
+    "retbleed:Mitigation: IBRS",
+    "spectre_v2:Mitigation: IBRS; IBPB: conditional; RSB filling; BHI: SW loop, KVM: SW loop",
+];
+
+fn remedies(kernel: &str, flags: &str, statuses: &[&str]) -> Vec<Remedy> {
+    let lines = statuses
+        .iter()
+        .map(|it| format!("/sys/devices/system/cpu/vulnerabilities/{it}\n"));
+    let report = mitax_host::report::parse(lines.collect::<Vec<_>>().concat().as_bytes());
+    Remedy::all_for(&Host {
+        mitigations: report.unwrap().mitigations,
+        kernel: kernel.to_owned(),
+        boot_flags: Some(flags.split(' ').map(String::from).collect()),
+        ..Host::default()
+    })
+}
+
+fn with<'a>(remedies: &'a [Remedy], flags: &str) -> Option<&'a Remedy> {
+    remedies.iter().find(|it| it.boot_flags.join(" ") == flags)
+}
+
+#[test]
+fn a_mechanism_stops_only_with_every_vulnerability_that_needs_it() {
+    let all = remedies("6.12", "", &SKYLAKE);
+    assert!(with(&all, "mds=off").is_none());
+    let both = with(&all, "mds=off mmio_stale_data=off").unwrap();
+    assert_eq!(both.summary, "Turn off buffer_clear");
+    assert!(both.exposes.contains("CVE-2022-21123") && !both.exposes.contains("CVE-2019-11135"));
+}
+
+#[test]
+fn spectre_v2_takes_with_it_all_that_rests_on_it() {
+    let all = remedies("6.12", "", &SKYLAKE);
+    let off = with(&all, "spectre_v2=off").unwrap();
+    assert_eq!(off.summary, "Turn off bhb_clear, ibrs, ibpb, rsb_fill");
+    assert!(
+        ["CVE-2017-5715", "CVE-2022-0001", "CVE-2022-29901"]
+            .iter()
+            .all(|it| off.exposes.contains(*it))
+    );
+}
+
+#[test]
+fn an_option_that_the_kernel_lacks_is_not_offered() {
+    let (stuffing, vectors) = (
+        "spectre_v2=retpoline retbleed=stuff",
+        "mitigations=auto,no_user_kernel,no_user_user",
+    );
+    for (kernel, expected) in [
+        ("6.1.9", [false, false]),
+        ("6.12.3", [true, false]),
+        ("7.3.0", [true, true]),
+    ] {
+        let all = remedies(kernel, "", &SKYLAKE);
+        assert_eq!(
+            [stuffing, vectors].map(|it| with(&all, it).is_some()),
+            expected,
+            "{kernel}"
+        );
+    }
+    let all = remedies("6.12", "", &SKYLAKE);
+    let cheaper = with(&all, stuffing).unwrap();
+    assert_eq!(
+        (cheaper.kind, cheaper.exposes.len()),
+        (Kind::SameProtection, 0)
+    );
+}
+
+#[test]
+fn the_hosts_own_options_are_kept_or_overruled_as_the_kernel_would_have_it() {
+    let all = remedies(
+        "7.3",
+        "mitigations=auto,nosmt pti=on spectre_v2=on",
+        &SKYLAKE,
+    );
+    let trusting = with(&all, "mitigations=auto,nosmt,no_user_kernel,no_user_user").unwrap();
+    assert!(!trusting.exposes.contains("CVE-2017-5754"));
+    assert!(with(&all, "spectre_v2_user=off spectre_v2=auto").is_some());
+}
+
+#[test]
+fn a_kernel_that_opts_containers_in_has_a_way_out_with_no_reboot() {
+    let status =
+        "spec_store_bypass:Mitigation: Speculative Store Bypass disabled via prctl and seccomp";
+    let all = remedies("5.10", "", &[status]);
+    assert!(with(&all, "").unwrap().change.contains("SPEC_ALLOW"));
+    assert!(
+        with(&all, "spec_store_bypass_disable=prctl")
+            .unwrap()
+            .exposes
+            .contains("CVE-2018-3639")
+    );
+}

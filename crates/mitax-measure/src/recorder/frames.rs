@@ -1,0 +1,206 @@
+//! Names the frames of sampled stacks. A process's files are opened while it still runs.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::ops::Range;
+use std::os::fd::AsRawFd;
+
+use blazesym::MaybeDefault;
+use blazesym::symbolize::source::{Elf, Kernel, Source};
+use blazesym::symbolize::{Input, Symbolizer};
+use mitax_host::printable;
+use procfs::process::{MMPermissions, MMapPath, Process};
+
+use crate::session::{Addresses, Seen};
+
+const UNKNOWN: &str = "[unknown]";
+/// As flame graphs mark them.
+const IN_KERNEL: &str = "_[k]";
+const MOST_FILES: usize = 256;
+const MOST_PROCESSES: usize = 4096;
+/// With frame pointers, even `main` has the C library's start-up code above it.
+const LEAST_WHOLE_FRAMES: usize = 3;
+/// Fewer than these may be only a program's start.
+const LEAST_JUDGED_SAMPLES: f64 = 20.0;
+
+type FileId = ((i32, i32), u64);
+/// An offset in a file, or an address in the kernel.
+type Place = (Option<FileId>, u64);
+
+struct Mapping {
+    addresses: Range<u64>,
+    offset: u64,
+    file: FileId,
+    /// For code that has no symbol.
+    name: String,
+}
+
+pub struct Frames {
+    symbolizer: Symbolizer,
+    /// By number and name, which `exec` changes, each with the batch that read them.
+    mappings: HashMap<(u32, String), (u64, Vec<Mapping>)>,
+    batch: u64,
+    files: HashMap<FileId, File>,
+    /// Looking a name up takes longer than the time between two samples.
+    symbols: RefCell<HashMap<Place, Option<String>>>,
+    /// For each program, how many of its samples had their stack cut short and how many whole.
+    walks: BTreeMap<String, [f64; 2]>,
+}
+
+impl Frames {
+    pub fn new() -> Self {
+        let frames = Self {
+            symbolizer: Symbolizer::builder().enable_auto_reload(false).build(),
+            mappings: HashMap::new(),
+            batch: 0,
+            files: HashMap::new(),
+            symbols: RefCell::default(),
+            walks: BTreeMap::new(),
+        };
+        // Reads the kernel's symbols now, while no sample waits.
+        frames.symbol((None, u64::MAX));
+        frames
+    }
+
+    /// Lets each process's mappings be read once more.
+    pub fn begin_batch(&mut self) {
+        self.batch += 1;
+        if self.mappings.len() > MOST_PROCESSES {
+            self.mappings.clear();
+        }
+    }
+
+    /// From the outermost caller in, with the syscall between the user's frames and the kernel's.
+    pub fn stack(&mut self, seen: &Seen) -> Vec<String> {
+        let (site, addresses) = (&seen.site, &seen.addresses);
+        let mut stack = site.pid.map_or(Vec::new(), |pid| {
+            self.in_process((pid, site.process.clone()), addresses, seen.hits.samples)
+        });
+        stack.extend(site.call.map(|_| site.cause().to_owned() + IN_KERNEL));
+        let name = |address| self.symbol((None, address)).unwrap_or(UNKNOWN.to_owned()) + IN_KERNEL;
+        stack.extend(calls(&addresses.kernel).rev().map(name));
+        stack
+    }
+
+    pub fn programs_without_frame_pointers(&self) -> impl Iterator<Item = &str> {
+        let is_cut = |[cut, whole]: [f64; 2]| cut > whole && cut >= LEAST_JUDGED_SAMPLES;
+        self.walks
+            .iter()
+            .filter(move |(_, walks)| is_cut(**walks))
+            .map(|(name, _)| name.as_str())
+    }
+
+    fn in_process(
+        &mut self,
+        process: (u32, String),
+        addresses: &Addresses,
+        samples: f64,
+    ) -> Vec<String> {
+        let Some(&innermost) = addresses.user.first() else {
+            return Vec::new();
+        };
+        let is_current = self.mappings.get(&process).is_some_and(|(batch, all)| {
+            *batch == self.batch || all.iter().any(|it| it.addresses.contains(&innermost))
+        });
+        if !is_current {
+            let read = self.read_mappings(&process);
+            let (batch, known) = self.mappings.entry(process.clone()).or_default();
+            *batch = self.batch;
+            *known = read.unwrap_or(std::mem::take(known));
+        }
+        let mappings = &self.mappings[&process].1;
+        let name = |address: u64| {
+            let mapping = mappings.iter().find(|it| it.addresses.contains(&address))?;
+            let offset = address - mapping.addresses.start + mapping.offset;
+            let symbol = self.symbol((Some(mapping.file), offset));
+            Some(symbol.unwrap_or_else(|| mapping.name.clone()))
+        };
+        // A walk with no frame pointers soon leaves the code.
+        let mut names: Vec<_> = calls(&addresses.user).map_while(name).collect();
+        let is_whole = names.len() >= LEAST_WHOLE_FRAMES;
+        let caller = name(addresses.wrappers_caller.saturating_sub(1));
+        if names.is_empty() {
+            return vec![UNKNOWN.to_owned()];
+        } else if let Some(caller) =
+            caller.filter(|it| !names.iter().take(2).any(|name| name == it))
+        {
+            names.insert(1, caller);
+        }
+        self.walks.entry(process.1).or_default()[usize::from(is_whole)] += samples;
+        names.reverse();
+        names
+    }
+
+    fn read_mappings(&mut self, (pid, name): &(u32, String)) -> Option<Vec<Mapping>> {
+        let process = Process::new(pid.cast_signed()).ok()?;
+        // It has become another program, or the number is from another namespace.
+        (printable(process.stat().ok()?.comm) == *name).then_some(())?;
+        let mut mappings = Vec::new();
+        for map in process
+            .maps()
+            .ok()?
+            .into_iter()
+            .filter(|it| it.perms.contains(MMPermissions::EXECUTE))
+        {
+            let (file, (start, end)) = ((map.dev, map.inode), map.address);
+            let name = match &map.pathname {
+                MMapPath::Path(path) => {
+                    format!("[{}]", printable(path.file_name()?.as_encoded_bytes()))
+                }
+                MMapPath::Vdso => "[vdso]".to_owned(),
+                _ => "[compiled at run time]".to_owned(),
+            };
+            if self.files.len() < MOST_FILES && !self.files.contains_key(&file) && map.inode > 0 {
+                // Only a plain file is opened: a mapping can be of a device.
+                let path = format!("/proc/{pid}/map_files/{start:x}-{end:x}");
+                let is_plain = std::fs::metadata(&path).is_ok_and(|it| it.is_file());
+                self.files.extend(
+                    is_plain
+                        .then(|| File::open(path).ok())
+                        .flatten()
+                        .map(|it| (file, it)),
+                );
+            }
+            mappings.push(Mapping {
+                addresses: start..end,
+                offset: map.offset,
+                file,
+                name,
+            });
+        }
+        (!mappings.is_empty()).then_some(mappings)
+    }
+
+    fn symbol(&self, place: Place) -> Option<String> {
+        let mut known = self.symbols.borrow_mut();
+        known
+            .entry(place)
+            .or_insert_with(|| self.look_up(place))
+            .clone()
+    }
+
+    fn look_up(&self, (file, at): Place) -> Option<String> {
+        let (source, input) = if let Some(file) = file {
+            let path = format!("/proc/self/fd/{}", self.files.get(&file)?.as_raw_fd());
+            (Source::Elf(Elf::new(path)), Input::FileOffset(at))
+        } else {
+            let kernel = Kernel {
+                vmlinux: MaybeDefault::None,
+                debug_syms: false,
+                ..Kernel::default()
+            };
+            (Source::Kernel(kernel), Input::AbsAddr(at))
+        };
+        let found = self.symbolizer.symbolize_single(&source, input).ok()?;
+        Some(printable(&*found.into_sym()?.name))
+    }
+}
+
+/// A return address lies just past its call, which may be the last instruction of its function.
+fn calls(addresses: &[u64]) -> impl DoubleEndedIterator<Item = u64> {
+    addresses
+        .iter()
+        .enumerate()
+        .map(|(depth, address)| address - u64::from(depth > 0))
+}

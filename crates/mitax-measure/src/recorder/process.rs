@@ -1,0 +1,91 @@
+//! A process that is running already, with its descendants.
+
+use std::os::unix::fs::MetadataExt;
+use std::{fs, io, process};
+
+use mitax_host::printable;
+use mitax_model::stats::Seconds;
+use procfs::process::{Process, Stat, all_processes};
+use tracing::warn;
+
+use crate::sources::used::Used;
+
+/// The kernel's `PROC_PID_INIT_INO`. The probes know processes by their numbers there.
+const FIRST_PID_NAMESPACE: u64 = 0xEFFF_FFFC;
+
+pub struct Running {
+    pub name: String,
+    pid: i32,
+    /// It tells this one from a later one with its number.
+    started_at: u64,
+}
+
+impl Running {
+    /// A thread's number gives its process.
+    pub fn open(pid: i32) -> io::Result<Self> {
+        if fs::metadata("/proc/self/ns/pid")?.ino() != FIRST_PID_NAMESPACE {
+            return Err(io::Error::other(
+                "mitax is in a container: run it in the host's PID namespace, or use --cgroup",
+            ));
+        }
+        let stat = || Process::new(Process::new(pid)?.status()?.tgid)?.stat();
+        let stat = stat().map_err(|error| match error {
+            procfs::ProcError::NotFound(_) => io::Error::other("there is no such process"),
+            other => io::Error::other(other),
+        })?;
+        Ok(Self {
+            name: format!("{} ({})", printable(&stat.comm), stat.pid),
+            pid: stat.pid,
+            started_at: stat.starttime,
+        })
+    }
+
+    pub(super) fn pids(&self) -> Vec<u32> {
+        self.tree()
+            .iter()
+            .map(|it| it.pid.cast_unsigned())
+            .collect()
+    }
+
+    /// Since it started. `None` once it has ended.
+    pub(super) fn used(&self) -> Option<Used> {
+        let tree = self.tree();
+        let seconds = |ticks: fn(&Stat) -> u64| {
+            Seconds(tree.iter().map(ticks).sum::<u64>() as f64 / procfs::ticks_per_second() as f64)
+        };
+        let user_seconds = seconds(|it| it.utime + it.cutime.cast_unsigned());
+        (!tree.is_empty()).then(|| Used {
+            user_seconds,
+            cpu_seconds: user_seconds + seconds(|it| it.stime + it.cstime.cast_unsigned()),
+            ..Used::default()
+        })
+    }
+
+    /// `None` if it has ended, or a descendant has left and taken its account along.
+    pub(super) fn used_since(&self, before: Option<Used>) -> Option<Used> {
+        let used = self
+            .used()
+            .zip(before)
+            .map(|(now, before)| now.since(before));
+        used.filter(|it| it.user_seconds.min(it.cpu_seconds) >= Seconds::ZERO).or_else(|| {
+            warn!("the process or one of its children has gone, so this run's CPU time comes from samples alone");
+            None
+        })
+    }
+
+    fn tree(&self) -> Vec<Stat> {
+        let all = all_processes()
+            .into_iter()
+            .flatten()
+            .filter_map(|it| it.ok()?.stat().ok());
+        let (mut tree, mut rest): (Vec<_>, Vec<_>) = (all
+            .filter(|it| it.pid.cast_unsigned() != process::id()))
+        .partition(|it| (it.pid, it.starttime) == (self.pid, self.started_at));
+        let mut visited = 0;
+        while let Some(parent) = tree.get(visited).map(|it| it.pid) {
+            tree.extend(rest.extract_if(.., |it| it.ppid == parent));
+            visited += 1;
+        }
+        tree
+    }
+}

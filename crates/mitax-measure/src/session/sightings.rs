@@ -1,0 +1,107 @@
+//! Samples by the process and the syscall that they met.
+
+use std::collections::HashMap;
+
+use enum_map::Enum;
+use mitax_ebpf::{ANCESTORS, NAME_BYTES, OWNER_IDLE, Sample, Stacks};
+use mitax_host::printable;
+use mitax_model::counting::{Hits, Place, Region, Site};
+use mitax_model::mechanism::Call;
+use mitax_model::stats::Seconds;
+use syscalls::Sysno;
+
+use super::Sighting;
+
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    owner: u64,
+    ancestors: [u32; ANCESTORS],
+    pid: u32,
+    process: [u8; NAME_BYTES],
+    /// `None` in user code.
+    call: Option<u8>,
+    syscall: i32,
+    addresses: Addresses,
+}
+
+/// The innermost come first.
+#[derive(Default, PartialEq, Eq, Hash)]
+pub struct Addresses {
+    pub kernel: Vec<u64>,
+    pub user: Vec<u64>,
+    pub wrappers_caller: u64,
+}
+
+/// Of any owner, watched or not.
+pub struct Seen {
+    pub sighting: Sighting,
+    pub site: Site,
+    pub addresses: Addresses,
+    pub hits: Hits,
+}
+
+#[derive(Default)]
+pub struct Sightings(HashMap<Key, Hits>);
+
+impl Sightings {
+    pub fn add(
+        &mut self,
+        sample: &Sample,
+        stacks: Option<&Stacks>,
+        region: Region,
+        seconds: Seconds,
+    ) {
+        let is_in_kernel = sample.address.cast_signed() < 0 && region.is_kernel();
+        let place = Place::of(region, is_in_kernel);
+        // Of an idle CPU's samples, only these are surely of work.
+        if sample.owner == OWNER_IDLE && place != Place::Thunk {
+            return;
+        }
+        let frames = |all: &[u64]| all.iter().copied().take_while(|&it| it != 0).collect();
+        let addresses = stacks.map(|it| Addresses {
+            kernel: frames(&it.kernel),
+            user: frames(&it.user),
+            wrappers_caller: it.wrappers_caller,
+        });
+        let key = Key {
+            owner: sample.owner,
+            ancestors: sample.ancestors,
+            pid: sample.pid,
+            process: sample.process,
+            call: is_in_kernel.then_some(sample.call),
+            syscall: if is_in_kernel { sample.syscall } else { -1 },
+            addresses: addresses.unwrap_or_default(),
+        };
+        self.0.entry(key).or_default().record(place, seconds);
+    }
+
+    pub fn take(&mut self) -> impl Iterator<Item = Seen> + use<> {
+        std::mem::take(&mut self.0).into_iter().map(|(key, hits)| {
+            let name = key
+                .process
+                .split(|&byte| byte == 0)
+                .next()
+                .unwrap_or_default();
+            let syscall = |number| {
+                Sysno::new(number)
+                    .map_or_else(|| format!("syscall {number}"), |it| it.name().to_owned())
+            };
+            Seen {
+                sighting: Sighting::of(key.owner, key.ancestors),
+                site: Site {
+                    process: if key.owner == OWNER_IDLE {
+                        "(interrupts)".to_owned()
+                    } else {
+                        printable(name)
+                    },
+                    pid: Some(key.pid).filter(|&pid| pid > 0),
+                    call: key.call.map(|it| Call::from_usize(it.into())),
+                    syscall: usize::try_from(key.syscall).ok().map(syscall),
+                    ..Site::default()
+                },
+                addresses: key.addresses,
+                hits,
+            }
+        })
+    }
+}

@@ -1,0 +1,127 @@
+//! What a program could do differently, going by its measured mix of calls.
+
+use super::{Case, Kind, Remedy, Saving};
+use crate::assumptions::{WORTH_AVOIDING, WORTH_BATCHING};
+use crate::counting::Sites;
+use crate::mechanism::{Call, Event, Events, Operation};
+use crate::stats::{Estimate, Ratio};
+use crate::tax::{Bill, Split};
+
+/// A service, or all that was recorded.
+pub struct Program {
+    pub service: Option<String>,
+    pub counts: Events,
+}
+
+struct Habit {
+    /// As they are counted.
+    calls: &'static [Call],
+    /// The least share of the program's CPU time that their fixed cost must have.
+    worth_it: Ratio,
+    /// How much of their tax the change takes away.
+    saves: Estimate<Ratio>,
+    summary: &'static str,
+    change: &'static str,
+}
+
+const ANY_PART: Estimate<Ratio> = Estimate::new(0.0, 0.5, 1.0);
+const HABITS: [Habit; 4] = [
+    Habit {
+        calls: &[Call::ReadWrite, Call::Socket],
+        worth_it: WORTH_BATCHING,
+        // Some of the kernel's work goes by the byte, and stays.
+        saves: Estimate::new(0.5, 0.9, 0.9),
+        summary: "Batch many small reads and writes",
+        change: "Do ten times as much in each call: buffer files and logs, and pipeline or batch requests.",
+    },
+    Habit {
+        calls: &[Call::Lookup, Call::OpenClose],
+        worth_it: WORTH_AVOIDING,
+        saves: ANY_PART,
+        summary: "Look up and open files less often",
+        change: "Keep files and connections open, and cache their metadata, as nginx does with open_file_cache.",
+    },
+    Habit {
+        calls: &[Call::Clock],
+        worth_it: WORTH_AVOIDING,
+        saves: Estimate::exact(1.0),
+        summary: "Read the clock without a syscall",
+        change: "Make /sys/devices/system/clocksource/clocksource0/current_clocksource one that programs can read \
+                 themselves, such as tsc or arch_sys_counter. If it is already, the program reads a CPU-time clock \
+                 or goes around the C library.",
+    },
+    Habit {
+        calls: &[Call::Exception],
+        worth_it: WORTH_AVOIDING,
+        saves: ANY_PART,
+        summary: "Fault memory in as huge pages",
+        change: "Set /sys/kernel/mm/transparent_hugepage/enabled to madvise, and run it with \
+                 GLIBC_TUNABLES=glibc.malloc.hugetlb=1 or its own setting for huge pages. \
+                 Faults on files and on small mappings stay.",
+    },
+];
+
+impl Program {
+    pub(super) fn remedies(&self, case: &Case) -> Vec<(Remedy, Option<Saving>)> {
+        let remedy = |habit: &Habit| {
+            let remedy = Remedy {
+                summary: habit.summary.to_owned(),
+                kind: Kind::Application,
+                change: habit.change.to_owned(),
+                service: self.service.clone(),
+                ..Remedy::default()
+            };
+            (remedy, self.saving(habit, case))
+        };
+        HABITS
+            .iter()
+            .filter(|it| self.has(it, case))
+            .map(remedy)
+            .collect()
+    }
+
+    fn has(&self, habit: &Habit, case: &Case) -> bool {
+        let seconds = |call: Call| call.seconds_and_count(&self.counts).0;
+        // The faults of a new process are on pages that it shares, which huge ones would not spare.
+        let starts_processes = seconds(Call::Process) > seconds(Call::Exception) * WORTH_AVOIDING.0;
+        let fixed: f64 = habit
+            .calls
+            .iter()
+            .filter_map(|&it| self.fixed_seconds(it, case))
+            .sum();
+        fixed > habit.worth_it.0 * Event::CpuSecond.value_in(&self.counts)
+            && !(habit.calls.contains(&Call::Exception) && starts_processes)
+    }
+
+    /// What its calls of one kind would take if they moved next to no data, as the basket's do.
+    fn fixed_seconds(&self, counted: Call, case: &Case) -> Option<f64> {
+        let each = |operation: Operation| {
+            Some(case.basket.get(&operation)?.seconds.value / operation.syscalls().max(1.0))
+        };
+        let time = |call: &Call| Event::CallSecond(*call).value_in(&self.counts);
+        let alike = Call::all().filter(|it| it.counted_as() == counted);
+        let main = alike.max_by(|a, b| time(a).total_cmp(&time(b)))?;
+        let entry = each(Operation::NullSyscall)?;
+        let (seconds, count) = counted.seconds_and_count(&self.counts);
+        let in_call = seconds / count.max(1.0) + entry;
+        let distance = |kin: &f64| (in_call / kin).ln().abs();
+        let nearest = (main.kin().iter().filter_map(|&it| each(it)))
+            .min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        Some(count * nearest.map_or(in_call, |kin| kin.min(in_call)))
+    }
+
+    fn saving(&self, habit: &Habit, case: &Case) -> Option<Saving> {
+        let sites = Sites::standing_for(&self.counts);
+        let split = Split::of(&sites, &self.counts, case.prices, case.host);
+        let is_theirs = split.by(|site| {
+            site.call
+                .is_some_and(|it| habit.calls.contains(&it.counted_as()))
+        });
+        let share = is_theirs
+            .iter()
+            .find(|(it, _)| *it)
+            .map_or(0.0, |(_, share)| share.value);
+        let tax = Bill::of(&self.counts, case.prices, case.host).tax_seconds?;
+        Some((tax * share * habit.saves).retyped())
+    }
+}

@@ -1,0 +1,266 @@
+//! The options that give up a defence, with all that follows from each.
+
+use std::collections::BTreeSet;
+
+use strum::IntoEnumIterator;
+
+use super::remedy::names;
+use super::same_protection::replaced_by_retpolines;
+use super::{Kind, Remedy};
+use crate::host::{Architecture, Host, State};
+use crate::mechanism::{ActiveMechanism, Defence, Mechanism, Policy, Vector};
+
+const VECTORS_SINCE: (u32, u32) = (6, 17);
+const NO_BHB_SINCE: (u32, u32) = (6, 1);
+
+type Defences = BTreeSet<Defence>;
+
+pub fn remedies(host: &Host) -> Vec<Remedy> {
+    let each = host
+        .mitigations
+        .mechanisms
+        .iter()
+        .filter_map(|&active| turning_off(active, host));
+    let others = [without_ibrs(host), with_smt(host), container_runtime(host)];
+    (each.chain(others.into_iter().flatten()))
+        .chain(only_on_request(host))
+        .chain(attack_vectors(host))
+        .collect()
+}
+
+/// The defences that keep it running on this host. It stops only when all of them do.
+pub fn needing(active: ActiveMechanism, host: &Host) -> Defences {
+    let does = |&&(defence, sign): &&(Defence, &str)| sign.is_empty() || says(host, defence, sign);
+    active
+        .defences()
+        .iter()
+        .filter(does)
+        .map(|&(defence, _)| defence)
+        .collect()
+}
+
+fn says(host: &Host, defence: Defence, words: &str) -> bool {
+    let file = host
+        .mitigations
+        .file(defence.switch(host.architecture).file);
+    let detail = file.map(|it| it.detail.to_lowercase()).unwrap_or_default();
+    detail.contains(words) && !detail.contains(&format!("no {words}"))
+}
+
+fn turning_off(active: ActiveMechanism, host: &Host) -> Option<Remedy> {
+    let mut defences = needing(active, host);
+    defences.first()?;
+    let is_arm = host.architecture == Architecture::Aarch64;
+    if is_arm && defences.contains(&Defence::BranchHistory) && host.kernel_series()? < NO_BHB_SINCE
+    {
+        return None;
+    }
+    let mut flags: Vec<_> = defences
+        .iter()
+        .map(|it| it.switch(host.architecture).off)
+        .collect();
+    if defences.contains(&Defence::SpectreV2User) {
+        flags.extend(unforcing(host));
+    }
+    if defences.contains(&Defence::SpectreV2) {
+        defences.extend([Defence::SpectreV2User, Defence::BranchHistory, Defence::Its]);
+        // Intel's ways to stop Retbleed all rest on one against Spectre v2.
+        if says(host, Defence::Retbleed, "ibrs") || says(host, Defence::Retbleed, "stuffing") {
+            defences.insert(Defence::Retbleed);
+        }
+    }
+    Some(giving_up(&defences, flags, host))
+}
+
+/// `spectre_v2=on` overrules `spectre_v2_user`.
+fn unforcing(host: &Host) -> Option<&'static str> {
+    (host.boot_flag("spectre_v2") == Some("on")).then_some("spectre_v2=auto")
+}
+
+fn giving_up(
+    defences: &Defences,
+    flags: impl IntoIterator<Item = impl ToString>,
+    host: &Host,
+) -> Remedy {
+    let mut remedy = Remedy::booting_with(Kind::LessProtection, flags);
+    let mut running = Defences::new();
+    for &active in &host.mitigations.mechanisms {
+        let needed_by = needing(active, host);
+        if !needed_by.is_empty() && needed_by.is_subset(defences) {
+            remedy.turns_off.insert(active.name);
+        }
+        running.extend(needed_by);
+    }
+    let mut risks = Vec::new();
+    for defence in defences {
+        let (switch, is_running) = (defence.switch(host.architecture), running.contains(defence));
+        // A kernel can run a mechanism and still say that it is vulnerable, as without microcode.
+        let is_lost =
+            |state| state == State::Mitigated || (is_running && state == State::Vulnerable);
+        let file = host.mitigations.file(switch.file);
+        let lost: Vec<_> = (file
+            .iter()
+            .flat_map(|file| file.cves.iter().filter(|it| is_lost(file.state_of(it)))))
+        .filter(|cve| switch.only_cves.is_empty() || switch.only_cves.contains(&cve.as_str()))
+        .cloned()
+        .collect();
+        let has_own_cve = !lost.is_empty() && *defence != Defence::SpectreV2User;
+        if (is_running || has_own_cve) && !risks.contains(&switch.risk) {
+            risks.push(switch.risk);
+        }
+        remedy.exposes.extend(lost);
+    }
+    Remedy {
+        summary: format!("Turn off {}", names(&remedy.turns_off)),
+        risk: Some(risks.join(" ")),
+        ..remedy
+    }
+}
+
+fn without_ibrs(host: &Host) -> Option<Remedy> {
+    host.mitigations.active(Mechanism::Ibrs)?;
+    says(host, Defence::Retbleed, "ibrs").then(|| Remedy {
+        summary: "Use retpolines alone in place of ibrs".to_owned(),
+        turns_off: replaced_by_retpolines(host),
+        turns_on: [Mechanism::Retpoline].into(),
+        ..giving_up(
+            &[Defence::Retbleed].into(),
+            ["spectre_v2=retpoline", "retbleed=off"],
+            host,
+        )
+    })
+}
+
+fn with_smt(host: &Host) -> Option<Remedy> {
+    host.mitigations.active(Mechanism::SmtOff)?;
+    let relaxed = |flag: &String| match flag.as_str() {
+        "l1tf=full" | "l1tf=full,force" => Some("l1tf=flush".to_owned()),
+        "retbleed=nosmt" => Some("retbleed=auto".to_owned()),
+        _ => flag.contains(",nosmt").then(|| flag.replace(",nosmt", "")),
+    };
+    let flags: Vec<_> = host
+        .boot_flags
+        .as_ref()?
+        .iter()
+        .filter_map(relaxed)
+        .collect();
+    let files = Mechanism::SmtOff
+        .row()
+        .serves
+        .iter()
+        .filter_map(|it| host.mitigations.file(it));
+    Some(Remedy {
+        summary: "Use each core's second thread".to_owned(),
+        turns_off: [Mechanism::SmtOff].into(),
+        exposes: (files
+            .filter(|it| it.state != State::NotAffected)
+            .flat_map(|it| it.cves.clone()))
+        .collect(),
+        risk: Some(
+            "Programs and guests on a core's two threads can read each other's data.".to_owned(),
+        ),
+        ..Remedy::booting_with(Kind::LessProtection, flags)
+    })
+}
+
+fn only_on_request(host: &Host) -> Vec<Remedy> {
+    let is_imposed = |active: &&ActiveMechanism| match (active.name, active.policy) {
+        // Otherwise the CPU prefers it so, or Retbleed needs it.
+        (Mechanism::Stibp, Policy::Always) => says(host, Defence::SpectreV2User, "stibp: forced"),
+        (_, policy) => matches!(policy, Policy::Always | Policy::Seccomp),
+    };
+    let store_bypass = match host.architecture {
+        Architecture::X86_64 => "spec_store_bypass_disable=prctl",
+        Architecture::Aarch64 => "ssbd=kernel",
+    };
+    let choices = [
+        (Defence::StoreBypass, vec![store_bypass]),
+        (
+            Defence::SpectreV2User,
+            ["spectre_v2_user=prctl"]
+                .into_iter()
+                .chain(unforcing(host))
+                .collect(),
+        ),
+    ];
+    let remedy = |(defence, flags)| {
+        let imposed = host.mitigations.mechanisms.iter().filter(is_imposed);
+        let lessens: BTreeSet<_> = (imposed
+            .filter(|it| needing(**it, host).contains(&defence))
+            .map(|it| it.name))
+        .collect();
+        (!lessens.is_empty()).then(|| Remedy {
+            summary: format!("Keep {} only for programs that ask", names(&lessens)),
+            turns_off: BTreeSet::new(),
+            lessens,
+            risk: Some("Programs that do not ask for protection can be read by others, or by code that they run in a JIT.".to_owned()),
+            ..giving_up(&[defence].into(), flags, host)
+        })
+    };
+    choices.into_iter().filter_map(remedy).collect()
+}
+
+fn container_runtime(host: &Host) -> Option<Remedy> {
+    let has_seccomp_policy = |it: &&ActiveMechanism| it.policy == Policy::Seccomp;
+    let lessens: BTreeSet<_> = host
+        .mitigations
+        .mechanisms
+        .iter()
+        .filter(has_seccomp_policy)
+        .map(|it| it.name)
+        .collect();
+    let defences = [Defence::StoreBypass, Defence::SpectreV2User].into();
+    lessens.contains(&Mechanism::Ssbd).then(|| Remedy {
+        summary: format!("Stop the container runtime from opting every container in to {}", names(&lessens)),
+        change: r#"Add "flags": ["SECCOMP_FILTER_FLAG_SPEC_ALLOW"] to the containers' seccomp profile, and restart them."#.to_owned(),
+        turns_off: BTreeSet::new(),
+        lessens,
+        ..giving_up(&defences, [""; 0], host)
+    })
+}
+
+fn attack_vectors(host: &Host) -> Vec<Remedy> {
+    use Vector::{GuestGuest, GuestHost, UserKernel, UserUser};
+    if host.architecture != Architecture::X86_64 || host.kernel_series() < Some(VECTORS_SINCE) {
+        return Vec::new();
+    }
+    let now = host.boot_flag("mitigations").unwrap_or("auto");
+    let remedy = |(summary, vectors): (&str, [Vector; 2])| {
+        let added = vectors
+            .map(|it| it.to_string())
+            .into_iter()
+            .filter(|it| !now.contains(it));
+        let flag = added.fold(format!("mitigations={now}"), |flag, it| {
+            format!("{flag},{it}")
+        });
+        let goes = |defence: &Defence| {
+            let switch = defence.switch(host.architecture);
+            // A vulnerability's own option overrules the vectors.
+            let own = switch
+                .off
+                .split('=')
+                .next()
+                .and_then(|name| host.boot_flag(name));
+            !switch.vectors.is_empty()
+                && switch
+                    .vectors
+                    .iter()
+                    .all(|it| flag.contains(&it.to_string()))
+                && own.is_none_or(|it| it == "auto")
+        };
+        let remedy = giving_up(&Defence::iter().filter(goes).collect(), [&flag], host);
+        (!remedy.turns_off.is_empty()).then(|| Remedy {
+            summary: format!("{}, {summary}", remedy.summary),
+            ..remedy
+        })
+    };
+    let choices = [
+        ("by trusting every local program", [UserKernel, UserUser]),
+        ("by trusting every guest", [GuestHost, GuestGuest]),
+        (
+            "by guarding only programs and guests from each other",
+            [UserKernel, GuestHost],
+        ),
+    ];
+    choices.into_iter().filter_map(remedy).collect()
+}

@@ -1,0 +1,135 @@
+//! What a host can do about its tax, what each thing would save, and what it would expose.
+
+mod application;
+mod less_protection;
+mod remedy;
+mod same_protection;
+mod saving;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::application::Program;
+pub use self::remedy::{Kind, Remedy};
+pub use self::saving::Saving;
+use super::history::Entry;
+use crate::counting::Basket;
+use crate::host::Host;
+use crate::mechanism::{Event, Events};
+use crate::pricing::PriceList;
+use crate::stats::{Count, Estimate, Ratio, Seconds, Signed};
+use crate::tax::{Bill, Recording};
+
+/// Of CPU time. An option that cannot save this much is not worth reading.
+const LEAST_SAVING: f64 = 1e-4;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Advice {
+    #[serde(flatten)]
+    pub remedy: Remedy,
+    /// Of all the work's CPU time. `None` is unknown.
+    pub saving: Option<Estimate<Signed<Ratio>>>,
+    pub saving_cpus: Option<Estimate<Signed<Count>>>,
+}
+
+/// Some work, and all that is known of it.
+pub struct Case<'a> {
+    pub host: &'a Host,
+    pub bill: &'a Bill,
+    /// `None` is unknown.
+    pub kernel_seconds: Option<Seconds>,
+    pub prices: &'a PriceList,
+    pub basket: &'a Basket,
+    pub programs: Vec<Program>,
+}
+
+impl Remedy {
+    /// Those that need only the host's facts.
+    pub fn all_for(host: &Host) -> Vec<Self> {
+        let mut all = same_protection::remedies(host);
+        for remedy in less_protection::remedies(host) {
+            if !all.iter().any(|it| it.change == remedy.change) {
+                all.push(remedy);
+            }
+        }
+        all
+    }
+}
+
+impl Advice {
+    /// By kind, and within each the largest saving first.
+    pub fn on(case: &Case) -> Vec<Self> {
+        let for_host = Remedy::all_for(case.host).into_iter().map(|remedy| {
+            let saving = remedy.saving(case.bill, case.host, case.kernel_seconds);
+            (remedy, saving)
+        });
+        let for_programs = case.programs.iter().flat_map(|it| it.remedies(case));
+        let advice = |(remedy, saving): (Remedy, Option<Saving>)| Self {
+            remedy,
+            saving: saving.and_then(|it| it.over(Estimate::from(case.bill.cpu_seconds))),
+            saving_cpus: saving.and_then(|it| it.over(Estimate::from(case.bill.wall_seconds))),
+        };
+        let mut all: Vec<_> = for_host.chain(for_programs).map(advice).collect();
+        all.retain(|it| it.saving.is_none_or(|saving| saving.upper >= LEAST_SAVING));
+        all.sort_by(|a, b| (a.remedy.kind.cmp(&b.remedy.kind)).then(b.size().total_cmp(&a.size())));
+        all
+    }
+
+    pub fn on_recording(recording: &Recording) -> Vec<Self> {
+        let services = recording.services().into_iter();
+        let mut programs: Vec<_> = services
+            .map(|it| Program {
+                service: Some(it.name),
+                counts: it.counts,
+            })
+            .collect();
+        if programs.is_empty() {
+            programs.push(Program {
+                service: None,
+                counts: recording.counts(),
+            });
+        }
+        Self::on_work(recording, &recording.profile.measurements.basket, programs)
+    }
+
+    pub fn on_history(entry: &Entry) -> Vec<Self> {
+        let program = |(name, work): (&String, &super::history::Workload)| {
+            let mut counts: Events = (work
+                .events
+                .iter()
+                .map(|(&event, &it)| (event, Estimate::exact(it))))
+            .collect();
+            counts.insert(Event::CpuSecond, Estimate::exact(work.cpu_seconds.0));
+            Program {
+                service: Some(name.clone()),
+                counts,
+            }
+        };
+        let recording = entry.as_recording();
+        let mut programs: Vec<_> = entry.services.iter().map(program).collect();
+        if programs.is_empty() {
+            programs.push(Program {
+                service: None,
+                counts: recording.counts(),
+            });
+        }
+        Self::on_work(&recording, &entry.baskets.typical(), programs)
+    }
+
+    fn on_work(recording: &Recording, basket: &Basket, programs: Vec<Program>) -> Vec<Self> {
+        Self::on(&Case {
+            host: &recording.host,
+            bill: &recording.bill(),
+            kernel_seconds: (recording.counts().get(&Event::KernelSecond))
+                .map(|it| Seconds(it.value)),
+            prices: &recording.profile.prices,
+            basket,
+            programs,
+        })
+    }
+
+    /// One that has only a ceiling ranks by that, after those with an estimate.
+    fn size(&self) -> f64 {
+        self.saving
+            .map_or(f64::NEG_INFINITY, |it| it.value + it.upper * LEAST_SAVING)
+    }
+}

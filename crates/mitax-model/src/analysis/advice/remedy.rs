@@ -1,0 +1,58 @@
+//! One thing that can be changed.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::mechanism::Mechanism;
+
+/// In the order in which to consider them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    #[default]
+    SameProtection,
+    Application,
+    LessProtection,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Remedy {
+    pub summary: String,
+    pub kind: Kind,
+    /// What exactly to do.
+    pub change: String,
+    /// Each takes the place of any that has its name.
+    pub boot_flags: Vec<String>,
+    /// The one whose program is to change.
+    pub service: Option<String>,
+    pub turns_off: BTreeSet<Mechanism>,
+    pub turns_on: BTreeSet<Mechanism>,
+    /// These go on running, for less.
+    pub lessens: BTreeSet<Mechanism>,
+    /// CVEs.
+    pub exposes: BTreeSet<String>,
+    /// Who could then attack whom, or how the protection would differ.
+    pub risk: Option<String>,
+}
+
+impl Remedy {
+    pub(super) fn booting_with(kind: Kind, flags: impl IntoIterator<Item = impl ToString>) -> Self {
+        let boot_flags: Vec<_> = flags.into_iter().map(|it| it.to_string()).collect();
+        Self {
+            kind,
+            change: format!("Boot with {}.", boot_flags.join(" ")),
+            boot_flags,
+            ..Self::default()
+        }
+    }
+
+    pub fn touches(&self, mechanism: Mechanism) -> bool {
+        self.turns_off.contains(&mechanism) || self.lessens.contains(&mechanism)
+    }
+}
+
+pub(super) fn names(mechanisms: &BTreeSet<Mechanism>) -> String {
+    let names: Vec<_> = mechanisms.iter().map(ToString::to_string).collect();
+    names.join(", ")
+}

@@ -1,0 +1,78 @@
+//! Cheaper ways for the kernel to report the same vulnerabilities as mitigated.
+
+use std::collections::BTreeSet;
+
+use super::less_protection::needing;
+use super::{Kind, Remedy};
+use crate::host::Host;
+use crate::mechanism::{Defence, Mechanism};
+
+const CALL_DEPTH_SINCE: (u32, u32) = (6, 2);
+
+pub fn remedies(host: &Host) -> Vec<Remedy> {
+    [call_depth(host), return_thunk(host), pcid(host)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// Retpolines on a CPU from before enhanced IBRS also do the work of clearing the branch history.
+pub fn replaced_by_retpolines(host: &Host) -> BTreeSet<Mechanism> {
+    let replaced = [Mechanism::Ibrs, Mechanism::BhbClear].into_iter();
+    replaced
+        .filter(|&it| host.mitigations.active(it).is_some())
+        .collect()
+}
+
+fn call_depth(host: &Host) -> Option<Remedy> {
+    host.mitigations.active(Mechanism::Ibrs)?;
+    host.mitigations
+        .file("retbleed")
+        .filter(|it| it.detail == "IBRS")?;
+    let mut turns_off = replaced_by_retpolines(host);
+    turns_off.extend(
+        host.mitigations
+            .active(Mechanism::ItsThunk)
+            .map(|it| it.name),
+    );
+    (host.kernel_series()? >= CALL_DEPTH_SINCE).then(|| Remedy {
+        summary: "Use retpolines and call-depth tracking in place of ibrs".to_owned(),
+        turns_off,
+        turns_on: [Mechanism::Retpoline, Mechanism::CallDepth].into(),
+        risk: Some(
+            "Call-depth tracking makes Retbleed much harder, but unlike IBRS it is not a full barrier. \
+             A kernel that was built without it ends up open to Retbleed, so check `mitax status` afterwards."
+                .to_owned(),
+        ),
+        ..Remedy::booting_with(Kind::SameProtection, ["spectre_v2=retpoline", "retbleed=stuff"])
+    })
+}
+
+fn return_thunk(host: &Host) -> Option<Remedy> {
+    let flag = |defence| match defence {
+        Defence::Retbleed => "retbleed=unret",
+        _ => "spec_rstack_overflow=safe-ret",
+    };
+    let defences = needing(host.mitigations.active(Mechanism::IbpbEntry)?, host);
+    (!defences.is_empty()).then(|| Remedy {
+        summary: "Use a return thunk in place of ibpb_entry".to_owned(),
+        turns_off: [Mechanism::IbpbEntry].into(),
+        turns_on: [Mechanism::ReturnThunk].into(),
+        risk: Some(
+            "On Zen 1 and 2, short windows of speculation at the ends of basic blocks stay open."
+                .to_owned(),
+        ),
+        ..Remedy::booting_with(Kind::SameProtection, defences.into_iter().map(flag))
+    })
+}
+
+fn pcid(host: &Host) -> Option<Remedy> {
+    let change = "Have the hypervisor show the CPU's pcid and invpcid features, as QEMU does with -cpu host, \
+                  and restart this machine. Intel's CPUs have both from Haswell on, and AMD's from Zen 3.";
+    (host.lacks_pcid && host.hypervisor.is_some()).then(|| Remedy {
+        summary: "Keep kpti from emptying the TLB at each entry".to_owned(),
+        change: change.to_owned(),
+        lessens: [Mechanism::Kpti].into(),
+        ..Remedy::default()
+    })
+}

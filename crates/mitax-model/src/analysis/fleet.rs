@@ -1,0 +1,111 @@
+//! Many hosts' bills over one span of time, added up.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::advice::{Remedy, Saving};
+use crate::host::Host;
+use crate::mechanism::Mechanism;
+use crate::stats::{Count, Estimate, Seconds, Signed};
+use crate::tax::Bill;
+
+const HOUR_SECONDS: f64 = 3600.0;
+
+pub struct Member {
+    pub host: Host,
+    pub pool: Option<String>,
+    pub bill: Bill,
+    pub services: BTreeMap<String, Bill>,
+    /// Of one CPU for an hour.
+    pub price: Option<f64>,
+}
+
+/// Hosts share the errors of their prices, so their bounds add up whole.
+#[derive(Clone, Copy, Default)]
+pub struct Total {
+    pub hosts: usize,
+    pub cpu_seconds: Seconds,
+    /// Of tax, or of a saving.
+    pub seconds: Saving,
+    /// Of the hosts that have a price.
+    pub money: Option<Estimate<Signed<Count>>>,
+}
+
+#[derive(Default)]
+pub struct Fleet {
+    pub whole: Total,
+    /// By CPU model, mode and pool.
+    pub kinds: BTreeMap<(String, String, Option<String>), Total>,
+    pub mechanisms: BTreeMap<Mechanism, Total>,
+    pub services: BTreeMap<String, Total>,
+    /// By what is to be changed.
+    pub remedies: BTreeMap<String, (Remedy, Total)>,
+    pub unpriced: BTreeSet<Mechanism>,
+    pub hosts_with_unknown_tax: usize,
+    pub hosts_with_no_price: usize,
+}
+
+impl Fleet {
+    pub fn of(members: &[Member]) -> Self {
+        let mut fleet = Self::default();
+        for member in members {
+            match member.bill.tax_seconds {
+                Some(tax) => fleet.add(member, tax),
+                None => fleet.hosts_with_unknown_tax += 1,
+            }
+        }
+        fleet
+    }
+
+    fn add(&mut self, member: &Member, tax: Estimate<Seconds>) {
+        let Member {
+            host, bill, price, ..
+        } = member;
+        let add = |total: &mut Total, cpu_seconds, seconds: Saving| {
+            total.hosts += 1;
+            total.cpu_seconds += cpu_seconds;
+            total.seconds += seconds;
+            if let Some(price) = price {
+                *total.money.get_or_insert_default() +=
+                    (seconds * (price / HOUR_SECONDS)).retyped();
+            }
+        };
+        self.hosts_with_no_price += usize::from(price.is_none());
+        self.unpriced.extend(&bill.unpriced);
+        add(&mut self.whole, bill.cpu_seconds, tax.retyped());
+        let kind = (
+            host.cpu_model.clone(),
+            host.mitigations.mode.clone(),
+            member.pool.clone(),
+        );
+        add(
+            self.kinds.entry(kind).or_default(),
+            bill.cpu_seconds,
+            tax.retyped(),
+        );
+        for (&name, line) in &bill.mechanism_seconds {
+            add(
+                self.mechanisms.entry(name).or_default(),
+                bill.cpu_seconds,
+                line.retyped(),
+            );
+        }
+        for (name, service) in &member.services {
+            if let Some(tax) = service.tax_seconds {
+                add(
+                    self.services.entry(name.clone()).or_default(),
+                    service.cpu_seconds,
+                    tax.retyped(),
+                );
+            }
+        }
+        for remedy in Remedy::all_for(host) {
+            let Some(saving) = remedy.saving(bill, host, None).filter(|it| it.upper > 0.0) else {
+                continue;
+            };
+            let entry = self.remedies.entry(remedy.change.clone());
+            let (listed, total) = entry.or_insert_with(|| (remedy.clone(), Total::default()));
+            listed.exposes.extend(remedy.exposes);
+            add(total, bill.cpu_seconds, saving);
+        }
+    }
+}

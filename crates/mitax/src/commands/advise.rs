@@ -1,0 +1,47 @@
+//! `mitax advise`: what can be done about the tax. It changes nothing.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use mitax_host::{BootLoader, Roots, read_host};
+use mitax_model::analysis::advice::Advice;
+use mitax_model::tax::Recording;
+
+use super::source::Source;
+use super::terminal;
+use crate::render::text::advice::{Advised, Offer};
+use crate::storage::history::DEFAULT_DIRECTORY;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// What `mitax record` wrote, or boot:NAME [default: the daemon's latest history].
+    recording: Option<PathBuf>,
+    /// Where the daemon keeps the history.
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_DIRECTORY)]
+    state_dir: PathBuf,
+    /// Print JSON.
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+    let source = match &arguments.recording {
+        Some(path) => Source::read(path, &arguments.state_dir)?,
+        None => Source::read(Path::new("boot:current"), &arguments.state_dir).context(
+            "there is no work to advise on: let `mitax run` watch this host, or name a recording",
+        )?,
+    };
+    let (options, recording) = match source {
+        Source::Boot(entry) => (Advice::on_history(&entry), entry.as_recording()),
+        Source::File(file) => {
+            let recording: Recording = file.parse()?;
+            (Advice::on_recording(&recording), recording)
+        }
+    };
+    let is_from_here =
+        read_host(&Roots::default()).is_ok_and(|it| it.kernel == recording.host.kernel);
+    let boot_loader = BootLoader::of_this_host().filter(|_| is_from_here);
+    let offer = |advice| Offer::of(advice, boot_loader, arguments.recording.as_deref());
+    let advised = Advised::of(&recording, options.into_iter().map(offer).collect());
+    terminal::print_result(arguments.json, &advised, &advised.text())
+}

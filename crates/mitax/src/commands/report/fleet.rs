@@ -1,0 +1,99 @@
+//! `mitax report --prometheus`.
+
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, ensure};
+use mitax_model::analysis::fleet::{Fleet, Member};
+
+use super::prometheus::Prometheus;
+use crate::commands::http::{Access, parse_url};
+use crate::render::html::report::{self, Span};
+
+/// Prometheus's own limit for a query.
+const TIMEOUT: Duration = Duration::from_secs(130);
+
+#[derive(clap::Args, Default)]
+#[group(id = "fleet", requires = "prometheus", conflicts_with_all = ["files", "state_dir"])]
+pub struct Arguments {
+    /// Report on the fleet that this Prometheus scrapes, such as `http://127.0.0.1:9090`.
+    #[arg(long, value_name = "URL", value_parser = parse_url)]
+    pub prometheus: Option<String>,
+    /// How far back to look, from a minute to a year [default: 7d].
+    #[arg(long, value_name = "DURATION", value_parser = parse_span)]
+    span: Option<Duration>,
+    /// When the span ends, in UTC, such as "2026-03-01 00:00:00" [default: now].
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_rfc3339_weak)]
+    until: Option<SystemTime>,
+    /// What one CPU costs for an hour. With KIND=, only where that is the pool or a part of the CPU's
+    /// name. Give one for each kind.
+    #[arg(long = "price", value_name = "[KIND=]AMOUNT", value_parser = parse_price)]
+    prices: Vec<Price>,
+}
+
+#[derive(Clone)]
+struct Price {
+    /// In lower case. Empty for any host.
+    kind: String,
+    amount: f64,
+}
+
+impl Arguments {
+    pub fn report(&self, url: &str, access: &Access) -> anyhow::Result<String> {
+        let prometheus = Prometheus {
+            server: access.to(url, TIMEOUT)?,
+            span: self.span.unwrap_or(Duration::from_secs(7 * 86_400)),
+            until: self.until.unwrap_or_else(SystemTime::now),
+        };
+        let (mut members, covered) = prometheus
+            .members()
+            .with_context(|| format!("cannot read Prometheus at {url}"))?;
+        for price in &self.prices {
+            ensure!(
+                members.iter().any(|it| price.fits(it)),
+                "--price names {:?}, which is no host's pool and no part of its CPU's name",
+                price.kind
+            );
+        }
+        for member in &mut members {
+            let fitting = self.prices.iter().filter(|it| it.fits(member));
+            member.price = fitting.max_by_key(|it| it.kind.len()).map(|it| it.amount);
+        }
+        let span = Span {
+            asked: prometheus.span.into(),
+            covered,
+            until: prometheus.until,
+        };
+        Ok(report::of_fleet(&Fleet::of(&members), &span))
+    }
+}
+
+impl Price {
+    fn fits(&self, member: &Member) -> bool {
+        member.host.cpu_model.to_lowercase().contains(&self.kind)
+            || (member.pool.as_ref()).is_some_and(|it| it.to_lowercase() == self.kind)
+    }
+}
+
+fn parse_span(text: &str) -> anyhow::Result<Duration> {
+    let span = humantime::parse_duration(text)?;
+    ensure!(
+        (60..=366 * 86_400).contains(&span.as_secs()),
+        "expected a minute to a year"
+    );
+    Ok(span)
+}
+
+fn parse_price(text: &str) -> anyhow::Result<Price> {
+    let (kind, amount) = text.rsplit_once('=').unwrap_or(("", text));
+    let amount = amount
+        .trim()
+        .parse()
+        .ok()
+        .filter(|it| (0.0..=1e9).contains(it));
+    Ok(Price {
+        kind: kind.trim().to_lowercase(),
+        amount: amount.context(
+            "expected a number with a decimal point and no currency, such as 0.04 or EPYC=0.03",
+        )?,
+    })
+}

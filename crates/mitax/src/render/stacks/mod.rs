@@ -1,0 +1,91 @@
+//! The stacks that pay a recording's tax, for other programs to show.
+
+mod pprof;
+
+use std::iter;
+
+use anyhow::Context;
+use inferno::flamegraph::color::{MultiPalette, Palette};
+use inferno::flamegraph::{self, Options};
+use mitax_model::counting::Site;
+use mitax_model::tax::Recording;
+
+pub use self::pprof::pprof;
+use super::prose::escaped;
+use super::view::words;
+
+pub struct Stacks {
+    title: String,
+    /// Each from its outermost frame in, with the nanoseconds of tax in the mean run.
+    weighted: Vec<(Vec<String>, i64)>,
+}
+
+impl Stacks {
+    #[expect(
+        clippy::cast_possible_truncation,
+        reason = "rounded, and the cast saturates"
+    )]
+    pub fn of(recording: &Recording) -> anyhow::Result<Self> {
+        let bill = recording.bill();
+        let tax = bill.tax_seconds.unwrap_or_default().value;
+        let frames = |site: &Site| -> Vec<String> {
+            // No name may pass for a comment, or for a weight.
+            let owners = site
+                .service
+                .iter()
+                .chain(iter::once(&site.process))
+                .map(|it| format!("[{it}]"));
+            owners
+                .chain(site.stack.iter().cloned())
+                .map(|it| escaped(&it).replace(';', ":"))
+                .collect()
+        };
+        let weighted = recording.split().by(frames).into_iter();
+        let weighted =
+            weighted.map(|(stack, share)| (stack, (share.value * tax * 1e9).round() as i64));
+        let weighted: Vec<_> = weighted
+            .filter(|&(_, nanoseconds)| nanoseconds > 0)
+            .collect();
+        weighted
+            .first()
+            .context("the recording is written, but it has no stacks: no sample met any tax")?;
+        Ok(Self {
+            title: escaped(&format!(
+                "What pays the tax of {}: {} of its CPU time",
+                recording.subject(),
+                words::share(bill.share())
+            )),
+            weighted,
+        })
+    }
+}
+
+pub fn flamegraph(stacks: &Stacks) -> anyhow::Result<Vec<u8>> {
+    let line = |(frames, weight): &(Vec<String>, i64)| format!("{} {weight}", frames.join(";"));
+    let lines: Vec<_> = stacks.weighted.iter().map(line).collect();
+    let mut options = Options::default();
+    options.title.clone_from(&stacks.title);
+    "ns of tax".clone_into(&mut options.count_name);
+    // The one palette that sets the kernel's frames apart.
+    options.colors = Palette::Multi(MultiPalette::Java);
+    options.deterministic = true;
+    let mut svg = Vec::new();
+    flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), &mut svg)?;
+    Ok(svg)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::example;
+
+    #[test]
+    fn a_name_with_markup_or_a_separator_stays_one_frame_of_text() {
+        let stacks = Stacks::of(&example::recording(&[(1.0, Some(1e5))])).unwrap();
+        let svg = String::from_utf8(flamegraph(&stacks).unwrap()).unwrap();
+        assert!(svg.contains("&lt;script&gt;alert(1):"), "{svg}");
+        assert!(!svg.contains("<script>alert") && !svg.contains('\x1b'));
+        let nanoseconds: i64 = stacks.weighted.iter().map(|(_, it)| it).sum();
+        assert_eq!(nanoseconds, 17_000_000);
+    }
+}

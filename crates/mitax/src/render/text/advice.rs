@@ -1,0 +1,106 @@
+//! What `mitax advise` prints, as text or as JSON.
+
+use std::path::Path;
+
+use mitax_host::BootLoader;
+use mitax_model::analysis::advice::Advice;
+use mitax_model::tax::{Recording, Share};
+use serde::Serialize;
+
+use crate::render::prose;
+use crate::render::view::advice::{KINDS, risk, saving, summary, title};
+use crate::render::view::words::{self, Headline};
+
+#[derive(Serialize)]
+pub struct Advised {
+    #[serde(skip)]
+    headline: String,
+    tax_ratio: Share,
+    options: Vec<Offer>,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Offer {
+    #[serde(flatten)]
+    advice: Advice,
+    trial_command: Option<String>,
+    apply_command: Option<String>,
+}
+
+impl Offer {
+    pub fn of(advice: Advice, boot_loader: Option<BootLoader>, recording: Option<&Path>) -> Self {
+        let flags = &advice.remedy.boot_flags;
+        let trial = || {
+            let mut words = ["sudo", "mitax", "trial", "flags", &flags.join(" ")]
+                .map(String::from)
+                .to_vec();
+            words.extend(recording.map(|it| format!("--recording={}", it.display())));
+            shell_words::join(words)
+        };
+        Self {
+            trial_command: (!flags.is_empty()).then(trial),
+            apply_command: boot_loader.and_then(|it| it.command(flags)),
+            advice,
+        }
+    }
+
+    fn text(&self) -> String {
+        let remedy = &self.advice.remedy;
+        let details = [
+            Some(saving(&self.advice)),
+            Some(remedy.change.clone()),
+            risk(remedy),
+            self.trial_command
+                .as_ref()
+                .map(|it| format!("To confirm: {it}")),
+            self.apply_command
+                .as_ref()
+                .map(|it| format!("To set it for the next boot: {it}")),
+        ];
+        let details = details.into_iter().flatten().map(|it| format!("    {it}"));
+        prose::lines(
+            [format!("  {}", summary(remedy))]
+                .into_iter()
+                .chain(details),
+        )
+    }
+}
+
+impl Advised {
+    pub fn of(recording: &Recording, options: Vec<Offer>) -> Self {
+        let bill = recording.bill();
+        let Headline { lead, answer, rest } =
+            Headline::of(&bill, &format!("the CPU time of {}", recording.subject()));
+        Self {
+            headline: lead + &answer + &rest,
+            tax_ratio: bill.share(),
+            options,
+            notes: words::notes(&bill, &recording.host, &recording.profile.prices.unit_costs),
+        }
+    }
+
+    pub fn text(&self) -> String {
+        let mut sections = vec![prose::lines(
+            [&self.headline].into_iter().chain(&self.notes),
+        )];
+        for kind in KINDS {
+            let offers = self
+                .options
+                .iter()
+                .filter(|it| it.advice.remedy.kind == kind);
+            let texts: Vec<_> = offers.map(Offer::text).collect();
+            sections.extend(
+                (!texts.is_empty()).then(|| format!("{}\n\n{}", title(kind), texts.join("\n"))),
+            );
+        }
+        sections.push(
+            match self.options.len() {
+                0 => "mitax knows of nothing that would lower it.\n",
+                _ => "Savings can overlap, so they do not add up. mitax changes nothing itself.\n",
+            }
+            .to_owned(),
+        );
+        sections.join("\n")
+    }
+}

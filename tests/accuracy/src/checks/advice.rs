@@ -1,0 +1,180 @@
+//! Each boot option that mitax offers, against a boot with it.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use mitax_lab::Kernel;
+use mitax_model::analysis::advice::{Advice, Kind, Remedy};
+use mitax_model::host::{Host, State};
+use mitax_model::mechanism::Policy;
+
+use crate::judge::report::{Report, signed_percent, with_bounds};
+use crate::lab::boot::Boot;
+use crate::lab::recorder::priced_again;
+use crate::lab::workload::Workload;
+use crate::lab::{Lab, in_parallel};
+
+const WORKLOADS: [Workload; 3] = [Workload::Getpid, Workload::Stat, Workload::Pipe];
+const KERNELS: [Kernel; 4] = [Kernel::V5_10, Kernel::V6_1, Kernel::V6_12, Kernel::V7_3];
+
+pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+    effects(lab, report)?;
+    savings(lab, report)
+}
+
+fn booted_with(boot: Boot, remedy: &Remedy) -> Boot {
+    boot.flag(remedy.boot_flags.join(" ").leak())
+}
+
+fn effects(lab: &Lab, report: &mut Report) -> Result<()> {
+    let status = |boot: Boot| -> Result<Host> {
+        boot.guest()
+            .run("mitax status --json >/out/status")?
+            .checked()?
+            .json("status")
+    };
+    let boots: Vec<_> = lab
+        .models()
+        .into_iter()
+        .flat_map(|boot| KERNELS.map(|it| boot.kernel(it)))
+        .collect();
+    let offers = in_parallel(&boots, |&boot| {
+        let host = status(boot)?;
+        let remedies = Remedy::all_for(&host)
+            .into_iter()
+            .filter(|it| !it.boot_flags.is_empty());
+        Ok(remedies
+            .map(|it| (booted_with(boot, &it), host.clone(), it))
+            .collect())
+    })?;
+    let rows = in_parallel(&offers, |(boot, before, remedy)| {
+        let surprises = surprises(remedy, before, &status(*boot)?);
+        Ok(Vec::from_iter(
+            (!surprises.is_empty()).then(|| vec![boot.to_string(), surprises.join("; ")]),
+        ))
+    })?;
+    let figure = format!("{} of {}", offers.len() - rows.len(), offers.len());
+    report.target(
+        "A boot option does what mitax said",
+        "all",
+        &figure,
+        rows.is_empty(),
+    );
+    report.table(
+        "Boot options that did something else",
+        &["Boot", "Surprise"],
+        rows,
+    );
+    Ok(())
+}
+
+fn surprises(remedy: &Remedy, before: &Host, after: &Host) -> Vec<String> {
+    let running = |host: &Host| -> BTreeSet<_> {
+        let active = host.mitigations.mechanisms.iter();
+        active
+            .filter(|it| it.policy != Policy::Guests)
+            .map(|it| it.name)
+            .collect()
+    };
+    let mut expected = &(&running(before) - &remedy.turns_off) | &remedy.turns_on;
+    // These go on under another policy, or under another name.
+    expected.retain(|it| !remedy.lessens.contains(it) || running(after).contains(it));
+    let mut found: Vec<_> = (&expected ^ &running(after))
+        .iter()
+        .map(ToString::to_string)
+        .collect();
+    for old in &before.mitigations.vulnerabilities {
+        let new = after.mitigations.file(&old.name).unwrap_or(old);
+        for cve in &old.cves {
+            let is_lost =
+                old.state_of(cve) == State::Mitigated && new.state_of(cve) == State::Vulnerable;
+            // One defence of several can go and leave the verdict as it was.
+            let is_unfounded = old == new || remedy.kind == Kind::SameProtection;
+            if remedy.exposes.contains(cve) {
+                found.extend(is_unfounded.then(|| format!("{cve} stays closed")));
+            } else {
+                found.extend(is_lost.then(|| format!("{cve} reopens")));
+            }
+        }
+    }
+    found
+}
+
+fn savings(lab: &Lab, report: &mut Report) -> Result<()> {
+    let offers = in_parallel(&lab.models(), |&boot| {
+        let (jobs, _) = lab.jobs(boot, &WORKLOADS)?;
+        let with = lab.recorder.record(boot, &jobs)?;
+        let mut offers = Vec::<(Boot, Boot, Vec<_>)>::new();
+        for (job, recording) in jobs.into_iter().zip(with) {
+            let mut without = recording.clone();
+            without.runs[0].bill = priced_again(&recording, None);
+            let [with, without] = [&recording, &without].map(Advice::on_recording);
+            for advice in with
+                .into_iter()
+                .filter(|it| !it.remedy.boot_flags.is_empty())
+            {
+                let changed = booted_with(boot, &advice.remedy);
+                let other = without
+                    .iter()
+                    .find(|it| it.remedy == advice.remedy)
+                    .and_then(|it| it.saving);
+                let case = (
+                    job.clone(),
+                    [
+                        advice.saving.context("no saving")?,
+                        other.unwrap_or_default(),
+                    ],
+                );
+                match offers.iter_mut().find(|it| it.1 == changed) {
+                    Some((.., cases)) => cases.push(case),
+                    None => offers.push((boot, changed, vec![case])),
+                }
+            }
+        }
+        Ok(offers)
+    })?;
+    let cases = in_parallel(&offers, |(boot, changed, cases)| {
+        let jobs: Vec<_> = cases.iter().map(|(job, _)| job.clone()).collect();
+        let truths = lab
+            .truths(*boot, &jobs)?
+            .into_iter()
+            .zip(lab.truths(*changed, &jobs)?);
+        let savings = truths.map(|(old, new)| 1.0 - new.cpu_seconds / old.cpu_seconds);
+        Ok(cases
+            .iter()
+            .zip(savings)
+            .map(|((job, said), truth)| (format!("{changed} {}", job.name), truth, *said))
+            .collect())
+    })?;
+    let row = |(name, truth, [with, without]): &(String, f64, [_; 2])| {
+        vec![
+            name.clone(),
+            signed_percent(*truth),
+            with_bounds(*with),
+            with_bounds(*without),
+        ]
+    };
+    let header = ["Case", "Truth", "With a reference", "Without"];
+    report.table(
+        "Saving of a boot option",
+        &header,
+        cases.iter().map(row).collect(),
+    );
+    for (side, check) in ["A saving, with a reference", "A saving, no reference"]
+        .into_iter()
+        .enumerate()
+    {
+        let held = (cases
+            .iter()
+            .filter(|(_, truth, said)| (said[side].lower..=said[side].upper).contains(truth)))
+        .count();
+        let figure = format!("{held} of {}", cases.len());
+        report.target(
+            check,
+            "bounds hold in 90% of cases",
+            &figure,
+            held * 10 >= cases.len() * 9,
+        );
+    }
+    Ok(())
+}
