@@ -18,7 +18,7 @@ fn remedies(kernel: &str, flags: &str, statuses: &[&str]) -> Vec<Remedy> {
         .map(|it| format!("/sys/devices/system/cpu/vulnerabilities/{it}\n"));
     let report = mitax_host::report::parse(lines.collect::<Vec<_>>().concat().as_bytes());
     Remedy::all_for(&Host {
-        mitigations: report.unwrap().mitigations,
+        mitigations: report.unwrap().remove(0).mitigations,
         kernel: kernel.to_owned(),
         boot_flags: Some(flags.split(' ').map(String::from).collect()),
         ..Host::default()

@@ -41,7 +41,10 @@ fn check_reports(hosts: &Path) {
             panic!("a short row: {row:?}");
         };
         let bytes = fs::read(hosts.join("reports").join(file)).unwrap();
-        let found = mitax_host::report::parse(&bytes).unwrap().mitigations;
+        let found = mitax_host::report::parse(&bytes)
+            .unwrap()
+            .remove(0)
+            .mitigations;
         assert_eq!(found.vulnerabilities.len().to_string(), count, "{file}");
         for vulnerability in &found.vulnerabilities {
             assert_eq!(vulnerability.unknown_wording, [""; 0], "{file}");

@@ -1,6 +1,6 @@
 //! One host gives one reading, in every form that people keep its report.
 
-use mitax_host::report::{Error, MAX_BYTES, parse};
+use mitax_host::report::{self, Error, MAX_BYTES, Report};
 use mitax_model::host::State;
 use mitax_model::mechanism::Variant;
 
@@ -203,4 +203,96 @@ fn damaged_reports_never_panic_and_list_each_name_once() {
         }
     }
     assert!(accepted > 1_000);
+}
+
+fn parse(bytes: &[u8]) -> Result<Report, Error> {
+    let [only] = report::parse(bytes)?.try_into().unwrap();
+    Ok(only)
+}
+
+/// Each status as the kernel writes it, and as the Phoronix Test Suite does.
+const RETOLD: [(&str, &str, &str); 7] = [
+    (
+        "itlb_multihit",
+        "KVM: Mitigation: VMX disabled",
+        "KVM: Mitigation of VMX disabled",
+    ),
+    ("l1tf", "Not affected", "Not affected"),
+    (
+        "mds",
+        "Vulnerable: Clear CPU buffers attempted, no microcode; SMT disabled",
+        "Vulnerable: Clear buffers attempted no microcode; SMT disabled",
+    ),
+    (
+        "spec_rstack_overflow",
+        "Mitigation: safe RET, no microcode",
+        "Mitigation of safe RET no microcode",
+    ),
+    (
+        "spec_store_bypass",
+        "Mitigation: Speculative Store Bypass disabled via prctl",
+        "Mitigation of SSB disabled via prctl",
+    ),
+    (
+        "spectre_v2",
+        "Mitigation: Enhanced IBRS + Retpolines, IBPB: conditional, IBRS_FW, STIBP: forced, RSB filling",
+        "Mitigation of Enhanced IBRS plus Retpolines IBPB: conditional IBRS_FW STIBP: forced RSB filling",
+    ),
+    (
+        "srbds",
+        "Unknown: Dependent on hypervisor status",
+        "Unknown: Dependent on hypervisor status",
+    ),
+];
+
+fn assert_as_from_the_kernel(report: &Report) {
+    let files = RETOLD.map(|(name, text, _)| format!("{name}:{text}\n"));
+    let original = parse(files.concat().as_bytes()).unwrap().mitigations;
+    assert_eq!(report.mitigations.mechanisms, original.mechanisms);
+    let states = |all: &mitax_model::host::Mitigations| {
+        let each = all.vulnerabilities.iter();
+        Vec::from_iter(each.map(|it| (it.name.clone(), it.state, it.unknown_wording.clone())))
+    };
+    assert_eq!(states(&report.mitigations), states(&original));
+}
+
+#[test]
+fn phoronixs_notes_read_as_the_kernels_files_do() {
+    let notes = RETOLD.map(|(name, _, text)| format!("{name}: {text}"));
+    for (title, joint) in [
+        ("Security Notes: ", " + "),
+        ("Kernel: 6.1\r\n  Security:  ", "\r\n     + "),
+    ] {
+        let text = format!("{title}{}\nPython 3.11\n", notes.join(joint));
+        assert_as_from_the_kernel(&parse(text.as_bytes()).unwrap());
+    }
+}
+
+#[test]
+fn a_scrape_gives_each_instance_as_the_kernels_files_do() {
+    let scrape = |instance: &str| {
+        let series = RETOLD.map(|(name, text, _)| {
+            let (state, rest) = match text.split_once(": ") {
+                Some(("KVM", _)) => ("unknown", text),
+                other => other.unwrap_or((text, "")),
+            };
+            let (state, metric) = (state.to_lowercase(), "node_cpu_vulnerabilities_info");
+            format!(
+                "{metric}{{codename={name:?}, {instance}mitigation={rest:?},state={state:?}}} 1\r\n"
+            )
+        });
+        series.concat() + "node_load1 1\n"
+    };
+    assert_as_from_the_kernel(&parse(scrape("").as_bytes()).unwrap());
+    let both = scrape("instance=\"b\\\"}\",") + &scrape("instance=\"a\",");
+    let reports = report::parse(both.as_bytes()).unwrap();
+    let names = Vec::from_iter(reports.iter().map(|it| it.instance.as_deref().unwrap()));
+    assert_eq!(names, ["a", "b\"}"]);
+    reports.iter().for_each(assert_as_from_the_kernel);
+    assert!(matches!(
+        parse(&both.as_bytes()[..60]),
+        Err(Error::CutSeries)
+    ));
+    let old = b"node_cpu_vulnerabilities_info{codename=\"mds\",state=\"mitigation\"} 1";
+    assert!(matches!(parse(old), Err(Error::NoWording)));
 }

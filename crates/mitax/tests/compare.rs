@@ -110,3 +110,27 @@ fn files_that_cannot_be_compared_are_refused_with_the_reason() {
         assert!(status == 1 && text.contains(reason), "{reason}: {text}");
     }
 }
+
+#[test]
+fn hyperfines_exports_are_times_of_which_less_is_better() {
+    let export =
+        |times: [f64; 3]| json!({"results": [{"command": "a, b", "times": times}]}).to_string();
+    let means = |mean: f64| format!("command,mean,stddev,median\n\"a, b\",{mean},0.1,9\n");
+    let slower = format!("Nightly\r\n{}", export([2.9, 3.0, 3.1]));
+    for (before, after, verdict) in [
+        (export([1.9, 2.0, 2.1]), slower.clone(), "worse"),
+        (means(2.0), means(3.0), "untested"),
+        (means(2.0), slower, "untested"),
+    ] {
+        let (_, text) = compare_files(&before, &after, &["--json"]);
+        let metric = &serde_json::from_str::<Value>(&text).expect(&text)["metrics"][0];
+        assert_eq!(
+            [&metric["name"], &metric["unit"], &metric["verdict"]],
+            ["a, b", "s", verdict]
+        );
+        assert!((metric["change"].as_f64().unwrap() - 0.5).abs() < 1e-9);
+        assert_eq!(compare_files(&before, &after, &["--fail-above", "40"]).0, 3);
+    }
+    let (status, text) = compare_files(&export([1.0; 3])[..30], &means(1.0), &[]);
+    assert!(status == 1 && text.contains("cut short"), "{text}");
+}

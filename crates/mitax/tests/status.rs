@@ -112,7 +112,7 @@ fn terminal_controls_in_a_report_stay_text() {
 #[test]
 fn a_refusal_says_what_is_wrong_and_what_is_accepted() {
     assert!(refusal("/dev/stdin", "Architecture: x86_64\n").contains("`lscpu --json` or `grep ."));
-    assert!(refusal("/dev/zero", "").contains("limit of 1 MiB"));
+    assert!(refusal("/dev/zero", "").contains("limit of 16 MiB"));
     assert!(refusal("/no/such/report", "").contains("/no/such/report: No such file"));
 }
 
@@ -161,4 +161,37 @@ fn a_mistyped_check_is_unknown_and_not_critical() {
     }
     assert_eq!(status(&["--form"], "").status.code(), Some(2));
     assert!(printed(&["--check", "--help"], "").contains("Usage:"));
+}
+
+#[test]
+fn many_reports_give_one_line_a_host_and_a_bad_one_loses_none_of_the_others() {
+    let series = |host: &str, state: &str| {
+        let labels = format!("codename=\"meltdown\",instance={host:?},state={state:?}");
+        format!("node_cpu_vulnerabilities_info{{{labels},mitigation=\"PTI\"}} 1\n")
+    };
+    let scrape = series("=1+1", "mitigation") + &series("db,\n1", "vulnerable");
+    assert_eq!(
+        printed(&["--csv", "--from", "/dev/stdin"], &scrape),
+        "host,verdict,mode,vulnerable_to\n'=1+1,OK,kpti,\n\"db,\\n1\",CRITICAL,kpti,meltdown\n"
+    );
+    assert_eq!(
+        printed(&["--from", "/dev/stdin"], &scrape).lines().count(),
+        3
+    );
+    let check = status(&["--check", "--from", "/dev/stdin"], &scrape);
+    assert_eq!(check.status.code(), Some(2));
+
+    let output = status(&["--json", "--from", "/dev/null", "/dev/stdin"], REPORT);
+    let hosts = &serde_json::from_slice::<Value>(&output.stdout).unwrap()["hosts"];
+    assert_eq!(output.status.code(), Some(1));
+    assert!(
+        hosts[0]["error"]
+            .as_str()
+            .unwrap()
+            .contains("no vulnerability lines")
+    );
+    assert_eq!(
+        [&hosts[1]["host"], &hosts[1]["mode"]],
+        ["/dev/stdin", "buffer_clear+kpti"]
+    );
 }

@@ -13,6 +13,13 @@ const VERDICTS: [(&str, State); 7] = [
     ("vulnerable", State::Vulnerable),
     ("unknown", State::Unknown),
 ];
+/// Older kernels say "Mitigation" with these clauses, and newer ones "Vulnerable" of the same state.
+const ADMITTED_LATER: [(&str, &str); 4] = [
+    ("spec_rstack_overflow", "no microcode"),
+    ("spec_rstack_overflow", "microcode"),
+    ("spectre_v2", "full amd retpoline"),
+    ("spectre_v2", "lfence"),
+];
 /// `itlb_multihit` puts this before its verdict.
 const KVM_PREFIX: &str = "KVM: ";
 
@@ -32,7 +39,16 @@ impl Status {
     }
 
     pub fn state(&self) -> State {
-        self.verdict().map_or(State::Unknown, |(state, _)| state)
+        let detail = self.detail().to_lowercase();
+        let mut fields = detail.split([',', ';']).map(str::trim);
+        match self.verdict() {
+            Some((State::Mitigated, _))
+                if fields.any(|it| ADMITTED_LATER.contains(&(&self.name, it))) =>
+            {
+                State::Vulnerable
+            }
+            verdict => verdict.map_or(State::Unknown, |(state, _)| state),
+        }
     }
 
     /// What follows the verdict, or the whole text if it starts with none.
@@ -102,6 +118,34 @@ mod tests {
         ] {
             let status = Status::new("any", text);
             assert_eq!((status.state(), status.detail()), (state, detail), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_state_does_not_depend_on_the_age_of_the_wording() {
+        for (name, detail, state) in [
+            (
+                "spec_rstack_overflow",
+                "safe RET, no microcode",
+                State::Vulnerable,
+            ),
+            ("spec_rstack_overflow", "microcode", State::Vulnerable),
+            ("spec_rstack_overflow", "safe RET", State::Mitigated),
+            (
+                "spectre_v2",
+                "Full AMD retpoline, RSB filling",
+                State::Vulnerable,
+            ),
+            ("spectre_v2", "LFENCE; RSB filling", State::Vulnerable),
+            ("spectre_v2", "Enhanced IBRS + LFENCE", State::Mitigated),
+            (
+                "gather_data_sampling",
+                "AVX disabled, no microcode",
+                State::Mitigated,
+            ),
+        ] {
+            let status = Status::new(name, &format!("Mitigation: {detail}"));
+            assert_eq!(status.state(), state, "{detail}");
         }
     }
 

@@ -1,7 +1,9 @@
-//! Another host's report: `lscpu` as text or JSON, or `grep .` over the vulnerability files.
+//! Other hosts' reports: `lscpu`, `grep .` over the vulnerability files, a scrape or Phoronix's notes.
 
 mod entry;
 mod json;
+mod phoronix;
+mod scrape;
 mod text;
 
 use std::collections::BTreeMap;
@@ -12,20 +14,25 @@ use self::entry::Entry;
 use crate::facts::{ArmCore, Cpu, Facts, Status};
 use crate::{mode, printable};
 
-/// The longest `lscpu` output is about a hundredth of this.
-pub const MAX_BYTES: u64 = 1 << 20;
+/// Enough for the vulnerabilities of 5,000 hosts in one scrape.
+pub const MAX_BYTES: u64 = 16 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("it is larger than the limit of {} MiB; give the report of one host", MAX_BYTES >> 20)]
+    #[error("it is larger than the limit of {} MiB; split it by host", MAX_BYTES >> 20)]
     TooLarge,
     #[error("it is not valid `lscpu --json` output; save the output again, whole")]
     Json(#[from] serde_json::Error),
     #[error(
         "it has no vulnerability lines; give the output of `lscpu` (util-linux 2.34 or later), \
-         `lscpu --json` or `grep . /sys/devices/system/cpu/vulnerabilities/*`"
+         `lscpu --json` or `grep . /sys/devices/system/cpu/vulnerabilities/*`, Phoronix's security \
+         notes, or a scrape of node_exporter with --collector.cpu_vulnerabilities"
     )]
     NoVulnerabilities,
+    #[error("a series of node_cpu_vulnerabilities_info is cut short; save the scrape again, whole")]
+    CutSeries,
+    #[error("its series have no `mitigation` label, which takes node_exporter 1.8 or later")]
+    NoWording,
     #[error(
         "it says both \"{}\" and \"{}\" of {name}; give the report of one boot of one host",
         printable(first),
@@ -40,28 +47,43 @@ pub enum Error {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
+    /// Where the report names its host.
+    pub instance: Option<String>,
     pub mitigations: Mitigations,
     /// Whether the report shows that the host is a virtual machine.
     pub guest: bool,
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Report, Error> {
+/// One for each host, and at least one.
+pub fn parse(bytes: &[u8]) -> Result<Vec<Report>, Error> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(Error::TooLarge);
     }
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    let entries = match json::start(&text) {
-        Some(document) => json::entries(document)?,
-        None => text::entries(&text),
-    };
-    let cpu = cpu(&entries);
+    let mut hosts = scrape::entries(&text)?;
+    if hosts.is_empty() {
+        let entries = match json::start(&text) {
+            Some(document) => json::entries(document)?,
+            None => phoronix::entries(&text).unwrap_or_else(|| text::entries(&text)),
+        };
+        hosts.insert(None, entries);
+    }
+    (hosts
+        .into_iter()
+        .map(|(instance, entries)| report(instance, &entries)))
+    .collect()
+}
+
+fn report(instance: Option<String>, entries: &[Entry]) -> Result<Report, Error> {
+    let cpu = cpu(entries);
     let facts = Facts {
-        statuses: statuses(&entries)?,
-        guest: cpu.has("hypervisor") || value(&entries, "Hypervisor vendor").is_some(),
+        statuses: statuses(entries)?,
+        guest: cpu.has("hypervisor") || value(entries, "Hypervisor vendor").is_some(),
         cpu,
         boot: None,
     };
     Ok(Report {
+        instance: instance.map(printable),
         mitigations: mode::interpret(&facts),
         guest: facts.guest,
     })

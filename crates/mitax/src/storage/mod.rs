@@ -3,6 +3,7 @@
 mod csv_table;
 mod document;
 pub mod history;
+pub mod hyperfine;
 pub mod json;
 mod kinds;
 mod output;

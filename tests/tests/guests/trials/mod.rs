@@ -13,5 +13,7 @@ use mitax_lab::Guest;
 const TIMEOUT: Duration = Duration::from_secs(1500);
 
 fn host() -> Guest {
-    (crate::shared_boot::guest().hosting_guests()).timeout(TIMEOUT)
+    // On a slower clock, the inner guests do little but answer their timers.
+    let guest = crate::shared_boot::guest().icount_shift(0);
+    guest.hosting_guests().timeout(TIMEOUT)
 }

@@ -58,7 +58,7 @@ fn the_doctor_says_whether_a_trial_can_run_and_a_host_without_one_is_still_sound
 #[test]
 #[ignore = "three more boots"]
 fn a_trial_on_arm64_turns_kpti_off_too() -> Result<()> {
-    let guest = Guest::new(Cpu::CortexA57, Kernel::V6_12).icount_shift(3);
+    let guest = Guest::new(Cpu::CortexA57, Kernel::V6_12).icount_shift(0);
     let guest = guest.hosting_guests().timeout(super::TIMEOUT);
     let run = guest.run("mitax trial reference --output /out/reference.json")?;
     let profile = Profile::from(run.checked()?.json::<ProfileFile>("reference.json")?);

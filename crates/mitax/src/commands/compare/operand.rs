@@ -7,7 +7,7 @@ use mitax_model::analysis::comparison::Side;
 use mitax_model::analysis::history::Entry;
 
 use crate::commands::source::Source;
-use crate::storage::parse_table;
+use crate::storage::{Document, hyperfine, parse_table};
 
 pub struct Operand {
     pub side: Side,
@@ -19,15 +19,20 @@ impl Operand {
         let name = path.to_string_lossy().into_owned();
         let (side, boot) = match Source::read(path, state_dir)? {
             Source::Boot(entry) => (Side::of_boot(name, &entry), Some(*entry)),
-            Source::File(file) if file.text.trim_start().starts_with('{') => {
-                (Side::of_recording(name, &file.parse()?), None)
-            }
-            Source::File(file) => {
-                let series = parse_table(&file.text)
-                    .with_context(|| format!("cannot use the table {}", file.name))?;
-                (Side::of_table(name, series), None)
-            }
+            Source::File(file) => (side_of(name, &file)?, None),
         };
         Ok(Self { side, boot })
     }
+}
+
+fn side_of(name: String, file: &Document) -> anyhow::Result<Side> {
+    let series = match hyperfine::start(&file.text) {
+        Some(export) => hyperfine::parse(export),
+        None if file.text.trim_start().starts_with('{') => {
+            return Ok(Side::of_recording(name, &file.parse()?));
+        }
+        None => parse_table(&file.text),
+    };
+    let series = series.with_context(|| format!("cannot use the table {}", file.name))?;
+    Ok(Side::of_table(name, series))
 }

@@ -3,12 +3,13 @@
 use std::process::ExitCode;
 
 use mitax_host::printable;
-use mitax_model::host::{Mitigations, State, Vulnerability};
+use mitax_model::host::{State, Vulnerability};
 
 use crate::commands::terminal;
 
-#[derive(Clone, Copy)]
-enum Level {
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum Level {
     Ok = 0,
     Warning = 1,
     Critical = 2,
@@ -32,22 +33,16 @@ const FINDINGS: [(Level, &str, Test); 3] = [
 ];
 
 /// An error is a result too, since Nagios would take the usual status 1 for a warning.
-pub fn run(mitigations: anyhow::Result<Mitigations>) -> ExitCode {
-    let (level, text) = match mitigations {
-        Ok(mitigations) => judge(&mitigations.vulnerabilities),
+pub fn run(found: anyhow::Result<Vec<Vulnerability>>) -> ExitCode {
+    let (level, text) = match found {
+        Ok(all) => judge(&all),
         Err(error) => (Level::Unknown, plain(&format!("{error:#}"))),
     };
-    let word = match level {
-        Level::Ok => "OK",
-        Level::Warning => "WARNING",
-        Level::Critical => "CRITICAL",
-        Level::Unknown => "UNKNOWN",
-    };
-    let printed = terminal::print(&format!("MITAX {word} - {text}\n"));
+    let printed = terminal::print(&format!("MITAX {level} - {text}\n"));
     (printed.map_or(Level::Unknown, |()| level) as u8).into()
 }
 
-fn judge(all: &[Vulnerability]) -> (Level, String) {
+pub fn judge(all: &[Vulnerability]) -> (Level, String) {
     if all.is_empty() {
         return (Level::Unknown, "the kernel reports nothing".to_owned());
     }

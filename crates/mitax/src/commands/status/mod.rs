@@ -1,6 +1,7 @@
 //! `mitax status`: the vulnerabilities of a host, and the mechanisms that really run on it.
 
 mod check;
+mod inventory;
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -8,11 +9,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, bail};
 use mitax_host::report::{self, Report};
-use mitax_host::{Roots, read_host};
-use mitax_model::host::Mitigations;
+use mitax_host::{Roots, printable, read_host};
+use mitax_model::host::Vulnerability;
 
+use self::inventory::Inventory;
 use super::terminal;
 use crate::render::text::status::{of_host, of_report};
 use crate::storage::name_of;
@@ -25,22 +27,42 @@ pub struct Arguments {
     /// Print one line and exit as a Nagios plugin: 0 protected, 1 partly, 2 vulnerable, 3 unknown.
     #[arg(long, conflicts_with = "json")]
     check: bool,
-    /// Read another host's report, of at most 1 MiB: the output of `lscpu`, `lscpu --json` or
-    /// `grep . /sys/devices/system/cpu/vulnerabilities/*`.
-    #[arg(long, value_name = "FILE")]
-    from: Option<PathBuf>,
+    /// Print the reports as CSV, one line a host.
+    #[arg(long, requires = "from", conflicts_with_all = ["json", "check"])]
+    csv: bool,
+    /// Read other hosts' reports, each of at most 16 MiB: the output of `lscpu`, `lscpu --json` or
+    /// `grep . /sys/devices/system/cpu/vulnerabilities/*`, a node exporter's scrape, or Phoronix's notes.
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    from: Vec<PathBuf>,
+}
+
+enum Reports {
+    One(Report),
+    Many(Inventory),
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     if arguments.check {
-        return Ok(check::run(mitigations(arguments.from.as_deref())));
+        return Ok(check::run(vulnerabilities(arguments)));
     }
-    if let Some(path) = &arguments.from {
-        let report = read_report(path)?;
-        terminal::print_result(arguments.json, &report.mitigations, &of_report(&report))?;
-    } else {
+    if arguments.from.is_empty() {
         let host = read_host(&Roots::default())?;
         terminal::print_result(arguments.json, &host, &of_host(&host))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    match read_reports(arguments)? {
+        Reports::One(it) => {
+            terminal::print_result(arguments.json, &it.mitigations, &of_report(&it))?
+        }
+        Reports::Many(all) => {
+            let text = if arguments.csv {
+                all.csv()?
+            } else {
+                all.text()
+            };
+            terminal::print_result(arguments.json, &all, &text)?;
+            ensure_all_read(&all)?;
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -55,14 +77,38 @@ pub fn refuse_check(error: &clap::Error) -> ExitCode {
     check::run(Err(anyhow!("{}", text.lines().next().unwrap_or_default())))
 }
 
-fn mitigations(report: Option<&Path>) -> anyhow::Result<Mitigations> {
-    Ok(match report {
-        Some(path) => read_report(path)?.mitigations,
-        None => read_host(&Roots::default())?.mitigations,
-    })
+fn vulnerabilities(arguments: &Arguments) -> anyhow::Result<Vec<Vulnerability>> {
+    if arguments.from.is_empty() {
+        return Ok(read_host(&Roots::default())?.mitigations.vulnerabilities);
+    }
+    match read_reports(arguments)? {
+        Reports::One(report) => Ok(report.mitigations.vulnerabilities),
+        Reports::Many(all) => ensure_all_read(&all).map(|()| all.vulnerabilities()),
+    }
 }
 
-fn read_report(path: &Path) -> anyhow::Result<Report> {
+fn ensure_all_read(all: &Inventory) -> anyhow::Result<()> {
+    let errors: Vec<_> = all.errors().map(String::as_str).collect();
+    if !errors.is_empty() {
+        bail!("{}", errors.join("\n"));
+    }
+    Ok(())
+}
+
+fn read_reports(arguments: &Arguments) -> anyhow::Result<Reports> {
+    let mut all = Inventory::default();
+    for path in &arguments.from {
+        let reports = read_file(path);
+        let is_alone = arguments.from.len() == 1 && !arguments.csv;
+        if is_alone && !reports.as_ref().is_ok_and(|it| it.len() > 1) {
+            return Ok(Reports::One(reports?.remove(0)));
+        }
+        all.add(&printable(path.as_os_str().as_encoded_bytes()), &reports);
+    }
+    Ok(Reports::Many(all))
+}
+
+fn read_file(path: &Path) -> anyhow::Result<Vec<Report>> {
     let read = || {
         let mut bytes = Vec::new();
         File::open(path)?

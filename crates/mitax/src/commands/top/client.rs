@@ -1,14 +1,15 @@
 //! Reads a running daemon's view over HTTP.
 
 use std::io::ErrorKind;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use ureq::Agent;
 use ureq::http::StatusCode;
 
+use crate::commands::http::{Access, Server, parse_url};
 use crate::daemon::endpoints::LIVE_PATH;
+use crate::daemon::server::listen_address;
 use crate::render::prose::escaped;
 use crate::render::view::{FORMAT, KIND, Live};
 use crate::storage::Header;
@@ -16,43 +17,47 @@ use crate::storage::Header;
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// Enough for as many services as the config allows.
 const MAX_MIB: u64 = 32;
-const PLAIN_ONLY: &str = "top speaks plain HTTP with no password: \
-                          open the daemon's page in a browser, or use --measure";
+const FOR_TLS: &str = "give --daemon https://HOST:PORT";
 
 pub struct Client {
-    address: SocketAddr,
-    agent: Agent,
+    server: Server,
+}
+
+/// An address with no scheme is plain HTTP, and `:PORT` is this host.
+pub fn parse_address(text: &str) -> anyhow::Result<String> {
+    if text.contains("://") {
+        return parse_url(text);
+    }
+    let mut address = listen_address(text).map_err(anyhow::Error::msg)?;
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    Ok(format!("http://{address}"))
 }
 
 impl Client {
-    pub fn at(mut address: SocketAddr) -> Self {
-        // `:PORT` is this host.
-        if address.ip().is_unspecified() {
-            address.set_ip(Ipv4Addr::LOCALHOST.into());
-        }
-        // The request goes to this address and to no other.
-        let config = (Agent::config_builder().proxy(None).max_redirects(0))
-            .max_idle_connections(0)
-            .http_status_as_error(false)
-            .timeout_global(Some(TIMEOUT));
-        let agent = config.build().into();
-        Self { address, agent }
+    pub fn at(url: &str, access: &Access) -> anyhow::Result<Self> {
+        Ok(Self {
+            server: access.to(url, TIMEOUT)?,
+        })
     }
 
     pub fn read(&self) -> anyhow::Result<Live> {
+        let address = self.server.url.trim_start_matches("http://");
         (self.fetch().and_then(|body| parse(&body)))
-            .with_context(|| format!("cannot read the daemon at {}", self.address))
+            .with_context(|| format!("cannot read the daemon at {address}"))
     }
 
     fn fetch(&self) -> anyhow::Result<Vec<u8>> {
-        let url = format!("http://{}{LIVE_PATH}", self.address);
-        let mut response = self.agent.get(url).call().map_err(explained)?;
+        let mut response = self.server.get(LIVE_PATH).call().map_err(explained)?;
         let reader = response.body_mut().with_config().limit(MAX_MIB << 20);
         let body = reader.read_to_vec()?;
         match response.status() {
             StatusCode::OK => Ok(body),
-            StatusCode::UNAUTHORIZED => bail!("it wants a password; {PLAIN_ONLY}"),
-            StatusCode::BAD_REQUEST => bail!("it may want TLS; {PLAIN_ONLY}"),
+            StatusCode::UNAUTHORIZED => {
+                bail!("it wants a password, or another one: give --user and --password-file")
+            }
+            StatusCode::BAD_REQUEST => bail!("it may want TLS: {FOR_TLS}"),
             StatusCode::SERVICE_UNAVAILABLE => {
                 let text = String::from_utf8_lossy(&body[..body.len().min(200)]);
                 bail!("{}", escaped(text.trim_end()))
@@ -71,11 +76,11 @@ fn explained(error: ureq::Error) -> anyhow::Error {
         ureq::Error::Io(cause) => match cause.kind() {
             kind @ ErrorKind::ConnectionRefused => anyhow::Error::msg(kind),
             ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset => {
-                anyhow!("it hung up, and may want TLS; {PLAIN_ONLY}")
+                anyhow!("it hung up, and may want TLS: {FOR_TLS}")
             }
             _ => cause.into(),
         },
-        ureq::Error::Protocol(_) => anyhow!("its answer is not HTTP, and may be TLS; {PLAIN_ONLY}"),
+        ureq::Error::Protocol(_) => anyhow!("its answer is not HTTP, and may be TLS: {FOR_TLS}"),
         ureq::Error::Timeout(_) => anyhow!("no answer in {} s", TIMEOUT.as_secs()),
         other => other.into(),
     }

@@ -4,7 +4,6 @@ mod client;
 mod feed;
 
 use std::io::{self, IsTerminal};
-use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,9 +16,10 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::client::Client;
 use self::feed::Feed;
+use super::http::Access;
 use super::terminal;
 use crate::daemon::config::Config;
-use crate::daemon::{logs, server};
+use crate::daemon::logs;
 use crate::render::screen::{self, State};
 use crate::render::text;
 use crate::render::view::Live;
@@ -30,9 +30,11 @@ const KEY_TIMEOUT: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The daemon to read [default: 127.0.0.1:15753, or --measure if nothing listens there].
-    #[arg(long, value_name = "ADDRESS", value_parser = server::listen_address)]
-    daemon: Option<SocketAddr>,
+    /// The daemon to read, as HOST:PORT or `https://HOST:PORT` [default: 127.0.0.1:15753, or --measure if nothing listens there].
+    #[arg(long, value_name = "ADDRESS", value_parser = client::parse_address)]
+    daemon: Option<String>,
+    #[command(flatten)]
+    access: Access,
     /// Measure this host without a daemon, which takes the daemon's privileges.
     #[arg(long, conflicts_with = "daemon")]
     measure: bool,
@@ -72,8 +74,12 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
 
 fn open(arguments: &Arguments, once: bool) -> anyhow::Result<(Live, Source)> {
     if !arguments.measure {
-        let address = arguments.daemon.unwrap_or(Config::default().listen_address);
-        let daemon = Client::at(address);
+        let address = Config::default().listen_address;
+        let url = arguments
+            .daemon
+            .clone()
+            .unwrap_or(format!("http://{address}"));
+        let daemon = Client::at(&url, &arguments.access)?;
         match daemon.read() {
             Err(error) if arguments.daemon.is_none() && client::is_absent(&error) => {
                 terminal::remark(&format!("mitax: no daemon listens on {address}\n"));

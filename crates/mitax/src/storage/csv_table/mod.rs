@@ -14,12 +14,15 @@ use self::number::Notation;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 const COLUMNS: [&str; 4] = ["name", "value", "unit", "better"];
+/// What hyperfine calls the first two. Its values are seconds.
+const HYPERFINE_COLUMNS: [&str; 4] = ["command", "mean", "unit", "better"];
 const SPLIT_NUMBER: &str = "put quotes around a name or a number that has the separator in it";
 
 struct Header {
     /// Where each of [`COLUMNS`] is.
     places: [Option<usize>; 4],
     width: usize,
+    is_hyperfines: bool,
 }
 
 struct Row<'a> {
@@ -95,17 +98,27 @@ fn width(record: &StringRecord) -> usize {
 
 impl Header {
     fn places(record: &StringRecord) -> [Option<usize>; 4] {
-        COLUMNS.map(|column| record.iter().position(|cell| is_named(cell, column)))
+        Self::columns(record).map(|column| record.iter().position(|cell| is_named(cell, column)))
+    }
+
+    fn columns(record: &StringRecord) -> [&'static str; 4] {
+        let has = |column| record.iter().any(|cell| is_named(cell, column));
+        if has("stddev") && has("command") && !has("value") {
+            HYPERFINE_COLUMNS
+        } else {
+            COLUMNS
+        }
     }
 
     fn of(record: &StringRecord) -> anyhow::Result<Self> {
-        for column in COLUMNS {
+        for column in Self::columns(record) {
             let count = record.iter().filter(|cell| is_named(cell, column)).count();
             ensure!(count <= 1, "{count} columns are named {column:?}");
         }
         Ok(Self {
             places: Self::places(record),
             width: width(record),
+            is_hyperfines: Self::columns(record) == HYPERFINE_COLUMNS,
         })
     }
 
@@ -131,8 +144,8 @@ impl Header {
             line,
             name,
             value: value.with_context(|| format!("{name:?} has no value"))?,
-            unit,
-            better: better.transpose()?,
+            unit: unit.or(self.is_hyperfines.then_some("s")),
+            better: (better.transpose()?).or(self.is_hyperfines.then_some(Better::Lower)),
         })
     }
 }
