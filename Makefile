@@ -28,13 +28,24 @@ build-arm64: build-tools
 	scripts/install-tools arm64
 	cargo rustc --release --locked --target $(ARM64) $(STATIC)
 
-# Static binaries and Debian packages, in target/dist: this machine's, and those for arm64.
+# Static binaries, packages and the container image, in target/dist, for this machine and for arm64.
 dist: build build-arm64
+	scripts/install-packages buildah rpm
 	install -D "$(TARGET_DIR)/$(ARM64)/release/mitax" "$(DIST)/mitax_arm64"
 	install -D "$(TARGET_DIR)/release/mitax" "$(DIST)/mitax_$$(dpkg --print-architecture)"
 	for binary in "$(DIST)"/mitax_a??64; do \
-		scripts/build-deb "$${binary##*_}" "$$binary" "$(TARGET_DIR)/release/mitax" "$(DIST)" || exit; \
+		for kind in deb rpm; do \
+			scripts/build-$$kind "$${binary##*_}" "$$binary" "$(TARGET_DIR)/release/mitax" "$(DIST)" || exit; \
+		done; \
 	done
+	scripts/build-image "$(TARGET_DIR)/release/mitax" "$(DIST)"
+
+# The last release's package, which the tests upgrade.
+LAST_RELEASE := 728e458
+$(TARGET_DIR)/last-release/mitax_amd64.deb:
+	mkdir -p "$(@D)" && git archive $(LAST_RELEASE) | tar -x -C "$(@D)"
+	$(MAKE) -C "$(@D)" build CARGO_TARGET_DIR=target
+	cd "$(@D)" && scripts/build-deb amd64 target/release/mitax target/release/mitax .
 
 lint: test-tools lint-browser
 	cargo fmt --all --check
@@ -49,8 +60,9 @@ test: lint build
 	cargo test --workspace --locked --no-fail-fast
 
 # Adds arm64, the packages, the other kernels and the long runs that CI has no time for.
-test-full: lint dist
+test-full: lint dist $(TARGET_DIR)/last-release/mitax_amd64.deb
 	scripts/install-packages firefox-esr
+	scripts/unpack-kubernetes "$(TOOLS_DIR)"
 	cargo build --release --locked -p mitax-measure --example windows
 	cargo test --workspace --locked --no-fail-fast -- --include-ignored
 

@@ -10,7 +10,7 @@ groups:
       # host reboots.
       - alert: MitaxKernelSlower
         expr: |
-          max without (state) (
+          max without (state, pod) (
             mitax_update_slowdown_info{state="slower"}
             or (last_over_time(mitax_update_slowdown_info{state="slower"}[15m])
               unless on (instance) (mitax_update_info unless on (instance) mitax_update_slowdown_info{state="measuring"})))
@@ -20,8 +20,8 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: >-
-            {{ $last := print "round(%[1]s{instance=%[2]q} or (last_over_time(%[1]s{instance=%[2]q}[15m])"
-            " unless on (instance) mitax_update_slowdown_ratio), 0.001)" -}}
+            {{ $last := print "round(max without (pod) (%[1]s{instance=%[2]q} or (last_over_time(%[1]s{instance=%[2]q}[15m])"
+            " unless on (instance) mitax_update_slowdown_ratio)), 0.001)" -}}
             Since {{ $labels.cause }}, {{ $labels.instance }} needs {{ $value | humanizePercentage }}
             {{- range printf $last "mitax_update_slowdown_lower_ratio" $labels.instance | query }}
             ({{ .Value | humanizePercentage }}{{ end }}
@@ -36,7 +36,7 @@ groups:
             {{- end }}.{{ end }}
             {{- with $labels.turned_on }} {{ . }} turned on.{{ end }}
             {{- with printf $top "mitax_update_cgroup_slowdown_ratio" $labels.instance | query }} Services:
-            {{- range $index, $it := . }}{{ if $index }},{{ end }} {{ .Labels.cgroup }} {{ .Value | humanizePercentage }}{{ end }}.{{ end }}
+            {{- range $index, $it := . }}{{ if $index }},{{ end }} {{ or .Labels.workload .Labels.cgroup }} {{ .Value | humanizePercentage }}{{ end }}.{{ end }}
             {{- with printf $top "mitax_update_operation_slowdown_ratio" $labels.instance | query }} Operations:
             {{- range $index, $it := . }}{{ if $index }},{{ end }} {{ .Labels.operation }} {{ .Value | humanizePercentage }}{{ end }}.{{ end }}
             {{- with $labels.closed_cves }} Rolling back reopens {{ reReplaceAll "[+]" ", " . }}.{{ end }}
@@ -45,7 +45,7 @@ groups:
       # The same for the mitigations alone. It waits the few minutes until the slowdown is known.
       - alert: MitaxHostRegressed
         expr: |
-          max without (state) (
+          max without (state, pod) (
             (mitax_update_info{state="regressed"} unless on (instance) mitax_update_slowdown_info{state="measuring"})
             or (last_over_time(mitax_update_info{state="regressed"}[15m])
               unless on (instance) mitax_update_info{state!="measuring"}))
@@ -55,11 +55,11 @@ groups:
         annotations:
           summary: >-
             Since {{ or $labels.cause $labels.kernel }}, {{ $labels.instance }} pays {{ $value | humanizePercentage }}
-            {{- range printf "last_over_time(mitax_update_tax_ratio{when='before',instance=%q}[15m])" $labels.instance | query }}
+            {{- range printf "max(last_over_time(mitax_update_tax_ratio{when='before',instance=%q}[15m]))" $labels.instance | query }}
             instead of {{ .Value | humanizePercentage }}{{ end }}.
             {{- with $labels.turned_on }} {{ . }} turned on.{{ end }}
             {{- with $labels.mechanism }} The cost of {{ . }} rose most.{{ end }}
-            {{- with $labels.cgroup }} {{ . }} pays most.{{ end }}
+            {{- with or $labels.workload $labels.cgroup }} {{ . }} pays most.{{ end }}
             {{- with $labels.closed_cves }} Rolling back reopens {{ reReplaceAll "[+]" ", " . }}.{{ end }}
           runbook_url: docs/runbook.md#mitaxhostregressed
 
@@ -75,7 +75,8 @@ groups:
         annotations:
           summary: >-
             Since {{ with printf "mitax_update_info{instance=%q,cause!=''}" $labels.instance | query }}
-            {{- . | first | label "cause" }}{{ else }}{{ $labels.kernel }}{{ end }}, {{ $labels.cgroup }} on
+            {{- . | first | label "cause" }}{{ else }}{{ $labels.kernel }}{{ end }}, {{ or $labels.workload $labels.cgroup }}
+            {{- if $labels.workload }}{{ with $labels.namespace }} in {{ . }}{{ end }}{{ end }} on
             {{ $labels.instance }} needs {{ $value | humanizePercentage }} more CPU for the same work.
           runbook_url: docs/runbook.md#mitaxserviceregressed
 
@@ -127,7 +128,7 @@ groups:
 
       - alert: MitaxUpdateToCheck
         expr: |
-          max without (state, mechanism, cgroup) (mitax_update_info{state="check"})
+          max without (state, mechanism, cgroup, workload, pod, container) (mitax_update_info{state="check"})
           * on (instance) group_left (cpu_model) instance:mitax_info:newest
         for: 20m
         labels: { severity: info }
@@ -135,7 +136,7 @@ groups:
           summary: >-
             {{ $labels.instance }} changed ({{ $labels.changed }}) in a way that mitax cannot price.
             {{- with $labels.turned_on }} {{ . }} turned on.{{ end }}
-            {{- range printf "mitax_update_cpu_per_entry_change_ratio{instance=%q}" $labels.instance | query }}
+            {{- range printf "max(mitax_update_cpu_per_entry_change_ratio{instance=%q})" $labels.instance | query }}
             CPU time per kernel entry moved by {{ .Value | humanizePercentage }}, which traffic can do too.{{ end }}
           runbook_url: docs/runbook.md#mitaxupdatetocheck
 
@@ -210,15 +211,18 @@ groups:
             {{ $labels.instance }} loses at least {{ $value | humanizePercentage }}
             {{- range printf "instance:mitax_tax_upper:ratio_rate5m{instance=%q}" $labels.instance | query }}
             and at most {{ .Value | humanizePercentage }}{{ end }} of its busy CPU to mitigations.
-            {{- range printf "mitax_reference_info{instance=%q,fit!='exact'}" $labels.instance | query }}
+            {{- range printf "max(mitax_reference_info{instance=%q,fit!='exact'})" $labels.instance | query }}
             A reference from this kernel build (mitax trial reference) would narrow that.{{ end }}
           runbook_url: docs/runbook.md#mitaxtaxhigh
 
   - name: mitax-itself
     interval: 1m
     rules:
+      # The Prometheus operator puts the namespace before the job's name.
       - alert: MitaxDown
-        expr: up{job="mitax"} == 0 or absent(up{job="mitax"})
+        expr: |
+          max without (pod) (up{job=~"(.+/)?mitax"}) == 0
+          or label_replace(absent(up{job=~"(.+/)?mitax"}), "job", "mitax", "", "")
         for: 15m
         labels: { severity: warning }
         annotations:

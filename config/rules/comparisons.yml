@@ -7,16 +7,16 @@ groups:
     rules:
       - record: instance_event:mitax_events:rate5m
         expr: |
-          sum without (cause, mitigation_mode) (
+          sum without (cause, mitigation_mode, pod) (
             label_replace(rate(mitax_kernel_entries_total[5m]), "event", "$1", "cause", "(.+)"))
           or label_replace(
-            sum without (kind, mitigation_mode) (rate(mitax_context_switches_total[5m])),
+            sum without (kind, mitigation_mode, pod) (rate(mitax_context_switches_total[5m])),
             "event", "context_switch", "", "")
           or label_replace(
-            sum without (kind, mitigation_mode) (rate(mitax_context_switches_total{kind="other_address_space"}[5m])),
+            sum without (kind, mitigation_mode, pod) (rate(mitax_context_switches_total{kind="other_address_space"}[5m])),
             "event", "process_switch", "", "")
           or max without (mechanism) (
-            sum without (mitigation_mode) (rate(mitax_mechanism_events_total[5m])))
+            sum without (mitigation_mode, pod) (rate(mitax_mechanism_events_total[5m])))
       - record: cohort_event:mitax_events:rate5m
         expr: |
           sum by (cpu_model, pool, rollout, kernel, mitigation_mode, fingerprint, event) (
@@ -134,8 +134,8 @@ groups:
       - record: cohort_operation:mitax_operation_weight:ratio
         expr: |
           sum by (cpu_model, pool, rollout, kernel, mitigation_mode, fingerprint, operation) (
-            mitax_operation_weight_ratio
-              * on (instance) group_left () instance:mitax_busy_cores:rate5m
+            max without (pod) (mitax_operation_weight_ratio)
+              * on (instance) group_left () sum by (instance) (instance:mitax_busy_cores:rate5m)
               * on (instance) group_left (cpu_model, kernel, mitigation_mode, fingerprint) instance:mitax_info:newest)
           / ignoring (operation) group_left () (cohort:mitax_busy_cores:rate5m > 0)
       # The share of each operation's time that the baseline did not need.
@@ -169,7 +169,7 @@ groups:
         expr: |
           (
             sum without (mechanism, method, mitigation_mode) (
-              mitax_unit_cost_seconds{event!~".+_second|tlb_refill", method!="published"})
+              max without (pod) (mitax_unit_cost_seconds{event!~".+_second|tlb_refill", method!="published"}))
             or 0 * instance_event:mitax_events:rate5m
           )
           * on (instance) group_left (cpu_model)

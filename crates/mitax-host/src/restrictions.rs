@@ -17,6 +17,7 @@ pub struct Restrictions {
     pub capabilities: u64,
     pub in_user_namespace: bool,
     pub has_seccomp_filter: bool,
+    pub is_selinux_container: bool,
     pub lockdown: Option<String>,
     pub perf_event_paranoid: Option<i32>,
     pub kptr_restrict: Option<i32>,
@@ -36,6 +37,8 @@ impl Restrictions {
             // Only the first namespace maps every user.
             in_user_namespace: users.is_ok_and(|map| !map.ends_with(&u32::MAX.to_string())),
             has_seccomp_filter: status.is_some_and(|status| status.seccomp > Some(0)),
+            is_selinux_container: read_text("/proc/self/attr/current".as_ref())
+                .is_ok_and(|label| label.contains(":container_t:")),
             lockdown: levels.split(['[', ']']).nth(1).map(str::to_owned),
             perf_event_paranoid: sysctl("perf_event_paranoid"),
             kptr_restrict: sysctl("kptr_restrict"),
@@ -45,6 +48,10 @@ impl Restrictions {
     pub fn on_probes(&self) -> Option<&'static str> {
         if self.in_user_namespace {
             Some("mitax is in a user namespace, whose privileges do not count: use the host's")
+        } else if self.is_selinux_container {
+            Some(
+                "SELinux forbids probes to container_t: run mitax as spc_t, as the chart's selinux.enabled does",
+            )
         } else {
             (!self.has(CAP_SYS_ADMIN) && !self.has(CAP_BPF | CAP_PERFMON)).then_some(
                 "mitax lacks privileges: run it as root, or grant CAP_BPF and CAP_PERFMON",
@@ -113,6 +120,15 @@ mod tests {
             };
             assert_eq!(hindered(&restrictions), expected, "{restrictions:?}");
         }
+    }
+
+    #[test]
+    fn a_container_under_selinux_is_told_of_that_and_of_no_capability() {
+        let confined = Restrictions {
+            is_selinux_container: true,
+            ..Restrictions::default()
+        };
+        assert!(confined.on_probes().unwrap().contains("spc_t"));
     }
 
     #[test]

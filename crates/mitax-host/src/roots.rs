@@ -10,6 +10,8 @@ use crate::Error;
 pub struct Roots {
     pub procfs: PathBuf,
     pub sysfs: PathBuf,
+    /// Only the names of pods and containers are read under it.
+    pub rootfs: PathBuf,
 }
 
 impl Default for Roots {
@@ -17,6 +19,7 @@ impl Default for Roots {
         Self {
             procfs: "/proc".into(),
             sysfs: "/sys".into(),
+            rootfs: "/".into(),
         }
     }
 }

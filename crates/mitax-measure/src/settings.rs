@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use mitax_host::cgroups::Pattern;
 use mitax_model::stats::Ratio;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,6 +21,8 @@ pub struct Settings {
     pub calibration_free_cpus: Vec<usize>,
     /// How many levels of the cgroup tree tell services apart.
     pub cgroup_depth: usize,
+    /// Services that have a level more.
+    pub split_cgroups: Vec<Pattern>,
     /// How many services have a series of their own. With 0, none has.
     pub max_cgroups: usize,
 }
@@ -35,6 +38,7 @@ impl Default for Settings {
             excluded_cpus: None,
             calibration_free_cpus: Vec::new(),
             cgroup_depth: 2,
+            split_cgroups: Vec::new(),
             max_cgroups: 200,
         }
     }

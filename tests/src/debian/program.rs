@@ -22,6 +22,9 @@ pub enum Program {
     Bpftrace,
     Syscount,
     NodeExporter,
+    /// containerd, its shim and ctr
+    Containerd,
+    Runc,
 }
 
 impl Program {
@@ -34,6 +37,8 @@ impl Program {
             Self::Bpftrace => "bpftrace",
             Self::Syscount => "libbpf-tools",
             Self::NodeExporter => "prometheus-node-exporter",
+            Self::Containerd => "containerd",
+            Self::Runc => "runc",
         }
     }
 
@@ -52,6 +57,12 @@ impl Program {
             Self::Bpftrace => &[("bpftrace", "usr/bin/bpftrace")],
             Self::Syscount => &[("syscount", "usr/sbin/syscount-libbpf")],
             Self::NodeExporter => &[("node_exporter", "usr/bin/prometheus-node-exporter")],
+            Self::Containerd => &[
+                ("containerd", "usr/bin/containerd"),
+                ("containerd-shim-runc-v2", "usr/bin/containerd-shim-runc-v2"),
+                ("ctr", "usr/bin/ctr"),
+            ],
+            Self::Runc => &[("runc", "usr/sbin/runc")],
         }
     }
 

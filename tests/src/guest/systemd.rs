@@ -1,4 +1,4 @@
-//! A guest whose first process is a real systemd, on a small Debian that has dpkg.
+//! A guest whose first process is a real systemd, on a small Debian that has dpkg and rpm.
 
 use std::process::Command;
 
@@ -9,10 +9,11 @@ use crate::debian::unpacked;
 use crate::host::{Arch, cache, stdout_of};
 
 /// What a package of ours depends on, and the essential packages that dpkg takes for granted.
-const PACKAGES: [&str; 8] = [
+const PACKAGES: [&str; 9] = [
     "systemd",
     "procps",
     "dpkg",
+    "rpm",
     "init-system-helpers",
     "perl-base",
     "dash",

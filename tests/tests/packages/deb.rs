@@ -48,12 +48,8 @@ fn the_package_has_what_its_unit_runs_and_a_man_page_and_completion_for_each_com
     let start = unit
         .lines()
         .find_map(|line| line.strip_prefix("ExecStart=/usr/bin/mitax "));
-    for arguments in [
-        start.unwrap_or("missing").split(' ').collect(),
-        crate::service::daemonset_arguments(),
-    ] {
-        assert!(help(&arguments)?.contains("Usage: mitax run"));
-    }
+    let arguments: Vec<_> = start.unwrap_or("missing").split(' ').collect();
+    assert!(help(&arguments)?.contains("Usage: mitax run"));
 
     let overview = help(&[])?;
     let rows = overview

@@ -1,8 +1,11 @@
 //! Each way to install mitax, outside the checkout. The ignored tests need `make dist`.
 
 mod binaries;
+mod chart;
 mod deb;
+mod kubernetes;
 mod service;
+mod upgrades;
 
 use std::path::{Path, PathBuf};
 

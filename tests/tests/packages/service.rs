@@ -1,34 +1,15 @@
-//! The package from install to purge under a real systemd, and the pod's confinement.
+//! The package from install to purge under a real systemd.
 
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use mitax_lab::{Cpu, Guest, Kernel, Run, Scrape};
 
 use crate::distributed;
 
-const DAEMONSET: &str = include_str!("../../../packaging/daemonset.yaml");
-
-pub fn daemonset_arguments() -> Vec<&'static str> {
-    let after = DAEMONSET.lines().skip_while(|line| line.trim() != "args:");
-    (after
-        .skip(1)
-        .filter(|line| !line.trim().starts_with('#'))
-        .map_while(|line| line.trim().strip_prefix("- ")))
-    .collect()
-}
-
-fn daemonset_capabilities() -> Option<String> {
-    let (list, _) = DAEMONSET.split_once("add: [")?.1.split_once(']')?;
-    Some(format!("CAP_{}", list.replace(", ", " CAP_")))
-}
-
 fn run() -> Result<&'static Run> {
     static RUN: LazyLock<Result<Run>> = LazyLock::new(|| {
-        let arguments = daemonset_arguments().join(" ");
-        let capabilities = daemonset_capabilities().context("no capabilities")?;
-        let script = include_str!("service.sh");
         // Legacy IBRS is priced from a null syscall, which is where a seccomp filter would show.
         // On a slower CPU, calibration gets too few samples of it to compare two prices.
         Guest::new(Cpu::Skylake, Kernel::V6_12)
@@ -38,9 +19,7 @@ fn run() -> Result<&'static Run> {
             .under_systemd()?
             .with_meter()?
             .file(distributed("mitax_amd64.deb")?, "/lab/mitax.deb")
-            .run(&format!(
-                "ARGUMENTS='{arguments}' CAPABILITIES='{capabilities}'\n{script}"
-            ))?
+            .run(include_str!("service.sh"))?
             .checked()
     });
     RUN.as_ref().map_err(|error| anyhow!("{error:#}"))
@@ -56,7 +35,7 @@ fn scrape(name: &str) -> Result<Scrape> {
 
 #[test]
 #[ignore = "needs make dist"]
-fn the_service_and_the_pod_find_the_tax_that_a_root_shell_does() -> Result<()> {
+fn the_service_finds_the_tax_that_a_root_shell_does() -> Result<()> {
     let share = |name| -> Result<f64> {
         let load = scrape(name)?.having("cgroup", "/load.service");
         Ok(load.sum("mitax_cgroup_tax_seconds_total")?
@@ -64,7 +43,7 @@ fn the_service_and_the_pod_find_the_tax_that_a_root_shell_does() -> Result<()> {
     };
     let root = share("root")?;
     let mut errors = Vec::new();
-    for name in ["packaged", "least", "pod"] {
+    for name in ["packaged", "least"] {
         let confined = share(name)?;
         println!("{name}: {confined:.4} of the load's time, and {root:.4} as root");
         errors.push((confined / root - 1.0).abs());

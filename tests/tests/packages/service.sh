@@ -1,6 +1,6 @@
-# shellcheck shell=dash disable=SC1091,SC2154,SC2086
+# shellcheck shell=dash disable=SC1091,SC2154
 . daemon.sh
-trap 'journalctl --unit mitax --unit pod --lines 30 >&2' EXIT
+trap 'journalctl --unit mitax --lines 30 >&2' EXIT
 
 # The shell would run busybox's own.
 dpkg() {
@@ -60,17 +60,6 @@ property Result >/out/result
 launch_mitax
 measure root
 stop_mitax
-
-# As a container runtime would start the image: only the binary, and namespaces of its own.
-mkdir /image
-cp /usr/bin/mitax /image
-systemd-run --unit pod --property Type=exec --property RootDirectory=/image --property MountAPIVFS=yes \
-	--property PrivatePIDs=yes --property ProtectControlGroupsEx=strict --property NoNewPrivileges=yes \
-	--property ProtectSystem=strict --property TemporaryFileSystem=/var/lib/mitax \
-	--property 'BindReadOnlyPaths=/proc:/host/proc /sys:/host/sys' \
-	--property "CapabilityBoundingSet=$CAPABILITIES" /mitax $ARGUMENTS
-measure pod
-systemctl stop pod
 
 systemctl start mitax
 dpkg --purge mitax

@@ -108,3 +108,34 @@ fn a_renewed_certificate_is_served_once_its_key_has_come_too() -> Result<()> {
     assert_eq!(daemon.status("https", "--cacert other.crt")?, Some(200));
     Ok(())
 }
+
+#[test]
+fn top_reads_a_daemon_behind_tls_and_a_password() -> Result<()> {
+    let daemon = Daemon::start(&format!("{TLS}{USERS}"))?;
+    fs::write(daemon.path("right"), "secret\r\n")?;
+    fs::write(daemon.path("wrong"), "guess\n")?;
+    let binary = mitax_lab::mitax_binary(mitax_lab::Arch::HOST)?;
+    for (authority, password, status, said) in [
+        ("ca.crt", "right", 0, "VULNERABILITY"),
+        ("ca.crt", "wrong", 1, "wants a password"),
+        ("other.crt", "right", 1, "certificate"),
+    ] {
+        let mut top = daemon.command(binary.to_str().context("no text")?);
+        top.args(["top", "--daemon", &format!("https://{}", daemon.address)]);
+        top.args([
+            "--ca-file",
+            authority,
+            "--user",
+            "prometheus",
+            "--password-file",
+            password,
+        ]);
+        let output = top.output()?;
+        let text = String::from_utf8([output.stdout, output.stderr].concat())?;
+        assert!(
+            output.status.code() == Some(status) && text.contains(said),
+            "{text}"
+        );
+    }
+    Ok(())
+}

@@ -6,7 +6,7 @@ use crate::printable;
 
 const CONTAINER_ID_DIGITS: usize = 64;
 /// As `docker ps` shows it.
-const SHORT_ID_DIGITS: usize = 12;
+pub(super) const SHORT_ID_DIGITS: usize = 12;
 
 /// A distinct label for each name. Siblings that would read the same keep their full spelling.
 pub(super) fn for_siblings(names: &[&[u8]]) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! Service names for the cgroup ids that the probes report.
 
 mod account;
+mod identity;
 mod label;
 mod service;
 mod walk;
@@ -9,9 +10,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+pub use glob::Pattern;
 use procfs::{FromRead, ProcessCGroups};
 
 pub use self::account::Account;
+pub use self::identity::Identities;
+use self::service::Cut;
 use self::walk::Tree;
 use crate::Roots;
 
@@ -46,7 +50,7 @@ pub(crate) fn id_of(roots: &Roots, process: &Path) -> Option<u64> {
 pub struct Names {
     /// `None` on a host with cgroup v1 only.
     mount: Option<PathBuf>,
-    depth: usize,
+    cut: Cut,
     known: HashMap<u64, String>,
     /// The latest, so that a window can name those that a sample has.
     adopted: BTreeMap<u64, String>,
@@ -62,7 +66,10 @@ impl Names {
     pub fn new(roots: &Roots, depth: usize) -> Self {
         Self {
             mount: mount(roots),
-            depth,
+            cut: Cut {
+                depth,
+                split: Vec::new(),
+            },
             known: HashMap::new(),
             adopted: BTreeMap::new(),
             whole_subtrees: BTreeMap::new(),
@@ -70,6 +77,13 @@ impl Names {
             walked_in_batch: false,
             unpaid_visits: 0,
         }
+    }
+
+    /// Gives a level more to each service that a pattern matches.
+    #[must_use]
+    pub fn splitting(mut self, patterns: &[Pattern]) -> Self {
+        self.cut.split = patterns.to_vec();
+        self
     }
 
     /// Call before each round of [`Self::resolve`], about once a second. It allows one more walk.
@@ -150,7 +164,7 @@ impl Names {
 
     fn walk(&mut self) -> HashMap<u64, String> {
         let mount = self.mount.as_deref();
-        let tree: Tree = (mount.map(|mount| walk::services(mount, self.depth))).unwrap_or_default();
+        let tree: Tree = (mount.map(|mount| walk::services(mount, &self.cut))).unwrap_or_default();
         self.whole_subtrees = tree.whole_subtrees;
         tree.names
     }

@@ -3,31 +3,46 @@
 //! Kubernetes is flattened to `/kubepods/pod-UID/CONTAINER`, whatever the cgroup driver, the
 //! quality-of-service class and the kubelet's `--cgroup-root`.
 
+use glob::{MatchOptions, Pattern};
+
 pub(super) const ROOT: &str = "/";
 const PODS: &str = "/kubepods";
 
-#[derive(Clone, Debug)]
-pub(super) struct Service {
-    path: String,
-    levels: usize,
-    depth: usize,
+/// Where names end.
+#[derive(Debug)]
+pub(super) struct Cut {
+    pub depth: usize,
+    /// A service that one of these matches has a level more.
+    pub split: Vec<Pattern>,
 }
 
-impl Service {
-    pub(super) fn root(depth: usize) -> Self {
+#[derive(Clone, Debug)]
+pub(super) struct Service<'a> {
+    path: String,
+    levels: usize,
+    cut: &'a Cut,
+}
+
+impl<'a> Service<'a> {
+    pub(super) fn root(cut: &'a Cut) -> Self {
         Self {
             path: String::new(),
             levels: 0,
-            depth,
+            cut,
         }
     }
 
     pub(super) fn child(&self, label: &str) -> Self {
-        if self.levels == self.depth {
+        let by_level = MatchOptions {
+            require_literal_separator: true,
+            ..MatchOptions::new()
+        };
+        let is_split = |it: &Pattern| it.matches_with(self.name(), by_level);
+        if self.levels >= self.cut.depth && !self.cut.split.iter().any(is_split) {
             return self.clone();
         }
         if slice_leaf(label) == "kubepods" {
-            return Self::root(self.depth).below("kubepods");
+            return Self::root(self.cut).below("kubepods");
         }
         if self.path == PODS {
             let leaf = slice_leaf(label);
@@ -54,7 +69,7 @@ impl Service {
         Self {
             path: format!("{}/{label}", self.path),
             levels: self.levels + 1,
-            depth: self.depth,
+            cut: self.cut,
         }
     }
 }

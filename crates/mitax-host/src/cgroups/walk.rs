@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::label;
-use super::service::Service;
+use super::service::{Cut, Service};
 
 #[derive(Default)]
 pub(super) struct Tree {
@@ -19,13 +19,13 @@ pub(super) struct Tree {
 }
 
 /// A cgroup that vanishes during the walk is left out.
-pub(super) fn services(mount: &Path, depth: usize) -> Tree {
+pub(super) fn services(mount: &Path, cut: &Cut) -> Tree {
     let mut tree = Tree::default();
     let Ok(root) = fs::metadata(mount) else {
         return tree;
     };
     let mut split = HashSet::new();
-    let mut pending = vec![(mount.to_owned(), root, Service::root(depth))];
+    let mut pending = vec![(mount.to_owned(), root, Service::root(cut))];
     while let Some((path, metadata, service)) = pending.pop() {
         // Two links mean no subdirectory. Most cgroups are leaves, with dozens of files to skip.
         if metadata.nlink() != 2 {

@@ -164,3 +164,24 @@ fn one_that_has_gone_takes_the_name_of_its_nearest_living_ancestor() {
     );
     assert_eq!(next_batch(&mut names, job).unwrap(), "/a.slice/ci.service");
 }
+
+#[test]
+fn a_pattern_gives_one_more_level_to_what_it_matches_and_to_nothing_else() {
+    let patterns = [
+        "/system.slice/system-*.slice",
+        "/nomad.slice/*",
+        "/system.slice/slurmstepd.scope",
+    ];
+    let tree = unified();
+    for (service, below) in [
+        ("/system.slice/system-pg.slice/pg@16-main.service", "worker"),
+        ("/nomad.slice/share.slice/1a2b.web.scope", "worker"),
+        ("/system.slice/slurmstepd.scope/job_9", "step_0"),
+        ("/system.slice/redis.service", "worker"),
+    ] {
+        let id = create(&tree, format!("{}/{below}", &service[1..]));
+        let mut names =
+            Names::new(&tree.roots, 2).splitting(&patterns.map(|it| it.parse().unwrap()));
+        assert_eq!(next_batch(&mut names, id).as_deref(), Some(service));
+    }
+}

@@ -3,6 +3,7 @@
 mod cgroups;
 mod counters;
 mod host;
+mod identities;
 mod kvm;
 
 use std::fs;
@@ -22,6 +23,7 @@ impl Tree {
         let roots = Roots {
             procfs: directory.path().join("proc"),
             sysfs: directory.path().join("sys"),
+            rootfs: directory.path().into(),
         };
         let tree = Self { directory, roots };
         for (path, text) in files {

@@ -141,6 +141,7 @@ impl Monitor {
                 match self.end_interval(&mut publish) {
                     Ok(()) => {
                         failures = 0;
+                        self.services.identify();
                         self.wishes = publish(self.snapshot());
                     }
                     Err(error) if failures >= MOST_FAILED_INTERVALS => return Err(error),
@@ -188,6 +189,7 @@ impl Monitor {
                     )
                 })
                 .collect(),
+            identities: self.services.identities(),
             probes: probes.chain(calibration).collect(),
             overhead_seconds: self.overhead.totals(self.wanted, self.session.costs()),
             busiest_overhead_seconds: Some(self.overhead.budgeted),

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use mitax_ebpf::OWNER_UNKNOWN;
 use mitax_host::Roots;
-use mitax_host::cgroups::Names;
+use mitax_host::cgroups::{Identities, Names};
 use mitax_model::counting::Sites;
 use mitax_model::stats::{Count, Seconds, poisson};
+use mitax_model::tax::Identity;
 use mitax_model::tax::snapshot::OVERFLOW_SERVICE;
 use tracing::warn;
 
@@ -27,6 +28,7 @@ const MOST_SITES: usize = 48;
 
 pub struct Services {
     names: Names,
+    identities: Identities,
     time: ServiceTime,
     most: usize,
     /// Each with when it was last known to exist.
@@ -38,12 +40,13 @@ pub struct Services {
 
 impl Services {
     pub fn new(roots: &Roots, settings: &Settings) -> Self {
-        let names = Names::new(roots, settings.cgroup_depth);
+        let names = Names::new(roots, settings.cgroup_depth).splitting(&settings.split_cgroups);
         if let Some(limit) = names.limit().filter(|_| settings.max_cgroups > 0) {
             warn!("{limit}");
         }
         Self {
             names,
+            identities: Identities::new(roots),
             time: ServiceTime::new(roots),
             most: settings.max_cgroups,
             admitted: BTreeMap::new(),
@@ -81,6 +84,20 @@ impl Services {
 
     pub fn sites(&self, name: &str) -> Arc<Sites> {
         self.sites.get(name).cloned().unwrap_or_default()
+    }
+
+    /// Of those that have a series.
+    pub fn identify(&mut self) {
+        for warning in self
+            .identities
+            .follow(&self.admitted.keys().cloned().collect())
+        {
+            warn!("{warning}");
+        }
+    }
+
+    pub fn identities(&self) -> Arc<BTreeMap<String, Identity>> {
+        self.identities.known()
     }
 
     pub fn of_cgroup(&mut self, id: Option<u64>) -> String {

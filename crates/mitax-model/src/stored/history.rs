@@ -13,6 +13,7 @@ use crate::mechanism::{Event, Experiment, Mechanism, Operation};
 use crate::pricing::Calibration;
 use crate::stats::{Count, Estimate, Seconds};
 use crate::tax::Bill;
+use crate::tax::Identity;
 
 #[derive(Serialize, Deserialize)]
 pub struct HistoryFile {
@@ -34,6 +35,8 @@ pub struct HistoryFile {
     period_seconds: Seconds,
     periods: Vec<PeriodFields>,
     services: BTreeMap<String, ServiceFields>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    identities: BTreeMap<String, Identity>,
     calibrations: Vec<CalibrationFields>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     baskets: Vec<BasketFields>,
@@ -140,6 +143,7 @@ impl From<Entry> for HistoryFile {
             period_seconds: entry.period_seconds,
             periods: each(entry.periods),
             services: entry.services.into_iter().map(service).collect(),
+            identities: entry.identities,
             calibrations: entry.calibrations.into_iter().map(calibration).collect(),
             baskets: each(entry.baskets.0),
         }
@@ -178,6 +182,7 @@ impl From<HistoryFile> for Entry {
             period_seconds: file.period_seconds,
             periods: each(file.periods),
             services: file.services.into_iter().map(service).collect(),
+            identities: file.identities,
             calibrations: file.calibrations.into_iter().map(calibration).collect(),
             baskets: Baskets(each(file.baskets)),
         }

@@ -3,6 +3,7 @@
 mod bill;
 mod charge;
 mod counters;
+mod identity;
 mod interleaved;
 mod ledger;
 mod reconcile;
@@ -15,6 +16,7 @@ pub use self::bill::largest;
 pub use self::bill::{Bill, Share};
 pub(crate) use self::charge::refills;
 pub use self::counters::TaxCounters;
+pub use self::identity::Identity;
 pub use self::interleaved::Interleaved;
 pub use self::ledger::{Guests, Ledger};
 pub(crate) use self::reconcile::Accounts;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use enum_map::EnumMap;
 use strum::{Display, EnumIter};
 
-use super::TaxCounters;
+use super::{Identity, TaxCounters};
 use crate::counting::{Sites, TimedBasket};
 use crate::host::Host;
 use crate::mechanism::{Event, Mechanism};
@@ -35,6 +35,8 @@ pub struct Snapshot {
     pub totals: Totals,
     /// By name, whatever the mode. They are disjoint, and their growth adds up to the host's.
     pub services: BTreeMap<String, Service>,
+    /// Of the services that have one.
+    pub identities: Arc<BTreeMap<String, Identity>>,
     /// A probe that is switched off in the config is absent.
     pub probes: BTreeMap<Probe, ProbeHealth>,
     pub overhead_seconds: BTreeMap<Overhead, Seconds>,

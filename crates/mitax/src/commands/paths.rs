@@ -12,6 +12,9 @@ pub struct Paths {
     /// Where the host's sysfs is mounted, with its cgroups.
     #[arg(long = "path.sysfs", value_name = "DIR", default_value_os_t = Roots::default().sysfs)]
     sysfs: PathBuf,
+    /// Where the host's root is mounted, as far as it has the names of pods and containers.
+    #[arg(long = "path.rootfs", value_name = "DIR", default_value_os_t = Roots::default().rootfs)]
+    rootfs: PathBuf,
 }
 
 impl Paths {
@@ -19,6 +22,7 @@ impl Paths {
         Roots {
             procfs: self.procfs.clone(),
             sysfs: self.sysfs.clone(),
+            rootfs: self.rootfs.clone(),
         }
     }
 }

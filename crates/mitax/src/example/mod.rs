@@ -62,6 +62,18 @@ pub fn before_update() -> Snapshot {
     snapshot
 }
 
+/// Gives `service` the identity of a pod's container, with `name` for each part.
+pub fn identify(snapshot: &mut Snapshot, service: &str, name: &str) {
+    let part = || Some(name.to_owned());
+    let identity = mitax_model::tax::Identity {
+        namespace: part(),
+        workload: part(),
+        pod: part(),
+        container: part(),
+    };
+    snapshot.identities = std::sync::Arc::new([(service.to_owned(), identity)].into());
+}
+
 pub fn snapshot() -> Snapshot {
     let health = |up, duty_ratio| ProbeHealth {
         up,
@@ -80,6 +92,7 @@ pub fn snapshot() -> Snapshot {
             (OVERFLOW_SERVICE.into(), Service::default()),
         ]
         .into(),
+        identities: std::sync::Arc::default(),
         probes: [
             (Probe::Syscall, health(true, 0.004)),
             (Probe::Sampler, health(false, 0.0)),

@@ -7,6 +7,7 @@ use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::update::{Update, operation_weights};
 use mitax_model::counting::Basket;
 use mitax_model::mechanism::Operation;
+use mitax_model::tax::Identity;
 use mitax_model::tax::snapshot::Snapshot;
 
 pub struct Published {
@@ -23,6 +24,8 @@ pub struct HistoryStatus {
     /// The current entry's usual one.
     pub basket: Basket,
     pub operation_weights: BTreeMap<Operation, f64>,
+    /// Of the services in any entry.
+    pub identities: BTreeMap<String, Identity>,
     /// Whether the last attempt to save the history worked.
     pub is_saved: bool,
 }
@@ -33,6 +36,10 @@ impl HistoryStatus {
             update: Some(Update::of(current, entries)),
             basket: current.baskets.typical(),
             operation_weights: operation_weights(current),
+            identities: entries
+                .iter()
+                .flat_map(|it| it.identities.clone())
+                .collect(),
             is_saved: false,
         })
     }

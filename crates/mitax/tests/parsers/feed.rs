@@ -52,6 +52,7 @@ pub fn feed(kind: &str, input: &[u8], mitax: &mut dyn FnMut(Vec<OsString>)) {
     let roots = Roots {
         procfs: scratch.join("proc"),
         sysfs: scratch.join("sys"),
+        rootfs: scratch.into(),
     };
     match kind {
         "kernel" => return read_as_kernel_files(input, scratch, &roots),

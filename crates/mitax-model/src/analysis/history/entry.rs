@@ -8,6 +8,7 @@ use crate::mechanism::Mechanism;
 use crate::pricing::Calibration;
 use crate::stats::Seconds;
 use crate::tax::Bill;
+use crate::tax::Identity;
 use crate::tax::snapshot::{Service, Snapshot};
 
 /// About one block of windows, so that each period is an estimate of its own.
@@ -47,6 +48,8 @@ pub struct Entry {
     pub periods: Vec<Period>,
     /// The busiest, over about the same time as the periods.
     pub services: BTreeMap<String, Workload>,
+    /// Of those that have one.
+    pub identities: BTreeMap<String, Identity>,
     pub calibrations: Vec<Calibration>,
     pub baskets: Baskets,
 }
@@ -92,6 +95,9 @@ impl Entry {
         }
         self.add_period(period);
         self.add_services(&earlier.services, &later.services);
+        self.identities.extend((*later.identities).clone());
+        self.identities
+            .retain(|name, _| self.services.contains_key(name));
         self.add_timings(later);
     }
 

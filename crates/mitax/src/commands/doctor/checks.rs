@@ -7,7 +7,6 @@ use mitax_host::cgroups::Names;
 use mitax_host::{Restrictions, Roots, counters, kvm, read_host};
 use mitax_measure::trial::{Image, Qemu};
 use mitax_model::tax::snapshot::Probe;
-use procfs::KernelVersion;
 
 /// The kernel has one, whatever `--path.sysfs` says, and the loader reads it here.
 const BTF: &str = "/sys/kernel/btf/vmlinux";
@@ -86,13 +85,8 @@ pub fn trial(roots: &Roots) -> Outcome {
 
 fn kernel(roots: &Roots) -> Outcome {
     let host = read_host(roots).map_err(|error| format!("{:#}", anyhow::Error::from(error)))?;
-    let release = host.kernel;
-    match release.parse::<KernelVersion>() {
-        Ok(version) if version < KernelVersion::new(5, 10, 0) => {
-            Err(format!("{release} is too old: boot Linux 5.10 or later"))
-        }
-        _ => Ok(format!("{release}, mode {}", host.mitigations.mode)),
-    }
+    // Distributions bring features back to old versions, so only the probes can tell.
+    Ok(format!("{}, mode {}", host.kernel, host.mitigations.mode))
 }
 
 fn btf() -> Outcome {

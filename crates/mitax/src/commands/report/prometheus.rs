@@ -217,9 +217,13 @@ impl Prometheus {
     fn growth(&self, counter: &str, label: &str) -> anyhow::Result<Growth> {
         let span = self.span.as_secs();
         let mut growth = Growth::new();
-        for series in self.ask(&format!(
-            "sum by (instance, {label}) (increase(mitax_{counter}_seconds_total[{span}s]))"
-        ))? {
+        let mut each = format!("increase(mitax_{counter}_seconds_total[{span}s])");
+        if label == "cgroup" {
+            // Pods come and go, so they add up by workload.
+            let joined = format!("label_join({each}, 'whole', '/', 'namespace', 'workload')");
+            each = format!("label_replace({joined}, 'cgroup', '$1', 'whole', '/?(.*[^/])')");
+        }
+        for series in self.ask(&format!("sum by (instance, {label}) ({each})"))? {
             growth
                 .entry(series.label("instance"))
                 .or_default()

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
+use mitax_host::cgroups::Pattern;
 use mitax_measure::Settings;
 use mitax_model::stats::Ratio;
 use serde::Deserialize;
@@ -43,6 +44,8 @@ pub struct Config {
     pub reference: Option<PathBuf>,
     #[serde(deserialize_with = "values::cgroup_depth")]
     cgroup_depth: usize,
+    #[serde(deserialize_with = "values::patterns")]
+    split_cgroups: Vec<Pattern>,
     #[serde(deserialize_with = "values::max_cgroups")]
     max_cgroups: usize,
 }
@@ -65,6 +68,7 @@ impl Default for Config {
             profile: None,
             reference: None,
             cgroup_depth: settings.cgroup_depth,
+            split_cgroups: settings.split_cgroups,
             max_cgroups: settings.max_cgroups,
         }
     }
@@ -121,6 +125,7 @@ impl Config {
             excluded_cpus: self.excluded_cpus.clone(),
             calibration_free_cpus: self.calibration_excluded_cpus.clone(),
             cgroup_depth: self.cgroup_depth,
+            split_cgroups: self.split_cgroups.clone(),
             max_cgroups: self.max_cgroups,
         }
     }

@@ -20,7 +20,7 @@ fn the_example_and_an_empty_file_give_the_defaults() {
 fn each_key_reaches_its_setting() {
     let config = read(
         "interval_seconds = 1.5\nbudget_percent = 2\nwindows = false\ncalibration = false\n\
-         excluded_cpus = [1]\ncalibration_excluded_cpus = [2, 3]\ncgroup_depth = 4\nmax_cgroups = 0\n",
+         excluded_cpus = [1]\ncalibration_excluded_cpus = [2, 3]\ncgroup_depth = 4\nsplit_cgroups = ['/a/*/']\nmax_cgroups = 0\n",
     );
     let expected = Settings {
         interval: Duration::from_millis(1500),
@@ -30,6 +30,7 @@ fn each_key_reaches_its_setting() {
         calibration: false,
         calibration_free_cpus: vec![2, 3],
         cgroup_depth: 4,
+        split_cgroups: vec!["/a/*".parse().unwrap()],
         max_cgroups: 0,
         sampler: true,
     };
@@ -66,6 +67,7 @@ fn a_bad_config_names_the_key_and_the_line() {
         ("budget_percent = 0", "budget_percent", "0.01 to 100"),
         ("budget_percent = nan", "budget_percent", "0.01 to 100"),
         ("interval_seconds = '5s'", "interval_seconds", "1 to 300"),
+        ("split_cgroups = ['a']", "split_cgroups", "list of services"),
         ("cgroup_depth = 1.5", "cgroup_depth", "whole number"),
         ("max_cgroups = -1", "max_cgroups", "0 to 10000"),
         ("calibration_excluded_cpus = [\n-1]", "_cpus", "[2, 3]"),

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 
+use mitax_host::cgroups::Pattern;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
@@ -23,6 +24,18 @@ pub fn budget_percent<'de, D: Deserializer<'de>>(value: D) -> Result<f64, D::Err
 
 pub fn cgroup_depth<'de, D: Deserializer<'de>>(value: D) -> Result<usize, D::Error> {
     within(value, "a whole number", 1..=16)
+}
+
+pub fn patterns<'de, D: Deserializer<'de>>(value: D) -> Result<Vec<Pattern>, D::Error> {
+    let expected = || Error::custom("expected a list of services, such as [\"/nomad.slice/*\"]");
+    let pattern = |text: String| {
+        let pattern = Pattern::new(text.trim().trim_end_matches('/')).ok();
+        pattern
+            .filter(|it| it.as_str().starts_with('/'))
+            .ok_or_else(expected)
+    };
+    let texts = Vec::<String>::deserialize(value).map_err(|_| expected())?;
+    texts.into_iter().map(pattern).collect()
 }
 
 pub fn max_cgroups<'de, D: Deserializer<'de>>(value: D) -> Result<usize, D::Error> {

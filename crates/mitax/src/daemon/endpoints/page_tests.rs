@@ -227,3 +227,20 @@ fn a_new_host_says_so_in_one_sentence_and_a_small_service_has_one_figure() {
         "{page}"
     );
 }
+
+#[test]
+fn a_pod_goes_by_its_name_as_text_on_the_page_and_in_top() {
+    let (mut snapshot, service) = (snapshot_after(50), "/system.slice/redis.service");
+    crate::example::identify(&mut snapshot, service, "<i>\x1b");
+    let live = crate::render::view::example::live_after([(50, snapshot)]);
+    for page in [page::of_host(&live), page::of_service(&live, Some(service))] {
+        assert!(
+            page.contains("&#60;i&#62;") && !page.contains("<i>\x1b") && !page.contains('\x1b')
+        );
+    }
+    let text = crate::render::text::live::render(&live);
+    assert!(
+        text.contains(r"<i>\u{1b}/<i>") && !text.contains('\x1b'),
+        "{text}"
+    );
+}

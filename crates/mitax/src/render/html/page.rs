@@ -4,7 +4,9 @@ use askama::Template;
 
 use super::options::Options;
 use super::plot::{Axis, Plot};
+use super::table::Cell;
 use super::{Answer, joined, tables};
+use crate::render::view::Service;
 use crate::render::view::words::Headline;
 use crate::render::view::{Live, Palette, words};
 
@@ -29,18 +31,14 @@ pub fn of_host(live: &Live) -> String {
         notes: live.notes.clone(),
         ..Answer::of(Headline::of_live(live))
     };
-    let services: Vec<_> = live
-        .services
-        .iter()
-        .map(|it| (it.name.as_str(), &it.bill, &it.why))
-        .collect();
-    let link = |name: &str| {
-        Some(
-            form_urlencoded::Serializer::for_suffix("?".to_owned(), 1)
-                .append_pair(SERVICE, name)
-                .finish(),
-        )
+    let name = |service: &Service| {
+        let mut query = form_urlencoded::Serializer::for_suffix("?".to_owned(), 1);
+        let link = query.append_pair(SERVICE, &service.name).finish();
+        Cell::name(service.title())
+            .link(Some(link))
+            .remarks(service.description())
     };
+    let services = (live.services.iter()).map(|it| (name(it), &it.bill, &it.why));
     let main = joined(&[
         &answer,
         &Plot::of(
@@ -49,7 +47,7 @@ pub fn of_host(live: &Live) -> String {
             &Axis::Time,
             &palette,
         ),
-        &tables::services(&services, &palette, link),
+        &tables::services(services.collect(), &palette),
         &tables::mechanisms(&live.recent, &live.host, &palette, &live.options),
         &tables::rises("What the last update changed", live.rises.clone()),
         &Options::of(&live.options).with_anchors(),
@@ -78,9 +76,9 @@ pub fn of_service(live: &Live, name: Option<&str>) -> String {
         ))
         .to_string(),
         Some(service) => {
-            let description = words::describe_service(&service.name).unwrap_or_default();
+            let description = service.description().unwrap_or_default();
             let answer = Answer {
-                subjects: vec![(service.name.clone(), description.to_owned())],
+                subjects: vec![(service.title(), description.to_owned())],
                 details: words::on_service(service),
                 notes: live.notes.clone(),
                 ..Answer::of(Headline::of(&service.bill, "its CPU time"))

@@ -43,22 +43,16 @@ pub fn mechanisms(bill: &Bill, host: &Host, palette: &Palette, options: &[Advice
     Table::new(("What for", "by mechanism"), columns, lines.iter().map(row))
 }
 
-pub fn services(
-    services: &[(&str, &Bill, &Why)],
-    palette: &Palette,
-    link: fn(&str) -> Option<String>,
-) -> Table {
+pub fn services(services: Vec<(Cell, &Bill, &Why)>, palette: &Palette) -> Table {
     let scale = Scale::holding(
         services
             .iter()
             .filter_map(|(_, bill, _)| Some(bill.tax_cpus()?.value)),
     );
-    let row = |&(name, bill, why): &(&str, &Bill, &Why)| {
+    let row = |(name, bill, why): (Cell, &Bill, &Why)| {
         let colour = bill.main_mechanism().map_or(NEUTRAL, |it| palette.css(it));
         [
-            Cell::name(name)
-                .link(link(name))
-                .remarks(words::describe_service(name)),
+            name,
             Cell::number(words::cpus(bill.tax_cpus()))
                 .bar(bill.tax_cpus().map(|it| scale.estimate(it, colour))),
             Cell::number(words::share(bill.share())),
@@ -77,7 +71,7 @@ pub fn services(
     Table::new(
         ("Who pays", "by service"),
         columns,
-        services.iter().map(row),
+        services.into_iter().map(row),
     )
 }
 

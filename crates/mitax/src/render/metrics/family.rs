@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use mitax_model::stats::Histogram;
+use mitax_model::tax::Identity;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet};
 use prometheus_client::metrics::MetricType;
@@ -75,6 +76,19 @@ impl Family {
     pub fn label(mut self, name: Text, value: &str) -> Self {
         for series in &mut self.series {
             series.labels.push((name, value.to_owned()));
+        }
+        self
+    }
+
+    /// Adds to each series of a `cgroup` the labels of its identity.
+    pub fn identifying<'a>(mut self, identity: impl Fn(&str) -> Option<&'a Identity>) -> Self {
+        for series in &mut self.series {
+            let cgroup = series.labels.iter().find(|(name, _)| *name == "cgroup");
+            let found = cgroup.and_then(|(_, service)| identity(service));
+            let labels = found.into_iter().flat_map(Identity::labels);
+            series
+                .labels
+                .extend(labels.map(|(name, value)| (name, value.to_owned())));
         }
         self
     }

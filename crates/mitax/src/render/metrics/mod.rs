@@ -44,8 +44,12 @@ pub fn render(published: &Published) -> String {
     for family in by_mode.into_iter().flatten() {
         registry.register_collector(Box::new(family.label("mitigation_mode", mode)));
     }
+    let identity = |service: &str| {
+        let earlier = || published.history.as_ref()?.identities.get(service);
+        snapshot.identities.get(service).or_else(earlier)
+    };
     for family in across_modes.into_iter().flatten() {
-        registry.register_collector(Box::new(family));
+        registry.register_collector(Box::new(family.identifying(identity)));
     }
     let mut text = String::new();
     prometheus_text::encode(&mut text, &registry).expect("a String takes every write");

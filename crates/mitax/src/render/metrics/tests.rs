@@ -24,7 +24,9 @@ fn series<'a>(scrape: &'a str, prefix: &str) -> Vec<&'a str> {
 #[test]
 fn the_golden_scrape_shows_the_whole_surface() {
     let version = concat!("version=\"", env!("CARGO_PKG_VERSION"));
-    let scrape = render(example::snapshot()).replace(version, "version=\"VERSION");
+    let mut snapshot = example::snapshot();
+    example::identify(&mut snapshot, "/system.slice/redis.service", "cache");
+    let scrape = render(snapshot).replace(version, "version=\"VERSION");
     expect_file!["golden.prom"].assert_eq(&scrape);
 }
 
@@ -44,9 +46,11 @@ fn any_name_stays_text_and_passes_promtool() {
     let mut snapshot = example::snapshot();
     snapshot.services.insert(name.into(), example::service());
     snapshot.host.mitigations.vulnerabilities[0].detail = name.into();
+    example::identify(&mut snapshot, "/system.slice/redis.service", name);
 
     let scrape = render(snapshot);
     assert!(scrape.contains(&format!("{{cgroup={escaped}}} 60")));
+    assert!(scrape.contains(&format!(",container={escaped}}} 60")));
     assert!(scrape.contains(&format!("detail={escaped},")));
     assert_eq!(series(&scrape, "mitax_forged"), [""; 0]);
 

@@ -113,14 +113,14 @@ fn draw_services(frame: &mut Frame, area: Rect, state: &mut State) {
 }
 
 fn draw_service(frame: &mut Frame, area: Rect, live: &Live, name: &str) {
-    let title =
-        escaped(name).bold() + " ".into() + words::describe_service(name).unwrap_or_default().dim();
     let span = words::span(live.recent.wall_seconds);
     let Some(service) = live.services.iter().find(|service| service.name == name) else {
         let gone = format!("It has not run in the last {span}.");
-        sentences(frame, area, [title, gone.into()]);
+        sentences(frame, area, [escaped(name).bold().into(), gone.into()]);
         return;
     };
+    let description = escaped(service.description().unwrap_or_default());
+    let title = escaped(&service.title()).bold() + " ".into() + description.dim();
     let bill = &service.bill;
     let lines = [title, headline(Headline::of(bill, "its CPU time"))].into_iter();
     let details = words::on_service(service).into_iter().map(Line::from);

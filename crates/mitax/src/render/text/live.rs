@@ -37,9 +37,14 @@ pub fn render(live: &Live) -> String {
         .join("\n")
 }
 
-fn why(Service { name, why, .. }: &Service) -> Option<String> {
+fn why(service @ Service { why, .. }: &Service) -> Option<String> {
     let [syscalls, processes] = [&why.syscalls, &why.processes].map(|it| tables::main_parts(it));
-    Some(format!("{name} pays for {}, in {}.", syscalls?, processes?))
+    Some(format!(
+        "{} pays for {}, in {}.",
+        service.title(),
+        syscalls?,
+        processes?
+    ))
 }
 
 /// `None` if there is only the header.

@@ -24,7 +24,7 @@ use mitax_model::analysis::advice::Advice;
 use mitax_model::host::Host;
 use mitax_model::mechanism::Mechanism;
 use mitax_model::stats::Seconds;
-use mitax_model::tax::{Bill, Why};
+use mitax_model::tax::{Bill, Identity, Why};
 use serde::{Deserialize, Serialize};
 
 pub use self::layers::{layers, plot_ceiling};
@@ -67,10 +67,24 @@ pub struct Live {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Service {
     pub name: String,
+    #[serde(default, skip_serializing_if = "Identity::is_empty")]
+    pub identity: Identity,
     #[serde(flatten)]
     pub bill: Bill,
     /// CPU time of its tasks that opted in to a mechanism.
     pub exposed_seconds: BTreeMap<Mechanism, Seconds>,
     #[serde(flatten)]
     pub why: Why,
+}
+
+impl Service {
+    /// What people call it.
+    pub fn title(&self) -> String {
+        self.identity.title().unwrap_or_else(|| self.name.clone())
+    }
+
+    /// What the title leaves unsaid.
+    pub fn description(&self) -> Option<&str> {
+        words::describe_service(&self.name).or((!self.identity.is_empty()).then_some(&self.name))
+    }
 }

@@ -123,6 +123,7 @@ impl Recent {
             let counts: Events = grown.collect();
             let service = Service {
                 name: name.clone(),
+                identity: new.identities.get(name).cloned().unwrap_or_default(),
                 bill,
                 why: Split::of(&later.sites, &counts, &new.calibration.prices, &new.host).why(),
                 exposed_seconds: exposed.filter(|&(_, seconds)| seconds.0 > 0.0).collect(),

@@ -33,9 +33,9 @@ pub fn mechanisms(bill: &Bill, host: &Host) -> Vec<[String; 3]> {
 }
 
 pub fn services(services: &[Service]) -> Vec<[String; 5]> {
-    let row = |Service { name, bill, .. }: &Service| {
+    let row = |service @ Service { bill, .. }: &Service| {
         [
-            name.clone(),
+            service.title(),
             words::cpus(bill.tax_cpus()),
             words::share(bill.share()),
             figure(bill.busy_cpus()),

@@ -7,6 +7,7 @@ use mitax_model::tax::{Bill, Recording};
 use crate::render::figures::duration;
 use crate::render::html::options::Options;
 use crate::render::html::plot::{Axis, Plot};
+use crate::render::html::table::Cell;
 use crate::render::html::{Answer, joined, tables};
 use crate::render::view::words::Headline;
 use crate::render::view::{Palette, words};
@@ -60,10 +61,10 @@ impl Recorded {
         };
         let plotted = if runs.len() > 1 { &runs[..] } else { &[] };
         let services = recording.services();
-        let services: Vec<_> = services
+        let name = |name| Cell::name(name).remarks(words::describe_service(name));
+        let services = services
             .iter()
-            .map(|it| (it.name.as_str(), &it.bill, &it.why))
-            .collect();
+            .map(|it| (name(&it.name), &it.bill, &it.why));
         joined(&[
             &answer,
             &Plot::of(
@@ -72,7 +73,7 @@ impl Recorded {
                 &Axis::numbering(runs.len()),
                 palette,
             ),
-            &tables::services(&services, palette, |_| None),
+            &tables::services(services.collect(), palette),
             &tables::why(&recording.split().why()),
             &tables::mechanisms(&self.bill, host, palette, &[]),
             &Options::of(&Advice::on_recording(recording)),

@@ -1,0 +1,69 @@
+//! The names of Docker's and Podman's containers, by their short IDs, and of libvirt's machines.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader};
+use std::path::Path;
+
+use mitax_model::tax::Identity;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::{Known, short};
+use crate::printable;
+
+pub fn docker(containers: &Path, wanted: &[&str]) -> io::Result<Known> {
+    #[derive(Deserialize)]
+    struct Config {
+        #[serde(rename = "Name")]
+        name: String,
+    }
+    let mut found = Known::new();
+    for entry in fs::read_dir(containers)? {
+        let entry = entry?;
+        let id = short(&entry.file_name().to_string_lossy()).filter(|it| wanted.contains(&&**it));
+        if let Some(id) = id {
+            // One that is just coming or going must not keep the others from their names.
+            let config = read::<Config>(&entry.path().join("config.v2.json"));
+            found.extend(config.map(|it| (id, container(it.name.trim_start_matches('/')))));
+        }
+    }
+    Ok(found)
+}
+
+pub fn podman(list: &Path) -> io::Result<Known> {
+    #[derive(Deserialize)]
+    struct Entry {
+        id: String,
+        #[serde(default)]
+        names: Vec<String>,
+    }
+    let named = |it: Entry| Some((short(&it.id)?, container(it.names.first()?)));
+    Ok(read::<Vec<Entry>>(list)?
+        .into_iter()
+        .filter_map(named)
+        .collect())
+}
+
+/// libvirt puts the name in the cgroup, after a number that changes at each start.
+pub fn virtual_machine(service: &str) -> Option<Identity> {
+    let numbered = service.split('/').find_map(|level| {
+        let under_systemd = || level.strip_prefix("machine-qemu-")?.strip_suffix(".scope");
+        under_systemd().or_else(|| level.strip_prefix("qemu-")?.strip_suffix(".libvirt-qemu"))
+    })?;
+    Some(Identity {
+        workload: Some(numbered.split_once('-')?.1.to_owned()),
+        ..Identity::default()
+    })
+}
+
+fn container(name: &str) -> Identity {
+    Identity {
+        workload: Some(printable(name)),
+        container: Some(printable(name)),
+        ..Identity::default()
+    }
+}
+
+fn read<Content: DeserializeOwned>(path: &Path) -> io::Result<Content> {
+    Ok(serde_json::from_reader(BufReader::new(File::open(path)?))?)
+}

@@ -1,0 +1,104 @@
+//! The kubelet links each container's log from one directory. The links say whose it is, so mitax
+//! needs no token, no socket and no sight of the logs.
+
+use std::path::Path;
+use std::{fs, io};
+
+use mitax_model::tax::Identity;
+
+use super::{Known, short};
+use crate::printable;
+
+/// Of the five random letters that end a generated name.
+const RANDOM_LETTERS: &str = "bcdfghjklmnpqrstvwxz2456789";
+/// A `ReplicaSet`'s hash is a decimal number in these.
+const HASH_LETTERS: &str = "456789bcdf";
+/// A longer name is cut before its random letters, and loses the dash.
+const LONGEST_GENERATED_NAME: usize = 63;
+
+pub fn pod_uid(service: &str) -> Option<&str> {
+    service.strip_prefix("/kubepods/pod-")?.split('/').next()
+}
+
+/// By pod's UID, and by container's ID.
+pub fn read(links: &Path) -> io::Result<Known> {
+    let mut found = Known::new();
+    for link in fs::read_dir(links)? {
+        found.extend(identities(&link?.path()).into_iter().flatten());
+    }
+    if found.is_empty() {
+        return Err(io::Error::other("it has no link to a container's log"));
+    }
+    Ok(found)
+}
+
+/// `POD_NAMESPACE_CONTAINER-ID.log` leads to `NAMESPACE_POD_UID/CONTAINER/0.log`.
+fn identities(link: &Path) -> Option<impl Iterator<Item = (String, Identity)> + use<>> {
+    let target = fs::read_link(link).ok()?;
+    let mut levels = target
+        .iter()
+        .rev()
+        .skip(1)
+        .map(|it| printable(it.as_encoded_bytes()));
+    let (container, directory) = (levels.next()?, levels.next()?);
+    let (namespace, rest) = directory.split_once('_')?;
+    let (name, uid) = rest.rsplit_once('_')?;
+    let pod = Identity {
+        namespace: Some(namespace.to_owned()),
+        workload: Some(workload(name).to_owned()),
+        pod: Some(name.to_owned()),
+        ..Identity::default()
+    };
+    let id = short(link.file_stem()?.to_string_lossy().rsplit('-').next()?);
+    let container = Identity {
+        container: Some(container),
+        ..pod.clone()
+    };
+    Some(
+        [(uid.to_owned(), pod)]
+            .into_iter()
+            .chain(id.zip(Some(container))),
+    )
+}
+
+/// The pod's name, less what its controllers added.
+fn workload(pod: &str) -> &str {
+    const DIGITS: &str = "0123456789";
+    let without = |name, letters: &str, lengths: std::ops::RangeInclusive<usize>| {
+        let (rest, last) = str::rsplit_once(name, '-')?;
+        let fits = lengths.contains(&last.len()) && last.chars().all(|it| letters.contains(it));
+        (fits && !rest.is_empty()).then_some(rest)
+    };
+    if let Some(owner) = without(pod, RANDOM_LETTERS, 5..=5) {
+        // A CronJob's jobs end in their minute.
+        return (without(owner, HASH_LETTERS, 6..=10).or_else(|| without(owner, DIGITS, 8..=8)))
+            .unwrap_or(owner);
+    }
+    let cut = (pod.len() == LONGEST_GENERATED_NAME).then(|| pod.get(..LONGEST_GENERATED_NAME - 5));
+    match cut.flatten() {
+        Some(owner) => without(owner, HASH_LETTERS, 0..=10).unwrap_or(owner),
+        None => without(pod, DIGITS, 1..=4).unwrap_or(pod),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pod_loses_what_each_kind_of_controller_adds() {
+        let long = "a".repeat(52);
+        for (pod, expected) in [
+            ("web-5d9f8c7b6-x2x7q", "web"),
+            ("node-exporter-7tq4z", "node-exporter"),
+            ("backup-29512345-m8k2p", "backup"),
+            ("pg-16-0", "pg-16"),
+            ("redis-cache", "redis-cache"),
+            ("api-v2-9xk4m", "api-v2"),
+            ("-x2x7q", "-x2x7q"),
+            (&format!("{long}-5d9f8x2x7q"), &long),
+        ] {
+            assert_eq!(workload(pod), expected);
+        }
+    }
+}

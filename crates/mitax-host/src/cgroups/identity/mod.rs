@@ -1,0 +1,156 @@
+//! The names of pods, containers and virtual machines, from files that their managers keep.
+
+mod engines;
+mod kubelet;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use mitax_model::tax::Identity;
+
+use super::label::SHORT_ID_DIGITS;
+use crate::Roots;
+
+/// A pod's sandbox never gets a name, so asking again must become rare.
+const MOST_ROUNDS_BETWEEN_TRIES: u32 = 16;
+
+type Known = BTreeMap<String, Identity>;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Manager {
+    Kubelet,
+    Docker,
+    Podman,
+}
+
+pub struct Identities {
+    root: PathBuf,
+    /// By service. A name stays while its service does, whatever becomes of its manager.
+    known: Arc<Known>,
+    /// For how many rounds each service has lacked its whole name.
+    waiting: BTreeMap<String, u32>,
+    failing: BTreeSet<Manager>,
+}
+
+impl Identities {
+    pub fn new(roots: &Roots) -> Self {
+        Self {
+            root: roots.rootfs.clone(),
+            known: Arc::default(),
+            waiting: BTreeMap::new(),
+            failing: BTreeSet::new(),
+        }
+    }
+
+    pub fn known(&self) -> Arc<Known> {
+        Arc::clone(&self.known)
+    }
+
+    /// Names these services and forgets all others. It returns a warning for each new fault.
+    pub fn follow(&mut self, services: &BTreeSet<String>) -> Vec<String> {
+        self.waiting.retain(|name, _| services.contains(name));
+        if !self.known.keys().all(|name| services.contains(name)) {
+            Arc::make_mut(&mut self.known).retain(|name, _| services.contains(name));
+        }
+        let mut due = BTreeMap::<Manager, Vec<&String>>::new();
+        for name in services {
+            if self.known.contains_key(name) && !self.waiting.contains_key(name) {
+                continue;
+            }
+            if let Some(identity) = engines::virtual_machine(name) {
+                Arc::make_mut(&mut self.known).insert(name.clone(), identity);
+            } else if let Some(manager) = manager_of(name) {
+                let rounds = self.waiting.entry(name.clone()).or_default();
+                *rounds += 1;
+                if rounds.is_power_of_two() || rounds.is_multiple_of(MOST_ROUNDS_BETWEEN_TRIES) {
+                    due.entry(manager).or_default().push(name);
+                }
+            }
+        }
+        let mut warnings = Vec::new();
+        for (manager, names) in due {
+            match self.ask(manager, &names) {
+                Ok(()) => drop(self.failing.remove(&manager)),
+                Err(cause) if self.failing.insert(manager) => {
+                    warnings.push(self.warning(manager, &cause))
+                }
+                Err(_) => {}
+            }
+        }
+        warnings
+    }
+
+    fn ask(&mut self, manager: Manager, names: &[&String]) -> io::Result<()> {
+        let place = self.root.join(manager.place());
+        let ids: Vec<_> = names.iter().filter_map(|it| container_id(it)).collect();
+        let found = match manager {
+            Manager::Kubelet => kubelet::read(&place),
+            Manager::Docker => engines::docker(&place, &ids),
+            Manager::Podman => engines::podman(&place),
+        }?;
+        for &name in names {
+            let (pod, container) = (kubelet::pod_uid(name), container_id(name));
+            let whole = container.or(pod).and_then(|id| found.get(id));
+            if whole.is_some() {
+                self.waiting.remove(name);
+            }
+            if let Some(identity) = whole.or_else(|| found.get(pod?)) {
+                Arc::make_mut(&mut self.known).insert(name.clone(), identity.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn warning(&self, manager: Manager, cause: &io::Error) -> String {
+        let subjects = match manager {
+            Manager::Kubelet => "pods",
+            Manager::Docker | Manager::Podman => "containers",
+        };
+        let place = self.root.join(manager.place());
+        format!(
+            "new {subjects} have only their IDs until mitax can read {}: {cause}",
+            place.display()
+        )
+    }
+}
+
+impl Manager {
+    fn place(self) -> &'static str {
+        match self {
+            Self::Kubelet => "var/log/containers",
+            Self::Docker => "var/lib/docker/containers",
+            Self::Podman => "var/lib/containers/storage/overlay-containers/containers.json",
+        }
+    }
+}
+
+fn manager_of(service: &str) -> Option<Manager> {
+    if kubelet::pod_uid(service).is_some() {
+        return Some(Manager::Kubelet);
+    }
+    let before = service.rsplit_once(container_id(service)?)?.0;
+    if before.ends_with("/docker-") || before.ends_with("/docker/") {
+        Some(Manager::Docker)
+    } else {
+        before.ends_with("/libpod-").then_some(Manager::Podman)
+    }
+}
+
+/// A pod's UID ends in as many digits, and is none.
+fn container_id(service: &str) -> Option<&str> {
+    let is_id =
+        |it: &&str| it.len() == SHORT_ID_DIGITS && it.bytes().all(|it| it.is_ascii_hexdigit());
+    // CRI-O's monitor of a container has that container's ID.
+    let levels = service
+        .split('/')
+        .filter(|it| !it.starts_with("pod-") && !it.contains("conmon"));
+    levels
+        .filter_map(|it| it.rsplit(['-', ':']).next())
+        .find(is_id)
+}
+
+fn short(id: &str) -> Option<String> {
+    id.get(..SHORT_ID_DIGITS).map(str::to_owned)
+}

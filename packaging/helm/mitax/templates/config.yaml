@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: ConfigMap
+{{ include "mitax.metadata" (list . "" dict) }}
+data:
+  mitax.toml: {{ .Values.config | quote }}

@@ -1,0 +1,2 @@
+selinux: { enabled: true }
+openshift: { enabled: true }
