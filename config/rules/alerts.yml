@@ -128,7 +128,7 @@ groups:
 
       - alert: MitaxUpdateToCheck
         expr: |
-          max without (state, mechanism, cgroup, workload, pod, container) (mitax_update_info{state="check"})
+          max without (state, mechanism, cgroup, namespace, workload, pod, container) (mitax_update_info{state="check"})
           * on (instance) group_left (cpu_model) instance:mitax_info:newest
         for: 20m
         labels: { severity: info }

@@ -84,7 +84,7 @@ groups:
       - record: cgroup:mitax_tax_cores:rate5m
         expr: sum by (cgroup) (rate(mitax_cgroup_tax_seconds_total[5m]))
       - record: cgroup:mitax_busy_cores:rate5m
-        expr: sum by (cgroup) (rate(mitax_cgroup_cpu_seconds_total[5m]) and mitax_cgroup_tax_seconds_total)
+        expr: sum by (cgroup) (rate(mitax_cgroup_cpu_seconds_total[5m]) and rate(mitax_cgroup_tax_seconds_total[5m]))
       - record: cgroup:mitax_tax:ratio_rate5m
         expr: cgroup:mitax_tax_cores:rate5m / (cgroup:mitax_busy_cores:rate5m > 0)
 
@@ -98,7 +98,7 @@ groups:
       - record: service:mitax_busy_cores:rate5m
         expr: |
           sum by (service) (label_replace(label_replace(
-            label_join(rate(mitax_cgroup_cpu_seconds_total[5m]) and mitax_cgroup_tax_seconds_total,
+            label_join(rate(mitax_cgroup_cpu_seconds_total[5m]) and rate(mitax_cgroup_tax_seconds_total[5m]),
               "whole", "/", "namespace", "workload"),
             "service", "$1", "cgroup", "(.*)"), "service", "$1", "whole", "/?(.*[^/])"))
       - record: service:mitax_tax:ratio_rate5m

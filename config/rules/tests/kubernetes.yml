@@ -65,3 +65,15 @@ tests:
           - { labels: '{service="shop/web"}', value: 0.75 }
           - { labels: '{service="db"}', value: 1 }
           - { labels: '{service="/"}', value: 2 }
+
+  - name: a container that has gone takes its busy time along with its tax
+    interval: 1m
+    input_series:
+      - { series: 'mitax_cgroup_tax_seconds_total{cgroup="/a", workload="web"}', values: 0+6x9 stale }
+      - { series: 'mitax_cgroup_cpu_seconds_total{cgroup="/a", workload="web"}', values: 0+60x9 stale }
+      - { series: 'mitax_cgroup_tax_seconds_total{cgroup="/b", workload="web"}', values: _x10 0+6x9 }
+      - { series: 'mitax_cgroup_cpu_seconds_total{cgroup="/b", workload="web"}', values: _x10 0+60x9 }
+    promql_expr_test:
+      - expr: round(service:mitax_tax:ratio_rate5m, 0.01)
+        eval_time: 11m
+        exp_samples: [{ labels: '{service="web"}', value: 0.1 }]

@@ -101,3 +101,30 @@ fn a_kernel_that_opts_containers_in_has_a_way_out_with_no_reboot() {
             .contains("CVE-2018-3639")
     );
 }
+
+#[test]
+fn on_zen_what_guards_the_other_thread_is_kept_or_named() {
+    let with_stibp = [
+        "retbleed:Mitigation: untrained return thunk; SMT enabled with STIBP protection",
+        "spectre_v2:Mitigation: Retpolines; IBPB: conditional; STIBP: always-on; RSB filling",
+    ];
+    let all = remedies("6.12", "", &with_stibp);
+    assert!(
+        with(&all, "spectre_v2_user=off")
+            .unwrap()
+            .exposes
+            .contains("CVE-2022-29900")
+    );
+    let all = remedies(
+        "6.12",
+        "retbleed=ibpb,nosmt",
+        &["retbleed:Mitigation: IBPB; SMT disabled"],
+    );
+    assert!(with(&all, "retbleed=unret,nosmt").is_some(), "{all:?}");
+}
+
+#[test]
+fn the_options_that_a_host_has_already_are_not_offered() {
+    let flag = "mitigations=auto,no_user_kernel,no_user_user";
+    assert_eq!(with(&remedies("7.3", flag, &SKYLAKE), flag), None);
+}

@@ -251,7 +251,8 @@ fn assert_as_from_the_kernel(report: &Report) {
     assert_eq!(report.mitigations.mechanisms, original.mechanisms);
     let states = |all: &mitax_model::host::Mitigations| {
         let each = all.vulnerabilities.iter();
-        Vec::from_iter(each.map(|it| (it.name.clone(), it.state, it.unknown_wording.clone())))
+        each.map(|it| (it.name.clone(), it.state, it.unknown_wording.clone()))
+            .collect::<Vec<_>>()
     };
     assert_eq!(states(&report.mitigations), states(&original));
 }
@@ -265,6 +266,17 @@ fn phoronixs_notes_read_as_the_kernels_files_do() {
     ] {
         let text = format!("{title}{}\nPython 3.11\n", notes.join(joint));
         assert_as_from_the_kernel(&parse(text.as_bytes()).unwrap());
+    }
+}
+
+#[test]
+fn phoronixs_notes_may_be_wrapped_at_any_space() {
+    let notes = RETOLD
+        .map(|(name, _, text)| format!("{name}: {text}"))
+        .join(" + ");
+    for (at, _) in notes.match_indices(' ') {
+        let wrapped = format!("{}\n  {}\nPython 3.11", &notes[..at], &notes[at + 1..]);
+        assert_as_from_the_kernel(&parse(wrapped.as_bytes()).unwrap());
     }
 }
 
@@ -284,9 +296,14 @@ fn a_scrape_gives_each_instance_as_the_kernels_files_do() {
         series.concat() + "node_load1 1\n"
     };
     assert_as_from_the_kernel(&parse(scrape("").as_bytes()).unwrap());
+    let stored = scrape("").replace("mitigation=\"\",", "");
+    assert_as_from_the_kernel(&parse(stored.as_bytes()).unwrap());
     let both = scrape("instance=\"b\\\"}\",") + &scrape("instance=\"a\",");
     let reports = report::parse(both.as_bytes()).unwrap();
-    let names = Vec::from_iter(reports.iter().map(|it| it.instance.as_deref().unwrap()));
+    let names = reports
+        .iter()
+        .map(|it| it.instance.as_deref().unwrap())
+        .collect::<Vec<_>>();
     assert_eq!(names, ["a", "b\"}"]);
     reports.iter().for_each(assert_as_from_the_kernel);
     assert!(matches!(

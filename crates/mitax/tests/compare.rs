@@ -131,6 +131,35 @@ fn hyperfines_exports_are_times_of_which_less_is_better() {
         assert!((metric["change"].as_f64().unwrap() - 0.5).abs() < 1e-9);
         assert_eq!(compare_files(&before, &after, &["--fail-above", "40"]).0, 3);
     }
-    let (status, text) = compare_files(&export([1.0; 3])[..30], &means(1.0), &[]);
-    assert!(status == 1 && text.contains("cut short"), "{text}");
+    let run = |command, code| json!({"command": command, "times": [1], "exit_codes": [code]});
+    for (bad, cause) in [
+        (export([1.0; 3])[..30].to_owned(), "cut short"),
+        (json!({"results": [run("ls", 1)]}).to_string(), "failed"),
+        (
+            json!({"results": [run("ls -r", 0), run("ls -R", 0)]}).to_string(),
+            "--command-name",
+        ),
+    ] {
+        let (status, text) = compare_files(&bad, &means(1.0), &[]);
+        assert!(status == 1 && text.contains(cause), "{text}");
+    }
+}
+
+#[test]
+fn a_report_replaces_a_page_and_no_table() {
+    let recording = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/samples/recording/1.json"
+    );
+    for (old, status) in [(HEADER, 1), ("<!DOCTYPE html>", 0), ("", 0)] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, old).unwrap();
+        let mut mitax = Command::new(env!("CARGO_BIN_EXE_mitax"));
+        let output = mitax
+            .args(["report", recording, "--output"])
+            .arg(file.path())
+            .output();
+        assert_eq!(output.unwrap().status.code(), Some(status));
+        assert_eq!(fs::read_to_string(&file).unwrap() == old, status == 1);
+    }
 }

@@ -178,7 +178,7 @@ fn many_reports_give_one_line_a_host_and_a_bad_one_loses_none_of_the_others() {
         printed(&["--from", "/dev/stdin"], &scrape).lines().count(),
         3
     );
-    let check = status(&["--check", "--from", "/dev/stdin"], &scrape);
+    let check = status(&["--check", "--from", "/dev/null", "/dev/stdin"], &scrape);
     assert_eq!(check.status.code(), Some(2));
 
     let output = status(&["--json", "--from", "/dev/null", "/dev/stdin"], REPORT);

@@ -17,7 +17,11 @@ pub(super) fn entries(text: &str) -> Result<BTreeMap<Option<String>, Vec<Entry>>
         let mut labels = labels(rest).ok_or(super::Error::CutSeries)?;
         let mut take = |name| labels.remove(name);
         let (key, state) = (take("codename").zip(take("state"))).ok_or(super::Error::CutSeries)?;
-        let detail = take("mitigation").ok_or(super::Error::NoWording)?;
+        // Prometheus drops an empty label.
+        let detail = take("mitigation").unwrap_or_default();
+        if state == "mitigation" && detail.is_empty() {
+            return Err(super::Error::NoWording);
+        }
         // The exporter passes on whole what it cannot split, such as "KVM: Mitigation: VMX disabled".
         let is_whole = state == "unknown" && Status::new(&key, &detail).has_verdict();
         let value = if is_whole {

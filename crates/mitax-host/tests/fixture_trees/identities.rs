@@ -41,7 +41,7 @@ fn pods_containers_and_machines_get_their_names_as_text() {
             r#"{"Config": {}, "Name": "/db\u001b[2J"}"#,
         ),
         (
-            "var/lib/containers/storage/overlay-containers/containers.json",
+            "var/lib/containers/storage/overlay-containers/volatile-containers.json",
             &format!(r#"[{{"id": "1"}}, {{"id": "{podman}", "names": ["cache"]}}]"#),
         ),
     ]);

@@ -17,6 +17,8 @@ pub struct Member {
     pub services: BTreeMap<String, Bill>,
     /// Of one CPU for an hour.
     pub price: Option<f64>,
+    /// Then `host` is true of only a part of the span.
+    pub has_changed_mode: bool,
 }
 
 /// Hosts share the errors of their prices, so their bounds add up whole.
@@ -42,6 +44,7 @@ pub struct Fleet {
     pub unpriced: BTreeSet<Mechanism>,
     pub hosts_with_unknown_tax: usize,
     pub hosts_with_no_price: usize,
+    pub hosts_that_changed_mode: usize,
 }
 
 impl Fleet {
@@ -70,6 +73,7 @@ impl Fleet {
             }
         };
         self.hosts_with_no_price += usize::from(price.is_none());
+        self.hosts_that_changed_mode += usize::from(member.has_changed_mode);
         self.unpriced.extend(&bill.unpriced);
         add(&mut self.whole, bill.cpu_seconds, tax.retyped());
         let kind = (
@@ -99,7 +103,11 @@ impl Fleet {
             }
         }
         for remedy in Remedy::all_for(host) {
-            let Some(saving) = remedy.saving(bill, host, None).filter(|it| it.upper > 0.0) else {
+            // No metric has the kernel's time, so what would replace a mechanism is left to the words.
+            let Some(saving) = remedy
+                .saving(bill, host, Some(Seconds::ZERO))
+                .filter(|it| it.upper > 0.0)
+            else {
                 continue;
             };
             let entry = self.remedies.entry(remedy.change.clone());

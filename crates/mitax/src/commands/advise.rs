@@ -41,7 +41,13 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let is_from_here =
         read_host(&Roots::default()).is_ok_and(|it| it.kernel == recording.host.kernel);
     let boot_loader = BootLoader::of_this_host().filter(|_| is_from_here);
-    let offer = |advice| Offer::of(advice, boot_loader, arguments.recording.as_deref());
+    let directory = &arguments.state_dir;
+    let work = match &arguments.recording {
+        Some(path) => Some(format!("--recording={}", path.display())),
+        None => (directory != Path::new(DEFAULT_DIRECTORY))
+            .then(|| format!("--state-dir={}", directory.display())),
+    };
+    let offer = |advice| Offer::of(advice, &recording.host, boot_loader, work.as_ref());
     let advised = Advised::of(&recording, options.into_iter().map(offer).collect());
     terminal::print_result(arguments.json, &advised, &advised.text())
 }

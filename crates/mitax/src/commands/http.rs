@@ -54,6 +54,10 @@ impl Access {
         })
     }
 
+    pub fn has_password(&self) -> bool {
+        self.password_file.is_some()
+    }
+
     fn roots(&self) -> anyhow::Result<RootCerts> {
         let found = match &self.ca_file {
             Some(path) => rustls_native_certs::load_certs_from_paths(Some(path), None),

@@ -1,6 +1,6 @@
 //! Reads what `hyperfine --export-json` wrote.
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use mitax_model::analysis::comparison::{Better, Series, folded};
 use serde::Deserialize;
 
@@ -13,6 +13,9 @@ struct Export {
 struct Benchmark {
     command: String,
     times: Vec<f64>,
+    /// `None` for a run that a signal ended.
+    #[serde(default)]
+    exit_codes: Vec<Option<i32>>,
 }
 
 /// The text from the export's opening brace, past any title. `None` if it is no export.
@@ -29,12 +32,27 @@ pub fn parse(text: &str) -> anyhow::Result<Vec<Series>> {
         serde_json::from_str(text).context("it is cut short or damaged: export it again")?;
     ensure!(!export.results.is_empty(), "it has no results");
     let mut all = Vec::<Series>::new();
-    for Benchmark { command, times } in export.results {
+    for Benchmark {
+        command,
+        times,
+        exit_codes,
+    } in export.results
+    {
         ensure!(!times.is_empty(), "{command:?} has no times");
+        ensure!(
+            exit_codes.iter().all(|&it| it == Some(0)),
+            "{command:?} failed in some runs, whose times would mislead: make it exit with 0"
+        );
         match all
             .iter_mut()
             .find(|it| folded(&it.name) == folded(&command))
         {
+            Some(other) if other.name != command => {
+                bail!(
+                    "{:?} and {command:?} read alike: give each a --command-name",
+                    other.name
+                )
+            }
             Some(repeated) => repeated.values.extend(times),
             None => all.push(Series {
                 name: command,

@@ -1,6 +1,7 @@
 //! A result file, which is written whole or not at all.
 
 use std::fs::{self, File, Metadata, Permissions};
+use std::io::Read;
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -46,6 +47,22 @@ impl Output {
         }
         let name = path.to_owned();
         Ok(Self { name, target })
+    }
+
+    /// Fails if it would replace a file that is neither empty nor begins so, in any letter case.
+    pub fn check_begins_with(&self, start: &str, what: &str) -> anyhow::Result<()> {
+        let mut old = Vec::new();
+        if let Target::File(path) = &self.target
+            && let Ok(file) = File::open(path)
+        {
+            file.take(start.len() as u64).read_to_end(&mut old)?;
+        }
+        ensure!(
+            old.is_empty() || old.eq_ignore_ascii_case(start.as_bytes()),
+            "{} is not {what}, and would be lost: choose another file, or delete it first",
+            super::name_of(&self.name)
+        );
+        Ok(())
     }
 
     pub fn check_distinct<'a>(outputs: impl Iterator<Item = &'a Self>) -> anyhow::Result<()> {

@@ -37,7 +37,7 @@ fn lists_in_order(screen: &str, names: [&str; 3]) -> bool {
 fn a_pipe_gets_plain_text_once() {
     let output = piped(&StandIn::answering(response("200 OK", LIVE)));
     assert!(output.status.success(), "{output:?}");
-    expect![[r#"
+    expect![[r"
         db-1 · Linux 6.12.3-amd64 · Intel(R) Xeon(R) Gold 6130 CPU @ 2.10GHz · microcode 0x2007006 · kvm guest
         CPU mitigations cost 4.0% (3.0 to 6.0) of this host's busy CPU time, priced part only.
         That is 0.08 (0.06 to 0.12) of the 2.00 CPUs that were busy over the last 50 s. mitax itself took 0.007 of one.
@@ -62,7 +62,7 @@ fn a_pipe_gets_plain_text_once() {
 
         VULNERABILITY  STATE      CVE            MITIGATION
         meltdown       mitigated  CVE-2017-5754  PTI
-    "#]].assert_eq(&String::from_utf8(output.stdout).unwrap());
+    "]].assert_eq(&String::from_utf8(output.stdout).unwrap());
 }
 
 #[test]

@@ -128,9 +128,19 @@ fn an_hour_of_windows_while_cpus_come_and_go(kernel: Kernel) -> Result<()> {
 }
 
 #[test]
-#[ignore = "three hours of guest time"]
-fn an_hour_of_windows_with_cpus_going_off_and_on_line_leaks_nothing() -> Result<()> {
-    [Kernel::V5_10, Kernel::V6_12, Kernel::V7_3]
-        .into_iter()
-        .try_for_each(an_hour_of_windows_while_cpus_come_and_go)
+#[ignore = "an hour of guest time"]
+fn an_hour_of_windows_leaks_nothing_on_5_10() -> Result<()> {
+    an_hour_of_windows_while_cpus_come_and_go(Kernel::V5_10)
+}
+
+#[test]
+#[ignore = "an hour of guest time"]
+fn an_hour_of_windows_leaks_nothing_on_6_12() -> Result<()> {
+    an_hour_of_windows_while_cpus_come_and_go(Kernel::V6_12)
+}
+
+#[test]
+#[ignore = "an hour of guest time"]
+fn an_hour_of_windows_leaks_nothing_on_7_3() -> Result<()> {
+    an_hour_of_windows_while_cpus_come_and_go(Kernel::V7_3)
 }

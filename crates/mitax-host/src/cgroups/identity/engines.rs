@@ -30,7 +30,7 @@ pub fn docker(containers: &Path, wanted: &[&str]) -> io::Result<Known> {
     Ok(found)
 }
 
-pub fn podman(list: &Path) -> io::Result<Known> {
+pub fn podman(lists: &Path) -> io::Result<Known> {
     #[derive(Deserialize)]
     struct Entry {
         id: String,
@@ -38,10 +38,17 @@ pub fn podman(list: &Path) -> io::Result<Known> {
         names: Vec<String>,
     }
     let named = |it: Entry| Some((short(&it.id)?, container(it.names.first()?)));
-    Ok(read::<Vec<Entry>>(list)?
-        .into_iter()
-        .filter_map(named)
-        .collect())
+    // The second has those that run with --rm.
+    let files = ["containers.json", "volatile-containers.json"];
+    match files.map(|name| read::<Vec<Entry>>(&lists.join(name))) {
+        [Err(cause), Err(_)] => Err(cause),
+        either => Ok(either
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(named)
+            .collect()),
+    }
 }
 
 /// libvirt puts the name in the cgroup, after a number that changes at each start.

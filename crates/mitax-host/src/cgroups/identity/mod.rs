@@ -74,7 +74,7 @@ impl Identities {
             match self.ask(manager, &names) {
                 Ok(()) => drop(self.failing.remove(&manager)),
                 Err(cause) if self.failing.insert(manager) => {
-                    warnings.push(self.warning(manager, &cause))
+                    warnings.push(self.warning(manager, &cause));
                 }
                 Err(_) => {}
             }
@@ -121,7 +121,7 @@ impl Manager {
         match self {
             Self::Kubelet => "var/log/containers",
             Self::Docker => "var/lib/docker/containers",
-            Self::Podman => "var/lib/containers/storage/overlay-containers/containers.json",
+            Self::Podman => "var/lib/containers/storage/overlay-containers",
         }
     }
 }

@@ -110,6 +110,17 @@ fn giving_up(
         }
         remedy.exposes.extend(lost);
     }
+    if remedy.turns_off.contains(&Mechanism::Stibp)
+        && says(host, Defence::Retbleed, "stibp protection")
+    {
+        let retbleed = host.mitigations.file("retbleed");
+        remedy
+            .exposes
+            .extend(retbleed.into_iter().flat_map(|it| it.cves.clone()));
+        risks.push(
+            "Through Retbleed, a program can read the kernel's memory from a core's other thread.",
+        );
+    }
     Remedy {
         summary: format!("Turn off {}", names(&remedy.turns_off)),
         risk: Some(risks.join(" ")),
@@ -138,11 +149,12 @@ fn with_smt(host: &Host) -> Option<Remedy> {
         "retbleed=nosmt" => Some("retbleed=auto".to_owned()),
         _ => flag.contains(",nosmt").then(|| flag.replace(",nosmt", "")),
     };
-    let flags: Vec<_> = host
+    let replacing = |old: &String| Some(format!("{old} with {}", relaxed(old)?));
+    let changes: Vec<_> = host
         .boot_flags
         .as_ref()?
         .iter()
-        .filter_map(relaxed)
+        .filter_map(replacing)
         .collect();
     let files = Mechanism::SmtOff
         .row()
@@ -159,7 +171,10 @@ fn with_smt(host: &Host) -> Option<Remedy> {
         risk: Some(
             "Programs and guests on a core's two threads can read each other's data.".to_owned(),
         ),
-        ..Remedy::booting_with(Kind::LessProtection, flags)
+        kind: Kind::LessProtection,
+        // A later option does not undo `nosmt`, so none can be added to do this.
+        change: format!("In the boot options, replace {}.", changes.join(", and ")),
+        ..Remedy::default()
     })
 }
 
@@ -248,9 +263,19 @@ fn attack_vectors(host: &Host) -> Vec<Remedy> {
                     .all(|it| flag.contains(&it.to_string()))
                 && own.is_none_or(|it| it == "auto")
         };
-        let remedy = giving_up(&Defence::iter().filter(goes).collect(), [&flag], host);
-        (!remedy.turns_off.is_empty()).then(|| Remedy {
-            summary: format!("{}, {summary}", remedy.summary),
+        let mut remedy = giving_up(&Defence::iter().filter(goes).collect(), [&flag], host);
+        // What runs for guests alone stays while the host is guarded from them.
+        let is_for_guests = |name| {
+            host.mitigations
+                .active(name)
+                .is_some_and(|it| it.policy == Policy::Guests)
+        };
+        remedy
+            .turns_off
+            .retain(|&it| !is_for_guests(it) || flag.contains(&GuestHost.to_string()));
+        let is_new = flag != format!("mitigations={now}");
+        (is_new && !remedy.turns_off.is_empty()).then(|| Remedy {
+            summary: format!("Turn off {}, {summary}", names(&remedy.turns_off)),
             ..remedy
         })
     };

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::mechanism::Mechanism;
+use crate::host::Host;
+use crate::mechanism::{ActiveMechanism, Mechanism, Policy};
 
 /// In the order in which to consider them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -45,6 +46,16 @@ impl Remedy {
             boot_flags,
             ..Self::default()
         }
+    }
+
+    /// A trial's guest has one CPU, no guests of its own, and no say over the microcode.
+    pub fn shows_in_a_trial(&self, host: &Host) -> bool {
+        use Mechanism::{GdsMicrocode, SrbdsMicrocode, Stibp};
+        let shows = |it: &ActiveMechanism| {
+            it.policy != Policy::Guests && !matches!(it.name, GdsMicrocode | SrbdsMicrocode | Stibp)
+        };
+        let mut active = host.mitigations.mechanisms.iter();
+        !self.boot_flags.is_empty() && active.any(|it| self.touches(it.name) && shows(it))
     }
 
     pub fn touches(&self, mechanism: Mechanism) -> bool {

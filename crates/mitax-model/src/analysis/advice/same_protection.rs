@@ -49,7 +49,11 @@ fn call_depth(host: &Host) -> Option<Remedy> {
 }
 
 fn return_thunk(host: &Host) -> Option<Remedy> {
+    let is_smt_off = host
+        .boot_flag("retbleed")
+        .is_some_and(|it| it.contains("nosmt"));
     let flag = |defence| match defence {
+        Defence::Retbleed if is_smt_off => "retbleed=unret,nosmt",
         Defence::Retbleed => "retbleed=unret",
         _ => "spec_rstack_overflow=safe-ret",
     };

@@ -56,7 +56,9 @@ impl Arguments {
         }
         for member in &mut members {
             let fitting = self.prices.iter().filter(|it| it.fits(member));
-            member.price = fitting.max_by_key(|it| it.kind.len()).map(|it| it.amount);
+            member.price = fitting
+                .max_by_key(|it| (it.is_for_pool_of(member), it.kind.len()))
+                .map(|it| it.amount);
         }
         let span = Span {
             asked: prometheus.span.into(),
@@ -69,8 +71,11 @@ impl Arguments {
 
 impl Price {
     fn fits(&self, member: &Member) -> bool {
-        member.host.cpu_model.to_lowercase().contains(&self.kind)
-            || (member.pool.as_ref()).is_some_and(|it| it.to_lowercase() == self.kind)
+        member.host.cpu_model.to_lowercase().contains(&self.kind) || self.is_for_pool_of(member)
+    }
+
+    fn is_for_pool_of(&self, member: &Member) -> bool {
+        (member.pool.as_ref()).is_some_and(|it| it.to_lowercase() == self.kind)
     }
 }
 

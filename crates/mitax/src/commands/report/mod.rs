@@ -39,6 +39,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let output = Output::prepare(&arguments.output, None)?;
+    output.check_begins_with("<!doctype html", "an HTML page")?;
     let html = if let Some(url) = &arguments.fleet.prometheus {
         arguments.fleet.report(url, &arguments.access)?
     } else if arguments.files.is_empty() {

@@ -1,6 +1,6 @@
 //! Reads a fleet's hosts from Prometheus. It needs only the scraped series, and no rule.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, anyhow, bail, ensure};
@@ -82,10 +82,10 @@ impl Prometheus {
             "mechanism",
         )?;
         let [lower, upper] = [self.growth("tax_lower", "")?, self.growth("tax_upper", "")?];
-        let service_time = self.growth("cgroup_cpu", "cgroup")?;
+        let service_time = self.growth("cgroup_cpu", "service")?;
         let services = self.estimates(
             ["cgroup_tax_lower", "cgroup_tax", "cgroup_tax_upper"],
-            "cgroup",
+            "service",
         )?;
         for (instance, member) in &mut members {
             let of = |growth: &Growth, key: &str| growth.get(instance)?.get(key).copied();
@@ -118,6 +118,12 @@ impl Prometheus {
     }
 
     fn hosts(&self) -> anyhow::Result<BTreeMap<String, Member>> {
+        let modes = format!(
+            "group by (instance, mitigation_mode) (last_over_time(mitax_info[{}s]))",
+            self.span.as_secs()
+        );
+        let changed = self.ask(&format!("count by (instance) ({modes}) > 1"))?;
+        let changed: BTreeSet<_> = changed.iter().map(|it| it.label("instance")).collect();
         let mut members = BTreeMap::new();
         for info in self.latest("mitax_info")? {
             let mut host = Host {
@@ -134,6 +140,7 @@ impl Prometheus {
                 bill: Bill::default(),
                 services: BTreeMap::new(),
                 price: None,
+                has_changed_mode: changed.contains(&info.label("instance")),
             };
             members.insert(info.label("instance"), member);
         }
@@ -218,10 +225,11 @@ impl Prometheus {
         let span = self.span.as_secs();
         let mut growth = Growth::new();
         let mut each = format!("increase(mitax_{counter}_seconds_total[{span}s])");
-        if label == "cgroup" {
+        if label == "service" {
             // Pods come and go, so they add up by workload.
             let joined = format!("label_join({each}, 'whole', '/', 'namespace', 'workload')");
-            each = format!("label_replace({joined}, 'cgroup', '$1', 'whole', '/?(.*[^/])')");
+            let copied = format!("label_replace({joined}, 'service', '$1', 'cgroup', '(.*)')");
+            each = format!("label_replace({copied}, 'service', '$1', 'whole', '/?(.*[^/])')");
         }
         for series in self.ask(&format!("sum by (instance, {label}) ({each})"))? {
             growth

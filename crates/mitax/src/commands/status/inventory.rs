@@ -48,7 +48,7 @@ impl Inventory {
         self.hosts.iter().flat_map(|it| &it.error)
     }
 
-    /// Each is named with its host.
+    /// Each is named with its host. A file that cannot be read is one whose state is unknown.
     pub fn vulnerabilities(&self) -> Vec<Vulnerability> {
         let of_host = |line: &Line| {
             let all = line.mitigations.iter().flat_map(|it| &it.vulnerabilities);
@@ -56,7 +56,14 @@ impl Inventory {
                 name: format!("{} on {}", it.name, line.host),
                 ..it.clone()
             };
-            all.map(named).collect::<Vec<_>>()
+            let unread = line.error.as_ref().map(|_| Vulnerability {
+                name: format!("all of {}, which cannot be read", line.host),
+                state: State::Unknown,
+                detail: String::new(),
+                cves: Vec::new(),
+                unknown_wording: Vec::new(),
+            });
+            all.map(named).chain(unread).collect::<Vec<_>>()
         };
         self.hosts.iter().flat_map(of_host).collect()
     }

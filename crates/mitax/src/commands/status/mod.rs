@@ -52,7 +52,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     }
     match read_reports(arguments)? {
         Reports::One(it) => {
-            terminal::print_result(arguments.json, &it.mitigations, &of_report(&it))?
+            terminal::print_result(arguments.json, &it.mitigations, &of_report(&it))?;
         }
         Reports::Many(all) => {
             let text = if arguments.csv {
@@ -83,7 +83,7 @@ fn vulnerabilities(arguments: &Arguments) -> anyhow::Result<Vec<Vulnerability>> 
     }
     match read_reports(arguments)? {
         Reports::One(report) => Ok(report.mitigations.vulnerabilities),
-        Reports::Many(all) => ensure_all_read(&all).map(|()| all.vulnerabilities()),
+        Reports::Many(all) => Ok(all.vulnerabilities()),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Reads a running daemon's view over HTTP.
 
 use std::io::ErrorKind;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
@@ -23,22 +23,39 @@ pub struct Client {
     server: Server,
 }
 
-/// An address with no scheme is plain HTTP, and `:PORT` is this host.
-pub fn parse_address(text: &str) -> anyhow::Result<String> {
+#[derive(Clone)]
+pub enum Address {
+    Url(String),
+    Plain(SocketAddr),
+}
+
+pub fn parse_address(text: &str) -> anyhow::Result<Address> {
     if text.contains("://") {
-        return parse_url(text);
+        return parse_url(text).map(Address::Url);
     }
-    let mut address = listen_address(text).map_err(anyhow::Error::msg)?;
-    if address.ip().is_unspecified() {
-        address.set_ip(Ipv4Addr::LOCALHOST.into());
-    }
-    Ok(format!("http://{address}"))
+    listen_address(text)
+        .map(Address::Plain)
+        .map_err(anyhow::Error::msg)
 }
 
 impl Client {
-    pub fn at(url: &str, access: &Access) -> anyhow::Result<Self> {
+    pub fn at(address: Address, access: &Access) -> anyhow::Result<Self> {
+        let url = match address {
+            Address::Url(url) => url,
+            Address::Plain(mut address) => {
+                // `:PORT` is this host.
+                if address.ip().is_unspecified() {
+                    address.set_ip(Ipv4Addr::LOCALHOST.into());
+                }
+                ensure!(
+                    address.ip().is_loopback() || !access.has_password(),
+                    "the password would travel in clear: begin --daemon with https://, or with http:// to allow that"
+                );
+                format!("http://{address}")
+            }
+        };
         Ok(Self {
-            server: access.to(url, TIMEOUT)?,
+            server: access.to(&url, TIMEOUT)?,
         })
     }
 

@@ -14,7 +14,7 @@ use ratatui::DefaultTerminal;
 use ratatui::crossterm::event;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use self::client::Client;
+use self::client::{Address, Client};
 use self::feed::Feed;
 use super::http::Access;
 use super::terminal;
@@ -32,7 +32,7 @@ const KEY_TIMEOUT: Duration = Duration::from_millis(250);
 pub struct Arguments {
     /// The daemon to read, as HOST:PORT or `https://HOST:PORT` [default: 127.0.0.1:15753, or --measure if nothing listens there].
     #[arg(long, value_name = "ADDRESS", value_parser = client::parse_address)]
-    daemon: Option<String>,
+    daemon: Option<Address>,
     #[command(flatten)]
     access: Access,
     /// Measure this host without a daemon, which takes the daemon's privileges.
@@ -75,11 +75,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
 fn open(arguments: &Arguments, once: bool) -> anyhow::Result<(Live, Source)> {
     if !arguments.measure {
         let address = Config::default().listen_address;
-        let url = arguments
-            .daemon
-            .clone()
-            .unwrap_or(format!("http://{address}"));
-        let daemon = Client::at(&url, &arguments.access)?;
+        let named = arguments.daemon.clone().unwrap_or(Address::Plain(address));
+        let daemon = Client::at(named, &arguments.access)?;
         match daemon.read() {
             Err(error) if arguments.daemon.is_none() && client::is_absent(&error) => {
                 terminal::remark(&format!("mitax: no daemon listens on {address}\n"));

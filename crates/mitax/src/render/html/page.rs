@@ -49,8 +49,8 @@ pub fn of_host(live: &Live) -> String {
         ),
         &tables::services(services.collect(), &palette),
         &tables::mechanisms(&live.recent, &live.host, &palette, &live.options),
-        &tables::rises("What the last update changed", live.rises.clone()),
         &Options::of(&live.options).with_anchors(),
+        &tables::rises("What the last update changed", live.rises.clone()),
         &tables::vulnerabilities(&live.host, "as the kernel reports them"),
     ]);
     Page {

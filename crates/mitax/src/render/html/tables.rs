@@ -17,7 +17,7 @@ pub fn mechanisms(bill: &Bill, host: &Host, palette: &Palette, options: &[Advice
     let lines = MechanismLine::all_of(bill, host);
     let scale = Scale::holding(lines.iter().filter_map(|line| Some(line.share?.value)));
     let offer = |option: &Advice| {
-        let saving = option.saving.map_or(words::UNKNOWN.to_owned(), |it| {
+        let saving = option.saving.map_or("an unknown amount".to_owned(), |it| {
             advice::amount(it * 100.0, "%")
         });
         (

@@ -1,9 +1,8 @@
 //! What `mitax advise` prints, as text or as JSON.
 
-use std::path::Path;
-
 use mitax_host::BootLoader;
 use mitax_model::analysis::advice::Advice;
+use mitax_model::host::Host;
 use mitax_model::tax::{Recording, Share};
 use serde::Serialize;
 
@@ -29,17 +28,23 @@ pub struct Offer {
 }
 
 impl Offer {
-    pub fn of(advice: Advice, boot_loader: Option<BootLoader>, recording: Option<&Path>) -> Self {
+    /// `work` is the flag that gives a trial the same work.
+    pub fn of(
+        advice: Advice,
+        host: &Host,
+        boot_loader: Option<BootLoader>,
+        work: Option<&String>,
+    ) -> Self {
         let flags = &advice.remedy.boot_flags;
         let trial = || {
             let mut words = ["sudo", "mitax", "trial", "flags", &flags.join(" ")]
                 .map(String::from)
                 .to_vec();
-            words.extend(recording.map(|it| format!("--recording={}", it.display())));
+            words.extend(work.cloned());
             shell_words::join(words)
         };
         Self {
-            trial_command: (!flags.is_empty()).then(trial),
+            trial_command: advice.remedy.shows_in_a_trial(host).then(trial),
             apply_command: boot_loader.and_then(|it| it.command(flags)),
             advice,
         }

@@ -107,6 +107,12 @@ fn answer(fleet: &Fleet, span: &Span) -> Answer {
                 hosts(fleet.hosts_with_no_price)
             )
         }),
+        (fleet.hosts_that_changed_mode > 0).then(|| {
+            format!(
+                "The mode of {} changed in that time. Each counts as of its last kind, and its options' savings are of the whole span.",
+                hosts(fleet.hosts_that_changed_mode)
+            )
+        }),
         list(&fleet.unpriced).map(|names| {
             format!("Unpriced on some hosts, so missing in whole or in part: {names}.")
         }),
@@ -169,10 +175,15 @@ fn options<'a>(fleet: &'a Fleet, span: &Span) -> Options<'a> {
             .filter(move |it| it.0.kind == kind)
             .take(MOST_OPTIONS_OF_A_KIND)
     });
-    let saving = |total: &Total| {
+    let saving = |is_replaced: bool, total: &Total| {
+        let less = if is_replaced {
+            ", less the cost of what takes its place"
+        } else {
+            ""
+        };
         let money = total.money.map(|it| format!(", worth {}", amount(it, "")));
         format!(
-            "On {}, it saves {} CPUs{}.",
+            "On {}, it saves {} CPUs{}{less}.",
             hosts(total.hosts),
             cpus(total, span),
             money.unwrap_or_default()
@@ -180,7 +191,7 @@ fn options<'a>(fleet: &'a Fleet, span: &Span) -> Options<'a> {
     };
     Options::new(
         largest
-            .map(|(remedy, total)| (remedy, saving(total)))
+            .map(|(remedy, total)| (remedy, saving(!remedy.turns_on.is_empty(), total)))
             .collect(),
     )
 }
