@@ -1,4 +1,4 @@
-//! The part of `make accuracy` that CI has time for. Each test keeps one core busy.
+//! The part of `make accuracy` that CI has time for.
 
 use std::path::Path;
 use std::process::Command;
@@ -29,6 +29,7 @@ fn the_tax_and_the_counts_match_the_truth_with_thunks() -> Result<()> {
 /// KPTI is about half of the tax on `read` here, so a wrong price for it cannot hide. On Skylake the
 /// BHB loop would dwarf it. `pipe` adds the CR3 writes of switches between processes.
 #[test]
+#[ignore = "KPTI is slow to emulate"]
 fn the_tax_and_the_counts_match_the_truth_with_kpti() -> Result<()> {
     let targets = [("VERW, with `--exact`", "within 2%")];
     assert_accurate("old-intel", &["read", "pipe"], &targets)

@@ -7,6 +7,7 @@ use crate::report::{Report, megabytes, note};
 
 /// The manual states 256 connections of 64 KiB.
 const MOST_HELD_MEGABYTES: f64 = 256.0 * 64.0 * 1024.0 / 1e6;
+const BUDGET_PERCENT: f64 = 0.5;
 
 pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
     let run = guest
@@ -24,6 +25,12 @@ pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
         during - before <= MOST_HELD_MEGABYTES && after - before <= 1.0,
         "600 clients that never read hold little memory, which comes back",
         format!("{before:.1}, {during:.1} and {after:.1} MB"),
+    );
+    let watched = ends[5].cpu_share_since(&ends[4]) * 100.0;
+    report.target(
+        watched <= BUDGET_PERCENT,
+        "With the page open, the daemon stays inside the budget",
+        format!("{watched:.2}% of a core"),
     );
     Ok(())
 }

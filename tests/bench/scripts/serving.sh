@@ -1,5 +1,6 @@
 # shellcheck shell=dash
-# 200 services with a series each: nobody asks, one asks every second, and 600 ask and never read.
+# 200 services with a series each: nobody asks, one asks every second, 600 ask and never read,
+# and the page is open.
 . daemon.sh
 
 mkdir /sys/fs/cgroup/jobs.slice
@@ -20,4 +21,9 @@ sleep 4
 footprint ends
 wait $!
 sleep 130
+footprint ends
+for _ in $(seq 12); do
+	wget -qO /dev/null "http://127.0.0.1:$MITAX_PORT/"
+	sleep 5
+done
 footprint ends

@@ -10,15 +10,15 @@ echo "$token,admin,admin,system:masters" >tokens
 openssl genrsa -out accounts.key 2048
 etcd --listen-client-urls "$store" --advertise-client-urls "$store" --listen-peer-urls "$peer" >etcd.log 2>&1 3>&- &
 etcd=$!
+# The cache needs a newer etcd than conda-forge has.
 kube-apiserver --etcd-servers "$store" --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --secure-port "$port" \
-	--endpoint-reconciler-type none --cert-dir . --token-auth-file tokens --authorization-mode RBAC \
+	--watch-cache=false --endpoint-reconciler-type none --cert-dir . --token-auth-file tokens --authorization-mode RBAC \
 	--service-account-issuer test --service-account-key-file accounts.key \
 	--service-account-signing-key-file accounts.key >server.log 2>&1 3>&- &
 server=$!
 trap 'kill -9 $server $etcd; tail -n 5 server.log' EXIT
 
-kubectl config set-cluster test --server "https://127.0.0.1:$port" --certificate-authority apiserver.crt \
-	--tls-server-name localhost
+kubectl config set-cluster test --server "https://127.0.0.1:$port" --certificate-authority apiserver.crt
 kubectl config set-credentials test --token "$token"
 kubectl config set-context test --cluster test --user test
 kubectl config use-context test

@@ -126,7 +126,7 @@ fn a_replaced_pod_carries_on_under_its_workloads_name() -> Result<()> {
 #[test]
 #[ignore = "needs make dist and Kubernetes"]
 fn with_no_kubelet_a_new_pod_has_its_uid_and_one_warning_until_its_name_comes() -> Result<()> {
-    for (scrape, pod) in [("unnamed", ""), ("named", "<b>\\u{1b}")] {
+    for (scrape, pod) in [("unnamed", ""), ("named", r"<b>\\u{1b}")] {
         let late = run()?
             .scrape(scrape)?
             .having("cgroup", "/kubepods/pod-late");

@@ -98,5 +98,8 @@ scrape unnamed
 ln -s "$(printf '/var/log/pods/shop_<b>\033_late/load/0.log')" /var/log/containers/late.log
 sleep 85
 scrape named
+# The log goes through it.
+kill -CONT $runtime
+sleep 2
 cat /var/log/pods/*mitax*/*/*.log >/out/log
-cat "/proc/$(pidof -s mitax)/status" >/out/status
+cat "/proc/$(pidof mitax)/status" >/out/status

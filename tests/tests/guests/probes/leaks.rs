@@ -91,11 +91,15 @@ const HOTPLUG: &str = "
     look";
 
 fn an_hour_of_windows_while_cpus_come_and_go(kernel: Kernel) -> Result<()> {
-    let run = Guest::new(Cpu::Amd, kernel)
-        .cpus(4)
+    let guest = Guest::new(Cpu::Amd, kernel).cpus(4);
+    // With counted instructions, 5.10 hangs in starting its second CPU, so its hour is a real one.
+    let guest = match kernel {
+        Kernel::V5_10 => guest,
+        _ => guest.icount_shift(2),
+    };
+    let run = guest
         .flags("transparent_hugepage=never")
-        .icount_shift(2)
-        .timeout(Duration::from_secs(3600))
+        .timeout(Duration::from_secs(5400))
         .with_meter()?
         .run(HOTPLUG)?
         .checked()?;

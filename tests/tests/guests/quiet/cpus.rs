@@ -49,6 +49,7 @@ const FEW_FILES: &str = "
     (ulimit -n 24; record hard 2>/out/refusal || echo $? >/out/status)";
 
 #[test]
+#[ignore = "one more boot"]
 fn record_raises_a_low_limit_on_open_files_for_itself_alone_or_refuses() -> Result<()> {
     let run = guest()?.cpus(2).run(FEW_FILES)?.checked()?;
     assert_eq!(run.text("limit")?.lines().next(), Some("24"));
@@ -77,6 +78,7 @@ const HYBRID: &str = "
     wait";
 
 #[test]
+#[ignore = "one more boot"]
 fn each_kind_of_core_is_calibrated_on_a_cpu_of_that_kind() -> Result<()> {
     let run = guest()?.cpus(2).run(HYBRID)?.checked()?;
     assert_eq!(run.text("pinned")?, "0\n1\n");

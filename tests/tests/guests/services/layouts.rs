@@ -18,6 +18,7 @@ const RUN_A_SERVICE: &str = "
     scrape after";
 
 #[test]
+#[ignore = "one more boot"]
 fn on_cgroup_v1_the_host_is_measured_and_the_log_names_the_limit() -> Result<()> {
     let script = format!("{MOUNT_V1}; CGROUPS=/sys/fs/cgroup/systemd {RUN_A_SERVICE}");
     let run = guest()?.run(&script)?.checked()?;

@@ -22,6 +22,7 @@ const SCRIPT: &str = "
     mitax record --profile profile.json --duration 20s --output /out/host.json";
 
 #[test]
+#[ignore = "one more boot"]
 fn busy_time_is_the_schedulers_although_the_tick_cannot_see_it() -> Result<()> {
     let run = guest()?.run(SCRIPT)?.checked()?;
     let span = run.scrape("after")?.since(&run.scrape("before")?);

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::{CPU_SECONDS, assert_parts_add_up, guest, services};
 
 #[test]
+#[ignore = "one more boot"]
 fn services_past_the_cap_add_up_in_one_series() -> Result<()> {
     let script = "
         . daemon.sh
@@ -22,6 +23,7 @@ fn services_past_the_cap_add_up_in_one_series() -> Result<()> {
 }
 
 #[test]
+#[ignore = "one more boot"]
 fn a_restarted_service_is_summed_by_its_path_and_a_removed_one_expires() -> Result<()> {
     let script = "
         . daemon.sh

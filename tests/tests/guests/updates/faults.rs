@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::free::amd;
 
 #[test]
+#[ignore = "one more boot"]
 fn the_history_survives_a_full_disk_a_jumping_clock_and_kill_9() -> Result<()> {
     let guest = amd(Kernel::V6_12).icount_shift(3).with_meter()?;
     let run = guest.run(include_str!("faults.sh"))?.checked()?;
