@@ -20,7 +20,7 @@ attempt hang mitax trial flags nopti --timeout 90s -- sleep 1000
 guests >/out/after-failures
 
 mkdir /work
-cd /work
+cd /work || exit
 echo seen >named
 echo hidden >secret
 attempt confined mitax trial flags nopti --file named --file /bin/busybox -- sh -c '
