@@ -56,7 +56,10 @@ lint: test-tools lint-browser
 	$(CHECK_C) --target=x86_64-linux-gnu -isystem /usr/share/duktape tests/thunks/*.c
 	shellcheck $(SHELL_SCRIPTS)
 
-test: lint build
+# The build uses the cores that the installers and the linters leave idle.
+test: build-tools
+	$(MAKE) build & $(MAKE) lint && cargo test --workspace --locked --no-run; \
+		status=$$?; wait $$! && exit $$status
 	cargo test --workspace --locked --no-fail-fast
 
 # Adds arm64, the packages, the other kernels and the long runs that CI has no time for.

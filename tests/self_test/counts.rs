@@ -136,6 +136,7 @@ fn ibpb_is_recognised_in_the_other_kernels() -> Result<()> {
 }
 
 #[test]
+#[ignore = "fetches a kernel for arm64"]
 fn syscalls_are_counted_on_arm64() -> Result<()> {
     let guest = Guest::new(Cpu::CortexA57, Kernel::V6_12);
     for (name, seen) in observe(guest, &["getpid", "signal", "pipe", "mmap", "compute"])? {

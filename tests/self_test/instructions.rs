@@ -21,6 +21,7 @@ fn assert_syscall_tax(cpu: Cpu, instructions: RangeInclusive<f64>) -> Result<()>
 }
 
 #[test]
+#[ignore = "KPTI is slow to emulate"]
 fn a_syscall_pays_about_14_instructions_on_old_intel() -> Result<()> {
     assert_syscall_tax(Cpu::OldIntel, 10.0..=20.0)
 }

@@ -9,43 +9,61 @@ use anyhow::Result;
 type Target = (&'static str, &'static str);
 
 /// So few and so short runs cannot judge the median or the bounds' width.
-const ON_EVERY_MODEL: [Target; 5] = [
+const TAX: [Target; 2] = [
     ("Tax, with a reference", "within 30%"),
     ("`mitigations=off`", "exactly 0"),
+];
+const COUNTS: [Target; 3] = [
     ("Syscalls, with `--exact`", "within 2%"),
     ("CR3 writes, with `--exact`", "within 2%"),
     ("IBPB, with `--exact`", "within 2%"),
 ];
 
 #[test]
-fn the_tax_and_the_counts_match_the_truth_with_thunks() -> Result<()> {
+fn the_tax_matches_the_truth_with_thunks() -> Result<()> {
     let targets = [
         ("Tax, no reference, no KPTI", "median error 25% or less"),
         ("Pure compute", "under 0.2% of CPU"),
     ];
-    assert_accurate("amd", &["stat", "pipe", "compute"], &targets)
+    assert_true_tax("amd", &["stat", "pipe", "compute"], &targets)
+}
+
+#[test]
+fn the_counts_match_the_truth_with_thunks() -> Result<()> {
+    report_that_meets(&COUNTS, "exact", "amd", &["stat", "pipe"]).map(drop)
 }
 
 /// KPTI is about half of the tax on `read` here, so a wrong price for it cannot hide. On Skylake the
 /// BHB loop would dwarf it. `pipe` adds the CR3 writes of switches between processes.
 #[test]
 #[ignore = "KPTI is slow to emulate"]
-fn the_tax_and_the_counts_match_the_truth_with_kpti() -> Result<()> {
-    let targets = [("VERW, with `--exact`", "within 2%")];
-    assert_accurate("old-intel", &["read", "pipe"], &targets)
+fn the_tax_matches_the_truth_with_kpti() -> Result<()> {
+    assert_true_tax("old-intel", &["read", "pipe"], &[])
 }
 
-fn assert_accurate(cpu: &str, workloads: &[&str], targets: &[Target]) -> Result<()> {
+#[test]
+#[ignore = "KPTI is slow to emulate"]
+fn the_counts_match_the_truth_with_kpti() -> Result<()> {
+    let targets = [&COUNTS[..], &[("VERW, with `--exact`", "within 2%")]].concat();
+    report_that_meets(&targets, "exact", "old-intel", &["read", "pipe"]).map(drop)
+}
+
+fn report_that_meets(
+    targets: &[Target],
+    checks: &str,
+    cpu: &str,
+    workloads: &[&str],
+) -> Result<String> {
     let out = Path::new(env!("CARGO_TARGET_TMPDIR")).join("accuracy");
     let output = Command::new(env!("CARGO_BIN_EXE_accuracy"))
-        .args(["--check", "tax,off,exact", "--cpu", cpu])
+        .args(["--check", checks, "--cpu", cpu])
         .args(["--workload", &workloads.join(",")])
         .arg("--out")
-        .arg(out.join(cpu))
+        .arg(out.join(cpu).join(checks))
         .output()?;
     let report = String::from_utf8(output.stdout)?;
     let errors = String::from_utf8_lossy(&output.stderr);
-    for &(check, target) in ON_EVERY_MODEL.iter().chain(targets) {
+    for &(check, target) in targets {
         let is_met = |line: &str| {
             let cells: Vec<_> = line.split('|').map(str::trim).collect();
             matches!(cells[..], [_, name, goal, _, "met", _] if name == check && goal.starts_with(target))
@@ -55,6 +73,11 @@ fn assert_accurate(cpu: &str, workloads: &[&str], targets: &[Target]) -> Result<
             "{check}: {target}\n{report}{errors}"
         );
     }
+    Ok(report)
+}
+
+fn assert_true_tax(cpu: &str, workloads: &[&str], targets: &[Target]) -> Result<()> {
+    let report = report_that_meets(&[&TAX, targets].concat(), "tax,off", cpu, workloads)?;
     // Pure compute is judged in points of CPU: its bounds can miss by a hundredth of one.
     for workload in workloads.iter().filter(|&&name| name != "compute") {
         let case = format!("| {cpu} {workload} ");

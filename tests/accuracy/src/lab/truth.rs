@@ -10,6 +10,7 @@ use mitax_lab::{Timing, cache_directory};
 use statrs::statistics::Statistics;
 
 use super::boot::{Boot, Clock, PRELUDE};
+use super::in_parallel;
 use super::workload::Job;
 
 const RUNS_OF_A_VARYING_JOB: usize = 3;
@@ -34,10 +35,11 @@ impl Truth {
 
 /// One for each job, in order, from `pairs` of boots with mitigations on and off.
 pub fn measure(boot: Boot, jobs: &[Job], pairs: u8) -> Result<Vec<Truth>> {
-    let series = |boot: Boot| -> Result<Vec<_>> {
-        (0..pairs.into())
-            .map(|round| cpu_seconds(boot, round, jobs))
-            .collect()
+    let rounds = Vec::from_iter(0..pairs.into());
+    let series = |boot: Boot| match boot.clock {
+        // Guests on the host's clock would slow each other.
+        Clock::Host { .. } => (rounds.iter().map(|&it| cpu_seconds(boot, it, jobs))).collect(),
+        _ => in_parallel(&rounds, |&it| Ok(vec![cpu_seconds(boot, it, jobs)?])),
     };
     let (on, off) = (series(boot)?, series(boot.off())?);
     let truth = |job: &Job| {

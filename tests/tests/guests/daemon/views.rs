@@ -47,7 +47,8 @@ fn every_view_of_a_daemon_gives_the_figure_of_its_metrics() -> Result<()> {
 
     let (top, page) = (run.text("top.txt")?, run.text("page.html")?);
     assert_answers(top);
-    assert!(page.contains(r"/&#60;b&#62;web\u{1b}[2J\xff"), "{page}");
+    let escaped = r"/<wbr>&#60;b&#62;web\u{1b}[2J\xff";
+    assert!(page.contains(escaped), "{page}");
     let (_, answer) = top.split_once("CPU mitigations cost ").unwrap();
     let (answer, _) = answer.split_once(" of ").unwrap();
     for html in [page, run.text("report.html")?] {

@@ -226,7 +226,8 @@ fn bad_input_is_named_and_costs_no_file() {
     let [good, bad, output] = ["good", "bad", "output"].map(|name| directory.path().join(name));
     let text = json::render(&RecordingFile::from(recording(&[(1.0, Some(1e5))]))).unwrap();
     fs::write(&good, &text).unwrap();
-    fs::write(&output, "the last report").unwrap();
+    let last_report = "<!doctype html>The last report";
+    fs::write(&output, last_report).unwrap();
     for (content, reason) in [
         (&text[..200], "cut short"),
         (r#"{"kind": "comparison", "format": 99}"#, "upgrade mitax"),
@@ -247,6 +248,6 @@ fn bad_input_is_named_and_costs_no_file() {
             .contains("would replace")
     );
     assert_eq!(fs::read_to_string(&good).unwrap(), text);
-    assert_eq!(fs::read_to_string(&output).unwrap(), "the last report");
+    assert_eq!(fs::read_to_string(&output).unwrap(), last_report);
     assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 3);
 }
