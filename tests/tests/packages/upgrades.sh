@@ -7,6 +7,8 @@ dpkg() {
 	PATH=/usr/sbin:/usr/bin /usr/bin/dpkg --force-depends --force-confold "$@"
 }
 
+# rpm hides this directory from scriptlets, and fails without it.
+mkdir -p /home
 rpm() {
 	/usr/bin/rpm --nodeps "$@"
 }

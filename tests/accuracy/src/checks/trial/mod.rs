@@ -8,7 +8,7 @@ use anyhow::Result;
 use mitax_lab::{Cpu, Guest};
 
 use crate::lab::Lab;
-use crate::lab::boot::Boot;
+use crate::lab::boot::{Boot, Clock};
 
 /// Only AMD's virtualisation is emulated on x86.
 fn hosts() -> [Boot; 2] {
@@ -23,7 +23,8 @@ fn on_kvm_host(
     equip: impl FnOnce(Guest) -> Result<Guest>,
     script: &str,
 ) -> Result<Boot> {
-    let host = boot.hosting_guests();
+    // On a slower clock, the inner guests do little but answer their timers.
+    let host = (boot.hosting_guests()).clock(Clock::Instructions { shift: 0 });
     if !lab.recorder.has(host, file) {
         lab.recorder.run(host, &equip(host.guest())?, script)?;
     }
