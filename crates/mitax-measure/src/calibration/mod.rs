@@ -149,6 +149,11 @@ pub fn time_basket(roots: &Roots, host: &Host, cpus: &Cpus) -> io::Result<Option
 pub fn time_turn(host: &Host, for_a_reference: bool) -> io::Result<Measurements> {
     let mut child = Child::new(host, &Cpus::default(), Instant::now() + FIRST_DEADLINE);
     let mut measured = with_basket(&mut child)?;
+    // Another turn makes up for other load, but not for this.
+    if child.has_failed {
+        let cause = "the process that times the basket crashed or hung";
+        return Err(io::Error::other(cause));
+    }
     for experiment in ALWAYS
         .into_iter()
         .chain(FOR_A_REFERENCE)

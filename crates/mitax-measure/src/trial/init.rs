@@ -118,7 +118,7 @@ fn run_job() -> io::Result<Seconds> {
         let last =
             String::from_utf8_lossy(&said[said.len().saturating_sub(MOST_COMPLAINT_BYTES)..]);
         return Err(io::Error::other(format!(
-            "{status}, after saying {:?}",
+            "{status}, after saying \"{}\"",
             last.trim()
         )));
     }

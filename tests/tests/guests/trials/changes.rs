@@ -9,7 +9,8 @@ use super::host;
 use crate::shared_boot::{SharedBoot, assert_says};
 
 static BOOT: SharedBoot = SharedBoot::new(|| {
-    let guest = host().file(Kernel::V5_10.image(Arch::Amd64)?, "/older");
+    // Under emulated SVM, even the shell crashes on 5.10.
+    let guest = host().file(Kernel::V6_1.image(Arch::Amd64)?, "/older");
     guest.run(include_str!("changes.sh"))?.checked()
 });
 
@@ -30,7 +31,7 @@ fn a_costly_option_fails_the_gate_and_its_report_names_the_service_that_would_pa
 fn another_kernel_is_tried_on_a_recording() -> Result<()> {
     let attempt = BOOT.attempt("kernel")?;
     assert_eq!(attempt.status, 0, "{attempt:?}");
-    let said = ["On Linux 5.10", "in place of 6.12", "workload getpid 1s"];
+    let said = ["On Linux 6.1.", "in place of 6.12", "workload getpid 1s"];
     assert_says(attempt.stdout, &said);
     Ok(())
 }
