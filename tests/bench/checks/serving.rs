@@ -27,10 +27,11 @@ pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
         format!("{before:.1}, {during:.1} and {after:.1} MB"),
     );
     let watched = ends[5].cpu_share_since(&ends[4]) * 100.0;
+    let unwatched = ends[4].cpu_share_since(&run.json("calm")?) * 100.0;
     report.target(
         watched <= BUDGET_PERCENT,
         "With the page open, the daemon stays inside the budget",
-        format!("{watched:.2}% of a core"),
+        format!("{watched:.2}% of a core, and {unwatched:.2}% in the minute before"),
     );
     Ok(())
 }

@@ -20,7 +20,9 @@ meter stall "$MITAX_PORT" 600 5 &
 sleep 4
 footprint ends
 wait $!
-sleep 130
+sleep 70
+footprint calm
+sleep 60
 footprint ends
 for _ in $(seq 12); do
 	wget -qO /dev/null "http://127.0.0.1:$MITAX_PORT/"

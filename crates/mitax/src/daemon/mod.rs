@@ -50,7 +50,7 @@ async fn serve(read_config: ReadConfig<'_>, roots: &Roots) -> anyhow::Result<()>
     let mut server = Server::bind(config.listen_address)?;
     let (mut measuring, mut recent) = MeasuringThread::start(inputs)?;
     let interval = config.settings().interval;
-    let router = endpoints::router(recent.clone(), interval);
+    let router = endpoints::router(recent.clone(), interval, endpoints::VIEW_SHARE);
     server.configure(router.clone(), web)?;
     systemd::ready(interval);
 

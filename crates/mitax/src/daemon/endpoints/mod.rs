@@ -24,10 +24,14 @@ use crate::render::{Published, metrics};
 /// Enough for a calibration on a loaded host not to look like a hang.
 const GRACE_PERIOD: Duration = Duration::from_secs(30);
 
+/// Of one CPU, for the page and `top` however many watch. With many services they refresh less often.
+pub const VIEW_SHARE: f64 = 0.001;
+const LONGEST_VIEW_PAUSE: Duration = Duration::from_secs(60);
+
 pub const LIVE_PATH: &str = "/live.json";
 
 /// The measuring thread holds the sender of `recent`, so the channel closes when it dies.
-pub fn router(recent: watch::Receiver<Recent>, interval: Duration) -> Router {
+pub fn router(recent: watch::Receiver<Recent>, interval: Duration, view_share: f64) -> Router {
     Router::new()
         .route("/", get(show_page))
         .route("/live.js", get(script))
@@ -35,13 +39,14 @@ pub fn router(recent: watch::Receiver<Recent>, interval: Duration) -> Router {
         .route(LIVE_PATH, get(show_json))
         .route("/metrics", get(scrape))
         .route("/healthz", get(health))
-        .with_state(Latest::new(recent, interval))
+        .with_state(Latest::new(recent, interval, view_share))
 }
 
 #[derive(Clone)]
 struct Latest {
     recent: watch::Receiver<Recent>,
     interval: Duration,
+    view_share: f64,
     rendered: Arc<Mutex<Rendered>>,
 }
 
@@ -51,6 +56,26 @@ struct Rendered {
     at: Option<Instant>,
     live: Option<Arc<Live>>,
     answers: HashMap<Subject, Bytes>,
+    /// Until then, all but the metrics outlast their snapshot.
+    views_paid_off_at: Option<Instant>,
+}
+
+impl Rendered {
+    fn move_on_to(&mut self, at: Instant) {
+        if self.at.replace(at) == Some(at) {
+            return;
+        }
+        self.answers.remove(&Subject::Metrics);
+        if self.views_paid_off_at.is_none_or(|it| it <= Instant::now()) {
+            (self.live, self.answers) = Default::default();
+        }
+    }
+
+    fn charge_for_a_view(&mut self, started: Instant, share: f64) {
+        let from = self.views_paid_off_at.map_or(started, |it| it.max(started));
+        let until = from + started.elapsed().div_f64(share);
+        self.views_paid_off_at = Some(until.min(started + LONGEST_VIEW_PAUSE));
+    }
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -65,10 +90,11 @@ enum Subject {
 type Unhealthy = (StatusCode, String);
 
 impl Latest {
-    fn new(recent: watch::Receiver<Recent>, interval: Duration) -> Self {
+    fn new(recent: watch::Receiver<Recent>, interval: Duration, view_share: f64) -> Self {
         Self {
             recent,
             interval,
+            view_share,
             rendered: Arc::default(),
         }
     }
@@ -76,18 +102,14 @@ impl Latest {
     fn answer(&self, mut subject: Subject) -> Result<Bytes, Unhealthy> {
         let published = self.fresh()?;
         let mut rendered = self.rendered.lock().unwrap_or_else(PoisonError::into_inner);
-        if rendered.at != Some(published.at) {
-            *rendered = Rendered {
-                at: Some(published.at),
-                ..Rendered::default()
-            };
-        }
+        rendered.move_on_to(published.at);
         if let Subject::Service(name) = &mut subject {
             name.take_if(|it| !published.snapshot.services.contains_key(it));
         }
         if let Some(bytes) = rendered.answers.get(&subject) {
             return Ok(bytes.clone());
         }
+        let started = Instant::now();
         let mut live = || {
             // The measuring thread waits for as long as this is borrowed.
             let recent = self.recent.borrow().clone();
@@ -99,6 +121,9 @@ impl Latest {
             Subject::Host => page::of_host(&live()),
             Subject::Service(name) => page::of_service(&live(), name.as_deref()),
         };
+        if subject != Subject::Metrics {
+            rendered.charge_for_a_view(started, self.view_share);
+        }
         let bytes = Bytes::from(text.into_bytes().into_boxed_slice());
         rendered.answers.insert(subject, bytes.clone());
         Ok(bytes)

@@ -36,8 +36,11 @@ impl Daemon {
                 .block_on(async {
                     let listener = tokio::net::TcpListener::from_std(listener).unwrap();
                     tokio::spawn(
-                        axum::serve(listener, router(receiver, Duration::from_secs(300)))
-                            .into_future(),
+                        axum::serve(
+                            listener,
+                            router(receiver, Duration::from_secs(300), f64::INFINITY),
+                        )
+                        .into_future(),
                     );
                     stopped.await.unwrap_err();
                 });

@@ -8,7 +8,7 @@ fn published_ago(age: Duration) -> (watch::Sender<Recent>, Latest) {
         at: Instant::now().checked_sub(age).unwrap(),
         ..Published::now(Snapshot::default(), None)
     }));
-    (sender, Latest::new(recent, interval))
+    (sender, Latest::new(recent, interval, f64::INFINITY))
 }
 
 async fn statuses(latest: &Latest) -> [StatusCode; 4] {
@@ -42,6 +42,24 @@ fn each_snapshot_is_rendered_once_and_its_readers_share_the_bytes() {
     assert_eq!(first.as_ptr(), second.as_ptr());
     sender.send_modify(|recent| recent.add(Published::now(Snapshot::default(), None)));
     assert_ne!(answer("/unknown").as_ptr(), first.as_ptr());
+}
+
+#[test]
+fn a_view_that_is_dear_for_its_share_outlasts_its_snapshot_but_a_scrape_never_does() {
+    let (sender, mut latest) = published_ago(Duration::from_secs(1));
+    latest.view_share = 1e-9;
+    let answers = || [Subject::Host, Subject::Metrics].map(|it| latest.answer(it).unwrap());
+    let next = || sender.send_modify(|it| it.add(Published::now(Snapshot::default(), None)));
+    let [page, scrape] = answers();
+    next();
+    let [same_page, new_scrape] = answers();
+    assert_eq!(same_page.as_ptr(), page.as_ptr());
+    assert_ne!(new_scrape.as_ptr(), scrape.as_ptr());
+
+    let paid_off_at = (latest.rendered.lock().unwrap().views_paid_off_at).replace(Instant::now());
+    assert!(paid_off_at.unwrap() <= Instant::now() + LONGEST_VIEW_PAUSE);
+    next();
+    assert_ne!(answers()[0].as_ptr(), page.as_ptr());
 }
 
 #[tokio::test]
