@@ -35,11 +35,13 @@ impl Truth {
 
 /// One for each job, in order, from `pairs` of boots with mitigations on and off.
 pub fn measure(boot: Boot, jobs: &[Job], pairs: u8) -> Result<Vec<Truth>> {
-    let rounds = Vec::from_iter(0..pairs.into());
+    let rounds: Vec<_> = (0..pairs.into()).collect();
     let series = |boot: Boot| match boot.clock {
         // Guests on the host's clock would slow each other.
         Clock::Host { .. } => (rounds.iter().map(|&it| cpu_seconds(boot, it, jobs))).collect(),
-        _ => in_parallel(&rounds, |&it| Ok(vec![cpu_seconds(boot, it, jobs)?])),
+        Clock::Instructions { .. } => {
+            in_parallel(&rounds, |&it| Ok(vec![cpu_seconds(boot, it, jobs)?]))
+        }
     };
     let (on, off) = (series(boot)?, series(boot.off())?);
     let truth = |job: &Job| {
