@@ -20,8 +20,9 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
             .collect();
         let cases = jobs.iter().zip(lab.truths(boot, &jobs)?).map(|(job, truth)| {
             let file = format!("trial-{}.json", job.name);
+            // `workload stat` looks at this file.
             let script = format!(
-                "mitax trial flags 'mitigations=off pti=auto' --runs 2 --json -- {} >/out/{file}",
+                "mitax trial flags 'mitigations=off pti=auto' --runs 2 --file /bin/sh --json -- {} >/out/{file}",
                 job.script
             );
             let host = on_kvm_host(lab, (boot, &file), Ok, &script)?;
