@@ -30,7 +30,7 @@ fn the_tax_matches_the_truth_with_thunks() -> Result<()> {
 
 #[test]
 fn the_counts_match_the_truth_with_thunks() -> Result<()> {
-    report_that_meets(&COUNTS, "exact", "amd", &["stat", "pipe"]).map(drop)
+    report_that_meets(&COUNTS, "exact", "amd", &["stat", "pipe", "compute"]).map(drop)
 }
 
 /// KPTI is about half of the tax on `read` here, so a wrong price for it cannot hide. On Skylake the

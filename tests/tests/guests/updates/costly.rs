@@ -93,6 +93,7 @@ fn a_kernel_update_that_brings_a_new_mitigation_is_caught() -> Result<()> {
     browser.open_file(page.path())?;
     let shown = [
         "Since 6.12",
+        "bhb_clear, its_thunk turned on",
         "bhb_clear rose most",
         "What the last update changed",
     ];
