@@ -21,7 +21,7 @@ mod product;
 
 pub use debian::{Kernel, Program};
 pub use guest::{Counts, Cpu, Guest, Run, Tally, Timing, workload_binary};
-pub use host::cache::directory as cache_directory;
+pub use host::cache::{directory as cache_directory, lock as cache_lock};
 pub use host::{Arch, Browser, compile, mitax_binary, program, stdout_of};
 pub use interval::Interval;
 pub use product::{

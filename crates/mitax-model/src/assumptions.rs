@@ -138,6 +138,11 @@ pub const LIVE_CALL: Factor = either_way(1.4);
 /// be quiet, or all input and output. The lab's check of a KVM host holds it for a steady guest.
 pub const LAST_INTERVAL_OF_A_GUEST: Factor = Factor::new(0.0, 1.0, 4.0);
 
+/// The kernel's code around one exit of a guest that runs with interrupts off, in cycles. Linux 6.12
+/// has about 700 instructions there on AMD, so the lab's check of exits does not test the middle.
+/// Nothing has checked it for Intel, or on silicon.
+pub const EXIT_CODE_CYCLES: Factor = Factor::new(250.0, 700.0, 2100.0);
+
 /// Advice to batch calls is given where their fixed cost, by the basket, is this share of a
 /// program's CPU time. Below it, the program does real work for each call.
 pub const WORTH_BATCHING: Ratio = Ratio(1.0 / 3.0);

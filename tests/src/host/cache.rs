@@ -29,7 +29,7 @@ pub(crate) fn lock_file(name: &str) -> Result<File> {
 }
 
 /// Waits for the lock, and holds it until it is dropped.
-pub(crate) fn lock(name: &str) -> Result<Flock<File>> {
+pub fn lock(name: &str) -> Result<Flock<File>> {
     Flock::lock(lock_file(name)?, FlockArg::LockExclusive)
         .map_err(|(_, errno)| errno)
         .with_context(|| format!("cannot lock {name}"))

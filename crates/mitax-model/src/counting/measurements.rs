@@ -88,6 +88,10 @@ impl Measurements {
         Some(self.basket.get(&operation)?.seconds)
     }
 
+    pub(crate) fn cycle_seconds(&self) -> Option<f64> {
+        Some(self.operation(Operation::Yardstick)?.value / f64::from(Operation::YARDSTICK_CYCLES))
+    }
+
     pub fn timed_basket(&self) -> Option<TimedBasket> {
         (!self.basket.is_empty()).then(|| TimedBasket {
             rounds: self.basket.clone(),

@@ -246,6 +246,7 @@ impl Mechanism {
                         Syscall,
                         PageFault,
                         Interrupt,
+                        VmExit,
                     ],
                     pricing: Pricing::Sampled(Sampled {
                         thunk: Thunk::ReturnThunk,

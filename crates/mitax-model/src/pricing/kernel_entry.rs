@@ -7,7 +7,7 @@ use crate::assumptions::{
 };
 use crate::counting::{Measurements, Region};
 use crate::host::Host;
-use crate::mechanism::{ActiveMechanism, Event, Experiment, Mechanism, Operation, Pricing};
+use crate::mechanism::{ActiveMechanism, Event, Experiment, Mechanism, Pricing};
 use crate::stats::{Estimate, Seconds};
 
 pub fn price(
@@ -115,10 +115,9 @@ fn range_without_reference(
     let edge = measured.time_in(Experiment::NullSyscall, Region::SyscallEdge);
     let charged = prices.total(Event::Syscall);
     let guess = edge.unwrap_or(whole) - charged;
-    let Some(yardstick) = measured.operation(Operation::Yardstick) else {
+    let Some(cycle) = measured.cycle_seconds() else {
         return Some(Estimate::new(0.0, guess.value, (whole - charged).upper));
     };
-    let cycle = yardstick.value / f64::from(Operation::YARDSTICK_CYCLES);
     let [least, most] = UNMITIGATED_ENTRY_CYCLES.map(|cycles| cycles * cycle);
     let floor = edge.map_or(0.0, |_| guess.lower - most);
     let range = Estimate::new(floor, guess.value - least, (whole - charged).upper - least);

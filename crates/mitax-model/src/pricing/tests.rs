@@ -226,9 +226,9 @@ fn a_barrier_on_every_switch_is_bracketed_until_there_is_a_reference() {
 #[test]
 fn thunks_with_interrupts_off_follow_other_kernel_code() {
     let host = host(&[Mechanism::Retpoline]);
-    let hidden = |measured: &Measurements| {
+    let hidden = |measured: &Measurements, event| {
         let prices = priced(&host, measured, None);
-        line(&prices, Mechanism::Retpoline, Event::InterruptsOffSecond).clone()
+        line(&prices, Mechanism::Retpoline, event).clone()
     };
     let mut measured = measured(&[(Experiment::Retpoline, 1000.0)]);
     let mix = [
@@ -239,7 +239,15 @@ fn thunks_with_interrupts_off_follow_other_kernel_code() {
     measured
         .breakdowns
         .insert(Experiment::SyscallMix, breakdown(&mix));
-    assert_costs(&hidden(&measured), 100.0);
+    assert_costs(&hidden(&measured, Event::InterruptsOffSecond), 100.0);
+
+    // A cycle of a millisecond, so that an exit has 0.7 s of such code.
+    let yardstick = Round {
+        seconds: Estimate::exact(1.024),
+        ..Round::default()
+    };
+    measured.basket.insert(Operation::Yardstick, yardstick);
+    assert_costs(&hidden(&measured, Event::VmExit), 70.0);
 }
 
 #[test]

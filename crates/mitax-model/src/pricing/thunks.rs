@@ -1,7 +1,9 @@
 //! Thunks, which are paid on every indirect call or return and so can only be sampled.
 
 use super::{Method, PriceList};
-use crate::assumptions::{LOST_OVERLAP, THUNK_DENSITY, THUNKS_AT_ENTRY};
+use crate::assumptions::{
+    AS_MEASURED, EXIT_CODE_CYCLES, LOST_OVERLAP, THUNK_DENSITY, THUNKS_AT_ENTRY,
+};
 use crate::counting::{Measurements, Region};
 use crate::mechanism::{Event, Experiment, Mechanism, Operation, Sampled};
 use crate::stats::{Count, Estimate, Ratio, Seconds, poisson};
@@ -40,11 +42,25 @@ pub fn price(prices: &mut PriceList, name: Mechanism, sampled: Sampled, measured
     if let Some(lost) = lost_overlap {
         prices.add(name, event, Method::Overlap, lost);
     }
-    if let Some(density) = density(measured, region) {
-        let unseen = Event::InterruptsOffSecond;
-        prices.add(name, unseen, Method::Density, per_sampled_second * density);
+    let Some(density) = density(measured, region) else {
+        return;
+    };
+    // A tick that falls due around a guest's exit looks like one in the guest.
+    let around_an_exit =
+        (measured.cycle_seconds()).map(|cycle| (Event::VmExit, EXIT_CODE_CYCLES * cycle));
+    for (unseen, seconds) in [(Event::InterruptsOffSecond, AS_MEASURED)]
+        .into_iter()
+        .chain(around_an_exit)
+    {
+        let in_thunks = density * seconds;
+        prices.add(
+            name,
+            unseen,
+            Method::Density,
+            per_sampled_second * in_thunks,
+        );
         if let Some(lost) = lost_overlap {
-            prices.add(name, unseen, Method::Overlap, lost * density.value);
+            prices.add(name, unseen, Method::Overlap, lost * in_thunks.value);
         }
     }
 }

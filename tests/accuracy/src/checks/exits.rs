@@ -2,20 +2,24 @@
 
 use anyhow::Result;
 use mitax_lab::Cpu;
+use mitax_model::stored::RecordingFile;
+use mitax_model::tax::Recording;
 
-use super::tax;
+use super::tax::{self, Row};
 use crate::judge::report::Report;
 use crate::judge::targets::{judge_coverage, judge_median};
 use crate::lab::boot::Boot;
+use crate::lab::recorder::{PROFILE, REFERENCE};
 use crate::lab::workload::Job;
 use crate::lab::{Lab, in_parallel};
 
+const FILE: &str = "host.json";
+
 pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     let plain = Boot::new(Cpu::Amd).hosting_guests();
-    let jobs = [Job::plain("guest", "workload guest 10000".to_owned())];
     lab.recorder.reference(plain)?;
     let rows = in_parallel(&[plain, plain.flag("pti=on")], |&boot| {
-        tax::rows_of(lab, boot, &jobs, &lab.truths(boot, &jobs)?)
+        Ok(vec![row(lab, boot)?])
     })?;
     tax::tabulate(report, "Tax of a guest's exits, in % of CPU time", &rows);
     let with: Vec<_> = rows.iter().map(|row| &row.with_reference).collect();
@@ -24,4 +28,23 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     judge_median(report, "A guest's exits, with a reference", &with, 0.25);
     judge_coverage(report, "A guest's exits", &all, 90);
     Ok(())
+}
+
+/// Only a recording of the whole host counts exits. It sees a part of the machine's life.
+fn row(lab: &Lab, boot: Boot) -> Result<Row> {
+    let job = Job::plain("guest", "workload guest 10000".to_owned());
+    let truth = lab.truth(boot, job.clone())?;
+    let recorder = &lab.recorder;
+    if !recorder.has(boot, FILE) {
+        let script = format!(
+            "workload guest 100s >/dev/null &
+            mitax record --duration 3 --profile /out/{PROFILE} --reference {REFERENCE} --output /out/{FILE}
+            kill $!"
+        );
+        recorder.run_calibrated(boot, recorder.with_reference(boot.guest(), boot)?, &script)?;
+    }
+    let recording: Recording = recorder.read::<RecordingFile>(boot, FILE)?.into();
+    let taxes = recorder.taxes_of(boot, &recording)?;
+    let times = taxes.without.cpu_seconds.0 / truth.cpu_seconds;
+    Row::new(boot, &job, truth.times(times), &taxes)
 }

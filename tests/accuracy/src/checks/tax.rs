@@ -9,6 +9,7 @@ use crate::judge::plot::{self, Panel};
 use crate::judge::report::Report;
 use crate::judge::targets::{judge_coverage, judge_median, judge_width};
 use crate::lab::boot::Boot;
+use crate::lab::recorder::Taxes;
 use crate::lab::truth::Truth;
 use crate::lab::workload::{Job, Workload};
 use crate::lab::{Lab, in_parallel};
@@ -18,6 +19,18 @@ pub struct Row {
     is_compute: bool,
     pub with_reference: Case,
     pub without: Case,
+}
+
+impl Row {
+    pub fn new(boot: Boot, job: &Job, truth: Truth, taxes: &Taxes) -> Result<Self> {
+        let case = |tax| Case::recorded(format!("{boot} {}", job.name), truth, tax);
+        Ok(Self {
+            boot,
+            is_compute: job.name.starts_with(&Workload::Compute.job().name),
+            with_reference: case(&taxes.with_reference)?,
+            without: case(&taxes.without)?,
+        })
+    }
 }
 
 pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
@@ -60,16 +73,7 @@ pub fn rows(lab: &Lab, boot: Boot, usual: &[Workload]) -> Result<Vec<Row>> {
 
 pub fn rows_of(lab: &Lab, boot: Boot, jobs: &[Job], truths: &[Truth]) -> Result<Vec<Row>> {
     let taxes = lab.recorder.taxes(boot, jobs)?;
-    let row = |(index, job): (usize, &Job)| {
-        let name = format!("{boot} {}", job.name);
-        let case = |tax| Case::recorded(name.clone(), truths[index], tax);
-        Ok(Row {
-            boot,
-            is_compute: job.name.starts_with(&Workload::Compute.job().name),
-            with_reference: case(&taxes[index].with_reference)?,
-            without: case(&taxes[index].without)?,
-        })
-    };
+    let row = |(index, job): (usize, &Job)| Row::new(boot, job, truths[index], &taxes[index]);
     jobs.iter().enumerate().map(row).collect()
 }
 

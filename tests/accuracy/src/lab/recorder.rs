@@ -75,19 +75,22 @@ impl Recorder {
         jobs.iter().map(read).collect()
     }
 
+    pub fn taxes(&self, boot: Boot, jobs: &[Job]) -> Result<Vec<Taxes>> {
+        let recordings = self.record(boot, jobs)?;
+        (recordings.iter().map(|it| self.taxes_of(boot, it))).collect()
+    }
+
     /// The figure with a reference is the binary's own. Pricing its counts again without one gives
     /// what a second recording would, in half of the time.
-    pub fn taxes(&self, boot: Boot, jobs: &[Job]) -> Result<Vec<Taxes>> {
-        let reference = self.reference(boot)?;
-        let taxes = |recording: &Recording| Taxes {
+    pub fn taxes_of(&self, boot: Boot, recording: &Recording) -> Result<Taxes> {
+        Ok(Taxes {
             with_reference: if self.reprice {
-                priced_again(recording, Some(&reference))
+                priced_again(recording, Some(&self.reference(boot)?))
             } else {
                 recording.runs[0].bill.clone()
             },
             without: priced_again(recording, None),
-        };
-        Ok(self.record(boot, jobs)?.iter().map(taxes).collect())
+        })
     }
 
     /// Puts the reference for `boot` at [`REFERENCE`].

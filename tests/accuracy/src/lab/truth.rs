@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mitax_lab::{Timing, cache_directory};
+use mitax_lab::{Timing, cache_directory, cache_lock};
 use statrs::statistics::Statistics;
 
 use super::boot::{Boot, Clock, PRELUDE};
@@ -59,6 +59,8 @@ pub fn measure(boot: Boot, jobs: &[Job], pairs: u8) -> Result<Vec<Truth>> {
 }
 
 fn cpu_seconds(boot: Boot, round: usize, jobs: &[Job]) -> Result<BTreeMap<String, f64>> {
+    // Checks that run side by side would each boot the same truth.
+    let _lock = cache_lock(&format!("truth-{boot},{round}"))?;
     let mut times = BTreeMap::new();
     let mut missing = Vec::new();
     for job in jobs {
