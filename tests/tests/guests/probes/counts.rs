@@ -8,6 +8,11 @@ const TOLERANCE: f64 = 0.02;
 /// Enough for a program's start and exit to be a small part of the tolerance.
 const OPERATIONS: u32 = 20_000;
 
+/// Each tick can add switches to a workload's own. On the host's clock, a slow host makes many.
+fn guest(cpu: Cpu, kernel: Kernel) -> Guest {
+    Guest::new(cpu, kernel).icount_shift(2)
+}
+
 /// Calibrates once, then leaves a recording and a tally for each workload.
 fn record(workloads: &str) -> String {
     format!(
@@ -62,7 +67,7 @@ fn check_probes_and_counts(cpu: Cpu, kernel: Kernel) -> Result<()> {
             'calibration = false' 'profile = \"/out/profile\"'
         scrape daemon
         stop_mitax";
-    let guest = Guest::new(cpu, kernel).bytes(DAEMON_SH, "/usr/bin/daemon.sh");
+    let guest = guest(cpu, kernel).bytes(DAEMON_SH, "/usr/bin/daemon.sh");
     let run = guest.run(&script)?.checked()?;
 
     let probes = run.scrape("daemon")?.sum_by("mitax_probe_up", "probe");
@@ -99,7 +104,7 @@ fn check_probes_and_counts(cpu: Cpu, kernel: Kernel) -> Result<()> {
 }
 
 fn check_ibpb_always(kernel: Kernel) -> Result<()> {
-    let guest = Guest::new(Cpu::Amd, kernel).flags("spectre_v2_user=on");
+    let guest = guest(Cpu::Amd, kernel).flags("spectre_v2_user=on");
     let run = guest.run(&record("pipe thread-pipe"))?.checked()?;
     check_count(&run, "pipe", "ibpb", tally(&run, "pipe")?.context_switches)?;
     let between_threads = count(&run, "thread-pipe", "ibpb")?;
@@ -112,7 +117,7 @@ fn check_ibpb_always(kernel: Kernel) -> Result<()> {
 }
 
 fn check_no_tax(cpu: Cpu, kernel: Kernel) -> Result<()> {
-    let guest = Guest::new(cpu, kernel).unmitigated();
+    let guest = guest(cpu, kernel).unmitigated();
     let run = guest.run(&record("getpid"))?.checked()?;
     check_count(&run, "getpid", "syscalls", tally(&run, "getpid")?.syscalls)?;
     let recording: Value = run.json("getpid")?;
