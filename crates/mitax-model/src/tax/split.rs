@@ -113,6 +113,7 @@ impl<'a> Split<'a> {
                 .unwrap_or((THE_REST, None))
         };
         let mut parts = self.by(shown);
+        parts.retain(|(_, share)| share.value > 0.0);
         let unsampled = 1.0 - parts.iter().map(|(_, it)| it.value).sum::<f64>();
         if !self.events.is_empty() && unsampled > 1e-6 {
             parts.push(((UNSAMPLED, None), Estimate::exact(unsampled)));

@@ -56,8 +56,8 @@ struct Rendered {
     at: Option<Instant>,
     live: Option<Arc<Live>>,
     answers: HashMap<Subject, Bytes>,
-    /// Until then, all but the metrics outlast their snapshot.
-    views_paid_off_at: Option<Instant>,
+    /// When `live` was made, and for how long it and its views outlast their snapshot.
+    views_last: Option<(Instant, Duration)>,
 }
 
 impl Rendered {
@@ -66,15 +66,14 @@ impl Rendered {
             return;
         }
         self.answers.remove(&Subject::Metrics);
-        if self.views_paid_off_at.is_none_or(|it| it <= Instant::now()) {
-            (self.live, self.answers) = Default::default();
+        if (self.views_last).is_none_or(|(made_at, pause)| made_at.elapsed() >= pause) {
+            (self.live, self.answers, self.views_last) = Default::default();
         }
     }
 
     fn charge_for_a_view(&mut self, started: Instant, share: f64) {
-        let from = self.views_paid_off_at.map_or(started, |it| it.max(started));
-        let until = from + started.elapsed().div_f64(share);
-        self.views_paid_off_at = Some(until.min(started + LONGEST_VIEW_PAUSE));
+        let (_, pause) = self.views_last.get_or_insert((started, Duration::ZERO));
+        *pause = (*pause + started.elapsed().div_f64(share)).min(LONGEST_VIEW_PAUSE);
     }
 }
 

@@ -56,8 +56,13 @@ fn a_view_that_is_dear_for_its_share_outlasts_its_snapshot_but_a_scrape_never_do
     assert_eq!(same_page.as_ptr(), page.as_ptr());
     assert_ne!(new_scrape.as_ptr(), scrape.as_ptr());
 
-    let paid_off_at = (latest.rendered.lock().unwrap().views_paid_off_at).replace(Instant::now());
-    assert!(paid_off_at.unwrap() <= Instant::now() + LONGEST_VIEW_PAUSE);
+    // Views that are made later show the same figures, so they must not put off new ones.
+    let pause = || latest.rendered.lock().unwrap().views_last.unwrap();
+    let (made_at, _) = pause();
+    latest.answer(Subject::Json).unwrap();
+    assert_eq!(pause(), (made_at, LONGEST_VIEW_PAUSE));
+
+    latest.rendered.lock().unwrap().views_last = Some((made_at, Duration::ZERO));
     next();
     assert_ne!(answers()[0].as_ptr(), page.as_ptr());
 }
