@@ -24,6 +24,13 @@ const MOST_SAVED_SLOTS: f64 = 10.0;
 /// Older debts are outside the average that the budget is kept over.
 const MOST_OWED_SLOTS: f64 = 300.0;
 
+/// For pricing every service anew in each interval. It comes out of the steered share.
+const PRICING_SHARE: f64 = 0.35;
+/// A shorter interval asks for fresh figures, whatever they cost.
+pub const USUAL_INTERVAL: Duration = Duration::from_secs(5);
+/// Prometheus usually scrapes this often.
+const LONGEST_STRETCHED_INTERVAL: Seconds = Seconds(15.0);
+
 /// While the mix holds, the default budget buys four windows a minute.
 const CALM_WINDOWS_PER_BUDGETED_SECOND: f64 = 4.0 / (60.0 * 0.005);
 /// Of the sampler's usual rate, on a busy host. A quiet one gets less still.
@@ -81,6 +88,16 @@ impl Budget {
             usual
         };
         wanted.max(Seconds(cpus as f64 / MOST_SAMPLES_PER_SECOND))
+    }
+
+    /// Longer than `wanted` where there are too many services to price that often.
+    pub fn interval(&self, wanted: Duration, pricing_seconds: Seconds) -> Seconds {
+        let affordable = pricing_seconds * (self.ratio * PRICING_SHARE).recip();
+        if wanted < USUAL_INTERVAL {
+            wanted.into()
+        } else {
+            Seconds::from(wanted).max(affordable.min(LONGEST_STRETCHED_INTERVAL))
+        }
     }
 
     pub fn calm_probability(&self) -> f64 {
@@ -182,5 +199,25 @@ mod tests {
         budget.set_utilisation(Ratio(0.02));
         let period = |cpus| budget.sample_period_seconds(Some(Seconds(5e-6)), cpus, true);
         assert_eq!(period(64), period(1));
+    }
+
+    #[test]
+    fn dear_pricing_stretches_the_interval_up_to_a_limit_unless_a_short_one_was_asked_for() {
+        let interval = |percent: f64, wanted, milliseconds: f64| {
+            let (budget, cost) = (Budget::new(Ratio(percent / 100.0)), milliseconds / 1e3);
+            (budget
+                .interval(Duration::from_secs(wanted), Seconds(cost))
+                .0)
+                .round()
+        };
+        let found = [
+            interval(0.5, 5, 1.0),
+            interval(0.5, 5, 14.0),
+            interval(0.5, 5, 500.0),
+            interval(2.0, 5, 14.0),
+            interval(0.5, 60, 500.0),
+            interval(0.5, 1, 500.0),
+        ];
+        assert_eq!(found.to_vec(), [5.0, 8.0, 15.0, 5.0, 60.0, 1.0]);
     }
 }

@@ -5,9 +5,11 @@ use std::time::Duration;
 use mitax_host::cgroups::Pattern;
 use mitax_model::stats::Ratio;
 
+use crate::budget::USUAL_INTERVAL;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
-    /// How often the mode is read and a snapshot is made.
+    /// How often the mode is read and a snapshot is made, if the budget allows.
     pub interval: Duration,
     /// The share of the busiest CPU that all of mitax may take.
     pub budget_ratio: Ratio,
@@ -30,7 +32,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            interval: Duration::from_secs(5),
+            interval: USUAL_INTERVAL,
             budget_ratio: Ratio(0.005),
             windows: None,
             sampler: true,

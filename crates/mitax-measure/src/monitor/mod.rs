@@ -27,10 +27,12 @@ use self::vigilance::Vigilance;
 use crate::budget::{Budget, SLOT_SECONDS, STALLED_WINDOW};
 use crate::error::with_causes;
 use crate::session::{Session, read_host_for};
-use crate::sources::clocks::{duration, monotonic_seconds};
+use crate::sources::clocks::{duration, monotonic_seconds, thread_cpu_seconds};
 use crate::sources::cpus::Cpus;
 use crate::sources::probes::Wanted;
-use crate::sources::process::{DescriptorLimit, allow_huge_pages, return_freed_memory};
+use crate::sources::process::{
+    DescriptorLimit, allow_huge_pages, return_freed_memory, unmap_code_until_needed,
+};
 use crate::{Error, Settings};
 
 /// So that the first figures do not wait on chance. Start-up has an allowance of its own.
@@ -60,6 +62,8 @@ pub struct Monitor {
     vigilance: Vigilance,
     owed_windows: usize,
     host_read_at: Seconds,
+    /// The CPU time that it took to post the last interval.
+    pricing_seconds: Seconds,
     wishes: Wishes,
     _presence: Option<UnixDatagram>,
 }
@@ -116,6 +120,7 @@ impl Monitor {
             vigilance: Vigilance::default(),
             owed_windows: 0,
             host_read_at: monotonic_seconds(),
+            pricing_seconds: Seconds::ZERO,
             wishes: Wishes::default(),
             _presence: wanted.probes().next().and_then(|_| presence::announce()),
             wanted,
@@ -132,10 +137,10 @@ impl Monitor {
         stop: &Receiver<()>,
         mut publish: impl FnMut(Snapshot) -> Wishes,
     ) -> Result<(), Error> {
-        let interval = Seconds(self.settings.interval.as_secs_f64());
         let mut published_at = monotonic_seconds();
         let mut failures = 0;
         while self.slot(stop).is_ok() {
+            let interval = (self.budget).interval(self.settings.interval, self.pricing_seconds);
             if monotonic_seconds() + SLOT_SECONDS * 0.5 >= published_at + interval {
                 published_at = monotonic_seconds();
                 match self.end_interval(&mut publish) {
@@ -266,18 +271,23 @@ impl Monitor {
 
     fn end_interval(&mut self, publish: &mut impl FnMut(Snapshot) -> Wishes) -> Result<(), Error> {
         self.collect_samples();
+        let spent_before = thread_cpu_seconds();
         let posted = (self.accounts).post(
             &self.session,
             self.services.cpu_seconds(),
             &self.prices.profile,
             |cgroup| self.services.of_cgroup(cgroup),
         )?;
+        self.pricing_seconds = thread_cpu_seconds() - spent_before;
         self.budget.set_utilisation(posted.utilisation);
         let lately = self.session.take_samples();
         let was_calm = self.vigilance.is_calm;
         (self.vigilance).review(lately, self.budget.utilisation(), monotonic_seconds());
         // Without samples, nothing says that the mix holds.
         self.vigilance.is_calm &= self.session.is_up(Probe::Sampler);
+        if self.vigilance.is_calm && !was_calm {
+            unmap_code_until_needed();
+        }
         let needs_prices = self.settings.calibration && self.prices.is_stale();
         let needs_basket =
             self.settings.calibration && self.wishes.more_baskets && self.prices.is_basket_due();
