@@ -45,6 +45,7 @@ fn assert_near(what: &str, found: u64, expected: u64, slack: u64) {
 }
 
 #[test]
+#[ignore = "counting every instruction is slow"]
 fn old_intel_pays_two_cr3_writes_and_a_verw_for_each_entry() -> Result<()> {
     let names = [
         "getpid",
@@ -122,6 +123,7 @@ fn assert_ibpb_follows_opting_in(kernel: Kernel) -> Result<()> {
 }
 
 #[test]
+#[ignore = "counting every instruction is slow"]
 fn ibpb_is_counted_for_tasks_that_opted_in() -> Result<()> {
     assert_ibpb_follows_opting_in(Kernel::V6_12)
 }

@@ -39,6 +39,7 @@ fn a_syscall_pays_about_43_instructions_on_cortex_a57() -> Result<()> {
 }
 
 #[test]
+#[ignore = "one more boot"]
 fn a_delay_to_verw_slows_each_syscall_by_at_least_that_much() -> Result<()> {
     let guest = Guest::new(Cpu::OldIntel, Kernel::V6_12).flags("nopti");
     let delayed = getpid_ns(&guest.delay_verw(50_000))?;

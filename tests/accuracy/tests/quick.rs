@@ -29,6 +29,7 @@ fn the_tax_matches_the_truth_with_thunks() -> Result<()> {
 }
 
 #[test]
+#[ignore = "the tests of the probes check these counts against the workloads' own"]
 fn the_counts_match_the_truth_with_thunks() -> Result<()> {
     report_that_meets(&COUNTS, "exact", "amd", &["stat", "pipe", "compute"]).map(drop)
 }

@@ -105,14 +105,15 @@ impl<'a> Split<'a> {
     }
 
     fn parts(&self, key: fn(&Site) -> (&str, Option<u32>)) -> Vec<Part> {
-        let mut largest: Vec<_> = self.by(key).into_iter().map(|(key, _)| key).collect();
-        largest.truncate(MOST_PARTS);
-        let shown = |site| {
-            Some(key(site))
-                .filter(|it| largest.contains(it))
-                .unwrap_or((THE_REST, None))
-        };
-        let mut parts = self.by(shown);
+        let mut parts = self.by(key);
+        if parts.len() > MOST_PARTS {
+            let largest: Vec<_> = parts[..MOST_PARTS].iter().map(|&(key, _)| key).collect();
+            parts = self.by(|site| {
+                Some(key(site))
+                    .filter(|it| largest.contains(it))
+                    .unwrap_or((THE_REST, None))
+            });
+        }
         parts.retain(|(_, share)| share.value > 0.0);
         let unsampled = 1.0 - parts.iter().map(|(_, it)| it.value).sum::<f64>();
         if !self.events.is_empty() && unsampled > 1e-6 {
