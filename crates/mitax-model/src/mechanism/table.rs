@@ -214,7 +214,7 @@ impl Mechanism {
                 Row {
                     summary,
                     serves,
-                    paid_on: &[ThunkSecond(Thunk::Retpoline), InterruptsOffSecond],
+                    paid_on: &[ThunkSecond(Thunk::Retpoline), InterruptsOffSecond, VmExit],
                     pricing: Pricing::Sampled(Sampled {
                         thunk: Thunk::Retpoline,
                         symbols: &["__x86_indirect_thunk_", "__x86_retpoline_"],
@@ -270,7 +270,7 @@ impl Mechanism {
             Self::ItsThunk => Row {
                 summary: "sends indirect branches and returns through aligned thunks",
                 serves: &["indirect_target_selection"],
-                paid_on: &[ThunkSecond(Thunk::ItsThunk), InterruptsOffSecond],
+                paid_on: &[ThunkSecond(Thunk::ItsThunk), InterruptsOffSecond, VmExit],
                 pricing: Pricing::Sampled(Sampled {
                     thunk: Thunk::ItsThunk,
                     symbols: &["its_return_thunk", "__x86_indirect_its_thunk_"],
@@ -285,7 +285,7 @@ impl Mechanism {
             Self::CallDepth => Row {
                 summary: "tracks call depth, and refills the return stack when it runs low",
                 serves: &["indirect_target_selection", "retbleed"],
-                paid_on: &[ThunkSecond(Thunk::CallDepth), InterruptsOffSecond],
+                paid_on: &[ThunkSecond(Thunk::CallDepth), InterruptsOffSecond, VmExit],
                 pricing: Pricing::Sampled(Sampled {
                     thunk: Thunk::CallDepth,
                     symbols: &[

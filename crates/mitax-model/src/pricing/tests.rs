@@ -120,7 +120,10 @@ fn the_experiments_that_a_mechanism_asks_for_are_enough_to_price_it() {
             let measured = measured(&needed.map(|needed| (needed, 70.0)).collect::<Vec<_>>());
             let prices = priced(&host, &measured, None);
             let paid_on = active.paid_on(host.architecture).iter();
-            for &event in paid_on.filter(|&&event| event != Event::InterruptsOffSecond) {
+            // The thunks that no sample can meet have a test of their own.
+            let is_sampled = matches!(active.pricing(), Pricing::Sampled(_));
+            let is_unseen = |it| [Event::InterruptsOffSecond, Event::VmExit].contains(it);
+            for &event in paid_on.filter(|&event| !(is_sampled && is_unseen(event))) {
                 assert!(holds(line(&prices, mechanism, event).seconds, 70.0));
                 events_priced += 1;
             }

@@ -127,6 +127,14 @@ fn guests_that_come_or_go_are_nothing_to_check() {
 }
 
 #[test]
+fn a_price_for_one_more_event_is_no_change_either_way() {
+    let (whole, mut part) = (clearing(&[50.0]), clearing(&[50.0]));
+    (part.calibrations[0].prices.unit_costs).retain(|cost| cost.event != Event::Syscall);
+    assert_eq!(Update::between(&part, &whole).state, State::Unchanged);
+    assert_eq!(Update::between(&whole, &part).state, State::Unchanged);
+}
+
+#[test]
 fn other_traffic_at_the_same_prices_is_no_change() {
     let after = entry(&[timed(&[Mechanism::BufferClear], &[])], 50.0, 1e6);
     let update = Update::between(&clearing(&[50.0]), &after);

@@ -9,7 +9,7 @@ use super::significance::{Costs, Rise};
 use crate::analysis::history::{Entry, Workload};
 use crate::assumptions::OTHER_WORK_ERROR;
 use crate::mechanism::{Event, Events, Mechanism};
-use crate::pricing::{Method, PriceList};
+use crate::pricing::{Method, PriceList, UnitCost};
 use crate::stats::Margins;
 use crate::tax::refills;
 
@@ -65,10 +65,14 @@ impl<'a> Repricing<'a> {
         let amounts = per_cpu_second(old);
         let mut repriced = Repriced::default();
         for line in lines {
-            let was = parts(&self.prices[0], line, &amounts);
             let (rise, is_known) = if members(self.before, line) == members(self.after, line) {
-                steady(&was, &parts(&self.prices[1], line, &amounts))
+                let [was, is] = [(0, 1), (1, 0)].map(|(side, other)| {
+                    let shared = on_the_events_of(&self.prices[other], &self.prices[side], line);
+                    parts(&shared, line, &amounts)
+                });
+                steady(&was, &is)
             } else {
+                let was = parts(&self.prices[0], line, &amounts);
                 let carried = carried_over(old, today);
                 self.switched(line, &was, &parts(&self.prices[1], line, &carried))
             };
@@ -138,6 +142,24 @@ fn steady(was: &Parts, is: &Parts) -> (Option<Rise>, bool) {
         rise,
         !was.iter().any(is_lost) && !only_one_timed_a_null_syscall(was, is),
     )
+}
+
+/// A method that has a price for one more event, as in a later mitax, has not become dearer.
+fn on_the_events_of(others: &[PriceList], ours: &[PriceList], line: Mechanism) -> Vec<PriceList> {
+    let mut events = BTreeMap::<Method, BTreeSet<Event>>::new();
+    let theirs = others.iter().flat_map(|it| &it.unit_costs);
+    for cost in theirs.filter(|it| it.mechanism == line) {
+        events.entry(cost.method).or_default().insert(cost.event);
+    }
+    let is_kept = |cost: &&UnitCost| {
+        cost.mechanism == line
+            && (events.get(&cost.method)).is_none_or(|it| it.contains(&cost.event))
+    };
+    let kept = |prices: &PriceList| PriceList {
+        unit_costs: prices.unit_costs.iter().filter(is_kept).cloned().collect(),
+        ..PriceList::default()
+    };
+    ours.iter().map(kept).collect()
 }
 
 /// One side's timing says nothing without the other's.
