@@ -2,6 +2,7 @@
 
 use mitax_model::analysis::advice::{Kind, Remedy};
 use mitax_model::host::Host;
+use mitax_model::mechanism::Mechanism;
 
 const SKYLAKE: [&str; 6] = [
     "meltdown:Mitigation: PTI",
@@ -86,6 +87,29 @@ fn the_hosts_own_options_are_kept_or_overruled_as_the_kernel_would_have_it() {
     let trusting = with(&all, "mitigations=auto,nosmt,no_user_kernel,no_user_user").unwrap();
     assert!(!trusting.exposes.contains("CVE-2017-5754"));
     assert!(with(&all, "spectre_v2_user=off spectre_v2=auto").is_some());
+    for retbleed in ["stuff", "off"] {
+        let flags = format!("spectre_v2=retpoline retbleed={retbleed} spectre_v2_user=on");
+        assert!(with(&all, &flags).is_some(), "{flags}");
+    }
+}
+
+#[test]
+fn trusting_one_side_leaves_the_branch_history_guarded_from_the_other() {
+    let statuses = [
+        "vmscape:Mitigation: IBPB before exit to userspace",
+        "spectre_v2:Mitigation: Enhanced / Automatic IBRS; IBPB: conditional; BHI: BHI_DIS_S",
+        "spec_store_bypass:Mitigation: Speculative Store Bypass disabled via prctl",
+    ];
+    let all = remedies("6.18", "", &statuses);
+    for flags in [
+        "mitigations=auto,no_guest_host,no_guest_guest spectre_bhi=on",
+        "mitigations=auto,no_user_kernel,no_user_user",
+    ] {
+        let remedy = with(&all, flags).unwrap();
+        assert!(!remedy.summary.contains("bhi_dis_s") && !remedy.exposes.contains("CVE-2022-0001"));
+    }
+    let neither = with(&all, "mitigations=auto,no_user_kernel,no_guest_host").unwrap();
+    assert!(neither.exposes.contains("CVE-2022-0001"));
 }
 
 #[test]
@@ -114,6 +138,11 @@ fn on_zen_what_guards_the_other_thread_is_kept_or_named() {
             .unwrap()
             .exposes
             .contains("CVE-2022-29900")
+    );
+    assert!(
+        with(&all, "retbleed=off")
+            .unwrap()
+            .touches(Mechanism::Stibp)
     );
     let all = remedies(
         "6.12",

@@ -39,8 +39,8 @@ pub struct Fleet {
     pub kinds: BTreeMap<(String, String, Option<String>), Total>,
     pub mechanisms: BTreeMap<Mechanism, Total>,
     pub services: BTreeMap<String, Total>,
-    /// By what is to be changed.
-    pub remedies: BTreeMap<String, (Remedy, Total)>,
+    /// By change, summary and risk: one option does different things on different CPUs.
+    pub remedies: BTreeMap<(String, String, Option<String>), (Remedy, Total)>,
     pub unpriced: BTreeSet<Mechanism>,
     pub hosts_with_unknown_tax: usize,
     pub hosts_with_no_price: usize,
@@ -110,7 +110,13 @@ impl Fleet {
             else {
                 continue;
             };
-            let entry = self.remedies.entry(remedy.change.clone());
+            let Remedy {
+                change,
+                summary,
+                risk,
+                ..
+            } = remedy.clone();
+            let entry = self.remedies.entry((change, summary, risk));
             let (listed, total) = entry.or_insert_with(|| (remedy.clone(), Total::default()));
             listed.exposes.extend(remedy.exposes);
             add(total, bill.cpu_seconds, saving);

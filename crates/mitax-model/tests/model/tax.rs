@@ -1,3 +1,4 @@
+use mitax_model::analysis::advice::Remedy;
 use mitax_model::analysis::prediction::Prediction;
 use mitax_model::assumptions::UNDER_SSBD;
 use mitax_model::mechanism::Mechanism::{
@@ -84,6 +85,25 @@ fn what_cannot_be_priced_is_listed_and_never_shown_as_zero() {
     let part = tax(&[(BufferClear, Always), (SmtOff, Always)], &syscalls(1e6)).unwrap();
     assert_eq!(part.unpriced, [SmtOff].into());
     assert!(!part.mechanism_seconds.contains_key(&SmtOff));
+}
+
+#[test]
+fn turning_off_what_is_priced_only_in_part_may_save_any_amount() {
+    let profile = profile(&[(Mechanism::BufferClear, Policy::Always)]);
+    let saving = |exits: &[_]| {
+        let entries = Event::ENTRIES.map(|it| (it, 1000.0));
+        let events = counts(&[&entries[..], &[(Event::CpuSecond, 2.0)], exits].concat());
+        let bill = Bill::of(&events, &profile.prices, &profile.host);
+        let remedy = Remedy {
+            turns_off: [Mechanism::BufferClear].into(),
+            ..Remedy::default()
+        };
+        remedy.saving(&bill, &profile.host, None).unwrap()
+    };
+    let (whole, part) = (saving(&[(Event::VmExit, 0.0)]), saving(&[]));
+    assert!(whole.upper < 0.01);
+    assert_close(part.lower, whole.lower);
+    assert_close(part.upper, 2.0);
 }
 
 #[test]

@@ -55,7 +55,7 @@ const HABITS: [Habit; 4] = [
         worth_it: WORTH_AVOIDING,
         saves: ANY_PART,
         summary: "Fault memory in as huge pages",
-        change: "Set /sys/kernel/mm/transparent_hugepage/enabled to madvise, and run it with \
+        change: "If /sys/kernel/mm/transparent_hugepage/enabled is never, set it to madvise. Run it with \
                  GLIBC_TUNABLES=glibc.malloc.hugetlb=1 or its own setting for huge pages. \
                  Faults on files and on small mappings stay.",
     },

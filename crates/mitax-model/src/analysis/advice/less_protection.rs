@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use strum::IntoEnumIterator;
 
 use super::remedy::names;
-use super::same_protection::replaced_by_retpolines;
+use super::same_protection::{replaced_by_retpolines, with_retpolines};
 use super::{Kind, Remedy};
 use crate::host::{Architecture, Host, State};
 use crate::mechanism::{ActiveMechanism, Defence, Mechanism, Policy, Vector};
@@ -121,6 +121,17 @@ fn giving_up(
             "Through Retbleed, a program can read the kernel's memory from a core's other thread.",
         );
     }
+    let is_stibp_for_retbleed = says(host, Defence::Retbleed, "stibp protection")
+        && says(host, Defence::SpectreV2User, "stibp: always-on");
+    if is_stibp_for_retbleed
+        && defences.contains(&Defence::Retbleed)
+        && !remedy.turns_off.contains(&Mechanism::Stibp)
+    {
+        remedy.lessens.insert(Mechanism::Stibp);
+        risks.push(
+            "Unless the CPU prefers it always on, stibp then guards only programs that ask from a core's other thread.",
+        );
+    }
     Remedy {
         summary: format!("Turn off {}", names(&remedy.turns_off)),
         risk: Some(risks.join(" ")),
@@ -136,7 +147,7 @@ fn without_ibrs(host: &Host) -> Option<Remedy> {
         turns_on: [Mechanism::Retpoline].into(),
         ..giving_up(
             &[Defence::Retbleed].into(),
-            ["spectre_v2=retpoline", "retbleed=off"],
+            with_retpolines("retbleed=off", host),
             host,
         )
     })
@@ -236,7 +247,11 @@ fn container_runtime(host: &Host) -> Option<Remedy> {
 
 fn attack_vectors(host: &Host) -> Vec<Remedy> {
     use Vector::{GuestGuest, GuestHost, UserKernel, UserUser};
-    if host.architecture != Architecture::X86_64 || host.kernel_series() < Some(VECTORS_SINCE) {
+    // The new option must keep all that the present one says, so that has to be known.
+    if host.architecture != Architecture::X86_64
+        || host.kernel_series() < Some(VECTORS_SINCE)
+        || host.boot_flags.is_none()
+    {
         return Vec::new();
     }
     let now = host.boot_flag("mitigations").unwrap_or("auto");
@@ -248,6 +263,8 @@ fn attack_vectors(host: &Host) -> Vec<Remedy> {
         let flag = added.fold(format!("mitigations={now}"), |flag, it| {
             format!("{flag},{it}")
         });
+        let gives_up = |vector: Vector| flag.contains(&vector.to_string());
+        let runs = |name| host.mitigations.active(name).is_some();
         let goes = |defence: &Defence| {
             let switch = defence.switch(host.architecture);
             // A vulnerability's own option overrules the vectors.
@@ -256,14 +273,26 @@ fn attack_vectors(host: &Host) -> Vec<Remedy> {
                 .split('=')
                 .next()
                 .and_then(|name| host.boot_flag(name));
+            // The CPU has no way to apply it to guests alone.
+            let stays_for_guests = *defence == Defence::BranchHistory
+                && runs(Mechanism::BhiDisS)
+                && !gives_up(GuestHost);
             !switch.vectors.is_empty()
-                && switch
-                    .vectors
-                    .iter()
-                    .all(|it| flag.contains(&it.to_string()))
+                && switch.vectors.iter().all(|&it| gives_up(it))
                 && own.is_none_or(|it| it == "auto")
+                && !stays_for_guests
         };
-        let mut remedy = giving_up(&Defence::iter().filter(goes).collect(), [&flag], host);
+        // Kernels without the commit 3457b3bcd344 drop it for local programs along with guests.
+        let keeps_bhi = (gives_up(GuestHost) && !gives_up(UserKernel))
+            && host.boot_flag("spectre_bhi").is_none()
+            && (host.mitigations.mechanisms.iter())
+                .any(|&it| needing(it, host).contains(&Defence::BranchHistory));
+        let flags = [flag.as_str()].into_iter();
+        let mut remedy = giving_up(
+            &Defence::iter().filter(goes).collect(),
+            flags.chain(keeps_bhi.then_some("spectre_bhi=on")),
+            host,
+        );
         // What runs for guests alone stays while the host is guarded from them.
         let is_for_guests = |name| {
             host.mitigations
@@ -272,7 +301,7 @@ fn attack_vectors(host: &Host) -> Vec<Remedy> {
         };
         remedy
             .turns_off
-            .retain(|&it| !is_for_guests(it) || flag.contains(&GuestHost.to_string()));
+            .retain(|&it| !is_for_guests(it) || gives_up(GuestHost));
         let is_new = flag != format!("mitigations={now}");
         (is_new && !remedy.turns_off.is_empty()).then(|| Remedy {
             summary: format!("Turn off {}, {summary}", names(&remedy.turns_off)),

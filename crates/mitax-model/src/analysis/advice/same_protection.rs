@@ -24,6 +24,14 @@ pub fn replaced_by_retpolines(host: &Host) -> BTreeSet<Mechanism> {
         .collect()
 }
 
+/// `spectre_v2=on` also forces IBPB and STIBP, which would go with it.
+pub fn with_retpolines(retbleed: &'static str, host: &Host) -> Vec<&'static str> {
+    let is_forced = host.boot_flag("spectre_v2") == Some("on");
+    let mut flags = vec!["spectre_v2=retpoline", retbleed];
+    flags.extend(is_forced.then_some("spectre_v2_user=on"));
+    flags
+}
+
 fn call_depth(host: &Host) -> Option<Remedy> {
     host.mitigations.active(Mechanism::Ibrs)?;
     host.mitigations
@@ -44,7 +52,7 @@ fn call_depth(host: &Host) -> Option<Remedy> {
              A kernel that was built without it ends up open to Retbleed, so check `mitax status` afterwards."
                 .to_owned(),
         ),
-        ..Remedy::booting_with(Kind::SameProtection, ["spectre_v2=retpoline", "retbleed=stuff"])
+        ..Remedy::booting_with(Kind::SameProtection, with_retpolines("retbleed=stuff", host))
     })
 }
 

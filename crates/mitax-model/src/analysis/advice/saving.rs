@@ -46,13 +46,18 @@ impl Remedy {
                 .unwrap_or_default()
                 .ceiling();
         }
+        saved = saved.upper_at_most(whole.upper);
+        // The part of a mechanism that has no price has no ceiling either.
+        if bill.unpriced.iter().any(|&it| self.touches(it)) {
+            saved = Estimate::new(
+                saved.lower,
+                saved.value,
+                saved.upper.max(bill.cpu_seconds.0),
+            );
+        }
         // Only a boot can price the thunks that would take its place.
         let in_kernel =
             kernel_seconds.unwrap_or(bill.cpu_seconds) * f64::from(!self.turns_on.is_empty());
-        Some(
-            saved
-                .upper_at_most(whole.upper)
-                .change_from(UNSAMPLED_THUNK * in_kernel.0),
-        )
+        Some(saved.change_from(UNSAMPLED_THUNK * in_kernel.0))
     }
 }
