@@ -113,6 +113,25 @@ fn trusting_one_side_leaves_the_branch_history_guarded_from_the_other() {
 }
 
 #[test]
+fn what_is_closed_by_something_else_does_not_reopen() {
+    let statuses = [
+        "meltdown:Mitigation: PTI",
+        "l1tf:Mitigation: PTE Inversion",
+        "spec_rstack_overflow:Mitigation: SMT disabled",
+        "spectre_v1:Mitigation: usercopy/swapgs barriers and __user pointer sanitization",
+        "spectre_v2:Mitigation: Retpolines; RSB filling; BHI: Retpoline",
+    ];
+    let all = remedies("7.3", "", &statuses);
+    let exposed = |vectors| {
+        let remedy = with(&all, &format!("mitigations=auto,no_user_kernel,{vectors}")).unwrap();
+        ["2017-5753", "2022-0001", "2018-3646", "2023-20569"]
+            .map(|it| remedy.exposes.contains(&format!("CVE-{it}")))
+    };
+    assert_eq!(exposed("no_user_user"), [true, false, false, false]);
+    assert_eq!(exposed("no_guest_host"), [true, true, false, false]);
+}
+
+#[test]
 fn a_kernel_that_opts_containers_in_has_a_way_out_with_no_reboot() {
     let status =
         "spec_store_bypass:Mitigation: Speculative Store Bypass disabled via prctl and seccomp";

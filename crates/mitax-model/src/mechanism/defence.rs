@@ -79,15 +79,12 @@ impl Defence {
                 &[UserKernel],
                 "Any local program can find where the kernel lies, and on a CPU with Meltdown easily read all of its memory.",
             ),
-            Self::SpectreV1 => Switch {
-                only_cves: &["CVE-2019-1125"],
-                ..whole(
-                    "spectre_v1",
-                    "nospectre_v1",
-                    &[UserKernel],
-                    "A local program can mislead the kernel's entry code.",
-                )
-            },
+            Self::SpectreV1 => whole(
+                "spectre_v1",
+                "nospectre_v1",
+                &[UserKernel],
+                "A local program can mislead the kernel's entry code.",
+            ),
             Self::SpectreV2 => Switch {
                 only_cves: &["CVE-2017-5715", "CVE-2022-26373"],
                 ..whole(

@@ -36,7 +36,7 @@ fn effects(lab: &Lab, report: &mut Report) -> Result<()> {
     let boots: Vec<_> = lab
         .models()
         .into_iter()
-        .flat_map(|boot| KERNELS.map(|it| boot.kernel(it)))
+        .flat_map(|boot| lab.kernels(&KERNELS).iter().map(move |&it| boot.kernel(it)))
         .collect();
     let offers = in_parallel(&boots, |&boot| {
         let host = status(boot)?;
@@ -83,13 +83,16 @@ fn surprises(remedy: &Remedy, before: &Host, after: &Host) -> Vec<String> {
         .iter()
         .map(ToString::to_string)
         .collect();
+    // A status reads the same whether seccomp opts tasks in or only `prctl` does.
+    let is_narrowed = (remedy.lessens.iter())
+        .any(|&it| before.mitigations.active(it) != after.mitigations.active(it));
     for old in &before.mitigations.vulnerabilities {
         let new = after.mitigations.file(&old.name).unwrap_or(old);
         for cve in &old.cves {
             let is_lost =
                 old.state_of(cve) == State::Mitigated && new.state_of(cve) == State::Vulnerable;
             // One defence of several can go and leave the verdict as it was.
-            let is_unfounded = old == new || remedy.kind == Kind::SameProtection;
+            let is_unfounded = (old == new && !is_narrowed) || remedy.kind == Kind::SameProtection;
             if remedy.exposes.contains(cve) {
                 found.extend(is_unfounded.then(|| format!("{cve} stays closed")));
             } else {

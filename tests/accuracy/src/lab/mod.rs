@@ -10,7 +10,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mitax_lab::Cpu;
+use mitax_lab::{Cpu, Kernel};
 use rayon::prelude::*;
 
 use self::boot::Boot;
@@ -47,6 +47,10 @@ impl Lab {
     pub fn models(&self) -> Vec<Boot> {
         let chosen = or_usual(&self.selection.cpus, &MODELS);
         chosen.iter().copied().map(Boot::new).collect()
+    }
+
+    pub fn kernels<'a>(&'a self, usual: &'a [Kernel]) -> &'a [Kernel] {
+        or_usual(&self.selection.kernels, usual)
     }
 
     pub fn workloads<'a>(&'a self, usual: &'a [Workload]) -> &'a [Workload] {

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use clap::Args;
-use mitax_lab::Cpu;
+use mitax_lab::{Cpu, Kernel};
 
 use super::workload::Workload;
 
@@ -12,6 +12,9 @@ pub struct Selection {
     /// Only these CPU models
     #[arg(long = "cpu", value_name = "CPU", value_delimiter = ',')]
     pub cpus: Vec<Cpu>,
+    /// Only these kernels, where a check boots each in turn
+    #[arg(long = "kernel", value_name = "KERNEL", value_delimiter = ',')]
+    pub kernels: Vec<Kernel>,
     /// These workloads instead of each check's own
     #[arg(long = "workload", value_name = "WORKLOAD", value_delimiter = ',')]
     pub workloads: Vec<Workload>,

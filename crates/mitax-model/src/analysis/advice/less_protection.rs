@@ -94,6 +94,9 @@ fn giving_up(
     let mut risks = Vec::new();
     for defence in defences {
         let (switch, is_running) = (defence.switch(host.architecture), running.contains(defence));
+        if !is_running && holds_without_its_option(*defence, defences, host) {
+            continue;
+        }
         // A kernel can run a mechanism and still say that it is vulnerable, as without microcode.
         let is_lost =
             |state| state == State::Mitigated || (is_running && state == State::Vulnerable);
@@ -136,6 +139,18 @@ fn giving_up(
         summary: format!("Turn off {}", names(&remedy.turns_off)),
         risk: Some(risks.join(" ")),
         ..remedy
+    }
+}
+
+/// For a defence that runs no mechanism: something else is what makes it count as mitigated.
+fn holds_without_its_option(defence: Defence, given_up: &Defences, host: &Host) -> bool {
+    match defence {
+        // By retpolines.
+        Defence::BranchHistory => !given_up.contains(&Defence::SpectreV2),
+        // By having no guests.
+        Defence::L1tf => true,
+        Defence::Srso => says(host, defence, "smt disabled"),
+        _ => false,
     }
 }
 
