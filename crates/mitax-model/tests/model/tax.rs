@@ -107,6 +107,29 @@ fn turning_off_what_is_priced_only_in_part_may_save_any_amount() {
 }
 
 #[test]
+fn kpti_alone_may_be_any_part_of_a_boundary_that_it_shares_with_ibrs() {
+    let host = profile(&[(Kpti, Always), (Mechanism::Ibrs, Always)]).host;
+    let lines = [(Mechanism::Boundary, 2.0), (Mechanism::Ibrs, 1.0)];
+    let bill = Bill {
+        cpu_seconds: Seconds(10.0),
+        tax_seconds: Some(Estimate::exact(3.0)),
+        mechanism_seconds: lines.map(|(name, it)| (name, Estimate::exact(it))).into(),
+        ..Bill::default()
+    };
+    let ends = |turns_off: &[Mechanism]| {
+        let remedy = Remedy {
+            turns_off: turns_off.iter().copied().collect(),
+            ..Remedy::default()
+        };
+        let saving = remedy.saving(&bill, &host, None).unwrap();
+        (saving.lower, saving.upper)
+    };
+    assert_eq!(ends(&[Kpti]), (0.0, 2.0));
+    assert_eq!(ends(&[Mechanism::Ibrs]), (1.0, 3.0));
+    assert_eq!(ends(&[Kpti, Mechanism::Ibrs]), (3.0, 3.0));
+}
+
+#[test]
 fn a_mechanism_whose_events_were_not_counted_is_unpriced() {
     let mut events = syscalls(0.0);
     events.remove(&Event::Syscall);

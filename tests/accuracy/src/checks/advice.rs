@@ -142,14 +142,17 @@ fn savings(lab: &Lab, report: &mut Report) -> Result<()> {
             .truths(*boot, &jobs)?
             .into_iter()
             .zip(lab.truths(*changed, &jobs)?);
-        let savings = truths.map(|(old, new)| 1.0 - new.cpu_seconds / old.cpu_seconds);
+        let savings = truths.map(|(old, new)| {
+            let noise = 2.0 * old.standard_error.hypot(new.standard_error) / old.cpu_seconds;
+            (1.0 - new.cpu_seconds / old.cpu_seconds, noise)
+        });
         Ok(cases
             .iter()
             .zip(savings)
             .map(|((job, said), truth)| (format!("{changed} {}", job.name), truth, *said))
             .collect())
     })?;
-    let row = |(name, truth, [with, without]): &(String, f64, [_; 2])| {
+    let row = |(name, (truth, _), [with, without]): &(String, (f64, f64), [_; 2])| {
         vec![
             name.clone(),
             signed_percent(*truth),
@@ -167,10 +170,12 @@ fn savings(lab: &Lab, report: &mut Report) -> Result<()> {
         .into_iter()
         .enumerate()
     {
-        let held = (cases
-            .iter()
-            .filter(|(_, truth, said)| (said[side].lower..=said[side].upper).contains(truth)))
-        .count();
+        // An option that saves nothing comes out on either side of a bound of zero.
+        let held = (cases.iter())
+            .filter(|(_, (truth, noise), said)| {
+                (said[side].lower - noise..=said[side].upper + noise).contains(truth)
+            })
+            .count();
         let figure = format!("{held} of {}", cases.len());
         report.target(
             check,

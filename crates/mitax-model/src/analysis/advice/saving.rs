@@ -1,5 +1,7 @@
 //! What a remedy takes off a bill.
 
+use std::collections::BTreeSet;
+
 use super::Remedy;
 use crate::assumptions::UNSAMPLED_THUNK;
 use crate::host::Host;
@@ -30,7 +32,11 @@ impl Remedy {
                 None => {}
             }
         }
-        let sharers: Vec<_> = bill.within_boundary(host).collect();
+        // One that slows the kernel's code too has a line for that, and its entries are still here.
+        let at_entry =
+            (host.mitigations.mechanisms.iter()).filter(|it| it.is_priced_at_kernel_entry());
+        let sharers: BTreeSet<_> =
+            (bill.within_boundary(host).chain(at_entry.map(|it| it.name))).collect();
         if let Some(line) = bill.seconds_of(Mechanism::Boundary) {
             let touched = sharers.iter().filter(|&&it| self.touches(it)).count();
             if !sharers.is_empty() && sharers.iter().all(|it| self.turns_off.contains(it)) {
