@@ -30,9 +30,7 @@ use crate::session::{Session, read_host_for};
 use crate::sources::clocks::{duration, monotonic_seconds, thread_cpu_seconds};
 use crate::sources::cpus::Cpus;
 use crate::sources::probes::Wanted;
-use crate::sources::process::{
-    DescriptorLimit, allow_huge_pages, return_freed_memory, unmap_code_until_needed,
-};
+use crate::sources::process::{DescriptorLimit, allow_huge_pages, return_freed_memory};
 use crate::{Error, Settings};
 
 /// So that the first figures do not wait on chance. Start-up has an allowance of its own.
@@ -285,9 +283,6 @@ impl Monitor {
         (self.vigilance).review(lately, self.budget.utilisation(), monotonic_seconds());
         // Without samples, nothing says that the mix holds.
         self.vigilance.is_calm &= self.session.is_up(Probe::Sampler);
-        if self.vigilance.is_calm && !was_calm {
-            unmap_code_until_needed();
-        }
         let needs_prices = self.settings.calibration && self.prices.is_stale();
         let needs_basket =
             self.settings.calibration && self.wishes.more_baskets && self.prices.is_basket_due();

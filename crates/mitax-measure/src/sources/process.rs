@@ -79,18 +79,6 @@ pub fn return_freed_memory() {
     }
 }
 
-/// Most of the code that has run was for starting. The kernel maps a page again when it is used.
-pub fn unmap_code_until_needed() {
-    let own_code = (unmap_code_until_needed as fn() as usize) as u64;
-    let maps = Process::myself().and_then(|own| own.maps());
-    let mut ranges = maps.into_iter().flatten().map(|map| map.address);
-    if let Some((start, end)) = ranges.find(|&(start, end)| (start..end).contains(&own_code)) {
-        let length = usize::try_from(end - start).expect("it is mapped");
-        // SAFETY: the code is never written to, so the file has all that these pages hold.
-        unsafe { libc::madvise(start as *mut libc::c_void, length, libc::MADV_DONTNEED) };
-    }
-}
-
 /// One huge page would double the daemon's heap, and take back what it has returned. Children inherit this.
 pub fn allow_huge_pages(allowed: bool) {
     // A filter that forbids it costs only memory.
