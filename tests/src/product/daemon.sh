@@ -20,6 +20,19 @@ scrape() {
 	metrics "$MITAX_PORT" >"$OUT/$1.prom"
 }
 
+busy_seconds() {
+	metrics "$MITAX_PORT" | grep '^mitax_cpu_busy_seconds_total'
+}
+
+has_published_since() {
+	[ "$(busy_seconds)" != "$1" ]
+}
+
+# Waits until the metrics hold all the work so far. No fixed time will do, since intervals can grow.
+catch_up() {
+	await has_published_since "$(busy_seconds)"
+}
+
 is_measuring() {
 	metrics "$MITAX_PORT" | grep -q '^mitax_kernel_entries_total{cause="syscall"'
 }

@@ -15,7 +15,7 @@ property() {
 measure() {
 	await metrics "$MITAX_PORT"
 	in_service load.service workload read 5s >/dev/null
-	sleep 6
+	catch_up
 	scrape "$1"
 }
 

@@ -2,8 +2,7 @@
 # Scrapes around the whole of $LOAD, and around each of $STRETCHES short stretches of it.
 . daemon.sh
 start_mitax
-# The default interval and a moment, after which the metrics have caught up.
-sleep 6
+catch_up
 scrape narrowing-long-before
 $LOAD >/out/narrowing-tally.json &
 loader=$!
@@ -16,7 +15,7 @@ for stretch in $(seq "$STRETCHES"); do
 done
 
 wait $loader
-sleep 6
+catch_up
 scrape narrowing-long-after
 stop_mitax
 mitax history --state-dir state --json >/out/narrowing-history.json

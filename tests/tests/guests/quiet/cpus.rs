@@ -18,7 +18,7 @@ const ISOLATED: &str = r"
     scrape before
     taskset 2 workload compute 2s >/dev/null
     taskset 1 workload getpid 1s >/dev/null
-    sleep 6
+    catch_up
     scrape after
     stop_mitax
     echo 'excluded_cpus = [0, 1]' >all.toml

@@ -11,7 +11,7 @@ const SCRIPT: &str = "
     scrape before
     in_service small workload guest 40s --pace 1 >/dev/null &
     in_service large workload guest 40s --pace 3 >/dev/null
-    sleep 6
+    catch_up
     scrape after";
 
 #[test]
