@@ -13,7 +13,8 @@ const volatile __u32 reads_stacks = 0;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 512 * 1024);
+	// The loader sets the real size.
+	__uint(max_entries, 64 * 1024);
 } samples SEC(".maps");
 
 // Counted apart from the ring, so that samples lost to a full one are noticed.

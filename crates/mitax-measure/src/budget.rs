@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mitax_model::stats::{Ratio, Seconds};
+use mitax_model::stats::{Count, Ratio, Seconds};
 
 /// Each slot of this many seconds has at most one window, since an attach disturbs every CPU.
 pub const SLOT_SECONDS: Seconds = Seconds(1.0);
@@ -42,6 +42,12 @@ const MOST_SAMPLES_PER_CPU_SECOND: f64 = 1000.0;
 const MOST_SAMPLES_PER_SECOND: f64 = 4000.0;
 /// Where the cost of a sample is not known: less often than any kernel's own tick.
 const UNCALIBRATED_SAMPLE_PERIOD_SECONDS: Seconds = Seconds(0.02);
+
+/// Samples are collected once in each slot, at any time in it, so up to two slots apart.
+pub fn most_unread_samples(cpus: usize) -> Count {
+    let per_second = (cpus as f64 * MOST_SAMPLES_PER_CPU_SECOND).min(MOST_SAMPLES_PER_SECOND);
+    Count(per_second * 2.0 * SLOT_SECONDS.0)
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct WindowPlan {

@@ -23,8 +23,8 @@ use self::overhead::OverheadMeter;
 use self::prices::Prices;
 pub use self::prices::SETTLING_SECONDS;
 use self::services::Services;
-use self::vigilance::Vigilance;
-use crate::budget::{Budget, SLOT_SECONDS, STALLED_WINDOW};
+use self::vigilance::{NOTABLE_SHARE_OF_A_CPU, Vigilance};
+use crate::budget::{Budget, SLOT_SECONDS, STALLED_WINDOW, most_unread_samples};
 use crate::error::with_causes;
 use crate::session::{Session, read_host_for};
 use crate::sources::clocks::{duration, monotonic_seconds, thread_cpu_seconds};
@@ -35,11 +35,10 @@ use crate::{Error, Settings};
 
 /// So that the first figures do not wait on chance. Start-up has an allowance of its own.
 const FIRST_WINDOWS: usize = 4;
-/// However calm the host, each block has so many windows of each service that takes that share.
+/// However calm the host, each block has so many windows of each notable service.
 const LEAST_WINDOWS: usize = 3;
 /// One that works in rare bursts, or has gone, may never be met.
 const MOST_TRIES: usize = 8;
-const NOTABLE_SHARE_OF_A_CPU: f64 = 0.02;
 /// Over less, one stray sample would make a service notable.
 const LEAST_BLOCK_SECONDS: Seconds = Seconds(30.0);
 /// Reading the mode is the dearest part of a calm interval.
@@ -101,6 +100,7 @@ impl Monitor {
         let wanted = Wanted {
             windows: settings.windows.unwrap_or(cpus.excluded.is_empty()),
             sampler: settings.sampler,
+            unread_samples: most_unread_samples(cpus.watched().map_or(usize::MAX, |it| it.len())),
             ..Wanted::ALL
         };
         if !cpus.excluded.is_empty() {
@@ -280,7 +280,7 @@ impl Monitor {
         self.budget.set_utilisation(posted.utilisation);
         let lately = self.session.take_samples();
         let was_calm = self.vigilance.is_calm;
-        (self.vigilance).review(lately, self.budget.utilisation(), monotonic_seconds());
+        (self.vigilance).review(&lately, self.budget.utilisation(), monotonic_seconds());
         // Without samples, nothing says that the mix holds.
         self.vigilance.is_calm &= self.session.is_up(Probe::Sampler);
         let needs_prices = self.settings.calibration && self.prices.is_stale();

@@ -3,18 +3,56 @@
 use std::collections::BTreeMap;
 
 use mitax_model::counting::Samples;
-use mitax_model::stats::{Ratio, Seconds};
+use mitax_model::stats::{Count, Ratio, Seconds};
 
 const AFTER_START_SECONDS: Seconds = Seconds(120.0);
 /// About one block of windows.
 const AFTER_CHANGE_SECONDS: Seconds = Seconds(30.0);
 /// The calm sampler is sized for the load, so this much more of it counts as a change.
 const SURGE: f64 = 2.0;
+/// A service that takes less is no reason for more windows.
+pub const NOTABLE_SHARE_OF_A_CPU: f64 = 0.02;
+/// One interval has too few of a light service's samples to show a shift, so they are pooled up to
+/// either of these.
+const POOLED_SAMPLES: Count = Count(50.0);
+const POOLED_SECONDS: Seconds = Seconds(15.0);
+
+/// One service's samples since its mix last changed.
+#[derive(Default)]
+struct Mix {
+    usual: Samples,
+    recent: Samples,
+    recent_seconds: Seconds,
+}
+
+impl Mix {
+    fn shifts_with(&mut self, lately: &Samples, interval: Seconds) -> bool {
+        self.recent = self.recent + *lately;
+        self.recent_seconds += interval;
+        let is_notable = self.recent.seconds() >= self.recent_seconds * NOTABLE_SHARE_OF_A_CPU;
+        let has_shifted = is_notable && self.recent.has_another_mix_than(&self.usual);
+        let usual = if has_shifted {
+            *lately
+        } else if self.recent.count() < POOLED_SAMPLES && self.recent_seconds < POOLED_SECONDS {
+            return false;
+        } else if self.recent.count() == Count::ZERO {
+            // It has paused or gone, and starts afresh.
+            Samples::default()
+        } else {
+            self.usual + self.recent
+        };
+        *self = Self {
+            usual,
+            ..Self::default()
+        };
+        has_shifted
+    }
+}
 
 #[derive(Default)]
 pub struct Vigilance {
-    /// Each service's, since its mix last changed. One that pauses for an interval starts afresh.
-    usual: BTreeMap<String, Samples>,
+    mixes: BTreeMap<String, Mix>,
+    reviewed_at: Seconds,
     /// The lowest since the last change.
     utilisation: Ratio,
     calm_from: Seconds,
@@ -25,21 +63,25 @@ impl Vigilance {
     pub fn starting_at(now: Seconds) -> Self {
         Self {
             calm_from: now + AFTER_START_SECONDS,
+            reviewed_at: now,
             ..Self::default()
         }
     }
 
     /// Takes one interval's samples.
-    pub fn review(&mut self, lately: BTreeMap<String, Samples>, utilisation: Ratio, now: Seconds) {
+    pub fn review(&mut self, lately: &BTreeMap<String, Samples>, utilisation: Ratio, now: Seconds) {
         let mut has_changed = utilisation > self.utilisation * SURGE;
-        let mut earlier = std::mem::replace(&mut self.usual, lately);
-        for (name, samples) in &mut self.usual {
-            match earlier.remove(name) {
-                Some(usual) if samples.has_another_mix_than(&usual) => has_changed = true,
-                Some(usual) => *samples = *samples + usual,
-                None => {}
+        let interval = now - std::mem::replace(&mut self.reviewed_at, now);
+        for name in lately.keys() {
+            if !self.mixes.contains_key(name) {
+                self.mixes.insert(name.clone(), Mix::default());
             }
         }
+        self.mixes.retain(|name, mix| {
+            has_changed |=
+                mix.shifts_with(lately.get(name).unwrap_or(&Samples::default()), interval);
+            (mix.usual.count() + mix.recent.count()).0 > 0.0
+        });
         if has_changed {
             self.calm_from = self.calm_from.max(now + AFTER_CHANGE_SECONDS);
         }
@@ -77,7 +119,7 @@ mod tests {
             }
             let was_calm = vigilance.is_calm;
             vigilance.review(
-                [("/a".into(), samples)].into(),
+                &[("/a".into(), samples)].into(),
                 Ratio(utilisation),
                 Seconds(time.into()),
             );
@@ -112,12 +154,59 @@ mod tests {
                 (number.to_string(), samples)
             };
             vigilance.review(
-                (0..200).map(service).collect(),
+                &(0..200).map(service).collect(),
                 Ratio(0.0),
                 Seconds(time.into()),
             );
             assert!(vigilance.is_calm, "after {time} intervals");
         }
+    }
+
+    /// When calm ends, for a service that has one sample in two of three seconds and makes other
+    /// calls from `change` on.
+    fn end_of_calm(change: u32, sample_seconds: f64) -> Option<u32> {
+        let mut vigilance = Vigilance::default();
+        (1..change + 60).find(|&time| {
+            let mut samples = Samples::default();
+            let call = if time < change {
+                Call::Lookup
+            } else {
+                Call::Socket
+            };
+            samples.record_in(Region::Kernel, call, Seconds(sample_seconds));
+            let lately = (time % 3 > 0).then(|| ("/a".to_owned(), samples));
+            vigilance.review(
+                &lately.into_iter().collect(),
+                Ratio(0.0),
+                Seconds(time.into()),
+            );
+            !vigilance.is_calm
+        })
+    }
+
+    #[test]
+    fn a_shift_shows_although_no_one_interval_has_the_samples_for_it() {
+        for change in 200..215 {
+            let delay = end_of_calm(change, 0.15).map(|time| time - change);
+            assert!(delay.is_some_and(|it| it <= 25), "{delay:?} after {change}");
+        }
+    }
+
+    #[test]
+    fn a_shift_in_a_service_that_hardly_runs_leaves_it_calm() {
+        assert_eq!(end_of_calm(200, 0.01), None);
+    }
+
+    #[test]
+    fn a_service_that_has_gone_is_forgotten() {
+        let (mut vigilance, mut samples) = (Vigilance::default(), Samples::default());
+        samples.record_in(Region::User, Call::Other, Seconds(0.1));
+        vigilance.review(&[("/a".into(), samples)].into(), Ratio(0.0), Seconds(5.0));
+        assert_eq!(vigilance.mixes.len(), 1);
+        for time in (10..=30).step_by(5) {
+            vigilance.review(&BTreeMap::new(), Ratio(0.0), Seconds(time.into()));
+        }
+        assert!(vigilance.mixes.is_empty());
     }
 
     #[test]

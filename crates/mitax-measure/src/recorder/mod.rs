@@ -76,6 +76,7 @@ impl Recorder {
         let wanted = Wanted {
             follow_command,
             stacks,
+            unread_samples: schedule::most_unread_samples(stacks),
             ..Wanted::ALL
         };
         let mut session = Session::new(roots, &host, wanted, Cpus::default());

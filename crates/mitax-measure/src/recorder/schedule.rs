@@ -24,9 +24,11 @@ const SLOTS_SO_FAR: f64 = 20.0;
 /// The sampler starts at this share of a CPU, and halves it after each so many samples.
 const FIRST_SAMPLER_SHARE: f64 = 0.05;
 const SAMPLES_PER_HALVING: Count = Count(25_000.0);
-/// These two keep the ring from filling.
+/// Bounds the size of the ring.
 const MOST_SAMPLES_PER_SECOND: f64 = 50_000.0;
 const COLLECT_SECONDS: Seconds = Seconds(0.1);
+/// Nothing is collected while probes attach, which takes a while on every CPU.
+const LONGEST_UNREAD_SECONDS: Seconds = Seconds(1.0);
 /// A sample with its stacks takes ten times the room.
 const MOST_STACKS_PER_SECOND: f64 = MOST_SAMPLES_PER_SECOND / 10.0;
 const LONGEST_PERIOD_SECONDS: Seconds = Seconds(0.01);
@@ -52,6 +54,18 @@ pub struct Schedule<'a> {
     next_period_at: Seconds,
 }
 
+fn most_per_second(has_stacks: bool) -> f64 {
+    if has_stacks {
+        MOST_STACKS_PER_SECOND
+    } else {
+        MOST_SAMPLES_PER_SECOND
+    }
+}
+
+pub fn most_unread_samples(has_stacks: bool) -> Count {
+    Count(most_per_second(has_stacks) * LONGEST_UNREAD_SECONDS.0)
+}
+
 fn namer(scope: &mut Scope) -> impl FnMut(Sighting) -> Option<String> {
     scope.begin_batch();
     |seen| scope.includes(seen.owner).then(|| OWNER.to_owned())
@@ -69,10 +83,7 @@ impl<'a> Schedule<'a> {
         let affordable = (session.costs().sample_seconds).map_or(LONGEST_PERIOD_SECONDS, |cost| {
             cost * FIRST_SAMPLER_SHARE.recip()
         });
-        let most_per_second = match detail.frames {
-            Some(_) => MOST_STACKS_PER_SECOND,
-            None => MOST_SAMPLES_PER_SECOND,
-        };
+        let most_per_second = most_per_second(detail.frames.is_some());
         session.begin_run(OWNER);
         detail.begin_run();
         let mut schedule = Self {

@@ -17,6 +17,7 @@ use aya::{Btf, Ebpf, EbpfLoader};
 use bytemuck::Zeroable;
 use mitax_ebpf::{CpuState, Report};
 use mitax_model::mechanism::{Call, Event};
+use mitax_model::stats::Count;
 use mitax_model::tax::snapshot::Probe;
 use tracing::warn;
 
@@ -36,7 +37,6 @@ pub const EXPOSURES: [Event; 2] = [Event::SsbdSecond, Event::OptedInSecond];
 
 /// The kernel's `PID_MAX_LIMIT`, at eight process ids to an entry.
 const FOLLOWED_ENTRIES: u32 = 4 * 1024 * 1024 / 8;
-const RING_BYTES_FOR_STACKS: u32 = 8 << 20;
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -55,6 +55,8 @@ pub struct Wanted {
     /// Read the instructions around each sample in user code.
     pub user_code: bool,
     pub stacks: bool,
+    /// How many samples can come between two collections.
+    pub unread_samples: Count,
 }
 
 impl Wanted {
@@ -64,6 +66,7 @@ impl Wanted {
         follow_command: false,
         user_code: false,
         stacks: false,
+        unread_samples: Count::ZERO,
     };
 
     /// In the order of attaching: the dearest is attached for the shortest time.
@@ -130,9 +133,6 @@ impl Probes {
             1
         };
         let [classes, calls] = syscall_classes::tables();
-        if wanted.stacks {
-            loader.map_max_entries("samples", RING_BYTES_FOR_STACKS);
-        }
         let mut ebpf = loader
             .btf(btf.as_ref().ok())
             .override_global("follow_command", &u32::from(wanted.follow_command), true)
@@ -141,6 +141,7 @@ impl Probes {
             .override_global("syscall_classes", &classes, true)
             .override_global("syscall_calls", &calls, true)
             .map_max_entries("followed", followed)
+            .map_max_entries("samples", sampler::ring_bytes(wanted))
             .load(mitax_ebpf::OBJECT)?;
         let mut take = |name| ebpf.take_map(name).expect("the object has this map");
         let mut probes = Self {

@@ -11,11 +11,14 @@ use mitax_model::mechanism::{Call, Event};
 use mitax_model::stats::Seconds;
 use mitax_model::tax::snapshot::Probe;
 
-use super::{Attachment, Failure, Probes, limited_clock};
+use super::{Attachment, Failure, Probes, Wanted, limited_clock};
 use crate::sources::clocks::duration;
 use crate::sources::cpus::Cpus;
 
 const PERIOD_JITTER: f64 = 0.05;
+/// Calibration needs this much.
+const LEAST_RING_BYTES: u32 = 512 << 10;
+const RING_HEADER_BYTES: usize = 8;
 
 #[derive(Clone, Copy)]
 pub(super) struct SamplerProgram {
@@ -138,8 +141,43 @@ impl Probes {
     }
 }
 
+/// The kernel takes only a power of two.
+pub(super) fn ring_bytes(wanted: Wanted) -> u32 {
+    let stacks = usize::from(wanted.stacks) * size_of::<Stacks>();
+    let each = RING_HEADER_BYTES + size_of::<Sample>() + stacks;
+    let mut bytes = LEAST_RING_BYTES;
+    while f64::from(bytes) < wanted.unread_samples.0 * each as f64 {
+        bytes *= 2;
+    }
+    bytes
+}
+
 /// A little over `seconds`, and another each time, so that it keeps step with nothing periodic.
 fn jittered_nanoseconds(seconds: Seconds) -> u64 {
     let period = duration(seconds * (1.0 + fastrand::f64() * PERIOD_JITTER));
     u64::try_from(period.as_nanos()).unwrap_or(u64::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use mitax_model::stats::Ratio;
+
+    use super::*;
+    use crate::budget::{Budget, SLOT_SECONDS, most_unread_samples};
+
+    #[test]
+    fn the_daemons_ring_holds_two_slots_of_samples_on_any_host() {
+        for cpus in 1..=512 {
+            let period =
+                Budget::new(Ratio(1.0)).sample_period_seconds(Some(Seconds(1e-6)), cpus, false);
+            let taken = cpus as f64 * (SLOT_SECONDS * 2.0 / period);
+            let bytes = ring_bytes(Wanted {
+                unread_samples: most_unread_samples(cpus),
+                ..Wanted::ALL
+            });
+            let held = bytes as usize / (RING_HEADER_BYTES + size_of::<Sample>());
+            assert!(held as f64 > taken, "{held} for {taken} on {cpus} CPUs");
+            assert!(bytes <= 1 << 20, "{bytes} bytes on {cpus} CPUs");
+        }
+    }
 }
