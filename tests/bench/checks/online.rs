@@ -35,7 +35,7 @@ struct Cost {
     budgeted_percent: f64,
     windows_percent: f64,
     megabytes: f64,
-    /// The bounds' width over the estimate.
+    /// Of the bounds, in points of CPU time. The estimate rests on too few samples to divide by.
     width: f64,
     descriptors: f64,
 }
@@ -58,7 +58,7 @@ pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
     report.target(
         most.width <= one.width,
         "the bounds at 64 CPUs are no wider than at 1",
-        format!("{:.2} against {:.2} of the estimate", most.width, one.width),
+        format!("{:.1} against {:.1} points", most.width, one.width),
     );
     let windows = most.windows_percent / some.windows_percent;
     // What one CPU takes is mostly the program, and would hide any growth.
@@ -113,7 +113,7 @@ fn cost(guest: &Guest, cpus: u32, report: &mut Report) -> Result<Cost> {
         windows_percent: windows * to_percent,
         megabytes: megabytes(ends[1].resident_kib) + ends[1].map_bytes / 1e6,
         descriptors: ends[1].descriptors.into(),
-        width: width / span.sum("mitax_tax_seconds_total")?,
+        width: 100.0 * width / span.sum("mitax_cpu_busy_seconds_total")?,
     };
     let syscalls = span
         .having("cause", "syscall")
@@ -121,7 +121,7 @@ fn cost(guest: &Guest, cpus: u32, report: &mut Report) -> Result<Cost> {
     note(
         &format!("{cpus} online"),
         format!(
-            "{:.3}% of a CPU, {:.3}% for windows, {:.1} MB with the maps, {:.0} syscalls a second, bounds {:.2} wide",
+            "{:.3}% of a CPU, {:.3}% for windows, {:.1} MB with the maps, {:.0} syscalls a second, bounds {:.1} points wide",
             cost.budgeted_percent,
             cost.windows_percent,
             cost.megabytes,
