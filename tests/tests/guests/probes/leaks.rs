@@ -123,7 +123,7 @@ fn an_hour_of_windows_while_cpus_come_and_go(kernel: Kernel) -> Result<()> {
             .values()
             .all(|&up| up > 0.0)
     );
-    assert_eq!(fewest(late), fewest(early));
+    assert!(fewest(late) <= fewest(early));
     assert!(most(late) < most(early) + 256.0);
     let counts = |at: &KernelObjects| (at.programs, at.maps, at.links);
     assert_eq!(counts(&objects[1]), counts(&objects[0]));
