@@ -5,7 +5,7 @@ use std::process::Command;
 
 use nix::sys::prctl;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use procfs::process::{FDTarget, Process};
+use procfs::process::{FDTarget, MMapPath, Process};
 
 use crate::Error;
 
@@ -64,6 +64,18 @@ pub fn keep_perf_events_from_children() {
         if matches!(descriptor.target, FDTarget::AnonInode(kind) if kind.contains("perf_event")) {
             // SAFETY: it takes only numbers, and changes nothing for this process.
             unsafe { libc::fcntl(descriptor.fd, libc::F_SETFD, libc::FD_CLOEXEC) };
+        }
+    }
+}
+
+/// A command would be charged for dropping its copy of the ring's page tables.
+pub fn keep_maps_from_children() {
+    let maps = Process::myself().and_then(|own| own.maps());
+    for map in maps.into_iter().flatten() {
+        if matches!(map.pathname, MMapPath::Path(path) if path.ends_with("anon_inode:bpf-map")) {
+            let (start, end) = map.address;
+            // SAFETY: it changes nothing for this process, and no child reads a map.
+            unsafe { libc::syscall(libc::SYS_madvise, start, end - start, libc::MADV_DONTFORK) };
         }
     }
 }
