@@ -12,7 +12,6 @@ start_mitax "budget_percent = $BUDGET"
 in_service system.slice/getpid.service workload getpid "$DURATION"s >/out/getpid &
 in_service system.slice/read.service workload read "$DURATION"s >/out/read
 wait $!
-sleep 6
 catch_up
 scrape after
 "#;

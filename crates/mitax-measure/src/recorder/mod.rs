@@ -37,9 +37,7 @@ use crate::sources::counters::{Interval, Reading};
 use crate::sources::cpus::Cpus;
 use crate::sources::guests;
 use crate::sources::probes::Wanted;
-use crate::sources::process::{
-    DescriptorLimit, keep_maps_from_children, keep_perf_events_from_children,
-};
+use crate::sources::process::{DescriptorLimit, keep_perf_events_from_children};
 use crate::sources::used::Used;
 
 #[derive(Clone, Copy)]
@@ -90,7 +88,6 @@ impl Recorder {
             None => session.profile(host, reference)?,
         };
         session.set_costs(&profile);
-        keep_maps_from_children();
         if follow_command {
             session.follow(|| scope.process().map(Running::pids).unwrap_or_default())?;
         }

@@ -68,7 +68,7 @@ pub fn keep_perf_events_from_children() {
     }
 }
 
-/// A command would be charged for dropping its copy of the ring's page tables.
+/// A child would be charged for dropping its copy of the ring's page tables.
 pub fn keep_maps_from_children() {
     let maps = Process::myself().and_then(|own| own.maps());
     for map in maps.into_iter().flatten() {

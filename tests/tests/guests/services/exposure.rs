@@ -11,7 +11,6 @@ fn only_the_service_that_opted_in_is_exposed_and_for_all_of_its_time() -> Result
         start_mitax 'budget_percent = 10'
         in_service plain workload getpid 8s &
         in_service hardened workload opt-in ibpb workload getpid 8s
-        sleep 6
         catch_up
         scrape after";
     let scrape = guest()?.run(script)?.checked()?.scrape("after")?;

@@ -14,7 +14,6 @@ const MOUNT_V1: &str = "
 const RUN_A_SERVICE: &str = "
     start_mitax
     in_service web.service workload getpid 1s
-    sleep 6
     catch_up
     scrape after";
 

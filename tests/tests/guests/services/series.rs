@@ -11,7 +11,6 @@ fn services_past_the_cap_add_up_in_one_series() -> Result<()> {
         . daemon.sh
         start_mitax 'max_cgroups = 3'
         for job in 1 2 3 4 5 6; do in_service $job.service workload getpid 0.5s; done
-        sleep 6
         catch_up
         scrape after";
     let scrape = guest()?.run(script)?.checked()?.scrape("after")?;
@@ -32,7 +31,6 @@ fn a_restarted_service_is_summed_by_its_path_and_a_removed_one_expires() -> Resu
         in_service system.slice/idle.service workload getpid 0.5s
         for life in first second; do
             in_service system.slice/web.service/worker workload getpid 1s
-            sleep 6
             catch_up
             scrape $life
             (cd /sys/fs/cgroup/system.slice && rmdir web.service/worker web.service)

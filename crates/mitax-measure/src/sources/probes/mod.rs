@@ -26,7 +26,7 @@ pub use limited_clock::MOST_TICKS;
 pub use window::{OpenWindow, Window};
 
 use self::sampler::SamplerProgram;
-use super::process::return_freed_memory;
+use super::process::{keep_maps_from_children, return_freed_memory};
 
 type Failure = Box<dyn std::error::Error>;
 /// Detaches when it is dropped, or when the process dies.
@@ -160,6 +160,7 @@ impl Probes {
             totals: Box::new(Report::zeroed()),
             cpu_counts: Vec::new(),
         };
+        keep_maps_from_children();
         let btf = btf.map_err(|error| failure::explain(&error));
         probes.load_common(btf.as_ref())?;
         for probe in wanted.probes() {
