@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use crate::report::{Report, megabytes, note};
 
-const COUNTS: [u32; 3] = [1, 16, 64];
+/// The last is the most that QEMU's PC can have without KVM.
+const COUNTS: [u32; 4] = [1, 16, 64, 255];
 const LARGEST_HOST: f64 = 512.0;
 /// How much more of the program's own pages one run may have touched than another.
 const MEMORY_NOISE_MEGABYTES: f64 = 0.5;
@@ -45,7 +46,7 @@ pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
         .map(|cpus| cost(guest, cpus, report))
         .into_iter()
         .collect::<Result<Vec<_>>>()?;
-    let (one, some, most) = (costs[0], costs[1], costs[2]);
+    let (one, many, most) = (costs[0], costs[2], costs[3]);
     let worst = costs
         .iter()
         .map(|it| it.budgeted_percent)
@@ -56,21 +57,15 @@ pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
         format!("{worst:.3}% at most"),
     );
     report.target(
-        most.width <= one.width,
+        many.width <= one.width,
         "the bounds at 64 CPUs are no wider than at 1",
-        format!("{:.1} against {:.1} points", most.width, one.width),
+        format!("{:.1} against {:.1} points", many.width, one.width),
     );
-    let windows = most.windows_percent / some.windows_percent;
-    // What one CPU takes is mostly the program, and would hide any growth.
-    let [at_some, at_most] = [some, most].map(|it| it.megabytes - one.megabytes);
-    let times = most.cpus / some.cpus;
-    report.target(
-        windows <= times && at_most <= times * at_some.max(MEMORY_NOISE_MEGABYTES),
-        "four times the CPUs cost at most four times as much",
-        format!("windows × {windows:.1}; {at_some:+.1} MB, then {at_most:+.1} MB"),
-    );
+    for pair in costs[1..].windows(2) {
+        judge_growth(one, pair[0], pair[1], report);
+    }
     let beyond = |figure: fn(Cost) -> f64| {
-        let each = (figure(most) - figure(some)).max(0.0) / (most.cpus - some.cpus);
+        let each = (figure(most) - figure(many)).max(0.0) / (most.cpus - many.cpus);
         figure(most) + each * (LARGEST_HOST - most.cpus)
     };
     let resident = beyond(|it| it.megabytes);
@@ -90,6 +85,21 @@ pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
         format!("{:.0}", beyond(|it| it.descriptors)),
     );
     Ok(())
+}
+
+fn judge_growth(one: Cost, fewer: Cost, more: Cost, report: &mut Report) {
+    let windows = more.windows_percent / fewer.windows_percent;
+    // What one CPU takes is mostly the program, and would hide any growth.
+    let [at_fewer, at_more] = [fewer, more].map(|it| it.megabytes - one.megabytes);
+    let times = more.cpus / fewer.cpus;
+    report.target(
+        windows <= times && at_more <= times * at_fewer.max(MEMORY_NOISE_MEGABYTES),
+        &format!(
+            "from {} to {} CPUs, the cost grows at most linearly",
+            fewer.cpus, more.cpus
+        ),
+        format!("windows × {windows:.1}; {at_fewer:+.1} MB, then {at_more:+.1} MB"),
+    );
 }
 
 fn cost(guest: &Guest, cpus: u32, report: &mut Report) -> Result<Cost> {

@@ -10,13 +10,14 @@ start_redis
 redis=$!
 for start in $(seq 5); do
 	load_redis none 20
-	launch_mitax
+	# Once a history spans five minutes, mitax times baskets until it has enough: it is not settled.
+	STATE=state$start launch_mitax
 	load_redis start-up 15
 	await is_measuring
 	load_redis settling 115
 	load_redis mitax 20
 	load_redis mitax 20
-	[ "$start" -lt 5 ] || { sleep 30 && compare_footprints 8; }
+	[ "$start" -lt 5 ] || { sleep 15 && compare_footprints 6; }
 	stop_mitax
 	unset mitax node
 	load_redis none 20

@@ -54,6 +54,8 @@ pub struct Names {
     known: HashMap<u64, String>,
     /// The latest, so that a window can name those that a sample has.
     adopted: BTreeMap<u64, String>,
+    /// By the last walk, each with its parent's service.
+    seen_once: HashMap<u64, String>,
     whole_subtrees: BTreeMap<String, PathBuf>,
     /// Ids that a walk did not find. The kernel does not reuse them.
     gone: HashSet<u64>,
@@ -72,6 +74,7 @@ impl Names {
             },
             known: HashMap::new(),
             adopted: BTreeMap::new(),
+            seen_once: HashMap::new(),
             whole_subtrees: BTreeMap::new(),
             gone: HashSet::new(),
             walked_in_batch: false,
@@ -104,14 +107,35 @@ impl Names {
             if !self.walked_in_batch && self.unpaid_visits <= BURST_VISITS {
                 let found = self.walk();
                 self.unpaid_visits += found.len();
-                self.known.extend(found);
+                self.learn(found);
                 self.walked_in_batch = true;
             }
-            if self.walked_in_batch && !self.known.contains_key(&id) {
+            let was_found = self.known.contains_key(&id) || self.seen_once.contains_key(&id);
+            if self.walked_in_batch && !was_found {
                 self.gone.insert(id);
             }
         }
-        (self.known.get(&id).or_else(|| self.adopted.get(&id))).cloned()
+        let name = self.known.get(&id).or_else(|| self.seen_once.get(&id));
+        name.or_else(|| self.adopted.get(&id)).cloned()
+    }
+
+    /// A new service among short jobs counts as their parent until a second walk finds it. Else each
+    /// window would go to the job that is alive, and none to the parent that pays for all the others.
+    fn learn(&mut self, found: HashMap<u64, String>) {
+        let adopters: HashSet<&Path> = self.adopted.values().map(Path::new).collect();
+        let services: HashSet<&String> = self.known.values().collect();
+        let (mut seen_once, mut lasting) = (HashMap::new(), Vec::new());
+        for (id, name) in found {
+            let is_new = !services.contains(&name) && !self.seen_once.contains_key(&id);
+            match Path::new(&name).parent() {
+                Some(parent) if is_new && adopters.contains(parent) => {
+                    seen_once.insert(id, parent.display().to_string());
+                }
+                _ => lasting.push((id, name)),
+            }
+        }
+        self.seen_once = seen_once;
+        self.known.extend(lasting);
     }
 
     /// For a cgroup that [`Self::resolve`] cannot name: it takes the service of the nearest of
@@ -134,6 +158,7 @@ impl Names {
         self.known = self.walk();
         self.gone = HashSet::new();
         self.adopted.clear();
+        self.seen_once = HashMap::new();
         let mut names: BTreeSet<_> = self.known.values().cloned().collect();
         names.insert(service::ROOT.to_owned());
         names

@@ -166,6 +166,20 @@ fn one_that_has_gone_takes_the_name_of_its_nearest_living_ancestor() {
 }
 
 #[test]
+fn among_short_jobs_a_newcomer_gets_its_own_name_once_it_has_lasted() {
+    let tree = unified();
+    let [ci, _] = ["ci.service", "a.slice"].map(|path| create(&tree, path));
+    let mut names = Names::new(&tree.roots, 2);
+    names.live();
+    names.adopt(u64::MAX, &[ci]).unwrap();
+    let [job, elsewhere] = ["ci.service/job", "a.slice/web"].map(|path| create(&tree, path));
+    assert_eq!(next_batch(&mut names, job).unwrap(), "/ci.service");
+    assert_eq!(names.resolve(job).unwrap(), "/ci.service");
+    assert_eq!(names.resolve(elsewhere).unwrap(), "/a.slice/web");
+    assert_eq!(next_batch(&mut names, job).unwrap(), "/ci.service/job");
+}
+
+#[test]
 fn a_pattern_gives_one_more_level_to_what_it_matches_and_to_nothing_else() {
     let patterns = [
         "/system.slice/system-*.slice",

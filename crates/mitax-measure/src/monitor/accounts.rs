@@ -74,8 +74,7 @@ impl Accounts {
     ) -> Result<Posted, Error> {
         let now = session.read_counters()?;
         let (block, interval) = (now.since(&self.block_start), now.since(&self.last));
-        // A cgroup's account does not say on which CPUs it ran.
-        if block.unseen_seconds > block.total(|cpu| cpu.busy_seconds) * NEGLIGIBLE_SHARE {
+        if !accounts_are_of_watched_cpus(&block) {
             owners.clear();
         }
         let work = Work {
@@ -152,8 +151,42 @@ impl Accounts {
     }
 }
 
+/// A cgroup's account does not say on which CPUs it ran. What is little for a big host can still be
+/// all of one service's time.
+fn accounts_are_of_watched_cpus(block: &Interval) -> bool {
+    let busy_seconds = block.total(|cpu| cpu.busy_seconds);
+    block.unseen_seconds <= busy_seconds.min(block.wall_seconds) * NEGLIGIBLE_SHARE
+}
+
 fn merge<Key: Copy + Ord>(totals: &mut BTreeMap<Key, Histogram>, seen: &BTreeMap<Key, Histogram>) {
     for (&key, histogram) in seen {
         totals.entry(key).or_default().merge(histogram);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mitax_host::counters::CpuTime;
+
+    use super::*;
+
+    #[test]
+    fn one_busy_excluded_cpu_spoils_the_accounts_however_many_others_are_busy() {
+        let are_usable = |busy_cpus, unseen| {
+            let mut block = Interval {
+                wall_seconds: Seconds(10.0),
+                unseen_seconds: Seconds(unseen),
+                ..Interval::default()
+            };
+            let busy = CpuTime {
+                busy_seconds: 10.0,
+                ..CpuTime::default()
+            };
+            block.counters.cpus = (0..busy_cpus).map(|cpu| (cpu, busy)).collect();
+            accounts_are_of_watched_cpus(&block)
+        };
+        for busy_cpus in [1, 150] {
+            assert!(are_usable(busy_cpus, 0.05) && !are_usable(busy_cpus, 10.0));
+        }
     }
 }

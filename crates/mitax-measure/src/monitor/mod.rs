@@ -97,13 +97,14 @@ impl Monitor {
         allow_huge_pages(false);
         let cpus = Cpus::chosen_by(&settings, &roots);
         cpus.keep_off_excluded().map_err(Error::ExcludedCpus)?;
+        let excludes_any = cpus.excludes_any_of_this_host(&roots);
         let wanted = Wanted {
-            windows: settings.windows.unwrap_or(cpus.excluded.is_empty()),
+            windows: settings.windows.unwrap_or(!excludes_any),
             sampler: settings.sampler,
             unread_samples: most_unread_samples(cpus.watched().map_or(usize::MAX, |it| it.len())),
             ..Wanted::ALL
         };
-        if !cpus.excluded.is_empty() {
+        if excludes_any {
             info!(cpus = ?cpus.excluded, windows = wanted.windows, "leaving these CPUs alone");
         }
         let prices = Prices::new(&host, reference, profile)?;
@@ -366,6 +367,10 @@ impl Monitor {
     fn begin_block(&mut self) {
         self.accounts.close_block(&self.services.review());
         self.session.begin_block();
+        // Before Linux 6.2, any change to a container's cpuset resets its threads' affinity.
+        if let Err(cause) = self.session.cpus().keep_off_excluded() {
+            warn!(%cause, "cannot keep off the excluded CPUs");
+        }
         return_freed_memory();
         // A block's first estimate needs a window.
         self.owed_windows = self.owed_windows.max(1);

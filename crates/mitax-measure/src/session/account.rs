@@ -69,6 +69,7 @@ impl<'a> Account<'a> {
             context_switches: anchor.and_then(|used| used.context_switches),
             is_whole_host: work.is_whole_host,
             page_faults: anchor.and_then(|used| used.page_faults),
+            unseen_share: interval.unseen_share(),
             interrupt_rate: interrupt_rate(interval, busy_seconds, observer.ticks),
         };
         if let Some(used) = work.used.filter(|_| observer.watched_ticks == Count::ZERO) {

@@ -78,6 +78,10 @@ impl Session {
         Ok(Profile::new(host, calibrated.measurements, reference))
     }
 
+    pub fn cpus(&self) -> &Cpus {
+        &self.instruments.cpus
+    }
+
     pub fn costs(&self) -> &ProbeCosts {
         &self.observer.costs
     }

@@ -3,7 +3,7 @@
 use mitax_host::Roots;
 use mitax_host::counters::{self, Counters, CpuTime};
 use mitax_host::kvm::{self, KvmCounters};
-use mitax_model::stats::Seconds;
+use mitax_model::stats::{Ratio, Seconds};
 
 use super::clocks::{monotonic_seconds, process_cpu_seconds};
 use super::cpus::Cpus;
@@ -62,6 +62,12 @@ impl Reading {
 impl Interval {
     pub fn total(&self, part: fn(&CpuTime) -> f64) -> Seconds {
         Seconds(self.counters.cpus.values().map(part).sum())
+    }
+
+    /// Of the whole host's busy time.
+    pub fn unseen_share(&self) -> Ratio {
+        let all = self.unseen_seconds + self.total(|cpu| cpu.busy_seconds);
+        Ratio(self.unseen_seconds / all.max(Seconds(f64::EPSILON)))
     }
 
     /// The time of all the CPUs together, busy or not.

@@ -30,6 +30,12 @@ impl Cpus {
         }
     }
 
+    /// One config may serve hosts of several sizes. A CPU that is offline may come back.
+    pub fn excludes_any_of_this_host(&self, roots: &Roots) -> bool {
+        let directory = |cpu| roots.sysfs.join(format!("devices/system/cpu/cpu{cpu}"));
+        self.excluded.iter().any(|cpu| directory(cpu).exists())
+    }
+
     /// Those that the sampler and the windows run on. Ask each time, since CPUs come and go.
     pub fn watched(&self) -> io::Result<Vec<u32>> {
         let mut online = aya::util::online_cpus()

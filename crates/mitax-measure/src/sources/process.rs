@@ -9,8 +9,8 @@ use procfs::process::{FDTarget, MMapPath, Process};
 
 use crate::Error;
 
-/// The sampler's perf event and link, and on arm64 those for page faults.
-const DESCRIPTORS_PER_CPU: u64 = if cfg!(target_arch = "x86_64") { 2 } else { 4 };
+/// For the sampler, and on arm64 for page faults. aya holds either a perf event or its link.
+const DESCRIPTORS_PER_CPU: u64 = if cfg!(target_arch = "x86_64") { 1 } else { 2 };
 /// Programs, maps, links and files.
 const OTHER_DESCRIPTORS: u64 = 64;
 

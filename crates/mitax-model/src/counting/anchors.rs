@@ -2,18 +2,23 @@
 
 use super::{Counted, Usage};
 use crate::mechanism::Event;
-use crate::stats::{Count, Estimate};
+use crate::stats::{Count, Estimate, Ratio};
 
 pub fn apply(usage: &mut Usage, counted: &Counted) {
-    if let Some(Count(switches)) = counted.context_switches {
+    // Any part of a count may come from the excluded CPUs, however little they worked.
+    let watched = |Count(all)| match counted.unseen_share {
+        Ratio(unseen) if unseen > 0.0 => Estimate::new(0.0, all * (1.0 - unseen), all),
+        _ => Estimate::exact(all),
+    };
+    if let Some(switches) = counted.context_switches.map(watched) {
         anchor_switches(usage, switches, counted.is_whole_host);
     }
-    if let Some(Count(faults)) = counted.page_faults {
+    if let Some(faults) = counted.page_faults.map(watched) {
         anchor_faults(usage, faults);
     }
 }
 
-fn anchor_switches(usage: &mut Usage, switches: f64, include_idle: bool) {
+fn anchor_switches(usage: &mut Usage, switches: Estimate<Count>, include_idle: bool) {
     let all = Event::ContextSwitch.value_in(&usage.total);
     let uncounted = if include_idle {
         0.0
@@ -27,12 +32,15 @@ fn anchor_switches(usage: &mut Usage, switches: f64, include_idle: bool) {
             .filter(|event| usage.total.contains_key(event))
             .collect();
         for event in kinds {
-            replace(usage, event, Estimate::new(0.0, 0.0, switches));
+            replace(usage, event, Estimate::new(0.0, 0.0, switches.upper));
         }
-        replace(usage, Event::ContextSwitch, Estimate::exact(switches));
+        replace(usage, Event::ContextSwitch, switches);
         return;
     }
-    let factor = switches / (all - uncounted);
+    if switches.lower < switches.upper {
+        return;
+    }
+    let factor = switches.value / (all - uncounted);
     for event in Event::SWITCHES {
         if let Some(&estimated) = usage.total.get(&event) {
             // An exec and an exit load a page table with no switch of task.
@@ -45,28 +53,28 @@ fn anchor_switches(usage: &mut Usage, switches: f64, include_idle: bool) {
         }
     }
     if include_idle {
-        replace(usage, Event::ContextSwitch, Estimate::exact(switches));
+        replace(usage, Event::ContextSwitch, switches);
     }
 }
 
 /// The free counter also counts pages that `MAP_POPULATE` or direct I/O fill with no entry at all,
 /// so it is believed only as far as the windows allow.
-fn anchor_faults(usage: &mut Usage, free: f64) {
-    let anchored =
-        usage
-            .total
-            .get(&Event::PageFault)
-            .map_or(Estimate::new(0.0, free, free), |windows| {
-                let in_kernel = Event::KernelPageFault.value_in(&usage.total);
-                let from_user = if in_kernel > 0.0 {
-                    windows.value / (windows.value + in_kernel)
-                } else {
-                    1.0
-                };
-                windows
-                    .with_value((free * from_user).min(windows.upper))
-                    .at_most(free)
-            });
+fn anchor_faults(usage: &mut Usage, free: Estimate<Count>) {
+    let anchored = match usage.total.get(&Event::PageFault) {
+        None => Estimate::new(0.0, free.value, free.upper),
+        Some(windows) if free.lower < free.upper => windows.at_most(free.upper),
+        Some(windows) => {
+            let in_kernel = Event::KernelPageFault.value_in(&usage.total);
+            let from_user = if in_kernel > 0.0 {
+                windows.value / (windows.value + in_kernel)
+            } else {
+                1.0
+            };
+            windows
+                .with_value((free.value * from_user).min(windows.upper))
+                .at_most(free.upper)
+        }
+    };
     replace(usage, Event::PageFault, anchored);
 }
 

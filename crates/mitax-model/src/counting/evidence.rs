@@ -7,7 +7,7 @@ use enum_map::EnumMap;
 
 use super::Samples;
 use crate::mechanism::{Event, Events};
-use crate::stats::{Count, Estimate, Seconds};
+use crate::stats::{Count, Estimate, Ratio, Seconds};
 
 /// One owner in one window.
 #[derive(Clone, Debug, Default)]
@@ -60,6 +60,8 @@ pub struct Counted {
     pub is_whole_host: bool,
     /// With those taken in the kernel, and pages that were filled with no fault at all.
     pub page_faults: Option<Count>,
+    /// Of the busy time behind those two counts, the part on CPUs that no owner was watched on.
+    pub unseen_share: Ratio,
     /// For each second that a CPU is busy.
     pub interrupt_rate: Estimate<Count>,
 }

@@ -20,6 +20,12 @@ const ISOLATED: &str = r"
     taskset 1 workload getpid 1s >/dev/null
     catch_up
     scrape after
+    taskset -ap 3 $mitax >/dev/null
+    sleep 130
+    cat /proc/$mitax/task/*/status | sed -n 's/^Cpus_allowed_list:\s*//p' | sort -u >>/out/allowed
+    stop_mitax
+    start_mitax 'excluded_cpus = [62, 63]'
+    scrape smaller
     stop_mitax
     echo 'excluded_cpus = [0, 1]' >all.toml
     mitax run --config all.toml --state-dir state 2>/out/refusal || true";
@@ -31,12 +37,14 @@ fn an_isolated_cpu_is_left_alone_and_its_busy_time_is_owned_up_to() -> Result<()
     let [without, with] = ["without", "with"].map(|name| run.json::<f64>(name).unwrap());
     println!("{with} interrupts with mitax, and {without} without");
     assert!(with <= 1.1 * without + 10.0, "{with} against {without}");
-    assert_eq!(run.text("allowed")?, "0\n");
+    assert_eq!(run.text("allowed")?, "0\n0\n");
 
     let span = run.scrape("after")?.since(&run.scrape("before")?);
     let unseen = span.sum("mitax_cpu_excluded_busy_seconds_total")?;
     assert!((1.5..2.5).contains(&unseen), "{unseen}");
     assert!(span.sum("mitax_tax_seconds_total")? > 0.0);
+    let windows = run.scrape("smaller")?.having("probe", "syscall");
+    assert!(windows.sum("mitax_probe_up")? > 0.0);
     assert!(run.text("refusal")?.contains("change excluded_cpus"));
     Ok(())
 }

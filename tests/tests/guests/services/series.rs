@@ -67,8 +67,8 @@ fn jobs_too_short_to_be_named_are_billed_to_their_service() -> Result<()> {
         catch_up
         scrape after";
     let run = guest()?.run(script)?.checked()?;
-    let seconds =
-        (run.scrape("after")?.since(&run.scrape("before")?)).sum_by(CPU_SECONDS, "cgroup");
+    let span = run.scrape("after")?.since(&run.scrape("before")?);
+    let seconds = span.sum_by(CPU_SECONDS, "cgroup");
     let jobs = seconds
         .iter()
         .filter(|(name, _)| name.starts_with("/ci.service"));
@@ -77,6 +77,9 @@ fn jobs_too_short_to_be_named_are_billed_to_their_service() -> Result<()> {
         "{billed} s billed, and {:?} s as other",
         seconds.get("other")
     );
+    // Each that has a series took a window from the service that pays for the rest.
+    let named = seconds.keys().filter(|name| name.contains("/job-"));
+    assert!(named.count() <= 2, "{seconds:?}");
     assert!((4.5..8.0).contains(&billed), "{seconds:?}");
     assert!(
         seconds.get("other").is_none_or(|&it| it < 0.05 * billed),

@@ -3,8 +3,7 @@ mod simulation;
 use self::simulation::{PROBE_SECONDS, Phase, Simulation, calibrated};
 use super::*;
 use crate::mechanism::{Event, Thunk};
-use crate::stats::Count;
-use crate::stats::{Estimate, Seconds};
+use crate::stats::{Count, Estimate, Ratio, Seconds};
 
 const STEADY: &[Phase] = &[Phase::new(1e6, 0.6)];
 const QUIET: &[Phase] = &[Phase::new(1e5, 0.1)];
@@ -209,6 +208,34 @@ fn switches_that_no_window_saw_may_be_of_any_kind() {
     assert_within(1e-9, usage.owners["a"][&Event::ContextSwitch].value, 40.0);
     let kind = usage.total[&Event::ProcessSwitch];
     assert!(holds(kind, 0.0) && holds(kind, 40.0) && !holds(kind, 41.0));
+}
+
+#[test]
+fn the_switches_and_faults_of_excluded_cpus_are_not_billed() {
+    let beside_excluded_cpus = |window_chance, counted: Option<f64>| {
+        let mut simulation = Simulation::new(12).run("a", STEADY, 30, window_chance);
+        if window_chance == 0.0 {
+            simulation.evidence.probed.clear();
+        }
+        for window in &mut simulation.evidence.owner("a").windows {
+            window.counts[Event::ContextSwitch] = 8.0;
+            window.counts[Event::ProcessSwitch] = 2.0;
+            window.counts[Event::PageFault] = 50.0;
+        }
+        simulation.counted.context_switches = counted.map(Count);
+        simulation.counted.page_faults = counted.map(Count);
+        simulation.counted.is_whole_host = true;
+        simulation.counted.unseen_share = Ratio(0.75);
+        usage(&simulation).total
+    };
+    let [alone, beside] = [None, Some(1e9)].map(|it| beside_excluded_cpus(1.0, it));
+    for event in [Event::ContextSwitch, Event::ProcessSwitch, Event::PageFault] {
+        assert_within(1e-9, beside[&event].value, alone[&event].value);
+    }
+    let with_no_window = beside_excluded_cpus(0.0, Some(1000.0));
+    for event in [Event::ContextSwitch, Event::PageFault] {
+        assert_eq!(with_no_window[&event], Estimate::new(0.0, 250.0, 1000.0));
+    }
 }
 
 #[test]
