@@ -39,7 +39,7 @@ pub enum Check {
     Serving,
     /// 64 possible CPUs
     Cpus,
-    /// 1, 16, 64 and 255 CPUs online
+    /// 1, 16, 64 and 128 CPUs online
     Online,
     /// 30 guest minutes of changing load
     Soak,

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use crate::report::{Report, megabytes, note};
 
-/// The last is the most that QEMU's PC can have without KVM.
-const COUNTS: [u32; 4] = [1, 16, 64, 255];
+/// The last takes the emulator six minutes just to boot.
+const COUNTS: [u32; 4] = [1, 16, 64, 128];
 const LARGEST_HOST: f64 = 512.0;
 /// How much more of the program's own pages one run may have touched than another.
 const MEMORY_NOISE_MEGABYTES: f64 = 0.5;
@@ -106,6 +106,8 @@ fn cost(guest: &Guest, cpus: u32, report: &mut Report) -> Result<Cost> {
     let run = guest
         .clone()
         .cpus(cpus)
+        // Those that wait their turn to start would spin, on the one thread that runs them all.
+        .flags("cpuhp.parallel=0")
         .memory_mib(2048)
         .run(SCRIPT)?
         .checked()?;
