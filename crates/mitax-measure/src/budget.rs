@@ -26,6 +26,12 @@ const MOST_OWED_SLOTS: f64 = 300.0;
 
 /// For pricing every service anew in each interval. It comes out of the steered share.
 const PRICING_SHARE: f64 = 0.35;
+/// For reading and filing the samples of all the CPUs, which falls to one. It comes out of that too.
+const FILING_SHARE: f64 = 0.3;
+/// Of what earlier collections say about the cost of that, at each new one.
+const FILING_MEMORY: f64 = 0.8;
+/// With fewer, the cost of a collection itself would be taken for that of its samples.
+const LEAST_FILED_SAMPLES: Count = Count(100.0);
 /// A shorter interval asks for fresh figures, whatever they cost.
 pub const USUAL_INTERVAL: Duration = Duration::from_secs(5);
 /// Prometheus usually scrapes this often.
@@ -38,7 +44,7 @@ const CALM_SAMPLING: f64 = 0.4;
 const LONGEST_SAMPLE_PERIOD_SECONDS: Seconds = Seconds(1.0);
 
 const MOST_SAMPLES_PER_CPU_SECOND: f64 = 1000.0;
-/// Bounds the daemon's work, and the ring's size, on a host with many CPUs.
+/// Bounds the ring's size on a host with many CPUs.
 const MOST_SAMPLES_PER_SECOND: f64 = 4000.0;
 /// Where the cost of a sample is not known: less often than any kernel's own tick.
 const UNCALIBRATED_SAMPLE_PERIOD_SECONDS: Seconds = Seconds(0.02);
@@ -65,6 +71,8 @@ pub struct Budget {
     attach_seconds: f64,
     /// The share of a window that the probes took on the worst CPU, at its recent peak.
     probe_load: f64,
+    /// The daemon's time over recent samples, and their number.
+    filing: (Seconds, Count),
 }
 
 impl Budget {
@@ -75,6 +83,7 @@ impl Budget {
             balance_seconds: 0.0,
             attach_seconds: 0.0,
             probe_load: 1.0,
+            filing: (Seconds::ZERO, Count::ZERO),
         }
     }
 
@@ -93,7 +102,26 @@ impl Budget {
         } else {
             usual
         };
-        wanted.max(Seconds(cpus as f64 / MOST_SAMPLES_PER_SECOND))
+        // However dear the filing, the host gets as many samples as one with a single CPU.
+        let for_filing = self.filing_period_seconds(cpus).min(wanted * cpus as f64);
+        (wanted.max(for_filing)).max(Seconds(cpus as f64 / MOST_SAMPLES_PER_SECOND))
+    }
+
+    /// The shortest at which the daemon can afford to file the samples.
+    pub fn filing_period_seconds(&self, cpus: usize) -> Seconds {
+        let (seconds, samples) = self.filing;
+        if samples < LEAST_FILED_SAMPLES {
+            return Seconds::ZERO;
+        }
+        seconds * (cpus as f64 / (samples.0 * self.ratio * FILING_SHARE))
+    }
+
+    pub fn learn_filing(&mut self, seconds: Seconds, samples: Count) {
+        let (old_seconds, old_samples) = self.filing;
+        self.filing = (
+            old_seconds * FILING_MEMORY + seconds,
+            old_samples * FILING_MEMORY + samples,
+        );
     }
 
     /// Longer than `wanted` where there are too many services to price that often.
@@ -197,6 +225,25 @@ mod tests {
         };
         assert!(20e-6 / period(20e-6, 1) <= 0.005 * SAMPLER_SHARE + 1e-12);
         assert!(256.0 / period(1e-6, 256) <= MOST_SAMPLES_PER_SECOND + 1e-6);
+    }
+
+    #[test]
+    fn filing_the_samples_of_many_busy_cpus_fits_the_budget() {
+        let per_second = |cpus, filing_seconds: f64| {
+            let mut budget = Budget::new(Ratio(0.005));
+            budget.learn_filing(Seconds(filing_seconds * 4000.0), Count(4000.0));
+            let period = budget.sample_period_seconds(Some(Seconds(5e-6)), cpus, false);
+            (cpus as f64 / period.0).round()
+        };
+        let found = [
+            per_second(1, 2.5e-6),
+            per_second(64, 2.5e-6),
+            per_second(512, 2.5e-6),
+            per_second(512, 0.1e-6),
+            per_second(1, 100e-6),
+            per_second(512, 100e-6),
+        ];
+        assert_eq!(found.to_vec(), [250.0, 600.0, 600.0, 4000.0, 250.0, 250.0]);
     }
 
     #[test]

@@ -4,7 +4,8 @@
 //! The load therefore stays on one, and the figures are mitax's own CPU time, memory and descriptors.
 
 use anyhow::{Context, Result};
-use mitax_lab::{Footprint, Guest};
+use mitax_lab::{Footprint, Guest, Run};
+use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::report::{Report, megabytes, note};
@@ -19,7 +20,13 @@ const SCRIPT: &str = "
     . daemon.sh
     in_service web taskset 1 workload getpid 900s --pace 100 >/dev/null &
     start_mitax
-    sleep 130
+    sleep 10
+    scrape started
+    footprint watchful
+    sleep 100
+    footprint watchful
+    scrape watched
+    sleep 20
     scrape before
     footprint ends
     sleep 120
@@ -42,9 +49,13 @@ struct Cost {
 }
 
 pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
-    let costs = COUNTS
-        .map(|cpus| cost(guest, cpus, report))
-        .into_iter()
+    // The largest first, since it takes as long as the others together.
+    let largest_first: Vec<_> = COUNTS.into_iter().rev().collect();
+    let runs: Vec<_> = (largest_first.par_iter().with_max_len(1))
+        .map(|&cpus| (cpus, measure(guest, cpus)))
+        .collect();
+    let costs = (runs.into_iter().rev())
+        .map(|(cpus, run)| cost(&run?, cpus, report))
         .collect::<Result<Vec<_>>>()?;
     let (one, many, most) = (costs[0], costs[2], costs[3]);
     let worst = costs
@@ -102,15 +113,27 @@ fn judge_growth(one: Cost, fewer: Cost, more: Cost, report: &mut Report) {
     );
 }
 
-fn cost(guest: &Guest, cpus: u32, report: &mut Report) -> Result<Cost> {
-    let run = guest
-        .clone()
-        .cpus(cpus)
-        // Those that wait their turn to start would spin, on the one thread that runs them all.
-        .flags("cpuhp.parallel=0")
-        .memory_mib(2048)
-        .run(SCRIPT)?
-        .checked()?;
+/// After start-up the sampler runs at its full rate, as it does beside one saturated CPU.
+fn judge_watchful(run: &Run, report: &mut Report) -> Result<()> {
+    let ends: Vec<Footprint> = run.series("watchful")?;
+    let span = run.scrape("watched")?.since(&run.scrape("started")?);
+    let percent = span.sum("mitax_overhead_budgeted_seconds_total")? * 1e11
+        / (ends[1].clock_ns - ends[0].clock_ns);
+    report.target(
+        percent <= 0.5,
+        "the busiest CPU is inside the budget while mitax watches closely",
+        format!("{percent:.3}%"),
+    );
+    Ok(())
+}
+
+fn measure(guest: &Guest, cpus: u32) -> Result<Run> {
+    // Those that wait their turn to start would spin, on the one thread that runs them all.
+    let guest = guest.clone().cpus(cpus).flags("cpuhp.parallel=0");
+    guest.memory_mib(2048).run(SCRIPT)?.checked()
+}
+
+fn cost(run: &Run, cpus: u32, report: &mut Report) -> Result<Cost> {
     let ends: Vec<Footprint> = run.series("ends")?;
     let span = run.scrape("after")?.since(&run.scrape("before")?);
     let to_percent = 1e11 / (ends[1].clock_ns - ends[0].clock_ns);
@@ -127,6 +150,7 @@ fn cost(guest: &Guest, cpus: u32, report: &mut Report) -> Result<Cost> {
         descriptors: ends[1].descriptors.into(),
         width: 100.0 * width / span.sum("mitax_cpu_busy_seconds_total")?,
     };
+    judge_watchful(run, report)?;
     let syscalls = span
         .having("cause", "syscall")
         .sum("mitax_kernel_entries_total")?;

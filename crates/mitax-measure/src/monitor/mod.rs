@@ -43,6 +43,8 @@ const MOST_TRIES: usize = 8;
 const LEAST_BLOCK_SECONDS: Seconds = Seconds(30.0);
 /// Reading the mode is the dearest part of a calm interval.
 const CALM_HOST_READING_SECONDS: Seconds = Seconds(15.0);
+/// Less than this waits for the next block.
+const MOST_OVERSAMPLING: f64 = 2.0;
 /// In a row. The next interval takes in the time of one that failed.
 const MOST_FAILED_INTERVALS: usize = 5;
 
@@ -241,12 +243,14 @@ impl Monitor {
     }
 
     fn collect_samples(&mut self) {
+        let (spent, ticks) = (thread_cpu_seconds(), self.session.ticks());
         let name = &mut |seen| Some(self.services.name(seen));
         let cost = self.session.collect_samples(SLOT_SECONDS, name);
         self.overhead.add_samples(cost, self.accounts.cpus());
         self.session
             .take_sightings()
             .for_each(|seen| self.services.add(seen));
+        (self.budget).learn_filing(thread_cpu_seconds() - spent, self.session.ticks() - ticks);
     }
 
     /// A window that calm has made rare stands for a longer time, but says no more of the mix than
@@ -304,6 +308,7 @@ impl Monitor {
             || was_calm != self.vigilance.is_calm
             || self.session.sampler_missed_a_cpu(&posted.interval)
             || self.accounts.block_is_full(&self.session)
+            || self.samples_too_often()
         {
             self.begin_block();
         }
@@ -374,13 +379,23 @@ impl Monitor {
         return_freed_memory();
         // A block's first estimate needs a window.
         self.owed_windows = self.owed_windows.max(1);
-        let period = self.budget.sample_period_seconds(
+        // Opened anew, since a CPU loses its perf events when it goes offline.
+        self.session.restart_sampler(self.sample_period_seconds());
+    }
+
+    fn sample_period_seconds(&self) -> Seconds {
+        self.budget.sample_period_seconds(
             self.session.costs().sample_seconds,
             self.accounts.cpus(),
             self.vigilance.is_calm,
-        );
-        // Opened anew, since a CPU loses its perf events when it goes offline.
-        self.session.restart_sampler(period);
+        )
+    }
+
+    /// A busy CPU's samples are dearer to file than an idle one's, so new load can overspend.
+    fn samples_too_often(&self) -> bool {
+        let for_filing = self.budget.filing_period_seconds(self.accounts.cpus());
+        let affordable = for_filing.min(self.sample_period_seconds());
+        (self.session.sample_period_seconds()).is_some_and(|it| it * MOST_OVERSAMPLING < affordable)
     }
 }
 

@@ -114,6 +114,10 @@ impl Session {
         self.sampler = Sampler::start(&mut self.instruments, period_seconds);
     }
 
+    pub fn sample_period_seconds(&self) -> Option<Seconds> {
+        self.sampler.as_ref().map(|it| it.period_seconds)
+    }
+
     /// Stops the sampler, and abandons a window that is open.
     pub fn detach(&mut self) {
         (self.window, self.sampler) = (None, None);

@@ -12,7 +12,7 @@ const SILENT_PERIODS: f64 = 10.0;
 
 pub struct Sampler {
     _attachment: Attachment,
-    period_seconds: Seconds,
+    pub period_seconds: Seconds,
     ticks: Vec<u64>,
 }
 
