@@ -8,13 +8,15 @@ use std::time::Instant;
 
 use mitax_model::counting::Round;
 use mitax_model::mechanism::Operation;
-use mitax_model::stats::{Count, Estimate, Seconds, quartiles};
+use mitax_model::stats::{Count, Estimate, Seconds, quartiles, reaching};
 use nix::sys::resource::{Usage, UsageWho, getrusage};
 
 use super::operations;
 use super::timing::{self, Work, undisturbed};
 
 const TURNS: u32 = 7;
+/// Their faster half must have three, to have a spread.
+const LEAST_WHOLE_SWEEPS: usize = 5;
 /// About what preparing and warming up take.
 const SETUP_BATCHES: u32 = 3;
 const BATCH_SYSCALLS: u32 = 64;
@@ -32,8 +34,25 @@ struct Timings {
     /// For each step of a sweep, or for the one batch: its times that no other task cut into, for one
     /// step and in yardsticks. A whole sweep would hardly ever fit between two wake-ups.
     lengths: Vec<Vec<f64>>,
+    /// The mean of those, for each sweep that no task cut into.
+    whole_sweeps: Vec<f64>,
     rounds: f64,
     page_faults: f64,
+}
+
+impl Timings {
+    /// Work that each sweep has, such as a refill of the free pages, can move from one step to
+    /// another. That widens the steps' bounds, so whole sweeps give them where there are enough.
+    fn length(&self) -> Option<Estimate<Seconds>> {
+        let steps = self.lengths.iter().cloned().map(undisturbed);
+        let by_steps =
+            steps.sum::<Option<Estimate<Seconds>>>()? * (self.lengths.len() as f64).recip();
+        let width = |it: &Estimate<Seconds>| it.upper - it.lower;
+        let by_sweeps = undisturbed(self.whole_sweeps.clone())
+            .filter(|_| self.whole_sweeps.len() >= LEAST_WHOLE_SWEEPS)
+            .map(|it| reaching(by_steps.value, [it]));
+        Some((by_sweeps.filter(|it| width(it) < width(&by_steps))).unwrap_or(by_steps))
+    }
 }
 
 type AllTimings = BTreeMap<Operation, Timings>;
@@ -64,11 +83,8 @@ pub fn time() -> io::Result<Vec<Option<Round>>> {
             });
         };
         let each = operations::rounds_in_one(operation).recip();
-        let steps = timings.lengths.iter().cloned().map(undisturbed);
-        let length =
-            steps.sum::<Option<Estimate<Seconds>>>()? * (timings.lengths.len() as f64).recip();
         Some(Round {
-            seconds: length * (unit.value * each),
+            seconds: timings.length()? * (unit.value * each),
             page_faults: Count(timings.page_faults / timings.rounds * each),
         })
     };
@@ -124,15 +140,18 @@ fn take_turns(
             timings.lengths.resize(steps.into(), Vec::new());
             // These give way in every round, and each round is timed by itself.
             let is_a_switch = operation.sleeps() && *operation != Operation::Fork;
-            let (mut seconds, mut preempted) = (0.0, preemptions());
+            let (mut seconds, mut preempted, mut all_are_whole) = (0.0, preemptions(), true);
             for lengths in &mut timings.lengths {
                 let step = work(*batch);
                 let is_whole = replace(&mut preempted, preemptions()) == preempted || is_a_switch;
                 lengths.extend(is_whole.then(|| step / f64::from(*batch) / unit));
                 seconds += step;
+                all_are_whole &= is_whole;
             }
+            let rounds = f64::from(*batch * u32::from(steps));
+            (timings.whole_sweeps).extend(all_are_whole.then(|| seconds / rounds / unit));
             timings.page_faults += page_faults() - faults_before;
-            timings.rounds += f64::from(*batch * u32::from(steps));
+            timings.rounds += rounds;
             *fastest = fastest.min(seconds);
         }
     }
@@ -169,4 +188,27 @@ fn preemptions() -> i64 {
 fn with_children(count: fn(&Usage) -> i64) -> i64 {
     let of = |who| getrusage(who).map_or(0, |usage| count(&usage));
     of(UsageWho::RUSAGE_SELF) + of(UsageWho::RUSAGE_CHILDREN)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_that_moves_between_the_steps_of_a_sweep_does_not_widen_its_bounds() {
+        let bounds = |whole_sweeps| {
+            let timings = Timings {
+                lengths: vec![
+                    vec![1.0, 3.0, 3.0, 3.0, 3.0, 3.0, 3.0],
+                    vec![3.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0],
+                ],
+                whole_sweeps: vec![2.0; whole_sweeps],
+                ..Timings::default()
+            };
+            let length = timings.length().unwrap();
+            (length.lower, length.upper)
+        };
+        assert_eq!(bounds(7), (2.0, 2.0));
+        assert!(bounds(2).0 < 2.0);
+    }
 }
