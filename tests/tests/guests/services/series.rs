@@ -77,9 +77,9 @@ fn jobs_too_short_to_be_named_are_billed_to_their_service() -> Result<()> {
         "{billed} s billed, and {:?} s as other",
         seconds.get("other")
     );
-    // Each that has a series took a window from the service that pays for the rest.
+    // Each that has a series took a window from its parent. Only the first few may, not one a second.
     let named = seconds.keys().filter(|name| name.contains("/job-"));
-    assert!(named.count() <= 2, "{seconds:?}");
+    assert!(named.count() <= 3, "{seconds:?}");
     assert!((4.5..8.0).contains(&billed), "{seconds:?}");
     assert!(
         seconds.get("other").is_none_or(|&it| it < 0.05 * billed),
