@@ -13,6 +13,8 @@ use crate::report::{Report, megabytes, note};
 /// The last takes the emulator six minutes just to boot.
 const COUNTS: [u32; 4] = [1, 16, 64, 128];
 const LARGEST_HOST: f64 = 512.0;
+const BUDGET_PERCENT: f64 = 0.5;
+const BUDGETED: &str = "mitax_overhead_budgeted_seconds_total";
 /// How much more of the program's own pages one run may have touched than another.
 const MEMORY_NOISE_MEGABYTES: f64 = 0.5;
 const RECORDED_SYSCALLS: f64 = 2e6;
@@ -63,7 +65,7 @@ pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
         .map(|it| it.budgeted_percent)
         .fold(0.0, f64::max);
     report.target(
-        worst <= 0.5,
+        worst <= BUDGET_PERCENT,
         "the busiest CPU is inside the budget",
         format!("{worst:.3}% at most"),
     );
@@ -87,7 +89,7 @@ pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
     );
     let unthinned = beyond(|it| it.budgeted_percent);
     report.target(
-        unthinned <= 0.5,
+        unthinned <= BUDGET_PERCENT,
         "they would be inside the budget without thinning out the windows",
         format!("{unthinned:.2}% of a CPU"),
     );
@@ -115,16 +117,19 @@ fn judge_growth(one: Cost, fewer: Cost, more: Cost, report: &mut Report) {
 
 /// After start-up the sampler runs at its full rate, as it does beside one saturated CPU.
 fn judge_watchful(run: &Run, report: &mut Report) -> Result<()> {
-    let ends: Vec<Footprint> = run.series("watchful")?;
     let span = run.scrape("watched")?.since(&run.scrape("started")?);
-    let percent = span.sum("mitax_overhead_budgeted_seconds_total")? * 1e11
-        / (ends[1].clock_ns - ends[0].clock_ns);
+    let percent = span.sum(BUDGETED)? * percent_per_second(&run.series("watchful")?);
     report.target(
-        percent <= 0.5,
+        percent <= BUDGET_PERCENT,
         "the busiest CPU is inside the budget while mitax watches closely",
         format!("{percent:.3}%"),
     );
     Ok(())
+}
+
+/// What a second of CPU time is of the time between two footprints.
+fn percent_per_second(ends: &[Footprint]) -> f64 {
+    1e11 / (ends[1].clock_ns - ends[0].clock_ns)
 }
 
 fn measure(guest: &Guest, cpus: u32) -> Result<Run> {
@@ -136,7 +141,7 @@ fn measure(guest: &Guest, cpus: u32) -> Result<Run> {
 fn cost(run: &Run, cpus: u32, report: &mut Report) -> Result<Cost> {
     let ends: Vec<Footprint> = run.series("ends")?;
     let span = run.scrape("after")?.since(&run.scrape("before")?);
-    let to_percent = 1e11 / (ends[1].clock_ns - ends[0].clock_ns);
+    let to_percent = percent_per_second(&ends);
     let windows = span
         .having("probe", "windows")
         .sum("mitax_overhead_seconds_total")?;
@@ -144,7 +149,7 @@ fn cost(run: &Run, cpus: u32, report: &mut Report) -> Result<Cost> {
         span.sum("mitax_tax_upper_seconds_total")? - span.sum("mitax_tax_lower_seconds_total")?;
     let cost = Cost {
         cpus: cpus.into(),
-        budgeted_percent: span.sum("mitax_overhead_budgeted_seconds_total")? * to_percent,
+        budgeted_percent: span.sum(BUDGETED)? * to_percent,
         windows_percent: windows * to_percent,
         megabytes: megabytes(ends[1].resident_kib) + ends[1].map_bytes / 1e6,
         descriptors: ends[1].descriptors.into(),

@@ -122,6 +122,10 @@ impl Names {
     /// A new service among short jobs counts as their parent until a second walk finds it. Else each
     /// window would go to the job that is alive, and none to the parent that pays for all the others.
     fn learn(&mut self, found: HashMap<u64, String>) {
+        if self.adopted.is_empty() {
+            self.seen_once = HashMap::new();
+            return self.known.extend(found);
+        }
         let adopters: HashSet<&Path> = self.adopted.values().map(Path::new).collect();
         let services: HashSet<&String> = self.known.values().collect();
         let (mut seen_once, mut lasting) = (HashMap::new(), Vec::new());
