@@ -60,6 +60,19 @@ fn a_timeout_shows_how_far_the_script_came() {
     );
 }
 
+#[test]
+#[ignore = "waits for two timeouts"]
+fn a_second_try_follows_a_timeout_but_not_a_panic() {
+    let guest = Guest::new(Cpu::Amd, Kernel::V6_12).second_try();
+    let guest = guest.timeout(Duration::from_secs(30));
+    let was_tried_again = |script| {
+        let error = format!("{:#}", guest.run(script).unwrap_err());
+        error.contains("second try")
+    };
+    assert!(was_tried_again("sleep 1000"));
+    assert!(!was_tried_again("echo c >/proc/sysrq-trigger"));
+}
+
 fn assert_programs_run(cpu: Cpu) -> Result<()> {
     let script = "set -e
         redis-server --save '' >/dev/null &

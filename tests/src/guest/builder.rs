@@ -100,6 +100,15 @@ impl Guest {
         self.memory_mib(2048)
     }
 
+    /// Boots once more if the script fails or times out, but not if the kernel complains or dies.
+    ///
+    /// It is for guests under emulated SVM. With a count of instructions, QEMU delivers their
+    /// interrupt twice if one of its own timers ends just then, which now and then deadlocks one.
+    pub fn second_try(mut self) -> Self {
+        self.machine.has_second_try = true;
+        self
+    }
+
     /// The host time that the boot and the script may take together.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.machine.timeout = timeout;

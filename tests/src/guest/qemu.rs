@@ -36,7 +36,13 @@ pub(crate) struct Machine {
     pub plugin: Option<Plugin>,
     pub can_have_guests: bool,
     pub timeout: Duration,
+    pub has_second_try: bool,
 }
+
+/// Holds all that the guest had said by then.
+#[derive(Debug, thiserror::Error)]
+#[error("the guest timed out after {0:?}\n{1}")]
+struct TimedOut(Duration, String);
 
 impl Machine {
     pub(crate) fn new(cpu: Cpu, kernel: Kernel) -> Self {
@@ -51,10 +57,23 @@ impl Machine {
             plugin: None,
             can_have_guests: false,
             timeout: Duration::from_secs(300),
+            has_second_try: false,
         }
     }
 
     pub(crate) fn boot(&self, initramfs: &Initramfs) -> Result<Run> {
+        let first = self.boot_once(initramfs);
+        let failure = match &first {
+            _ if !self.has_second_try => return first,
+            Ok(run) if run.status != 0 && run.check_kernel().is_ok() => run.transcript(),
+            Err(error) if error.is::<TimedOut>() => error.to_string(),
+            _ => return first,
+        };
+        eprintln!("booting again, since the first try failed: {failure}");
+        (self.boot_once(initramfs)).context("on the second try")
+    }
+
+    fn boot_once(&self, initramfs: &Initramfs) -> Result<Run> {
         let scratch = tempfile::tempdir()?;
         let path = |name| scratch.path().join(name);
         initramfs.write(&path("initramfs"))?;
@@ -74,8 +93,8 @@ impl Machine {
         let run = Run::from_archive(&path("results"));
         if !in_time {
             let progress = run.map(|run| run.transcript()).unwrap_or_default();
-            let timeout = self.timeout;
-            bail!("the guest timed out after {timeout:?}\n{progress}--- console\n{console}");
+            let said = format!("{progress}--- console\n{console}");
+            bail!(TimedOut(self.timeout, said));
         }
         let mut run = run.with_context(|| {
             format!("the guest stopped without results\n--- console\n{console}")

@@ -100,7 +100,7 @@ impl Boot {
         let guest = Guest::new(self.cpu, self.kernel).timeout(Duration::from_secs(3600));
         let guest = self.option.into_iter().fold(guest, Guest::flags);
         let guest = if self.hosts_guests {
-            guest.hosting_guests()
+            guest.hosting_guests().second_try()
         } else {
             guest
         };

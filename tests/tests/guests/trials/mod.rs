@@ -15,5 +15,5 @@ const TIMEOUT: Duration = Duration::from_secs(1500);
 fn host() -> Guest {
     // On a slower clock, the inner guests do little but answer their timers.
     let guest = crate::shared_boot::guest().icount_shift(0);
-    guest.hosting_guests().timeout(TIMEOUT)
+    guest.hosting_guests().second_try().timeout(TIMEOUT)
 }

@@ -1,5 +1,7 @@
 //! A reference with no reboot, and the hosts that cannot have one.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 use mitax_lab::{Cpu, Guest, Kernel};
 use mitax_model::analysis::trial::Trial;
@@ -10,15 +12,19 @@ use mitax_model::tax::Recording;
 use super::host;
 use crate::shared_boot::{SharedBoot, assert_says};
 
-static BOOT: SharedBoot = SharedBoot::new(|| host().run(include_str!("reference.sh"))?.checked());
+/// About five times what it takes, so that CI has time for a second try.
+const TIMEOUT: Duration = Duration::from_secs(400);
+
+static BOOT: SharedBoot = SharedBoot::new(|| {
+    let guest = host().timeout(TIMEOUT);
+    guest.run(include_str!("reference.sh"))?.checked()
+});
 
 #[test]
 fn a_trials_reference_gives_the_tax_that_its_guests_measure() -> Result<()> {
-    for name in ["trial", "record"] {
-        let attempt = BOOT.attempt(name)?;
-        assert_eq!(attempt.status, 0, "{attempt:?}");
-    }
-    let trial: Trial = BOOT.run()?.json("trial.stdout")?;
+    let attempt = BOOT.attempt("record")?;
+    assert_eq!(attempt.status, 0, "{attempt:?}");
+    let trial: Trial = BOOT.run()?.json("trial.json")?;
     let saving = -trial.change.value;
     assert!(!trial.turned_off.is_empty() && saving > 0.01, "{trial:?}");
 
