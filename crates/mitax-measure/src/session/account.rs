@@ -93,5 +93,24 @@ fn interrupt_rate(interval: &Interval, busy_seconds: Seconds, own_ticks: Count) 
     let one_tick = (procfs::ticks_per_second() as f64).recip();
     let busy_seconds = busy_seconds.0.max(one_tick).min(all_seconds);
     let (evenly, most) = (interrupts / all_seconds, interrupts / busy_seconds);
-    Estimate::new(0.0, (evenly * most).sqrt(), most)
+    let watched_share = 1.0 - interval.unseen_share().0;
+    Estimate::new(0.0, (evenly * most).sqrt() * watched_share, most)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn excluded_cpus_take_their_part_of_the_interrupts_but_may_have_had_none() {
+        let mut interval = Interval {
+            wall_seconds: Seconds(1.0),
+            unseen_seconds: Seconds(3.0),
+            ..Interval::default()
+        };
+        interval.counters.interrupts = 1000;
+        interval.counters.cpus.entry(0).or_default().busy_seconds = 1.0;
+        let rate = interrupt_rate(&interval, Seconds(1.0), Count::ZERO);
+        assert_eq!(rate, Estimate::new(0.0, 250.0, 1000.0));
+    }
 }

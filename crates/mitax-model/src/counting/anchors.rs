@@ -37,22 +37,25 @@ fn anchor_switches(usage: &mut Usage, switches: Estimate<Count>, include_idle: b
         replace(usage, Event::ContextSwitch, switches);
         return;
     }
-    if switches.lower < switches.upper {
-        return;
-    }
-    let factor = switches.value / (all - uncounted);
+    let is_exact = switches.lower >= switches.upper;
+    let to_count = switches.upper / (all - uncounted);
+    let factor = if is_exact {
+        to_count
+    } else {
+        to_count.min(1.0)
+    };
     for event in Event::SWITCHES {
         if let Some(&estimated) = usage.total.get(&event) {
             // An exec and an exit load a page table with no switch of task.
             let most = if event == Event::AddressSpaceSwitch {
                 f64::INFINITY
             } else {
-                all * factor
+                all * to_count
             };
             replace(usage, event, (estimated * factor).at_most(most));
         }
     }
-    if include_idle {
+    if include_idle && is_exact {
         replace(usage, Event::ContextSwitch, switches);
     }
 }

@@ -232,6 +232,12 @@ fn the_switches_and_faults_of_excluded_cpus_are_not_billed() {
     for event in [Event::ContextSwitch, Event::ProcessSwitch, Event::PageFault] {
         assert_within(1e-9, beside[&event].value, alone[&event].value);
     }
+    let with_a_low_count = beside_excluded_cpus(1.0, Some(1000.0));
+    for event in [Event::ContextSwitch, Event::PageFault] {
+        assert!(alone[&event].value > 2000.0);
+        assert_within(1e-9, with_a_low_count[&event].value, 1000.0);
+        assert_within(1e-9, with_a_low_count[&event].upper, 1000.0);
+    }
     let with_no_window = beside_excluded_cpus(0.0, Some(1000.0));
     for event in [Event::ContextSwitch, Event::PageFault] {
         assert_eq!(with_no_window[&event], Estimate::new(0.0, 250.0, 1000.0));
