@@ -61,8 +61,8 @@ fn a_timeout_shows_how_far_the_script_came() {
 }
 
 #[test]
-#[ignore = "waits for two timeouts"]
-fn a_second_try_follows_a_timeout_but_not_a_panic() {
+#[ignore = "waits for three timeouts"]
+fn a_second_try_follows_only_a_timeout_of_a_sound_kernel() {
     let guest = Guest::new(Cpu::Amd, Kernel::V6_12).second_try();
     let guest = guest.timeout(Duration::from_secs(30));
     let was_tried_again = |script| {
@@ -70,6 +70,9 @@ fn a_second_try_follows_a_timeout_but_not_a_panic() {
         error.contains("second try")
     };
     assert!(was_tried_again("sleep 1000"));
+    assert!(!was_tried_again(
+        "echo 'BUG: soft lockup' >/dev/kmsg; sleep 1000"
+    ));
     assert!(!was_tried_again("echo c >/proc/sysrq-trigger"));
 }
 

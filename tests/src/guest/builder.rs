@@ -100,7 +100,7 @@ impl Guest {
         self.memory_mib(2048)
     }
 
-    /// Boots once more if the script fails or times out, but not if the kernel complains or dies.
+    /// Boots once more if the script times out, unless the kernel has complained or hangs too.
     ///
     /// It is for guests under emulated SVM. With a count of instructions, QEMU delivers their
     /// interrupt twice if one of its own timers ends just then, which now and then deadlocks one.

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::hash::{Hash, Hasher};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -39,10 +39,14 @@ pub(crate) struct Machine {
     pub has_second_try: bool,
 }
 
-/// Holds all that the guest had said by then.
 #[derive(Debug, thiserror::Error)]
-#[error("the guest timed out after {0:?}\n{1}")]
-struct TimedOut(Duration, String);
+#[error("the guest timed out after {timeout:?}\n{said}")]
+struct TimedOut {
+    timeout: Duration,
+    said: String,
+    /// It still answered, and had logged no complaint.
+    is_kernel_sound: bool,
+}
 
 impl Machine {
     pub(crate) fn new(cpu: Cpu, kernel: Kernel) -> Self {
@@ -63,14 +67,18 @@ impl Machine {
 
     pub(crate) fn boot(&self, initramfs: &Initramfs) -> Result<Run> {
         let first = self.boot_once(initramfs);
-        let failure = match &first {
-            _ if !self.has_second_try => return first,
-            Ok(run) if run.status != 0 && run.check_kernel().is_ok() => run.transcript(),
-            Err(error) if error.is::<TimedOut>() => error.to_string(),
-            _ => return first,
-        };
-        eprintln!("booting again, since the first try failed: {failure}");
-        (self.boot_once(initramfs)).context("on the second try")
+        match first
+            .as_ref()
+            .err()
+            .and_then(|it| it.downcast_ref::<TimedOut>())
+        {
+            Some(stall) if self.has_second_try && stall.is_kernel_sound => {
+                // A test that passes would hide what `eprintln!` says.
+                writeln!(io::stderr(), "booting again, since {stall}")?;
+                self.boot_once(initramfs).context("on the second try")
+            }
+            _ => first,
+        }
     }
 
     fn boot_once(&self, initramfs: &Initramfs) -> Result<Run> {
@@ -92,9 +100,13 @@ impl Machine {
         let console = read_console(&path("console"))?;
         let run = Run::from_archive(&path("results"));
         if !in_time {
+            let is_kernel_sound = run.as_ref().is_ok_and(|it| it.check_kernel().is_ok());
             let progress = run.map(|run| run.transcript()).unwrap_or_default();
-            let said = format!("{progress}--- console\n{console}");
-            bail!(TimedOut(self.timeout, said));
+            bail!(TimedOut {
+                timeout: self.timeout,
+                said: format!("{progress}--- console\n{console}"),
+                is_kernel_sound,
+            });
         }
         let mut run = run.with_context(|| {
             format!("the guest stopped without results\n--- console\n{console}")

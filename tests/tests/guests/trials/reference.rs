@@ -22,9 +22,11 @@ static BOOT: SharedBoot = SharedBoot::new(|| {
 
 #[test]
 fn a_trials_reference_gives_the_tax_that_its_guests_measure() -> Result<()> {
-    let attempt = BOOT.attempt("record")?;
-    assert_eq!(attempt.status, 0, "{attempt:?}");
-    let trial: Trial = BOOT.run()?.json("trial.json")?;
+    for name in ["trial", "record"] {
+        let attempt = BOOT.attempt(name)?;
+        assert_eq!(attempt.status, 0, "{attempt:?}");
+    }
+    let trial: Trial = BOOT.run()?.json("trial.stdout")?;
     let saving = -trial.change.value;
     assert!(!trial.turned_off.is_empty() && saving > 0.01, "{trial:?}");
 

@@ -2,7 +2,7 @@
 . /shared_boot.sh
 
 attempt doctor mitax doctor
-mitax trial reference --output /out/reference.json --json --runs 2 -- workload getpid 100000 >/out/trial.json
+attempt trial mitax trial reference --output /out/reference.json --json --runs 2 -- workload getpid 100000
 attempt record mitax record --reference /out/reference.json --output /out/recording.json -- workload getpid 1000000
 
 refuse() {
