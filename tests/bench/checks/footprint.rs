@@ -27,7 +27,7 @@ pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
     let sampler = growth
         .having("probe", "sampler")
         .sum("mitax_overhead_seconds_total")?;
-    let sampler = sampler * 1e9 / (idle[1].clock_ns - idle[0].clock_ns) * 100.0;
+    let sampler = 100.0 * sampler / idle[1].seconds_since(&idle[0]);
     report.target(
         percent + sampler <= 0.05,
         "an idle host gives mitax 0.05% of a core or less",

@@ -117,19 +117,15 @@ fn judge_growth(one: Cost, fewer: Cost, more: Cost, report: &mut Report) {
 
 /// After start-up the sampler runs at its full rate, as it does beside one saturated CPU.
 fn judge_watchful(run: &Run, report: &mut Report) -> Result<()> {
+    let ends: Vec<Footprint> = run.series("watchful")?;
     let span = run.scrape("watched")?.since(&run.scrape("started")?);
-    let percent = span.sum(BUDGETED)? * percent_per_second(&run.series("watchful")?);
+    let percent = 100.0 * span.sum(BUDGETED)? / ends[1].seconds_since(&ends[0]);
     report.target(
         percent <= BUDGET_PERCENT,
         "the busiest CPU is inside the budget while mitax watches closely",
         format!("{percent:.3}%"),
     );
     Ok(())
-}
-
-/// What a second of CPU time is of the time between two footprints.
-fn percent_per_second(ends: &[Footprint]) -> f64 {
-    1e11 / (ends[1].clock_ns - ends[0].clock_ns)
 }
 
 fn measure(guest: &Guest, cpus: u32) -> Result<Run> {
@@ -141,7 +137,7 @@ fn measure(guest: &Guest, cpus: u32) -> Result<Run> {
 fn cost(run: &Run, cpus: u32, report: &mut Report) -> Result<Cost> {
     let ends: Vec<Footprint> = run.series("ends")?;
     let span = run.scrape("after")?.since(&run.scrape("before")?);
-    let to_percent = percent_per_second(&ends);
+    let seconds = ends[1].seconds_since(&ends[0]);
     let windows = span
         .having("probe", "windows")
         .sum("mitax_overhead_seconds_total")?;
@@ -149,8 +145,8 @@ fn cost(run: &Run, cpus: u32, report: &mut Report) -> Result<Cost> {
         span.sum("mitax_tax_upper_seconds_total")? - span.sum("mitax_tax_lower_seconds_total")?;
     let cost = Cost {
         cpus: cpus.into(),
-        budgeted_percent: span.sum(BUDGETED)? * to_percent,
-        windows_percent: windows * to_percent,
+        budgeted_percent: 100.0 * span.sum(BUDGETED)? / seconds,
+        windows_percent: 100.0 * windows / seconds,
         megabytes: megabytes(ends[1].resident_kib) + ends[1].map_bytes / 1e6,
         descriptors: ends[1].descriptors.into(),
         width: 100.0 * width / span.sum("mitax_cpu_busy_seconds_total")?,
@@ -166,7 +162,7 @@ fn cost(run: &Run, cpus: u32, report: &mut Report) -> Result<Cost> {
             cost.budgeted_percent,
             cost.windows_percent,
             cost.megabytes,
-            syscalls * to_percent / 100.0,
+            syscalls / seconds,
             cost.width
         ),
     );

@@ -31,6 +31,10 @@ impl Footprint {
     pub fn cpu_share_since(&self, earlier: &Self) -> f64 {
         (self.cpu_ns - earlier.cpu_ns) / (self.clock_ns - earlier.clock_ns)
     }
+
+    pub fn seconds_since(&self, earlier: &Self) -> f64 {
+        (self.clock_ns - earlier.clock_ns) / 1e9
+    }
 }
 
 impl Guest {
