@@ -19,6 +19,9 @@ use crate::sources::used::Used;
 /// Enough windows for their spread to mean something, and few enough to follow a change of load.
 const BLOCK_WINDOWS: usize = 30;
 const LONGEST_BLOCK_SECONDS: Seconds = Seconds(120.0);
+/// Where windows are dear, those of an earlier mix would go on standing for the new one. Each block
+/// costs a window, so a mix that never holds must not end them sooner.
+const LONGEST_SHIFTED_BLOCK_SECONDS: Seconds = Seconds(20.0);
 /// Of the busy time.
 const NEGLIGIBLE_SHARE: f64 = 0.01;
 
@@ -131,8 +134,13 @@ impl Accounts {
         self.last.time - self.block_start.time
     }
 
-    pub fn block_is_full(&self, session: &Session) -> bool {
-        session.windows() >= BLOCK_WINDOWS || self.block_seconds() >= LONGEST_BLOCK_SECONDS
+    pub fn block_is_full(&self, session: &Session, mix_has_shifted: bool) -> bool {
+        let longest = if mix_has_shifted {
+            LONGEST_SHIFTED_BLOCK_SECONDS
+        } else {
+            LONGEST_BLOCK_SECONDS
+        };
+        session.windows() >= BLOCK_WINDOWS || self.block_seconds() >= longest
     }
 
     /// Leaves the time since the last posting out of the busy time and the tax alike.

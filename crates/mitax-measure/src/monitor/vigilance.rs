@@ -1,6 +1,6 @@
 //! Watches closely while the work is new or changing, and calmly while its mix holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use mitax_model::counting::Samples;
 use mitax_model::stats::{Count, Ratio, Seconds};
@@ -21,31 +21,40 @@ const POOLED_SECONDS: Seconds = Seconds(15.0);
 #[derive(Default)]
 struct Mix {
     usual: Samples,
-    recent: Samples,
-    recent_seconds: Seconds,
+    /// Those of each interval that is too recent to be usual, with its length. The newest is first.
+    recent: VecDeque<(Samples, Seconds)>,
 }
 
 impl Mix {
+    /// The shift may have come in any of the recent intervals, and earlier ones would dilute it.
     fn shifts_with(&mut self, lately: &Samples, interval: Seconds) -> bool {
-        self.recent = self.recent + *lately;
-        self.recent_seconds += interval;
-        let is_notable = self.recent.seconds() >= self.recent_seconds * NOTABLE_SHARE_OF_A_CPU;
-        let has_shifted = is_notable && self.recent.has_another_mix_than(&self.usual);
-        let usual = if has_shifted {
-            *lately
-        } else if self.recent.count() < POOLED_SAMPLES && self.recent_seconds < POOLED_SECONDS {
-            return false;
-        } else if self.recent.count() == Count::ZERO {
-            // It has paused or gone, and starts afresh.
-            Samples::default()
-        } else {
-            self.usual + self.recent
-        };
-        *self = Self {
-            usual,
-            ..Self::default()
-        };
-        has_shifted
+        self.recent.push_front((*lately, interval));
+        let (mut pool, mut seconds) = (Samples::default(), Seconds::ZERO);
+        for (index, &(samples, length)) in self.recent.iter().enumerate() {
+            (pool, seconds) = (pool + samples, seconds + length);
+            let is_notable = pool.seconds() >= seconds * NOTABLE_SHARE_OF_A_CPU;
+            if is_notable && pool.has_another_mix_than(&self.usual) {
+                self.usual = *lately;
+                self.recent.clear();
+                return true;
+            }
+            if pool.count() >= POOLED_SAMPLES || seconds >= POOLED_SECONDS {
+                for (samples, _) in self.recent.drain(index..) {
+                    self.usual = self.usual + samples;
+                }
+                if pool.count() == Count::ZERO {
+                    // It has paused or gone, and starts afresh.
+                    self.usual = Samples::default();
+                }
+                break;
+            }
+        }
+        false
+    }
+
+    fn has_samples(&self) -> bool {
+        let recent = self.recent.iter().map(|(samples, _)| samples);
+        recent.chain([&self.usual]).any(|it| it.count().0 > 0.0)
     }
 }
 
@@ -57,6 +66,8 @@ pub struct Vigilance {
     utilisation: Ratio,
     calm_from: Seconds,
     pub is_calm: bool,
+    /// Whether a mix has shifted since its reader last cleared this.
+    pub has_shifted: bool,
 }
 
 impl Vigilance {
@@ -70,7 +81,7 @@ impl Vigilance {
 
     /// Takes one interval's samples.
     pub fn review(&mut self, lately: &BTreeMap<String, Samples>, utilisation: Ratio, now: Seconds) {
-        let mut has_changed = utilisation > self.utilisation * SURGE;
+        let mut has_shifted = false;
         let interval = now - std::mem::replace(&mut self.reviewed_at, now);
         for name in lately.keys() {
             if !self.mixes.contains_key(name) {
@@ -78,10 +89,12 @@ impl Vigilance {
             }
         }
         self.mixes.retain(|name, mix| {
-            has_changed |=
+            has_shifted |=
                 mix.shifts_with(lately.get(name).unwrap_or(&Samples::default()), interval);
-            (mix.usual.count() + mix.recent.count()).0 > 0.0
+            mix.has_samples()
         });
+        self.has_shifted |= has_shifted;
+        let has_changed = has_shifted || utilisation > self.utilisation * SURGE;
         if has_changed {
             self.calm_from = self.calm_from.max(now + AFTER_CHANGE_SECONDS);
         }
@@ -188,13 +201,33 @@ mod tests {
     fn a_shift_shows_although_no_one_interval_has_the_samples_for_it() {
         for change in 200..215 {
             let delay = end_of_calm(change, 0.15).map(|time| time - change);
-            assert!(delay.is_some_and(|it| it <= 25), "{delay:?} after {change}");
+            assert!(delay.is_some_and(|it| it <= 10), "{delay:?} after {change}");
         }
     }
 
     #[test]
     fn a_shift_in_a_service_that_hardly_runs_leaves_it_calm() {
         assert_eq!(end_of_calm(200, 0.01), None);
+    }
+
+    #[test]
+    fn a_shift_is_remembered_before_calm_too_and_more_of_the_same_work_is_none() {
+        let mut vigilance = Vigilance::starting_at(Seconds::ZERO);
+        let work = [
+            (Call::Lookup, 0.2),
+            (Call::Lookup, 0.9),
+            (Call::Socket, 0.9),
+            (Call::Socket, 0.9),
+        ];
+        let review = |((call, utilisation), time): (_, u32)| {
+            let mut samples = Samples::default();
+            (0..100).for_each(|_| samples.record_in(Region::Kernel, call, Seconds(0.01)));
+            let lately = [("/a".into(), samples)].into();
+            vigilance.review(&lately, Ratio(utilisation), Seconds(time.into()));
+            vigilance.has_shifted
+        };
+        let found: Vec<_> = work.into_iter().zip(1..).map(review).collect();
+        assert_eq!(found, [false, false, true, true]);
     }
 
     #[test]

@@ -4,6 +4,7 @@
 //! CPU time. A burst of syscalls that no window met still shows in the samples.
 
 use enum_map::EnumMap;
+use statrs::function::beta::ln_beta;
 
 use super::{ProbeCosts, WindowCounts};
 use crate::mechanism::Event;
@@ -11,6 +12,9 @@ use crate::stats::{Count, Estimate, Margins, Seconds, Z_95, poisson, student_95}
 
 /// Keeps the yardstick steady for work that has hardly any kernel samples. Any value is unbiased.
 const CPU_WEIGHT: f64 = 0.1;
+/// The logarithm of how much likelier a varying load must make the samples than a steady one does.
+/// Where windows are few, one that is wrongly taken for a lull can double the count.
+const LEAST_SURPRISE: f64 = 5.0;
 
 /// The time between the windows, for one owner.
 pub struct BetweenWindows {
@@ -25,22 +29,46 @@ pub fn with_kernel_shares(
     windows: &[WindowCounts],
     usual: f64,
 ) -> impl Iterator<Item = (&WindowCounts, f64)> {
-    let chance = usual * (1.0 - usual);
-    let (mut excess, mut pairs) = (0.0, 0.0);
-    for window in windows {
-        let samples = window.nearby_samples.0;
-        excess += (window.nearby_kernel_samples.0 - samples * usual).powi(2) - samples * chance;
-        pairs += samples * (samples - 1.0);
-    }
-    let variance = (excess / f64::max(pairs, 1.0)).max(f64::EPSILON);
-    let prior_samples = (chance / variance).max(1.0);
+    let prior_samples = prior_samples(windows, usual);
     windows.iter().map(move |window| {
-        let in_kernel = window.nearby_kernel_samples.0 + usual * prior_samples;
-        (
-            window,
-            in_kernel / (window.nearby_samples.0 + prior_samples),
-        )
+        let share = prior_samples.map_or(usual, |prior| {
+            (window.nearby_kernel_samples.0 + usual * prior) / (window.nearby_samples.0 + prior)
+        });
+        (window, share)
     })
+}
+
+/// How many nearby samples weigh as much as the usual share. `None` for a load that may be steady.
+fn prior_samples(windows: &[WindowCounts], usual: f64) -> Option<f64> {
+    let rest = 1.0 - usual;
+    let nearby = || {
+        (windows.iter())
+            .map(|it| {
+                (
+                    it.nearby_kernel_samples.0,
+                    (it.nearby_samples - it.nearby_kernel_samples).0,
+                )
+            })
+            // It takes two samples to show that they go together.
+            .filter(|(kernel, user)| kernel + user > 1.0)
+    };
+    let (mut agreement, mut pairs) = (0.0, 0.0);
+    for (kernel, user) in nearby() {
+        agreement +=
+            (kernel * rest - user * usual).powi(2) - (kernel * rest.powi(2) + user * usual.powi(2));
+        pairs += (kernel + user) * (kernel + user - 1.0);
+    }
+    if agreement <= 0.0 || usual * rest <= 0.0 {
+        return None;
+    }
+    let prior = (usual * rest * pairs / agreement).max(1.0);
+    let (for_kernel, for_user) = (usual * prior, rest * prior);
+    let of_prior = ln_beta(for_kernel, for_user);
+    let surprise = |(kernel, user): (f64, f64)| {
+        let if_varying = ln_beta(for_kernel + kernel, for_user + user) - of_prior;
+        if_varying - (kernel * usual.ln() + user * rest.ln())
+    };
+    (nearby().map(surprise).sum::<f64>() > LEAST_SURPRISE).then_some(prior)
 }
 
 struct Row<'a> {

@@ -15,18 +15,21 @@ const SCRIPT: &str = "
         scrape $1-after
     }
     start_mitax 'interval_seconds = 1' 'budget_percent = 1'
-    stretch early stat 40 2
-    stretch settling stat 110 2
+    stretch early stat 30 2
+    stretch changing-early getpid 20 50
+    stretch changed-early getpid 10 50
+    stretch settling stat 90 2
     stretch calm stat 120 2
     stretch changing getpid 20 50
-    stretch changed getpid 10 50";
+    stretch changed getpid 10 50
+    stretch later getpid 90 50";
 
 #[test]
-#[ignore = "five minutes of guest time under load"]
+#[ignore = "seven minutes of guest time under load"]
 fn the_counts_stay_right_on_a_fraction_of_the_cost_and_follow_a_change() -> Result<()> {
     let run = guest()?.run(SCRIPT)?.checked()?;
     let mut costs = Vec::new();
-    for name in ["early", "calm", "changed"] {
+    for name in ["early", "calm", "changed", "changed-early", "later"] {
         let [before, after] = ["before", "after"].map(|end| run.scrape(&format!("{name}-{end}")));
         let (span, truth) = (after?.since(&before?), run.json::<Tally>(name)?);
         let error = syscalls(&span)? / truth.syscalls.unwrap() as f64 - 1.0;

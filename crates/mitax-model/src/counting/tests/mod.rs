@@ -3,7 +3,7 @@ mod simulation;
 use self::simulation::{PROBE_SECONDS, Phase, Simulation, calibrated};
 use super::*;
 use crate::mechanism::{Event, Thunk};
-use crate::stats::{Count, Estimate, Ratio, Seconds};
+use crate::stats::{Count, Estimate, Ratio, Seconds, median};
 
 const STEADY: &[Phase] = &[Phase::new(1e6, 0.6)];
 const QUIET: &[Phase] = &[Phase::new(1e5, 0.1)];
@@ -62,6 +62,42 @@ fn a_steady_load_is_estimated_without_bias() {
 fn a_changing_load_is_estimated_without_bias() {
     assert_unbiased(BURSTS);
     assert_unbiased(SHIFTING);
+}
+
+#[test]
+fn a_stray_sample_beside_one_of_few_windows_does_not_move_a_steady_count() {
+    for (windows, nearby_samples, kernel_share) in
+        [(1, 1, 0.9), (2, 2, 0.9), (4, 1, 0.1), (3, 4, 0.5)]
+    {
+        let is_off = |&seed: &u32| {
+            let mut simulation = Simulation::new(seed);
+            simulation.nearby_samples = nearby_samples;
+            let phases = [Phase::new(1e6, kernel_share)];
+            let simulation = simulation.run("a", &phases, windows, 1.0);
+            let found = usage(&simulation).total[&Event::Syscall].value;
+            (found / simulation.syscalls["a"] - 1.0).abs() > 0.1
+        };
+        let off = (0..300).filter(is_off).count();
+        assert!(off <= 1, "{off} with {windows} windows");
+    }
+}
+
+#[test]
+fn the_samples_beside_the_windows_tell_the_bursts_from_the_lulls() {
+    let median_error = |nearby_samples| {
+        let error = |seed| {
+            let mut simulation = Simulation::new(seed);
+            simulation.nearby_samples = nearby_samples;
+            let simulation = simulation.run("a", BURSTS, 120, 0.07);
+            let found = Event::Syscall.value_in(&usage(&simulation).total);
+            (found / simulation.syscalls["a"] - 1.0).abs()
+        };
+        median::<Ratio>((0..100).map(error).collect())
+            .unwrap()
+            .value
+    };
+    let (with_samples, without) = (median_error(10), median_error(0));
+    assert!(with_samples < without / 2.0, "{with_samples} and {without}");
 }
 
 #[test]

@@ -11,7 +11,6 @@ pub const PROBE_SECONDS: f64 = 400e-9;
 const SPEED_CHECK: f64 = 1e-6;
 const WINDOW_SECONDS: f64 = 0.005;
 const SAMPLES_PER_SECOND: u32 = 200;
-const NEARBY_SAMPLES: u32 = 20;
 
 /// One kind of work. Each second is one phase, drawn at random.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +48,8 @@ pub struct Simulation {
     pub syscalls: BTreeMap<String, f64>,
     /// How many times slower the CPU runs than it did in calibration.
     pub slowness: f64,
+    /// Just before each window.
+    pub nearby_samples: u32,
     random: fastrand::Rng,
 }
 
@@ -66,6 +67,7 @@ impl Simulation {
             counted: Counted::default(),
             syscalls: BTreeMap::new(),
             slowness: 1.0,
+            nearby_samples: 20,
             random: fastrand::Rng::with_seed(seed.into()),
         }
     }
@@ -101,8 +103,8 @@ impl Simulation {
         let mut window = WindowCounts {
             weight,
             cpu_seconds: Seconds(WINDOW_SECONDS),
-            nearby_samples: Count(NEARBY_SAMPLES.into()),
-            nearby_kernel_samples: Count(self.kernel_samples(phase, NEARBY_SAMPLES)),
+            nearby_samples: Count(self.nearby_samples.into()),
+            nearby_kernel_samples: Count(self.kernel_samples(phase, self.nearby_samples)),
             ..WindowCounts::default()
         };
         window.counts[Event::Syscall] = syscalls;
