@@ -51,6 +51,18 @@ static __always_inline int swap_syscalls(struct cursor *cursor, __u32 prev, int 
 	return 0;
 }
 
+// Returns what the scheduler charged for the slice that ends, less its length. A task that wakes an
+// idle CPU is charged from its wake-up on, and some kernels leave out interrupts and stolen time.
+static __always_inline __s64 swap_accounts(struct cursor *cursor, const struct task_struct *prev,
+					   const struct task_struct *next, __u64 now)
+{
+	__u64 before = cursor->account_ns;
+	__s64 surcharge_ns = prev->se.sum_exec_runtime - before - (now - cursor->running_since_ns);
+
+	cursor->account_ns = next->se.sum_exec_runtime;
+	return before ? surcharge_ns : 0;
+}
+
 // Mirrors switch_mm_irqs_off() and cond_mitigation(). A kernel thread or idle keeps the last user
 // address space as its active_mm, so A, idle, B changes it and A, idle, A does not.
 static __always_inline void count_switch(struct cpu_state *cpu, int other_space, __u32 from, __u32 to)
@@ -116,7 +128,10 @@ int context_switch(const __u64 *arguments)
 		cpu->report.counts[COUNT_IDLE_ENTRY]++;
 	if (prev_pays)
 		count_switch(cpu, other_space, from, to);
-	charge(cpu, owner, from, now);
+
+	__s64 surcharge_ns = swap_accounts(&cpu->cursor, prev, next, now);
+
+	charge(cpu, owner, from, now)->surcharge_ns += surcharge_ns;
 	if (!prev_pays)
 		count_switch(cpu, other_space, from, to);
 

@@ -28,9 +28,14 @@ struct mm_struct {
 	atomic_t mm_users;
 } __attribute__((preserve_access_index));
 
+struct sched_entity {
+	__u64 sum_exec_runtime;
+} __attribute__((preserve_access_index));
+
 struct task_struct {
 	void *stack;
 	unsigned int flags;
+	struct sched_entity se;
 	int pid;
 	int tgid;
 	struct mm_struct *mm;

@@ -63,7 +63,8 @@ static __always_inline struct tally *tally_of(struct report *report, __u64 owner
 }
 
 // Moves what has happened since the last call to the owner's tally. No task switch can cut in.
-static __always_inline void charge(struct cpu_state *cpu, __u64 owner, __u32 opt_ins, __u64 now)
+static __always_inline struct tally *charge(struct cpu_state *cpu, __u64 owner, __u32 opt_ins,
+					    __u64 now)
 {
 	struct tally *tally = tally_of(&cpu->report, owner);
 	__u64 ran_ns = now - cpu->cursor.running_since_ns;
@@ -81,4 +82,5 @@ static __always_inline void charge(struct cpu_state *cpu, __u64 owner, __u32 opt
 		tally->counts[counter] += count - cpu->cursor.charged[counter];
 		cpu->cursor.charged[counter] = count;
 	}
+	return tally;
 }

@@ -12,6 +12,8 @@ struct histogram {
 struct tally {
 	__u64 owner;
 	__u64 cpu_ns;
+	// What the scheduler charged beyond that, for the slices that were seen whole.
+	__s64 surcharge_ns;
 	__u64 ssbd_ns;
 	__u64 ibpb_ns;
 	__u64 counts[COUNTERS];
@@ -33,6 +35,8 @@ struct report {
 struct cursor {
 	__u64 charged[COUNTERS];
 	__u64 running_since_ns;
+	// The scheduler's account of the task at that time. Zero if it is not known.
+	__u64 account_ns;
 	__u64 syscall_entered_ns;
 	__u64 expired_deadline_ns;
 	__u64 loaded_mm;

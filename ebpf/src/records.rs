@@ -94,6 +94,7 @@ records! {
     Tally as "tally" {
         owner: u64,
         cpu_ns: u64,
+        surcharge_ns: i64,
         ssbd_ns: u64,
         ibpb_ns: u64,
         counts: [u64; COUNTERS],
@@ -111,6 +112,7 @@ records! {
     Cursor as "cursor" {
         charged: [u64; COUNTERS],
         running_since_ns: u64,
+        account_ns: u64,
         syscall_entered_ns: u64,
         expired_deadline_ns: u64,
         loaded_mm: u64,

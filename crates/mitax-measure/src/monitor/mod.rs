@@ -307,7 +307,7 @@ impl Monitor {
         } else if posted.cpus_changed
             || was_calm != self.vigilance.is_calm
             || self.session.sampler_missed_a_cpu(&posted.interval)
-            || (self.accounts).block_is_full(&self.session, self.vigilance.has_shifted)
+            || (self.accounts).block_is_full(&self.session, !self.vigilance.shifted.is_empty())
             || self.samples_too_often()
         {
             self.begin_block();
@@ -371,8 +371,10 @@ impl Monitor {
 
     fn begin_block(&mut self) {
         self.accounts.close_block(&self.services.review());
+        for service in std::mem::take(&mut self.vigilance.shifted) {
+            self.accounts.ledger.write_off(&service);
+        }
         self.session.begin_block();
-        self.vigilance.has_shifted = false;
         // Before Linux 6.2, any change to a container's cpuset resets its threads' affinity.
         if let Err(cause) = self.session.cpus().keep_off_excluded() {
             warn!(%cause, "cannot keep off the excluded CPUs");

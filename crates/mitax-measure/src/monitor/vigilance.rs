@@ -1,6 +1,6 @@
 //! Watches closely while the work is new or changing, and calmly while its mix holds.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use mitax_model::counting::Samples;
 use mitax_model::stats::{Count, Ratio, Seconds};
@@ -66,8 +66,8 @@ pub struct Vigilance {
     utilisation: Ratio,
     calm_from: Seconds,
     pub is_calm: bool,
-    /// Whether a mix has shifted since its reader last cleared this.
-    pub has_shifted: bool,
+    /// The services whose mix has shifted since they were last taken.
+    pub shifted: BTreeSet<String>,
 }
 
 impl Vigilance {
@@ -81,7 +81,7 @@ impl Vigilance {
 
     /// Takes one interval's samples.
     pub fn review(&mut self, lately: &BTreeMap<String, Samples>, utilisation: Ratio, now: Seconds) {
-        let mut has_shifted = false;
+        let mut has_changed = utilisation > self.utilisation * SURGE;
         let interval = now - std::mem::replace(&mut self.reviewed_at, now);
         for name in lately.keys() {
             if !self.mixes.contains_key(name) {
@@ -89,12 +89,12 @@ impl Vigilance {
             }
         }
         self.mixes.retain(|name, mix| {
-            has_shifted |=
-                mix.shifts_with(lately.get(name).unwrap_or(&Samples::default()), interval);
+            if mix.shifts_with(lately.get(name).unwrap_or(&Samples::default()), interval) {
+                has_changed = true;
+                self.shifted.insert(name.clone());
+            }
             mix.has_samples()
         });
-        self.has_shifted |= has_shifted;
-        let has_changed = has_shifted || utilisation > self.utilisation * SURGE;
         if has_changed {
             self.calm_from = self.calm_from.max(now + AFTER_CHANGE_SECONDS);
         }
@@ -224,7 +224,7 @@ mod tests {
             (0..100).for_each(|_| samples.record_in(Region::Kernel, call, Seconds(0.01)));
             let lately = [("/a".into(), samples)].into();
             vigilance.review(&lately, Ratio(utilisation), Seconds(time.into()));
-            vigilance.has_shifted
+            vigilance.shifted.contains("/a")
         };
         let found: Vec<_> = work.into_iter().zip(1..).map(review).collect();
         assert_eq!(found, [false, false, true, true]);

@@ -195,9 +195,10 @@ impl Observer {
         let mut speed_checks = Vec::new();
         for cpu in &window.cpus {
             let tallied: EnumMap<Event, f64> =
-                EnumMap::from_fn(|event| cpu.tallies.iter().map(|(_, counts)| counts[event]).sum());
-            let others = |(id, _): &&(u64, _)| ![OWNER_IDLE, OWNER_MITAX].contains(id);
-            for (id, counts) in cpu.tallies.iter().filter(others) {
+                EnumMap::from_fn(|event| cpu.tallies.iter().map(|it| it.counts[event]).sum());
+            let tallies = cpu.tallies.iter();
+            for tally in tallies.filter(|it| ![OWNER_IDLE, OWNER_MITAX].contains(&it.owner)) {
+                let (id, counts) = (&tally.owner, &tally.counts);
                 let Some(name) = name(Sighting {
                     owner: *id,
                     ..Sighting::default()
@@ -206,7 +207,9 @@ impl Observer {
                 };
                 let outside = &mut self.evidence.owner(&name).probed_outside;
                 let seen = by_owner.entry(name).or_default();
-                let load = self.costs.load(counts, cpu.speed_check_seconds);
+                let mut load = self.costs.load(counts, cpu.speed_check_seconds);
+                // A task pays for its switch to idle, but that probe's time is not in its slice.
+                load[Event::ContextSwitch] -= load[Event::IdleEntry];
                 speed_checks.push(cpu.speed_check_seconds.0);
                 for (event, &amount) in counts.iter().filter(|(_, amount)| **amount > 0.0) {
                     if event.is_occurrence() {
@@ -218,6 +221,7 @@ impl Observer {
                         seen.counts[event] += amount * (1.0 - self.sampler_share);
                     }
                 }
+                seen.surcharge_seconds += tally.surcharge_seconds;
                 let (all, in_kernel) = nearby.remove(id).unwrap_or_default();
                 seen.nearby_samples += all;
                 seen.nearby_kernel_samples += in_kernel;

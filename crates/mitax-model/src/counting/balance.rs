@@ -40,6 +40,12 @@ impl<'a> Balance<'a> {
         }
     }
 
+    /// Whether [`Self::between_windows`] comes from the scheduler, and not from samples or ticks.
+    pub fn is_by_scheduler(&self, name: &str) -> bool {
+        let is_a_tasks_own = self.counted.cpu_seconds.is_some() && !self.counted.is_whole_host;
+        is_a_tasks_own || self.counted.owners.contains_key(name)
+    }
+
     /// An owner's CPU time outside the windows.
     pub fn between_windows(&self, name: &str, owner: &Owner) -> Seconds {
         match self.counted.owners.get(name) {

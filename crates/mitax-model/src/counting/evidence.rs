@@ -16,6 +16,8 @@ pub struct WindowCounts {
     pub weight: f64,
     /// The probes' own time included.
     pub cpu_seconds: Seconds,
+    /// What the scheduler's account of the owner grew by beyond that, as for waking an idle CPU.
+    pub surcharge_seconds: Seconds,
     pub counts: EnumMap<Event, f64>,
     /// The counts again, as [`ProbeCosts::load`](super::ProbeCosts::load) weighs them.
     pub probe_load: EnumMap<Event, f64>,

@@ -15,6 +15,8 @@ const CPU_WEIGHT: f64 = 0.1;
 /// The logarithm of how much likelier a varying load must make the samples than a steady one does.
 /// Where windows are few, one that is wrongly taken for a lull can double the count.
 const LEAST_SURPRISE: f64 = 5.0;
+/// Between the scheduler's clock and the windows'. More comes of a clock that is too coarse.
+const MOST_CLOCK_RATIO: f64 = 2.0;
 
 /// The time between the windows, for one owner.
 pub struct BetweenWindows {
@@ -69,6 +71,20 @@ fn prior_samples(windows: &[WindowCounts], usual: f64) -> Option<f64> {
         if_varying - (kernel * usual.ln() + user * rest.ln())
     };
     (nearby().map(surprise).sum::<f64>() > LEAST_SURPRISE).then_some(prior)
+}
+
+/// How long an owner runs, as windows time it, for each second that the scheduler charges it.
+pub fn running_share(windows: &[WindowCounts], costs: &ProbeCosts) -> f64 {
+    let (mut ran, mut surcharge) = (0.0, 0.0);
+    for window in windows {
+        let probes = costs.within(&window.probe_load, window.cpu_seconds).value;
+        ran += (window.cpu_seconds.0 - probes) * window.weight;
+        surcharge += window.surcharge_seconds.0 * window.weight;
+    }
+    let charged = 1.0 + surcharge / f64::max(ran, f64::MIN_POSITIVE);
+    charged
+        .clamp(MOST_CLOCK_RATIO.recip(), MOST_CLOCK_RATIO)
+        .recip()
 }
 
 struct Row<'a> {

@@ -163,6 +163,12 @@ impl Ledger {
         }
     }
 
+    /// Call after closing a block in which a service's work changed. What the old work was
+    /// overcharged could hide all of the new for many minutes.
+    pub fn write_off(&mut self, service: &str) {
+        self.charged.remove(service);
+    }
+
     pub fn expire(&mut self, live: &BTreeSet<String>) {
         let keep = |name: &String| name == OVERFLOW_SERVICE || live.contains(name);
         self.services.retain(|name, _| keep(name));

@@ -212,6 +212,23 @@ fn an_overcharge_is_worked_off_against_the_next_block() {
 }
 
 #[test]
+fn an_overcharge_that_is_written_off_does_not_hide_lighter_work() {
+    let profile = profile(&[(BufferClear, Always)]);
+    let mut ledger = Ledger::default();
+    let [heavy, revised, light] = [1000.0, 600.0, 50.0].map(|it| usage([("/a", syscalls(it))]));
+    for usage in [&heavy, &revised] {
+        ledger.post(usage, &[].into(), Seconds(1.0), &profile);
+    }
+    ledger.close_block(&revised);
+    ledger.write_off("/a");
+    ledger.post(&light, &[].into(), Seconds(1.0), &profile);
+    assert_close(
+        totals(&mut ledger, &profile).events[&Event::Syscall],
+        1050.0,
+    );
+}
+
+#[test]
 fn a_change_of_mode_starts_new_totals_and_services_carry_on() {
     let profiles = [
         profile(&[(Kpti, Always)]),

@@ -22,21 +22,32 @@ const SCRIPT: &str = "
     stretch calm stat 120 2
     stretch changing getpid 20 50
     stretch changed getpid 10 50
-    stretch later getpid 90 50";
+    stretch later getpid 90 50
+    stretch dropping stat 20 2
+    stretch dropped stat 10 2";
 
 #[test]
 #[ignore = "seven minutes of guest time under load"]
 fn the_counts_stay_right_on_a_fraction_of_the_cost_and_follow_a_change() -> Result<()> {
     let run = guest()?.run(SCRIPT)?.checked()?;
     let mut costs = Vec::new();
-    for name in ["early", "calm", "changed", "changed-early", "later"] {
+    for name in [
+        "early",
+        "calm",
+        "changed",
+        "changed-early",
+        "later",
+        "dropped",
+    ] {
         let [before, after] = ["before", "after"].map(|end| run.scrape(&format!("{name}-{end}")));
         let (span, truth) = (after?.since(&before?), run.json::<Tally>(name)?);
         let error = syscalls(&span)? / truth.syscalls.unwrap() as f64 - 1.0;
         let sampler = span.having("probe", "sampler");
         let cost = sampler.sum("mitax_overhead_seconds_total")? * 1e9 / truth.wall_ns as f64;
         println!("{name}: the count is off by {error:.3}, and the sampler takes {cost:.5}");
-        assert!(error.abs() < 0.25, "{name}: {error}");
+        // A scrape can be one interval behind.
+        let limit = 0.05 + 1.1e9 / truth.wall_ns as f64;
+        assert!(error.abs() < limit, "{name}: {error}");
         costs.push(cost);
     }
     assert!(costs[1] < 0.5 * costs[0].min(costs[2]), "{costs:?}");

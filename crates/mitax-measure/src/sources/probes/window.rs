@@ -57,12 +57,19 @@ impl Window {
 pub struct CpuWindow {
     pub id: u32,
     pub seconds: Seconds,
-    /// By owner. `CpuSecond` has the probes' own time in it.
-    pub tallies: Vec<(u64, EnumMap<Event, f64>)>,
+    pub tallies: Vec<Tally>,
     /// All that the probes ran for, also before the window opened and after it closed.
     pub probed: EnumMap<Event, f64>,
     /// What a fixed piece of work took there, as the window closed.
     pub speed_check_seconds: Seconds,
+}
+
+pub struct Tally {
+    pub owner: u64,
+    /// `CpuSecond` has the probes' own time in it.
+    pub counts: EnumMap<Event, f64>,
+    /// What the scheduler charged beyond that time.
+    pub surcharge_seconds: Seconds,
 }
 
 impl CpuWindow {
@@ -191,7 +198,7 @@ impl Probes {
             window.cpus.push(CpuWindow {
                 id: cpu,
                 seconds: seconds(report.closed_ns - report.opened_ns),
-                tallies: used.map(|tally| (tally.owner, tallied(tally))).collect(),
+                tallies: used.map(tallied).collect(),
                 probed,
                 speed_check_seconds: seconds(report.speed_check_ns),
             });
@@ -221,12 +228,16 @@ fn events(count: impl Fn(usize) -> u64) -> EnumMap<Event, f64> {
     events
 }
 
-fn tallied(tally: &shared::Tally) -> EnumMap<Event, f64> {
+fn tallied(tally: &shared::Tally) -> Tally {
     let mut events = events(|counter| tally.counts[counter]);
     events[Event::CpuSecond] = seconds(tally.cpu_ns).0;
     events[Event::SsbdSecond] = seconds(tally.ssbd_ns).0;
     events[Event::OptedInSecond] = seconds(tally.ibpb_ns).0;
-    events
+    Tally {
+        owner: tally.owner,
+        counts: events,
+        surcharge_seconds: Seconds(tally.surcharge_ns as f64 / 1e9),
+    }
 }
 
 fn add(totals: &mut [shared::Histogram], parts: &[shared::Histogram]) {

@@ -112,6 +112,32 @@ fn a_cpu_that_has_changed_speed_since_calibration_is_counted_as_well() {
 }
 
 #[test]
+fn what_the_scheduler_charges_for_waking_up_is_not_taken_for_more_work() {
+    for (surcharge, is_whole_host) in [(0.2, true), (0.2, false), (-0.1, true)] {
+        let mut simulation = Simulation::new(1).run("a", QUIET, 30, 1.0);
+        simulation.evidence.probed.insert(Event::SsbdSecond);
+        for window in &mut simulation.evidence.owner("a").windows {
+            let own = window.cpu_seconds - Seconds(window.counts[Event::Syscall] * PROBE_SECONDS);
+            window.surcharge_seconds = own * surcharge;
+            window.counts[Event::SsbdSecond] = own.0;
+        }
+        let (truth, charged) = (simulation.syscalls["a"], Seconds(30.0 * (1.0 + surcharge)));
+        simulation.counted.is_whole_host = true;
+        let by_ticks = usage(&simulation).total;
+        assert_within(0.01, by_ticks[&Event::Syscall].value, truth);
+
+        simulation.counted.is_whole_host = is_whole_host;
+        simulation.counted.cpu_seconds = Some(charged);
+        if is_whole_host {
+            simulation.counted.owners.insert("a".into(), charged);
+        }
+        let by_scheduler = usage(&simulation).total;
+        assert_within(0.01, by_scheduler[&Event::Syscall].value, truth);
+        assert_within(0.01, by_scheduler[&Event::SsbdSecond].value, charged.0);
+    }
+}
+
+#[test]
 fn more_windows_give_narrower_bounds() {
     let width = |chance| {
         let simulation = Simulation::new(1).run("a", SHIFTING, 200, chance);
