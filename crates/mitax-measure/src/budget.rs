@@ -1,8 +1,11 @@
 //! Sizes the windows and the sampler so that all of mitax fits its share of the busiest CPU.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use mitax_model::stats::{Count, Ratio, Seconds};
+
+use crate::sources::sample_plan::SamplePlan;
 
 /// Each slot of this many seconds has at most one window, since an attach disturbs every CPU.
 pub const SLOT_SECONDS: Seconds = Seconds(1.0);
@@ -87,10 +90,34 @@ impl Budget {
         }
     }
 
-    pub fn sample_period_seconds(
+    /// `idle_cpus` is `None` unless the host is calm. They are sampled as a quiet host's would be,
+    /// which leaves more samples for the others.
+    pub fn sample_plan(
         &self,
         sample_seconds: Option<Seconds>,
         cpus: usize,
+        idle_cpus: Option<BTreeSet<usize>>,
+    ) -> SamplePlan {
+        let (is_calm, slowdown) = (idle_cpus.is_some(), self.utilisation / LEAST_UTILISATION);
+        let relative = SamplePlan {
+            period_seconds: Seconds(1.0),
+            idle_cpus: idle_cpus.filter(|_| slowdown > 1.0).unwrap_or_default(),
+            idle_period_seconds: Seconds(slowdown),
+        };
+        let period_seconds =
+            self.sample_period_seconds(sample_seconds, relative.busy_equivalent(cpus), is_calm);
+        let longest = LONGEST_SAMPLE_PERIOD_SECONDS.max(period_seconds);
+        SamplePlan {
+            period_seconds,
+            idle_period_seconds: (period_seconds * slowdown).min(longest),
+            ..relative
+        }
+    }
+
+    fn sample_period_seconds(
+        &self,
+        sample_seconds: Option<Seconds>,
+        cpus: f64,
         is_calm: bool,
     ) -> Seconds {
         let affordable = sample_seconds.map_or(UNCALIBRATED_SAMPLE_PERIOD_SECONDS, |cost| {
@@ -103,17 +130,17 @@ impl Budget {
             usual
         };
         // However dear the filing, the host gets as many samples as one with a single CPU.
-        let for_filing = self.filing_period_seconds(cpus).min(wanted * cpus as f64);
-        (wanted.max(for_filing)).max(Seconds(cpus as f64 / MOST_SAMPLES_PER_SECOND))
+        let for_filing = self.filing_period_seconds(cpus).min(wanted * cpus);
+        (wanted.max(for_filing)).max(Seconds(cpus / MOST_SAMPLES_PER_SECOND))
     }
 
     /// The shortest at which the daemon can afford to file the samples.
-    pub fn filing_period_seconds(&self, cpus: usize) -> Seconds {
+    pub fn filing_period_seconds(&self, cpus: f64) -> Seconds {
         let (seconds, samples) = self.filing;
         if samples < LEAST_FILED_SAMPLES {
             return Seconds::ZERO;
         }
-        seconds * (cpus as f64 / (samples.0 * self.ratio * FILING_SHARE))
+        seconds * (cpus / (samples.0 * self.ratio * FILING_SHARE))
     }
 
     pub fn learn_filing(&mut self, seconds: Seconds, samples: Count) {
@@ -223,8 +250,8 @@ mod tests {
                 .sample_period_seconds(Some(Seconds(cost)), cpus, false)
                 .0
         };
-        assert!(20e-6 / period(20e-6, 1) <= 0.005 * SAMPLER_SHARE + 1e-12);
-        assert!(256.0 / period(1e-6, 256) <= MOST_SAMPLES_PER_SECOND + 1e-6);
+        assert!(20e-6 / period(20e-6, 1.0) <= 0.005 * SAMPLER_SHARE + 1e-12);
+        assert!(256.0 / period(1e-6, 256.0) <= MOST_SAMPLES_PER_SECOND + 1e-6);
     }
 
     #[test]
@@ -233,15 +260,15 @@ mod tests {
             let mut budget = Budget::new(Ratio(0.005));
             budget.learn_filing(Seconds(filing_seconds * 4000.0), Count(4000.0));
             let period = budget.sample_period_seconds(Some(Seconds(5e-6)), cpus, false);
-            (cpus as f64 / period.0).round()
+            (cpus / period.0).round()
         };
         let found = [
-            per_second(1, 2.5e-6),
-            per_second(64, 2.5e-6),
-            per_second(512, 2.5e-6),
-            per_second(512, 0.1e-6),
-            per_second(1, 100e-6),
-            per_second(512, 100e-6),
+            per_second(1.0, 2.5e-6),
+            per_second(64.0, 2.5e-6),
+            per_second(512.0, 2.5e-6),
+            per_second(512.0, 0.1e-6),
+            per_second(1.0, 100e-6),
+            per_second(512.0, 100e-6),
         ];
         assert_eq!(found.to_vec(), [250.0, 600.0, 600.0, 4000.0, 250.0, 250.0]);
     }
@@ -251,7 +278,23 @@ mod tests {
         let mut budget = Budget::new(Ratio(0.005));
         budget.set_utilisation(Ratio(0.02));
         let period = |cpus| budget.sample_period_seconds(Some(Seconds(5e-6)), cpus, true);
-        assert_eq!(period(64), period(1));
+        assert_eq!(period(64.0), period(1.0));
+    }
+
+    #[test]
+    fn idle_cpus_are_sampled_as_a_quiet_host_is_and_leave_their_samples_to_the_busy_one() {
+        let rates = |utilisation, cpus, idle: Option<BTreeSet<usize>>| {
+            let mut budget = Budget::new(Ratio(0.005));
+            budget.set_utilisation(Ratio(utilisation));
+            let plan = budget.sample_plan(Some(Seconds(5e-6)), cpus, idle);
+            [0, cpus - 1].map(|cpu| plan.period_on(cpu).0.recip().round() as u32)
+        };
+        let all_but_one = |cpus| Some((1..cpus).collect());
+        assert_eq!(rates(0.0, 8, all_but_one(8)), [15, 15]);
+        assert_eq!(rates(1.0, 8, all_but_one(8)), [100, 15]);
+        assert_eq!(rates(1.0, 8, None), [250, 250]);
+        assert_eq!(rates(1.0, 256, Some([].into())), [16, 16]);
+        assert_eq!(rates(1.0, 256, all_but_one(256)), [100, 15]);
     }
 
     #[test]

@@ -14,6 +14,7 @@ use crate::session::{Discrepancy, Session, Work};
 use crate::sources::counters::{Interval, Reading};
 use crate::sources::guests;
 use crate::sources::probes::{EXPOSURES, Window};
+use crate::sources::sample_plan::idle_cpus;
 use crate::sources::used::Used;
 
 /// Enough windows for their spread to mean something, and few enough to follow a change of load.
@@ -38,6 +39,8 @@ pub struct Accounts {
     pub unseen_seconds: Seconds,
     /// Whether the last block had notable work that opted in. Only windows can tell whose it is.
     pub has_opt_ins: bool,
+    /// Those of the last block.
+    pub idle_cpus: BTreeSet<usize>,
     block_start: Reading,
     last: Reading,
     usage: Usage,
@@ -51,6 +54,7 @@ impl Accounts {
             busy_seconds: Seconds::ZERO,
             unseen_seconds: Seconds::ZERO,
             has_opt_ins: false,
+            idle_cpus: BTreeSet::new(),
             block_start: reading.clone(),
             last: reading,
             usage: Usage::default(),
@@ -154,6 +158,7 @@ impl Accounts {
             .any(|it| seconds(it) > NEGLIGIBLE_SHARE * seconds(Event::CpuSecond));
         self.ledger.close_block(&std::mem::take(&mut self.usage));
         self.ledger.expire(live_services);
+        self.idle_cpus = idle_cpus(&self.last.since(&self.block_start));
         self.block_start = self.last.clone();
         self.discrepancy = Discrepancy::default();
     }

@@ -31,6 +31,7 @@ use crate::sources::clocks::{duration, monotonic_seconds, thread_cpu_seconds};
 use crate::sources::cpus::Cpus;
 use crate::sources::probes::Wanted;
 use crate::sources::process::{DescriptorLimit, allow_huge_pages, return_freed_memory};
+use crate::sources::sample_plan::SamplePlan;
 use crate::{Error, Settings};
 
 /// So that the first figures do not wait on chance. Start-up has an allowance of its own.
@@ -246,7 +247,7 @@ impl Monitor {
         let (spent, ticks) = (thread_cpu_seconds(), self.session.ticks());
         let name = &mut |seen| Some(self.services.name(seen));
         let cost = self.session.collect_samples(SLOT_SECONDS, name);
-        self.overhead.add_samples(cost, self.accounts.cpus());
+        self.overhead.add_samples(cost, self.sampled_cpus());
         self.session
             .take_sightings()
             .for_each(|seen| self.services.add(seen));
@@ -291,6 +292,8 @@ impl Monitor {
         let needs_prices = self.settings.calibration && self.prices.is_stale();
         let needs_basket =
             self.settings.calibration && self.wishes.more_baskets && self.prices.is_basket_due();
+        let idle_cpus_have_woken = (self.session.sample_plan())
+            .is_some_and(|it| it.idle_cpus_have_woken(&posted.interval));
         let host = self.current_host(needs_prices || needs_basket || posted.cpus_changed)?;
         if host != self.prices.profile.host && !self.prices.carry_over_to(&host) {
             // The new mode does not wait for its prices.
@@ -311,6 +314,9 @@ impl Monitor {
             || self.samples_too_often()
         {
             self.begin_block();
+        } else if idle_cpus_have_woken {
+            self.accounts.idle_cpus.clear();
+            self.session.restart_sampler(self.sample_plan());
         }
         Ok(())
     }
@@ -383,22 +389,28 @@ impl Monitor {
         // A block's first estimate needs a window.
         self.owed_windows = self.owed_windows.max(1);
         // Opened anew, since a CPU loses its perf events when it goes offline.
-        self.session.restart_sampler(self.sample_period_seconds());
+        self.session.restart_sampler(self.sample_plan());
     }
 
-    fn sample_period_seconds(&self) -> Seconds {
-        self.budget.sample_period_seconds(
+    fn sample_plan(&self) -> SamplePlan {
+        self.budget.sample_plan(
             self.session.costs().sample_seconds,
             self.accounts.cpus(),
-            self.vigilance.is_calm,
+            (self.vigilance.is_calm).then(|| self.accounts.idle_cpus.clone()),
         )
+    }
+
+    fn sampled_cpus(&self) -> f64 {
+        let cpus = self.accounts.cpus();
+        (self.session.sample_plan()).map_or(cpus.max(1) as f64, |it| it.busy_equivalent(cpus))
     }
 
     /// A busy CPU's samples are dearer to file than an idle one's, so new load can overspend.
     fn samples_too_often(&self) -> bool {
-        let for_filing = self.budget.filing_period_seconds(self.accounts.cpus());
-        let affordable = for_filing.min(self.sample_period_seconds());
-        (self.session.sample_period_seconds()).is_some_and(|it| it * MOST_OVERSAMPLING < affordable)
+        let for_filing = self.budget.filing_period_seconds(self.sampled_cpus());
+        let affordable = for_filing.min(self.sample_plan().period_seconds);
+        (self.session.sample_plan())
+            .is_some_and(|it| it.period_seconds * MOST_OVERSAMPLING < affordable)
     }
 }
 

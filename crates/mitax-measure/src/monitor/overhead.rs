@@ -46,10 +46,10 @@ impl OverheadMeter {
         }
     }
 
-    /// The sampler ticks alike on each of `cpus`.
-    pub fn add_samples(&mut self, seconds: Seconds, cpus: usize) {
+    /// `cpus` is how many CPUs like the busiest would have had these samples.
+    pub fn add_samples(&mut self, seconds: Seconds, cpus: f64) {
         self.sampler += seconds;
-        self.budgeted += seconds * (cpus.max(1) as f64).recip();
+        self.budgeted += seconds * cpus.recip();
     }
 
     pub fn add_window(&mut self, window: &Window, costs: &ProbeCosts) -> WindowCost {

@@ -12,6 +12,7 @@ use crate::budget::{LONGEST_WINDOW_SECONDS, STALLED_WINDOW};
 use crate::session::{Session, Sighting};
 use crate::sources::clocks::{duration, monotonic_seconds};
 use crate::sources::probes::Wanted;
+use crate::sources::sample_plan::SamplePlan;
 
 /// A command's start is unlike the rest of it, so it is counted whole and says little of the rest.
 const START_SECONDS: Seconds = Seconds(0.02);
@@ -176,14 +177,19 @@ impl<'a> Schedule<'a> {
         if self.session.ticks() > self.next_halving && self.period_seconds < LONGEST_PERIOD_SECONDS
         {
             self.next_halving += SAMPLES_PER_HALVING;
-            self.period_seconds = self.period_seconds * 2.0;
-            self.session.restart_sampler(self.period_seconds);
+            self.sample_every(self.period_seconds * 2.0);
         }
+    }
+
+    fn sample_every(&mut self, period_seconds: Seconds) {
+        self.period_seconds = period_seconds;
+        self.session
+            .restart_sampler(SamplePlan::every(period_seconds));
     }
 
     fn open_window(&mut self) {
         if monotonic_seconds() >= self.next_period_at {
-            self.session.restart_sampler(self.period_seconds);
+            self.sample_every(self.period_seconds);
             self.next_period_at = monotonic_seconds() + self.seconds_with_one_period;
         }
         self.collect_and_thin_out();
@@ -200,8 +206,7 @@ impl<'a> Schedule<'a> {
         if let Some(stint) = stint.filter(|&it| it < TIMER_SLACK_SECONDS * LONG_STINT_SLACKS) {
             let fair = (TIMER_SLACK_SECONDS + stint) * 2.0;
             if self.period_seconds < fair * 0.75 {
-                self.period_seconds = fair;
-                self.session.restart_sampler(fair);
+                self.sample_every(fair);
             }
         }
     }

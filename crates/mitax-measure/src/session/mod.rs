@@ -32,6 +32,7 @@ use crate::sources::counters::{Interval, Reading};
 use crate::sources::cpus::Cpus;
 use crate::sources::instruments::Instruments;
 use crate::sources::probes::{Attachment, OpenWindow, Wanted, Window};
+use crate::sources::sample_plan::SamplePlan;
 
 pub struct Session {
     roots: Roots,
@@ -108,14 +109,14 @@ impl Session {
         self.observer.evidence.owner(owner);
     }
 
-    pub fn restart_sampler(&mut self, period_seconds: Seconds) {
+    pub fn restart_sampler(&mut self, plan: SamplePlan) {
         // The old one goes first, so that no time is sampled twice.
         self.sampler = None;
-        self.sampler = Sampler::start(&mut self.instruments, period_seconds);
+        self.sampler = Sampler::start(&mut self.instruments, plan);
     }
 
-    pub fn sample_period_seconds(&self) -> Option<Seconds> {
-        self.sampler.as_ref().map(|it| it.period_seconds)
+    pub fn sample_plan(&self) -> Option<&SamplePlan> {
+        self.sampler.as_ref().map(|it| &it.plan)
     }
 
     /// Stops the sampler, and abandons a window that is open.

@@ -1,27 +1,27 @@
 //! The running sampler, and a watch on it: a CPU that goes offline loses its perf events for good.
 
 use mitax_host::counters::Counters;
-use mitax_model::stats::Seconds;
 use tracing::warn;
 
 use crate::sources::instruments::Instruments;
 use crate::sources::probes::{Attachment, Probes};
+use crate::sources::sample_plan::SamplePlan;
 
 /// A CPU that was busy for this many periods without a tick has no sampler.
 const SILENT_PERIODS: f64 = 10.0;
 
 pub struct Sampler {
     _attachment: Attachment,
-    pub period_seconds: Seconds,
+    pub plan: SamplePlan,
     ticks: Vec<u64>,
 }
 
 impl Sampler {
-    pub fn start(instruments: &mut Instruments, period_seconds: Seconds) -> Option<Self> {
+    pub fn start(instruments: &mut Instruments, plan: SamplePlan) -> Option<Self> {
         let probes = instruments.probes.as_mut()?;
         Some(Self {
-            _attachment: probes.start_sampler(&instruments.cpus, period_seconds)?,
-            period_seconds,
+            _attachment: probes.start_sampler(&instruments.cpus, &plan)?,
+            plan,
             ticks: probes.ticks_by_cpu().to_vec(),
         })
     }
@@ -30,7 +30,7 @@ impl Sampler {
         let before = std::mem::replace(&mut self.ticks, probes.ticks_by_cpu().to_vec());
         let mut cpus = interval.cpus.iter();
         let missed = cpus.find(|&(&cpu, time)| {
-            time.busy_seconds > SILENT_PERIODS * self.period_seconds.0
+            time.busy_seconds > SILENT_PERIODS * self.plan.period_on(cpu).0
                 && self.ticks.get(cpu) == before.get(cpu)
         });
         if let Some((cpu, _)) = missed {

@@ -53,3 +53,36 @@ fn the_counts_stay_right_on_a_fraction_of_the_cost_and_follow_a_change() -> Resu
     assert!(costs[1] < 0.5 * costs[0].min(costs[2]), "{costs:?}");
     Ok(())
 }
+
+/// Between the sampler's ticks, an idle CPU has only the kernel's few timers.
+const IDLE_CPU: &str = "
+    . daemon.sh
+    timers() { awk '/LOC/ { print $3 }' /proc/interrupts; }
+    over_a_while() { before=$(timers); sleep 30; echo $(($(timers) - before)) >/out/$1; }
+    taskset -p 1 $$ >/dev/null
+    in_service web workload compute 900s >/dev/null &
+    over_a_while without
+    start_mitax 'budget_percent = 4'
+    over_a_while watchful
+    sleep 110
+    over_a_while calm
+    scrape before
+    in_service moved taskset 2 workload getpid 30s --pace 50 >/out/moved
+    catch_up
+    scrape after";
+
+#[test]
+#[ignore = "four minutes of guest time under load"]
+fn an_idle_cpu_is_sampled_less_than_a_busy_one_and_work_that_comes_to_it_counts() -> Result<()> {
+    let run = guest()?.cpus(2).run(IDLE_CPU)?.checked()?;
+    let [without, watchful, calm] =
+        ["without", "watchful", "calm"].map(|it| run.json::<f64>(it).unwrap());
+    println!("{without} timer interrupts without mitax, {watchful} at first, {calm} when calm");
+    // Calm alone would leave 40%.
+    assert!(calm - without < 0.15 * (watchful - without));
+    let span = run.scrape("after")?.since(&run.scrape("before")?);
+    let ratio = syscalls(&span)? / run.json::<Tally>("moved")?.syscalls.unwrap() as f64;
+    println!("the moved work reads {ratio:.3} times the truth");
+    assert!((0.7..1.3).contains(&ratio), "{ratio}");
+    Ok(())
+}

@@ -9,6 +9,7 @@ use super::{Probes, Wanted, failure};
 use crate::Error;
 use crate::budget::STALLED_WINDOW;
 use crate::sources::cpus::Cpus;
+use crate::sources::sample_plan::SamplePlan;
 
 /// Why each probe that is down is so. The probes are detached again within milliseconds.
 pub fn try_probes() -> BTreeMap<Probe, String> {
@@ -20,7 +21,7 @@ pub fn try_probes() -> BTreeMap<Probe, String> {
             return (wanted.probes().map(|probe| (probe, cause.clone()))).collect();
         }
     };
-    drop(probes.start_sampler(&cpus, Seconds(1.0)));
+    drop(probes.start_sampler(&cpus, &SamplePlan::every(Seconds(1.0))));
     if let Some(open) = probes.open_window(&cpus, STALLED_WINDOW) {
         probes.close_window(open);
     }

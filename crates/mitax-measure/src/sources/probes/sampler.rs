@@ -14,6 +14,7 @@ use mitax_model::tax::snapshot::Probe;
 use super::{Attachment, Failure, Probes, Wanted, limited_clock};
 use crate::sources::clocks::duration;
 use crate::sources::cpus::Cpus;
+use crate::sources::sample_plan::SamplePlan;
 
 const PERIOD_JITTER: f64 = 0.05;
 /// Calibration needs this much.
@@ -60,13 +61,10 @@ impl Probes {
         Ok(outcome?)
     }
 
-    pub fn start_sampler(&mut self, cpus: &Cpus, period_seconds: Seconds) -> Option<Attachment> {
+    pub fn start_sampler(&mut self, cpus: &Cpus, plan: &SamplePlan) -> Option<Attachment> {
         let timer = PerfEventConfig::Software(SoftwareEvent::CpuClock);
-        let (name, period) = (
-            self.sampler_program?.name,
-            jittered_nanoseconds(period_seconds),
-        );
-        let outcome = self.attach_perf(name, timer, period, cpus);
+        let period = |cpu| jittered_nanoseconds(plan.period_on(cpu as usize));
+        let outcome = self.attach_perf(self.sampler_program?.name, timer, period, cpus);
         self.note(Probe::Sampler, outcome)
     }
 
@@ -127,14 +125,14 @@ impl Probes {
         &mut self,
         name: &str,
         event: PerfEventConfig,
-        period: u64,
+        period_on: impl Fn(u32) -> u64,
         cpus: &Cpus,
     ) -> Result<Attachment, Failure> {
         let program = self.program::<PerfEvent>(name);
         let mut links = Vec::new();
         for cpu in cpus.watched()? {
             let scope = PerfEventScope::AllProcessesOneCpu { cpu };
-            let id = program.attach(event, scope, SamplePolicy::Period(period), false)?;
+            let id = program.attach(event, scope, SamplePolicy::Period(period_on(cpu)), false)?;
             links.push(program.take_link(id)?);
         }
         Ok(Box::new(links))
@@ -167,10 +165,12 @@ mod tests {
 
     #[test]
     fn the_daemons_ring_holds_two_slots_of_samples_on_any_host() {
-        for cpus in 1..=512 {
-            let period =
-                Budget::new(Ratio(1.0)).sample_period_seconds(Some(Seconds(1e-6)), cpus, false);
-            let taken = cpus as f64 * (SLOT_SECONDS * 2.0 / period);
+        for (cpus, is_calm) in (1..=512).flat_map(|cpus| [(cpus, false), (cpus, true)]) {
+            let (budget, idle) = (Budget::new(Ratio(1.0)), (1..cpus).collect());
+            let plan = budget.sample_plan(Some(Seconds(1e-6)), cpus, is_calm.then_some(idle));
+            let taken: f64 = (0..cpus)
+                .map(|cpu| SLOT_SECONDS * 2.0 / plan.period_on(cpu))
+                .sum();
             let bytes = ring_bytes(Wanted {
                 unread_samples: most_unread_samples(cpus),
                 ..Wanted::ALL

@@ -147,7 +147,7 @@ impl Probes {
             ))),
             Probe::PageFault => {
                 let faults = PerfEventConfig::Software(SoftwareEvent::PageFaults);
-                self.attach_perf("page_fault", faults, 1, cpus)
+                self.attach_perf("page_fault", faults, |_| 1, cpus)
             }
             Probe::Sampler | Probe::Calibration => unreachable!("they have no windows"),
         }
