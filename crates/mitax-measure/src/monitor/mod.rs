@@ -380,6 +380,7 @@ impl Monitor {
         for service in std::mem::take(&mut self.vigilance.shifted) {
             self.accounts.ledger.write_off(&service);
         }
+        (self.vigilance).keep_only(|name| self.accounts.ledger.services.contains_key(name));
         self.session.begin_block();
         // Before Linux 6.2, any change to a container's cpuset resets its threads' affinity.
         if let Err(cause) = self.session.cpus().keep_off_excluded() {

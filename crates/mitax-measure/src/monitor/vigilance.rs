@@ -28,6 +28,9 @@ struct Mix {
 impl Mix {
     /// The shift may have come in any of the recent intervals, and earlier ones would dilute it.
     fn shifts_with(&mut self, lately: &Samples, interval: Seconds) -> bool {
+        if self.recent.is_empty() && lately.count() == Count::ZERO {
+            return false;
+        }
         self.recent.push_front((*lately, interval));
         let (mut pool, mut seconds) = (Samples::default(), Seconds::ZERO);
         for (index, &(samples, length)) in self.recent.iter().enumerate() {
@@ -43,18 +46,12 @@ impl Mix {
                     self.usual = self.usual + samples;
                 }
                 if pool.count() == Count::ZERO {
-                    // It has paused or gone, and starts afresh.
-                    self.usual = Samples::default();
+                    self.recent = VecDeque::new();
                 }
                 break;
             }
         }
         false
-    }
-
-    fn has_samples(&self) -> bool {
-        let recent = self.recent.iter().map(|(samples, _)| samples);
-        recent.chain([&self.usual]).any(|it| it.count().0 > 0.0)
     }
 }
 
@@ -88,13 +85,12 @@ impl Vigilance {
                 self.mixes.insert(name.clone(), Mix::default());
             }
         }
-        self.mixes.retain(|name, mix| {
+        for (name, mix) in &mut self.mixes {
             if mix.shifts_with(lately.get(name).unwrap_or(&Samples::default()), interval) {
                 has_changed = true;
                 self.shifted.insert(name.clone());
             }
-            mix.has_samples()
-        });
+        }
         if has_changed {
             self.calm_from = self.calm_from.max(now + AFTER_CHANGE_SECONDS);
         }
@@ -104,6 +100,11 @@ impl Vigilance {
             utilisation.min(self.utilisation)
         };
         self.is_calm = now >= self.calm_from;
+    }
+
+    /// A service that has only paused keeps its mix, since it may come back with another.
+    pub fn keep_only(&mut self, is_live: impl Fn(&str) -> bool) {
+        self.mixes.retain(|name, _| is_live(name));
     }
 }
 
@@ -210,6 +211,12 @@ mod tests {
         assert_eq!(end_of_calm(200, 0.01), None);
     }
 
+    fn all_in(call: Call) -> BTreeMap<String, Samples> {
+        let mut samples = Samples::default();
+        (0..100).for_each(|_| samples.record_in(Region::Kernel, call, Seconds(0.01)));
+        [("/a".into(), samples)].into()
+    }
+
     #[test]
     fn a_shift_is_remembered_before_calm_too_and_more_of_the_same_work_is_none() {
         let mut vigilance = Vigilance::starting_at(Seconds::ZERO);
@@ -220,10 +227,7 @@ mod tests {
             (Call::Socket, 0.9),
         ];
         let review = |((call, utilisation), time): (_, u32)| {
-            let mut samples = Samples::default();
-            (0..100).for_each(|_| samples.record_in(Region::Kernel, call, Seconds(0.01)));
-            let lately = [("/a".into(), samples)].into();
-            vigilance.review(&lately, Ratio(utilisation), Seconds(time.into()));
+            vigilance.review(&all_in(call), Ratio(utilisation), Seconds(time.into()));
             vigilance.shifted.contains("/a")
         };
         let found: Vec<_> = work.into_iter().zip(1..).map(review).collect();
@@ -231,15 +235,17 @@ mod tests {
     }
 
     #[test]
-    fn a_service_that_has_gone_is_forgotten() {
-        let (mut vigilance, mut samples) = (Vigilance::default(), Samples::default());
-        samples.record_in(Region::User, Call::Other, Seconds(0.1));
-        vigilance.review(&[("/a".into(), samples)].into(), Ratio(0.0), Seconds(5.0));
-        assert_eq!(vigilance.mixes.len(), 1);
-        for time in (10..=30).step_by(5) {
-            vigilance.review(&BTreeMap::new(), Ratio(0.0), Seconds(time.into()));
+    fn a_mix_is_remembered_through_a_pause_until_its_service_has_gone() {
+        for is_live in [true, false] {
+            let mut vigilance = Vigilance::default();
+            vigilance.review(&all_in(Call::Lookup), Ratio(0.0), Seconds(5.0));
+            for time in (10..=100).step_by(5) {
+                vigilance.review(&BTreeMap::new(), Ratio(0.0), Seconds(time.into()));
+            }
+            vigilance.keep_only(|_| is_live);
+            vigilance.review(&all_in(Call::Socket), Ratio(0.0), Seconds(105.0));
+            assert_eq!(vigilance.is_calm, !is_live);
         }
-        assert!(vigilance.mixes.is_empty());
     }
 
     #[test]

@@ -66,6 +66,7 @@ const IDLE_CPU: &str = "
     over_a_while watchful
     sleep 110
     over_a_while calm
+    killall workload
     scrape before
     in_service moved taskset 2 workload getpid 30s --pace 50 >/out/moved
     catch_up
@@ -83,6 +84,6 @@ fn an_idle_cpu_is_sampled_less_than_a_busy_one_and_work_that_comes_to_it_counts(
     let span = run.scrape("after")?.since(&run.scrape("before")?);
     let ratio = syscalls(&span)? / run.json::<Tally>("moved")?.syscalls.unwrap() as f64;
     println!("the moved work reads {ratio:.3} times the truth");
-    assert!((0.7..1.3).contains(&ratio), "{ratio}");
+    assert!((0.85..1.15).contains(&ratio), "{ratio}");
     Ok(())
 }

@@ -17,6 +17,9 @@ use crate::sources::cpus::Cpus;
 use crate::sources::sample_plan::SamplePlan;
 
 const PERIOD_JITTER: f64 = 0.05;
+/// These two are in nanoseconds.
+const MILLISECOND: u64 = 1_000_000;
+const GOLDEN_SECTION_OF_A_MILLISECOND: u64 = 618_034;
 /// Calibration needs this much.
 const LEAST_RING_BYTES: u32 = 512 << 10;
 const RING_HEADER_BYTES: usize = 8;
@@ -150,10 +153,16 @@ pub(super) fn ring_bytes(wanted: Wanted) -> u32 {
     bytes
 }
 
-/// A little over `seconds`, and another each time, so that it keeps step with nothing periodic.
+/// About `seconds`, and another each time, so that it keeps step with nothing periodic.
 fn jittered_nanoseconds(seconds: Seconds) -> u64 {
     let period = duration(seconds * (1.0 + fastrand::f64() * PERIOD_JITTER));
-    u64::try_from(period.as_nanos()).unwrap_or(u64::MAX)
+    let nanoseconds = u64::try_from(period.as_nanos()).unwrap_or(u64::MAX);
+    if seconds * PERIOD_JITTER < Seconds(0.001) {
+        return nanoseconds;
+    }
+    // Timers repeat in whole milliseconds. Samples this rare could miss such work for a minute if
+    // chance gave them a period near a simple fraction of one.
+    (nanoseconds - nanoseconds % MILLISECOND).saturating_add(GOLDEN_SECTION_OF_A_MILLISECOND)
 }
 
 #[cfg(test)]
@@ -162,6 +171,17 @@ mod tests {
 
     use super::*;
     use crate::budget::{Budget, SLOT_SECONDS, most_unread_samples};
+
+    #[test]
+    fn rare_samples_soon_meet_every_tenth_of_a_millisecond() {
+        fastrand::seed(1);
+        for _ in 0..200 {
+            let period = jittered_nanoseconds(Seconds(0.1));
+            let tenth = |sample| sample * period % MILLISECOND * 10 / MILLISECOND;
+            let met: BTreeSet<_> = (0..15).map(tenth).collect();
+            assert_eq!(met.len(), 10, "{period}");
+        }
+    }
 
     #[test]
     fn the_daemons_ring_holds_two_slots_of_samples_on_any_host() {
