@@ -98,19 +98,19 @@ impl Budget {
         cpus: usize,
         idle_cpus: Option<BTreeSet<usize>>,
     ) -> SamplePlan {
-        let (is_calm, slowdown) = (idle_cpus.is_some(), self.utilisation / LEAST_UTILISATION);
-        let relative = SamplePlan {
-            period_seconds: Seconds(1.0),
-            idle_cpus: idle_cpus.filter(|_| slowdown > 1.0).unwrap_or_default(),
-            idle_period_seconds: Seconds(slowdown),
+        let is_calm = idle_cpus.is_some();
+        let period = |cpus| self.sample_period_seconds(sample_seconds, cpus, is_calm);
+        let mut plan = SamplePlan {
+            idle_cpus: idle_cpus.unwrap_or_default(),
+            idle_slowdown: self.utilisation / LEAST_UTILISATION,
+            ..SamplePlan::default()
         };
-        let period_seconds =
-            self.sample_period_seconds(sample_seconds, relative.busy_equivalent(cpus), is_calm);
-        let longest = LONGEST_SAMPLE_PERIOD_SECONDS.max(period_seconds);
-        SamplePlan {
-            period_seconds,
-            idle_period_seconds: (period_seconds * slowdown).min(longest),
-            ..relative
+        plan.period_seconds = period(plan.busy_equivalent(cpus));
+        let idle_period = plan.period_seconds * plan.idle_slowdown;
+        if plan.idle_slowdown > 1.0 && idle_period <= LONGEST_SAMPLE_PERIOD_SECONDS {
+            plan
+        } else {
+            SamplePlan::every(period(cpus as f64))
         }
     }
 

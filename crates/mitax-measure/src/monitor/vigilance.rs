@@ -176,6 +176,19 @@ mod tests {
         }
     }
 
+    #[test]
+    fn calm_lasts_when_a_part_of_the_work_comes_to_be_sampled_less() {
+        let mut vigilance = Vigilance::default();
+        for time in (5..300).step_by(5) {
+            let (mut samples, in_kernel) = (Samples::default(), if time < 100 { 100 } else { 15 });
+            samples.record(Region::User, Count(100.0), Seconds(1.0));
+            samples.record(Region::Kernel, Count(in_kernel.into()), Seconds(1.0));
+            let lately = [("/a".into(), samples)].into();
+            vigilance.review(&lately, Ratio(0.0), Seconds(time.into()));
+            assert!(vigilance.is_calm, "after {time} s");
+        }
+    }
+
     /// When calm ends, for a service that has one sample in two of three seconds and makes other
     /// calls from `change` on.
     fn end_of_calm(change: u32, sample_seconds: f64) -> Option<u32> {

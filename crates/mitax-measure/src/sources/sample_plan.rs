@@ -6,18 +6,18 @@ use mitax_model::stats::Seconds;
 
 use super::counters::Interval;
 
-/// Of the host's busy time, the most that its idle CPUs have together. The bounds take samples to
-/// weigh alike, so little work may rest on the rarer ones.
+/// The most that an idle CPU has of its own time, and that all of them have of the host's busy time.
+/// The bounds take samples to weigh alike, so little work may rest on the rarer ones.
 const IDLE_SHARE: f64 = 0.02;
-/// With this much in one interval, work has moved to them.
+/// With this much of either in one interval, work has moved to them.
 const WOKEN_SHARE: f64 = 0.1;
 
 #[derive(Clone, Debug, Default)]
 pub struct SamplePlan {
     pub period_seconds: Seconds,
-    /// Those that have a longer period, which is the next field.
     pub idle_cpus: BTreeSet<usize>,
-    pub idle_period_seconds: Seconds,
+    /// How many times longer their period is.
+    pub idle_slowdown: f64,
 }
 
 impl SamplePlan {
@@ -30,7 +30,7 @@ impl SamplePlan {
 
     pub fn period_on(&self, cpu: usize) -> Seconds {
         if self.idle_cpus.contains(&cpu) {
-            self.idle_period_seconds
+            self.period_seconds * self.idle_slowdown
         } else {
             self.period_seconds
         }
@@ -38,14 +38,19 @@ impl SamplePlan {
 
     /// How many busy CPUs would give as many samples as all `cpus` do.
     pub fn busy_equivalent(&self, cpus: usize) -> f64 {
-        let saved = |&cpu: &usize| 1.0 - self.period_seconds / self.period_on(cpu);
-        (cpus as f64 - self.idle_cpus.iter().map(saved).sum::<f64>()).max(1.0)
+        let saved: f64 = (self
+            .idle_cpus
+            .iter()
+            .map(|_| 1.0 - self.idle_slowdown.recip()))
+        .sum();
+        (cpus as f64 - saved).max(1.0)
     }
 
     pub fn idle_cpus_have_woken(&self, interval: &Interval) -> bool {
         let idle = (self.idle_cpus.iter()).filter_map(|cpu| interval.counters.cpus.get(cpu));
-        Seconds(idle.map(|cpu| cpu.busy_seconds).sum())
-            > interval.total(|cpu| cpu.busy_seconds) * WOKEN_SHARE
+        let mut busy = idle.map(|cpu| Seconds(cpu.busy_seconds));
+        busy.clone().sum::<Seconds>() > interval.total(|cpu| cpu.busy_seconds) * WOKEN_SHARE
+            || busy.any(|seconds| seconds > interval.wall_seconds * WOKEN_SHARE)
     }
 }
 
@@ -55,7 +60,7 @@ pub fn idle_cpus(interval: &Interval) -> BTreeSet<usize> {
     let mut left = interval.total(|cpu| cpu.busy_seconds).0 * IDLE_SHARE;
     let idle = cpus.into_iter().map_while(|(&cpu, time)| {
         left -= time.busy_seconds;
-        (left > 0.0).then_some(cpu)
+        (left > 0.0 && time.busy_seconds < interval.wall_seconds.0 * IDLE_SHARE).then_some(cpu)
     });
     idle.collect()
 }
@@ -65,7 +70,10 @@ mod tests {
     use super::*;
 
     fn busy(seconds: &[f64]) -> Interval {
-        let mut interval = Interval::default();
+        let mut interval = Interval {
+            wall_seconds: Seconds(100.0),
+            ..Interval::default()
+        };
         for (cpu, &seconds) in seconds.iter().enumerate() {
             interval.counters.cpus.entry(cpu).or_default().busy_seconds = seconds;
         }
@@ -76,6 +84,7 @@ mod tests {
     fn idle_cpus_are_those_that_together_have_next_to_none_of_the_work() {
         assert_eq!(idle_cpus(&busy(&[1.5, 100.0, 0.0, 1.0])), [2, 3].into());
         assert_eq!(idle_cpus(&busy(&[1.0; 200])).len(), 3);
+        assert_eq!(idle_cpus(&busy(&[100.0; 200])), [].into());
         assert_eq!(idle_cpus(&busy(&[0.0; 4])), [].into());
     }
 
@@ -87,5 +96,9 @@ mod tests {
         };
         assert!(!plan.idle_cpus_have_woken(&busy(&[5.0, 0.1, 0.1])));
         assert!(plan.idle_cpus_have_woken(&busy(&[4.0, 0.4, 0.4])));
+        let mut on_a_big_host = [100.0; 64];
+        on_a_big_host[1..=7].fill(0.0);
+        on_a_big_host[2] = 50.0;
+        assert!(plan.idle_cpus_have_woken(&busy(&on_a_big_host)));
     }
 }

@@ -8,7 +8,7 @@ use statrs::function::beta::ln_beta;
 
 use super::{ProbeCosts, WindowCounts};
 use crate::mechanism::Event;
-use crate::stats::{Count, Estimate, Margins, Seconds, Z_95, poisson, student_95};
+use crate::stats::{Count, Estimate, Margins, Ratio, Seconds, Z_95, poisson, student_95};
 
 /// Keeps the yardstick steady for work that has hardly any kernel samples. Any value is unbiased.
 const CPU_WEIGHT: f64 = 0.1;
@@ -73,8 +73,13 @@ fn prior_samples(windows: &[WindowCounts], usual: f64) -> Option<f64> {
     (nearby().map(surprise).sum::<f64>() > LEAST_SURPRISE).then_some(prior)
 }
 
-/// How long an owner runs, as windows time it, for each second that the scheduler charges it.
-pub fn running_share(windows: &[WindowCounts], costs: &ProbeCosts) -> f64 {
+/// How long an owner ran between its windows, as they time it, for each second of `between` that
+/// the scheduler charged.
+pub fn run_per_charged_second(
+    windows: &[WindowCounts],
+    between: Seconds,
+    costs: &ProbeCosts,
+) -> Estimate<Ratio> {
     let (mut ran, mut surcharge) = (0.0, 0.0);
     for window in windows {
         let probes = costs.within(&window.probe_load, window.cpu_seconds).value;
@@ -82,9 +87,14 @@ pub fn running_share(windows: &[WindowCounts], costs: &ProbeCosts) -> f64 {
         surcharge += window.surcharge_seconds.0 * window.weight;
     }
     let charged = 1.0 + surcharge / f64::max(ran, f64::MIN_POSITIVE);
-    charged
+    let ratio = charged
         .clamp(MOST_CLOCK_RATIO.recip(), MOST_CLOCK_RATIO)
-        .recip()
+        .recip();
+    // All of the difference may come from one slow wake-up.
+    let doubt = (1.0 - ratio).abs() / (windows.len().max(1) as f64).sqrt();
+    let for_windows: Seconds = windows.iter().map(|it| it.surcharge_seconds).sum();
+    let rest = (1.0 - for_windows / between.max(Seconds(f64::MIN_POSITIVE))).clamp(0.0, 1.0);
+    Estimate::around(ratio, Margins::both(doubt)).all_random() * rest
 }
 
 struct Row<'a> {

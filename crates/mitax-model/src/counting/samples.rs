@@ -108,12 +108,15 @@ pub struct Samples {
     seconds: EnumMap<Region, Seconds>,
     /// Some of the same samples again, by what the kernel was doing.
     calls: EnumMap<Call, (Count, Seconds)>,
+    /// Of each sample's seconds.
+    squares: f64,
 }
 
 impl Samples {
     pub fn record(&mut self, region: Region, count: Count, seconds: Seconds) {
         self.count[region] += count;
         self.seconds[region] += seconds;
+        self.squares += seconds.0.powi(2) / count.0.max(f64::MIN_POSITIVE);
     }
 
     /// One sample, taken while its task was in `call`, or last had been.
@@ -128,6 +131,7 @@ impl Samples {
     pub fn scaled(mut self, factor: f64) -> Self {
         self.seconds = self.seconds.map(|_, seconds| seconds * factor);
         self.calls = (self.calls).map(|_, (count, seconds)| (count, seconds * factor));
+        self.squares *= factor.powi(2);
         self
     }
 
@@ -160,9 +164,13 @@ impl Samples {
 
     /// Whether some kind of work has a clearly other share of the two.
     pub fn has_another_mix_than(&self, other: &Self) -> bool {
-        let (ours, theirs) = (self.count().0, other.count().0);
-        let has_moved = |(here, there): (Count, Count)| {
-            let pooled = (here + there).0 / (ours + theirs);
+        // CPUs may be sampled at different rates. So many equal samples would say as much.
+        let [ours, theirs] = [self, other].map(|it| it.seconds().0.powi(2) / it.squares);
+        let (per_our_second, per_their_second) =
+            (ours / self.seconds().0, theirs / other.seconds().0);
+        let has_moved = |(here, there): (&Seconds, &Seconds)| {
+            let (here, there) = (here.0 * per_our_second, there.0 * per_their_second);
+            let pooled = (here + there) / (ours + theirs);
             let surprise = |count: f64, of: f64| {
                 let part = |seen: f64, expected: f64| {
                     if seen > 0.0 {
@@ -173,16 +181,12 @@ impl Samples {
                 };
                 part(count, of * pooled) + part(of - count, of * (1.0 - pooled))
             };
-            (here.0 / ours - there.0 / theirs).abs() > LEAST_SHIFT
-                && surprise(here.0, ours) + surprise(there.0, theirs) > LEAST_SURPRISE
+            (here / ours - there / theirs).abs() > LEAST_SHIFT
+                && surprise(here, ours) + surprise(there, theirs) > LEAST_SURPRISE
         };
-        let regions = self
-            .count
-            .values()
-            .copied()
-            .zip(other.count.values().copied());
-        let calls =
-            (self.calls.values().zip(other.calls.values())).map(|(here, there)| (here.0, there.0));
+        let regions = self.seconds.values().zip(other.seconds.values());
+        let calls = (self.calls.values().zip(other.calls.values()))
+            .map(|(here, there)| (&here.1, &there.1));
         regions.chain(calls).any(has_moved)
     }
 
@@ -230,8 +234,10 @@ impl Add for Samples {
 
     fn add(mut self, other: Self) -> Self {
         for (region, count) in other.count {
-            self.record(region, count, other.seconds[region]);
+            self.count[region] += count;
+            self.seconds[region] += other.seconds[region];
         }
+        self.squares += other.squares;
         for (call, (count, seconds)) in other.calls {
             self.calls[call].0 += count;
             self.calls[call].1 += seconds;

@@ -3,7 +3,7 @@
 use enum_map::EnumMap;
 
 use super::balance::Balance;
-use super::extrapolation::{BetweenWindows, Rates, running_share, with_kernel_shares};
+use super::extrapolation::{BetweenWindows, Rates, run_per_charged_second, with_kernel_shares};
 use super::{Counted, Evidence, Owner, ProbeCosts, Region, Samples, Usage, WindowCounts, anchors};
 use crate::assumptions::SYSCALL_EDGE;
 use crate::mechanism::{Call, Event, Events};
@@ -90,12 +90,12 @@ impl Estimator<'_> {
         let (seen, probe_load) = (sum(|one| &one.counts), sum(|one| &one.probe_load));
         let gross = self.balance.between_windows(name, owner);
         let between = self.between_windows(owner, gross);
-        let running_share = if self.balance.is_by_scheduler(name) {
-            running_share(&owner.windows, self.costs)
+        let run_per_second = if self.balance.is_by_scheduler(name) {
+            run_per_charged_second(&owner.windows, between.cpu_seconds, self.costs)
         } else {
-            1.0
+            Estimate::exact(1.0)
         };
-        let mut events = self.windowed(owner, &seen, &between, running_share);
+        let mut events = self.windowed(owner, &seen, &between, run_per_second);
 
         let in_windows = owner.seconds_in_windows();
         let probes = self.costs.within(&probe_load, in_windows).value;
@@ -151,7 +151,7 @@ impl Estimator<'_> {
         owner: &Owner,
         seen: &EnumMap<Event, f64>,
         between: &BetweenWindows,
-        running_share: f64,
+        run_per_second: Estimate<Ratio>,
     ) -> Events {
         let own = Rates::new(windows(owner), self.costs);
         let Some(rates) = own.as_ref().or(self.pooled.as_ref()) else {
@@ -160,7 +160,7 @@ impl Estimator<'_> {
         let estimate = |&event: &Event| {
             let mut rest = rates.extrapolate(event, between);
             if event.is_occurrence() {
-                rest = rest * running_share;
+                rest = rest * run_per_second;
             }
             if own.is_none() {
                 // No window met this owner. It may be nothing like the others, and what it opted in

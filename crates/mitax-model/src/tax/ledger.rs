@@ -166,7 +166,12 @@ impl Ledger {
     /// Call after closing a block in which a service's work changed. What the old work was
     /// overcharged could hide all of the new for many minutes.
     pub fn write_off(&mut self, service: &str) {
-        self.charged.remove(service);
+        for (event, charged) in self.charged.get_mut(service).into_iter().flatten() {
+            // The host's count of switches is exact, so another service is owed these.
+            if !Event::SWITCHES.contains(&event) {
+                *charged = charged.min(0.0);
+            }
+        }
     }
 
     pub fn expire(&mut self, live: &BTreeSet<String>) {

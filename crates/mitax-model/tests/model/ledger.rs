@@ -229,6 +229,30 @@ fn an_overcharge_that_is_written_off_does_not_hide_lighter_work() {
 }
 
 #[test]
+fn a_write_off_leaves_the_hosts_count_of_switches_exact() {
+    let profile = profile(&[(BufferClear, Always)]);
+    let mut ledger = Ledger::default();
+    let [first, revised, next] = [(900.0, 100.0), (500.0, 500.0), (500.0, 500.0)].map(|(a, b)| {
+        let switches = |count| {
+            let mut events = syscalls(1.0);
+            events.insert(Event::ContextSwitch, Estimate::exact(count));
+            events
+        };
+        usage([("/a", switches(a)), ("/b", switches(b))])
+    });
+    for usage in [&first, &revised] {
+        ledger.post(usage, &[].into(), Seconds(1.0), &profile);
+    }
+    ledger.close_block(&revised);
+    ledger.write_off("/a");
+    ledger.post(&next, &[].into(), Seconds(1.0), &profile);
+    assert_close(
+        totals(&mut ledger, &profile).events[&Event::ContextSwitch],
+        2000.0,
+    );
+}
+
+#[test]
 fn a_change_of_mode_starts_new_totals_and_services_carry_on() {
     let profiles = [
         profile(&[(Kpti, Always)]),

@@ -153,7 +153,7 @@ pub(super) fn ring_bytes(wanted: Wanted) -> u32 {
     bytes
 }
 
-/// About `seconds`, and another each time, so that it keeps step with nothing periodic.
+/// About `seconds`, and partly left to chance, so that it keeps step with nothing periodic.
 fn jittered_nanoseconds(seconds: Seconds) -> u64 {
     let period = duration(seconds * (1.0 + fastrand::f64() * PERIOD_JITTER));
     let nanoseconds = u64::try_from(period.as_nanos()).unwrap_or(u64::MAX);

@@ -138,6 +138,16 @@ fn what_the_scheduler_charges_for_waking_up_is_not_taken_for_more_work() {
 }
 
 #[test]
+fn a_command_that_fits_in_its_window_made_only_the_syscalls_seen_there() {
+    let mut simulation = Simulation::new(1).run("a", QUIET, 1, 1.0);
+    let window = &mut simulation.evidence.owner("a").windows[0];
+    window.surcharge_seconds = window.cpu_seconds * 0.5;
+    let seen = window.counts[Event::Syscall];
+    simulation.counted.cpu_seconds = Some(window.cpu_seconds * 1.5);
+    assert_within(1e-6, usage(&simulation).total[&Event::Syscall].value, seen);
+}
+
+#[test]
 fn more_windows_give_narrower_bounds() {
     let width = |chance| {
         let simulation = Simulation::new(1).run("a", SHIFTING, 200, chance);
