@@ -287,14 +287,16 @@ mod tests {
             let mut budget = Budget::new(Ratio(0.005));
             budget.set_utilisation(Ratio(utilisation));
             let plan = budget.sample_plan(Some(Seconds(5e-6)), cpus, idle);
-            [0, cpus - 1].map(|cpu| plan.period_on(cpu).0.recip().round() as u32)
+            [0, cpus - 1]
+                .map(|cpu| plan.period_on(cpu).0.recip().round())
+                .to_vec()
         };
         let all_but_one = |cpus| Some((1..cpus).collect());
-        assert_eq!(rates(0.0, 8, all_but_one(8)), [15, 15]);
-        assert_eq!(rates(1.0, 8, all_but_one(8)), [100, 15]);
-        assert_eq!(rates(1.0, 8, None), [250, 250]);
-        assert_eq!(rates(1.0, 256, Some([].into())), [16, 16]);
-        assert_eq!(rates(1.0, 256, all_but_one(256)), [100, 15]);
+        assert_eq!(rates(0.0, 8, all_but_one(8)), [15.0, 15.0]);
+        assert_eq!(rates(1.0, 8, all_but_one(8)), [100.0, 15.0]);
+        assert_eq!(rates(1.0, 8, None), [250.0, 250.0]);
+        assert_eq!(rates(1.0, 256, Some([].into())), [16.0, 16.0]);
+        assert_eq!(rates(1.0, 256, all_but_one(256)), [100.0, 15.0]);
     }
 
     #[test]

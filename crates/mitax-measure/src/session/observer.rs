@@ -196,8 +196,8 @@ impl Observer {
         for cpu in &window.cpus {
             let tallied: EnumMap<Event, f64> =
                 EnumMap::from_fn(|event| cpu.tallies.iter().map(|it| it.counts[event]).sum());
-            let tallies = cpu.tallies.iter();
-            for tally in tallies.filter(|it| ![OWNER_IDLE, OWNER_MITAX].contains(&it.owner)) {
+            let is_work = |owner| ![OWNER_IDLE, OWNER_MITAX].contains(&owner);
+            for tally in cpu.tallies.iter().filter(|it| is_work(it.owner)) {
                 let (id, counts) = (&tally.owner, &tally.counts);
                 let Some(name) = name(Sighting {
                     owner: *id,

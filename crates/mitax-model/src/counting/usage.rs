@@ -160,7 +160,9 @@ impl Estimator<'_> {
         let estimate = |&event: &Event| {
             let mut rest = rates.extrapolate(event, between);
             if event.is_occurrence() {
-                rest = rest * run_per_second;
+                // A product of estimates would take the ratio's error to last.
+                rest =
+                    (rest * run_per_second.value).with_random(run_per_second.random() * rest.value);
             }
             if own.is_none() {
                 // No window met this owner. It may be nothing like the others, and what it opted in
