@@ -13,19 +13,16 @@ pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
     let footprints: Vec<Footprint> = run.series("footprints")?;
     // The first third fills what is meant to fill.
     let thirds: Vec<_> = footprints.chunks(footprints.len().div_ceil(3)).collect();
+    let floors = [0, 1, 2].map(|index| Footprint::floor_of(thirds[index]));
 
-    let most =
-        |third: &[Footprint]| megabytes(third.iter().map(|at| at.resident_kib).fold(0.0, f64::max));
-    let [first, second, last] = [0, 1, 2].map(|index| most(thirds[index]));
+    let [first, second, last] = floors.map(|(resident_kib, _)| megabytes(resident_kib));
     report.target(
         last - second <= FLAT_MEGABYTES,
         "memory is flat",
-        format!("at most {first:.2}, {second:.2} and {last:.2} MB in each ten minutes"),
+        format!("at least {first:.2}, {second:.2} and {last:.2} MB in each ten minutes"),
     );
 
-    // A look during a window finds more open, and a leak raises the fewest.
-    let fewest = |third: &[Footprint]| third.iter().map(|at| at.descriptors).min().unwrap_or(0);
-    let [first, second, last] = [0, 1, 2].map(|index| fewest(thirds[index]));
+    let [first, second, last] = floors.map(|(_, descriptors)| descriptors);
     report.target(
         last <= first,
         "descriptors are flat",

@@ -35,6 +35,14 @@ impl Footprint {
     pub fn seconds_since(&self, earlier: &Self) -> f64 {
         (self.clock_ns - earlier.clock_ns) / 1e9
     }
+
+    /// The least resident KiB and the fewest descriptors, which only a leak raises. The most would
+    /// depend on whether a look met a window, or freed memory that is not yet returned.
+    pub fn floor_of(looks: &[Self]) -> (f64, u32) {
+        let resident_kib = looks.iter().map(|at| at.resident_kib).reduce(f64::min);
+        let descriptors = looks.iter().map(|at| at.descriptors).min();
+        resident_kib.zip(descriptors).expect("there are looks")
+    }
 }
 
 impl Guest {

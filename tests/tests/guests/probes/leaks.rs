@@ -105,16 +105,11 @@ fn an_hour_of_windows_while_cpus_come_and_go(kernel: Kernel) -> Result<()> {
         .checked()?;
     let (looks, after) = (run.series::<Footprint>("footprints")?, run.scrape("after")?);
     assert!(looks[79].clock_ns - looks[0].clock_ns > 3500e9);
-    let (early, late) = (&looks[20..40], &looks[60..]);
-    let fewest = |looks: &[Footprint]| looks.iter().map(|it| it.descriptors).min();
-    let most = |looks: &[Footprint]| looks.iter().map(|it| it.resident_kib).fold(0.0, f64::max);
+    let (early_kib, early_descriptors) = Footprint::floor_of(&looks[20..40]);
+    let (late_kib, late_descriptors) = Footprint::floor_of(&looks[60..]);
     let objects: Vec<KernelObjects> = run.series("kernel")?;
     let duty = (after.having("probe", "syscall")).sum("mitax_probe_duty_ratio")?;
-    println!(
-        "{kernel:?}: {} KiB, then {}; duty {duty:.4}; {objects:?}",
-        most(early),
-        most(late)
-    );
+    println!("{kernel:?}: {early_kib} KiB, then {late_kib}; duty {duty:.4}; {objects:?}");
     // A window of 10 ms in each second.
     assert!(duty > 0.009, "{}", run.stderr);
     assert!(
@@ -123,8 +118,8 @@ fn an_hour_of_windows_while_cpus_come_and_go(kernel: Kernel) -> Result<()> {
             .values()
             .all(|&up| up > 0.0)
     );
-    assert!(fewest(late) <= fewest(early));
-    assert!(most(late) < most(early) + 256.0);
+    assert!(late_descriptors <= early_descriptors);
+    assert!(late_kib < early_kib + 256.0);
     let counts = |at: &KernelObjects| (at.programs, at.maps, at.links);
     assert_eq!(counts(&objects[1]), counts(&objects[0]));
     // These hotplugs alone leave 500 KiB, and the slab caches take 800 more before they level off.
