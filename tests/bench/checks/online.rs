@@ -17,6 +17,8 @@ const BUDGET_PERCENT: f64 = 0.5;
 const BUDGETED: &str = "mitax_overhead_budgeted_seconds_total";
 /// How much more of the program's own pages one run may have touched than another.
 const MEMORY_NOISE_MEGABYTES: f64 = 0.5;
+/// The script's pace of 100 in each millisecond.
+const SYSCALLS_PER_SECOND: f64 = 1e5;
 const RECORDED_SYSCALLS: f64 = 2e6;
 const SCRIPT: &str = "
     . daemon.sh
@@ -155,15 +157,17 @@ fn cost(run: &Run, cpus: u32, report: &mut Report) -> Result<Cost> {
     let syscalls = span
         .having("cause", "syscall")
         .sum("mitax_kernel_entries_total")?;
+    let rate = syscalls / seconds;
+    report.target(
+        (rate / SYSCALLS_PER_SECOND - 1.0).abs() <= 0.1,
+        "the calm daemon counts within 10%",
+        format!("{rate:.0} of {SYSCALLS_PER_SECOND} syscalls a second"),
+    );
     note(
         &format!("{cpus} online"),
         format!(
-            "{:.3}% of a CPU, {:.3}% for windows, {:.1} MB with the maps, {:.0} syscalls a second, bounds {:.1} points wide",
-            cost.budgeted_percent,
-            cost.windows_percent,
-            cost.megabytes,
-            syscalls / seconds,
-            cost.width
+            "{:.3}% of a CPU, {:.3}% for windows, {:.1} MB with the maps, bounds {:.1} points wide",
+            cost.budgeted_percent, cost.windows_percent, cost.megabytes, cost.width
         ),
     );
     let recording: Value = run.json("recording.json")?;
