@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // One object, so that the probes share their maps. Each program still loads or fails by itself.
 #include "context_switch.c"
-#include "fork.c"
+#include "follow.c"
 #include "page_fault.c"
 #include "sampler.c"
 #include "syscall.c"

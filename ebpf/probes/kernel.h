@@ -32,7 +32,12 @@ struct sched_entity {
 	__u64 sum_exec_runtime;
 } __attribute__((preserve_access_index));
 
+struct thread_info {
+	__u32 status;
+} __attribute__((preserve_access_index));
+
 struct task_struct {
+	struct thread_info thread_info;
 	void *stack;
 	unsigned int flags;
 	struct sched_entity se;
@@ -43,6 +48,8 @@ struct task_struct {
 	unsigned long atomic_flags;
 	struct files_struct *files;
 	struct task_struct *group_leader;
+	struct task_struct *real_parent;
+	struct sighand_struct *sighand;
 	char comm[NAME_BYTES];
 } __attribute__((preserve_access_index));
 
@@ -63,12 +70,23 @@ struct pt_regs {
 	int syscallno;
 	__u64 orig_x0;
 	__u64 pc;
+	__u64 pstate;
 	__u64 regs[31];
 #define SYSCALL_NUMBER syscallno
 #define FIRST_ARGUMENT orig_x0
 #define RETURN_ADDRESS pc
 #endif
 } __attribute__((preserve_access_index));
+
+// A 32-bit syscall has its number from another table. `read` gives a field of a kernel's struct.
+#if defined(__TARGET_ARCH_x86_64)
+#define TS_COMPAT 0x2
+#define IN_32_BIT_SYSCALL(read, task, registers) (read(task, thread_info.status) & TS_COMPAT)
+#else
+#define PSR_MODE32_BIT 0x10
+#define IN_32_BIT_SYSCALL(read, task, registers) (read(registers, pstate) & PSR_MODE32_BIT)
+#endif
+#define READ_DIRECTLY(pointer, field) ((pointer)->field)
 
 // PFA_SPEC_* in atomic_flags, each with its FORCE twin. The TIF_ bits move between releases.
 #define OPTED_IN_SSBD (3 << 3)

@@ -64,8 +64,11 @@ struct entry {
 	int syscall_number;
 	__u32 first_argument;
 	struct pt_regs *registers;
+	int is_32_bit;
 };
 
+// Returns whether the task came from user mode. The workers of io_uring and vhost never did: they
+// have a copy of their creator's registers, with the return address cleared.
 static __always_inline int read_entry(struct entry *entry, enum task_access access)
 {
 	if (access == BY_HELPER) {
@@ -73,8 +76,9 @@ static __always_inline int read_entry(struct entry *entry, enum task_access acce
 		struct pt_regs *registers = (struct pt_regs *)bpf_task_pt_regs(task);
 
 		*entry = (struct entry){ task->flags, registers->SYSCALL_NUMBER,
-					 registers->FIRST_ARGUMENT, registers };
-		return 1;
+					 registers->FIRST_ARGUMENT, registers,
+					 IN_32_BIT_SYSCALL(READ_DIRECTLY, task, registers) };
+		return registers->RETURN_ADDRESS != 0;
 	}
 
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
@@ -83,7 +87,8 @@ static __always_inline int read_entry(struct entry *entry, enum task_access acce
 
 	*entry = (struct entry){ BPF_CORE_READ(task, flags),
 				 BPF_CORE_READ(registers, SYSCALL_NUMBER),
-				 BPF_CORE_READ(registers, FIRST_ARGUMENT), registers };
+				 BPF_CORE_READ(registers, FIRST_ARGUMENT), registers,
+				 IN_32_BIT_SYSCALL(BPF_CORE_READ, task, registers) };
 	// A larger stack has zeros or the kernel's own addresses there.
 	return (__s64)BPF_CORE_READ(registers, RETURN_ADDRESS) > 0;
 }
@@ -99,6 +104,10 @@ static __always_inline struct pt_regs *add_call(struct sample *sample, int reads
 		sample->flags |= SAMPLE_IN_GUEST;
 	if (!has_registers || entry.task_flags & PF_KTHREAD)
 		return NULL;
+	if (entry.is_32_bit && entry.syscall_number >= 0) {
+		sample->syscall = SYSCALL_32_BIT;
+		return NULL;
+	}
 
 	sample->syscall = entry.syscall_number;
 	sample->call = entry.syscall_number < 0 ? CALL_EXCEPTION : call_of(entry.syscall_number);

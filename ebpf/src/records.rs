@@ -41,6 +41,8 @@ constants! {
     FIRST_BUCKET_LOG2: usize = 6;
     SYSCALL_CLASSES: usize = 8;
     SYSCALL_NUMBERS: usize = 512;
+    /// Stands for the number of any syscall that 32-bit code makes.
+    SYSCALL_32_BIT: i32 = i32::MAX;
     /// The kinds of call that a syscall's number gives. Only samples tell the later ones.
     CALLS: usize = 12;
     CALL_OTHER: u8 = 0;

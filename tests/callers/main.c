@@ -1,8 +1,12 @@
-/* Two callers of unequal cost, built with frame pointers: callers ROUNDS [light|heavy] */
+/* Two callers of unequal cost, built with frame pointers: callers ROUNDS [light|heavy]
+ * With a name in place of the rounds, it is one of the awkward programs. */
+#include <ctype.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "awkward.h"
 
 static int zero_device;
 
@@ -28,6 +32,8 @@ int main(int argc, char **argv)
 
 	if (argc < 2)
 		return 2;
+	if (!isdigit(argv[1][0]))
+		return run_awkward(argv[1]);
 	zero_device = open("/dev/zero", O_RDONLY);
 	for (long round = atol(argv[1]); round > 0; round--) {
 		if (does_light)

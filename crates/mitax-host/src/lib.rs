@@ -25,5 +25,5 @@ pub use host::read_host;
 pub use mode::cves;
 pub use printable::printable;
 pub use restrictions::Restrictions;
-pub use roots::Roots;
+pub use roots::{Roots, parse_lossily};
 pub use topology::{core_kinds, isolated_cpus};

@@ -1,7 +1,9 @@
 //! Where the kernel's files are.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use procfs::FromRead;
 
 use crate::Error;
 
@@ -28,4 +30,9 @@ impl Default for Roots {
 pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
     let bytes = fs::read(path).map_err(Error::reading(path))?;
     Ok(String::from_utf8_lossy(&bytes).trim().to_owned())
+}
+
+/// Parses a file of procfs that holds names. They can be any bytes, and the parsers take only UTF-8.
+pub fn parse_lossily<File: FromRead>(path: impl AsRef<Path>) -> io::Result<File> {
+    File::from_read(String::from_utf8_lossy(&fs::read(path)?).as_bytes()).map_err(io::Error::other)
 }

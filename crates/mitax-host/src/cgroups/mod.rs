@@ -11,13 +11,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 pub use glob::Pattern;
-use procfs::{FromRead, ProcessCGroups};
+use procfs::ProcessCGroups;
 
 pub use self::account::Account;
 pub use self::identity::Identities;
 use self::service::Cut;
 use self::walk::Tree;
-use crate::Roots;
+use crate::{Roots, parse_lossily};
 
 /// Each batch pays for this many directory visits, about half a millisecond. A tree of 2,000
 /// cgroups under constant churn is then walked every tenth batch, and a small one every time.
@@ -36,7 +36,7 @@ pub fn mount(roots: &Roots) -> Option<PathBuf> {
 
 /// Of the v2 cgroup of the process that has this directory in procfs.
 pub fn directory_of(roots: &Roots, process: &Path) -> Option<PathBuf> {
-    let all = ProcessCGroups::from_file(process.join("cgroup")).ok()?;
+    let all: ProcessCGroups = parse_lossily(process.join("cgroup")).ok()?;
     let unified = all.into_iter().find(|it| it.hierarchy == 0)?;
     Some(mount(roots)?.join(unified.pathname.trim_start_matches('/')))
 }

@@ -9,9 +9,10 @@ use std::os::fd::AsRawFd;
 use blazesym::MaybeDefault;
 use blazesym::symbolize::source::{Elf, Kernel, Source};
 use blazesym::symbolize::{Input, Symbolizer};
-use mitax_host::printable;
-use procfs::process::{MMPermissions, MMapPath, Process};
+use mitax_host::{parse_lossily, printable};
+use procfs::process::{MMPermissions, MMapPath, MemoryMaps, Process};
 
+use super::process::name_of;
 use crate::session::{Addresses, Seen};
 
 const UNKNOWN: &str = "[unknown]";
@@ -133,16 +134,20 @@ impl Frames {
     }
 
     fn read_mappings(&mut self, (pid, name): &(u32, String)) -> Option<Vec<Mapping>> {
-        let process = Process::new(pid.cast_signed()).ok()?;
         // It has become another program, or the number is from another namespace.
-        (printable(process.stat().ok()?.comm) == *name).then_some(())?;
-        let mut mappings = Vec::new();
-        for map in process
-            .maps()
+        (name_of(pid.cast_signed()).ok()? == *name).then_some(())?;
+        // A main thread that has ended shows no mappings, though the others still run.
+        let mut threads = Process::new(pid.cast_signed())
             .ok()?
-            .into_iter()
-            .filter(|it| it.perms.contains(MMPermissions::EXECUTE))
-        {
+            .tasks()
+            .ok()?
+            .flatten();
+        let (thread, maps) = threads.find_map(|thread| {
+            let maps: MemoryMaps = parse_lossily(format!("/proc/{}/maps", thread.tid)).ok()?;
+            (!maps.0.is_empty()).then_some((thread.tid, maps))
+        })?;
+        let mut mappings = Vec::new();
+        for map in (maps.into_iter()).filter(|it| it.perms.contains(MMPermissions::EXECUTE)) {
             let (file, (start, end)) = ((map.dev, map.inode), map.address);
             let name = match &map.pathname {
                 MMapPath::Path(path) => {
@@ -153,7 +158,7 @@ impl Frames {
             };
             if self.files.len() < MOST_FILES && !self.files.contains_key(&file) && map.inode > 0 {
                 // Only a plain file is opened: a mapping can be of a device.
-                let path = format!("/proc/{pid}/map_files/{start:x}-{end:x}");
+                let path = format!("/proc/{thread}/map_files/{start:x}-{end:x}");
                 let is_plain = std::fs::metadata(&path).is_ok_and(|it| it.is_file());
                 self.files.extend(
                     is_plain

@@ -69,6 +69,7 @@ impl Recorder {
         profile: Option<Profile>,
     ) -> Result<Self, Error> {
         let host = read_host_for(roots, reference)?;
+        reaper::expect_children();
         let follow_command = matches!(scope, Scope::Command | Scope::Process(_));
         let limit = DescriptorLimit::read();
         let was_raised =
@@ -131,7 +132,7 @@ impl Recorder {
             limit.restore_for(command);
         }
         let before = self.session.read_counters()?;
-        let children_before = Used::by_children();
+        let (children_before, unwaited) = (Used::by_children(), self.session.unwaited_exits());
         let schedule = self.schedule(&before)?;
         keep_perf_events_from_children();
         let started_at = monotonic_seconds();
@@ -154,8 +155,8 @@ impl Recorder {
         // KVM does not say whose guests exited, so they are known only if there were none.
         let guests = guests::without_statistics(exit.guest_seconds - self.guest_seconds);
         self.guest_seconds = exit.guest_seconds;
-        // The kernel's accounts miss a descendant until it ends.
-        let is_complete = !exit.left_running;
+        // The kernel's accounts miss a descendant until its parent has waited for it.
+        let is_complete = !exit.left_running && self.session.unwaited_exits() == unwaited;
         Ok(Run {
             exit_status: exit.status,
             ..self.settle(&interval, Some(used), is_complete, guests)
@@ -179,7 +180,7 @@ impl Recorder {
         let before = self.session.read_counters()?;
         let cgroup_before = self.scope.cgroup().map(Cgroup::read);
         let process_before = self.scope.process().map(Running::used);
-        let started = Instant::now();
+        let (started, unwaited) = (Instant::now(), self.session.unwaited_exits());
         let schedule = self.schedule(&before)?;
         schedule.until(monotonic_seconds(), duration, |most| {
             thread::sleep(most.min(duration.saturating_sub(started.elapsed())));
@@ -204,7 +205,8 @@ impl Recorder {
             // So is this: any part of it may be the recorded work's.
             *time = Estimate::new(0.0, 0.0, time.upper);
         }
-        Ok(self.settle(&interval, used, true, guests))
+        let is_complete = self.session.unwaited_exits() == unwaited;
+        Ok(self.settle(&interval, used, is_complete, guests))
     }
 
     fn schedule(&mut self, before: &Reading) -> Result<Schedule<'_>, Error> {

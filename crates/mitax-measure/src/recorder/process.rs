@@ -3,9 +3,9 @@
 use std::os::unix::fs::MetadataExt;
 use std::{fs, io, process};
 
-use mitax_host::printable;
+use mitax_host::{parse_lossily, printable};
 use mitax_model::stats::Seconds;
-use procfs::process::{Process, Stat, all_processes};
+use procfs::process::{Stat, Status, all_processes};
 use tracing::warn;
 
 use crate::sources::used::Used;
@@ -20,6 +20,12 @@ pub struct Running {
     started_at: u64,
 }
 
+/// A process's name as a sample gives it. The kernel may have cut it inside a character.
+pub(super) fn name_of(pid: i32) -> io::Result<String> {
+    let name = fs::read(format!("/proc/{pid}/comm"))?;
+    Ok(printable(name.strip_suffix(b"\n").unwrap_or(&name)))
+}
+
 impl Running {
     /// A thread's number gives its process.
     pub fn open(pid: i32) -> io::Result<Self> {
@@ -28,13 +34,14 @@ impl Running {
                 "mitax is in a container: run it in the host's PID namespace, or use --cgroup",
             ));
         }
-        let stat = || Process::new(Process::new(pid)?.status()?.tgid)?.stat();
-        let stat = stat().map_err(|error| match error {
-            procfs::ProcError::NotFound(_) => io::Error::other("there is no such process"),
-            other => io::Error::other(other),
-        })?;
+        let status: Status =
+            parse_lossily(format!("/proc/{pid}/status")).map_err(|error| match error.kind() {
+                io::ErrorKind::NotFound => io::Error::other("there is no such process"),
+                _ => error,
+            })?;
+        let stat: Stat = parse_lossily(format!("/proc/{}/stat", status.tgid))?;
         Ok(Self {
-            name: format!("{} ({})", printable(&stat.comm), stat.pid),
+            name: format!("{} ({})", name_of(stat.pid)?, stat.pid),
             pid: stat.pid,
             started_at: stat.starttime,
         })

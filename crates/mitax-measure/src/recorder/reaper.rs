@@ -8,6 +8,7 @@ use std::{io, thread};
 use mitax_model::stats::Seconds;
 use nix::errno::Errno;
 use nix::sys::prctl;
+use nix::sys::signal::{SigHandler, Signal, signal};
 use procfs::process::Process;
 
 use crate::Error;
@@ -22,6 +23,12 @@ pub struct Exit {
     pub left_running: bool,
     /// Of all the commands so far.
     pub guest_seconds: Seconds,
+}
+
+/// A parent that ignores `SIGCHLD` passes that on, and mitax could then wait for no child.
+pub fn expect_children() {
+    // SAFETY: the default action runs no code of ours.
+    unsafe { signal(Signal::SIGCHLD, SigHandler::SigDfl) }.expect("the arguments are valid");
 }
 
 pub fn spawn(command: &mut Command) -> Result<Exited, Error> {

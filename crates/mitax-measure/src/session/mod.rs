@@ -98,6 +98,11 @@ impl Session {
         Ok(())
     }
 
+    /// It grows whenever a followed task ends and its time goes to no parent's account.
+    pub fn unwaited_exits(&self) -> Option<u64> {
+        self.instruments.probes.as_ref()?.unwaited_exits()
+    }
+
     /// Drops the evidence, and goes on watching the same work.
     pub fn begin_block(&mut self) {
         self.observer.clear();

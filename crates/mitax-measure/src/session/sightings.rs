@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use enum_map::Enum;
-use mitax_ebpf::{ANCESTORS, NAME_BYTES, OWNER_IDLE, Sample, Stacks};
+use mitax_ebpf::{ANCESTORS, NAME_BYTES, OWNER_IDLE, SYSCALL_32_BIT, Sample, Stacks};
 use mitax_host::printable;
 use mitax_model::counting::{Hits, Place, Region, Site};
 use mitax_model::mechanism::Call;
@@ -82,10 +82,6 @@ impl Sightings {
                 .split(|&byte| byte == 0)
                 .next()
                 .unwrap_or_default();
-            let syscall = |number| {
-                Sysno::new(number)
-                    .map_or_else(|| format!("syscall {number}"), |it| it.name().to_owned())
-            };
             Seen {
                 sighting: Sighting::of(key.owner, key.ancestors),
                 site: Site {
@@ -96,7 +92,7 @@ impl Sightings {
                     },
                     pid: Some(key.pid).filter(|&pid| pid > 0),
                     call: key.call.map(|it| Call::from_usize(it.into())),
-                    syscall: usize::try_from(key.syscall).ok().map(syscall),
+                    syscall: syscall_name(key.syscall),
                     ..Site::default()
                 },
                 addresses: key.addresses,
@@ -104,4 +100,12 @@ impl Sightings {
             }
         })
     }
+}
+
+fn syscall_name(number: i32) -> Option<String> {
+    if number == SYSCALL_32_BIT {
+        return Some("32-bit syscall".to_owned());
+    }
+    let known = Sysno::new(usize::try_from(number).ok()?);
+    Some(known.map_or_else(|| format!("syscall {number}"), |it| it.name().to_owned()))
 }

@@ -71,3 +71,38 @@ fn a_running_process_is_recorded_with_its_children_and_nothing_else() -> Result<
     assert_says(BOOT.attempt("no-process")?.stderr, &["no such process"]);
     Ok(())
 }
+
+#[test]
+fn children_that_nobody_waits_for_are_in_a_commands_time() -> Result<()> {
+    let recording: Value = BOOT.run()?.json("unwaited.json")?;
+    let seconds = |part| recording["runs"][0][part].as_f64().unwrap();
+    let all = seconds("cpu_seconds") + seconds("overhead_seconds");
+    assert!((0.45..0.6).contains(&all), "{all} s of a true 0.5");
+    Ok(())
+}
+
+#[test]
+fn neither_32_bit_code_nor_an_io_uring_thread_takes_another_syscalls_name() -> Result<()> {
+    let run = BOOT.run()?;
+    assert!(run.share_of("32-bit.json", "syscalls", "32-bit syscall")? > 0.7);
+    assert!(run.share_of("32-bit.json", "syscalls", "writev").is_err());
+    assert!(run.share_of("io-uring.json", "syscalls", "(kernel)")? > 0.7);
+    Ok(())
+}
+
+#[test]
+fn frames_are_named_after_the_main_thread_has_ended() -> Result<()> {
+    assert!(
+        BOOT.run()?
+            .share_in_graph("main-ends.svg", "outlive_main")?
+            > 0.7
+    );
+    Ok(())
+}
+
+#[test]
+fn a_process_whose_name_is_not_utf_8_can_be_recorded() -> Result<()> {
+    assert_eq!(BOOT.attempt("cut-name")?.status, 0);
+    assert_says(BOOT.text("cut-name.json")?, &[r"jobs--éééé\\xc3"]);
+    Ok(())
+}

@@ -10,6 +10,14 @@ record() {
 	mitax record --profile profile.json --duration 1 "$@" 2>/dev/null
 }
 
+for name in unwaited 32-bit io-uring main-ends; do
+	mitax record --profile profile.json --output /out/$name.json --flamegraph /out/$name.svg -- callers $name
+done
+# The kernel cuts this name at 15 bytes, inside a character.
+sh -c 'printf "jobs--ééééé" >/proc/$$/comm; sleep 5; true' &
+sleep 0.2
+attempt cut-name record --output /out/cut-name.json --pid $!
+
 service reader sh -c 'heavy 9999999 heavy; true'
 parent=$!
 service asker light 9999999 light

@@ -186,6 +186,7 @@ impl Probes {
         if self.wanted.follow_command {
             let btf = btf.map_err(|cause| format!("following a command needs BTF: {cause}"))?;
             (self.program::<BtfTracePoint>("follow_fork")).load("sched_process_fork", btf)?;
+            (self.program::<BtfTracePoint>("follow_exit")).load("sched_process_exit", btf)?;
         }
         Ok(())
     }
@@ -223,7 +224,10 @@ impl Probes {
     /// Besides our own children, it follows the processes that `running` then finds, and theirs.
     pub fn follow(&mut self, running: impl FnOnce() -> Vec<u32>) -> Result<Attachment, String> {
         let follow = || {
-            let attachment = self.attach_btf("follow_fork")?;
+            let links = [
+                self.attach_btf("follow_fork")?,
+                self.attach_btf("follow_exit")?,
+            ];
             let map = self
                 .ebpf
                 .map_mut("followed")
@@ -234,9 +238,15 @@ impl Probes {
                 word[pid as usize % 8] = 1;
                 flags.set(pid / 8, word, 0)?;
             }
-            Ok::<_, Failure>(attachment)
+            Ok::<Attachment, Failure>(Box::new(links))
         };
         follow().map_err(|error| failure::explain(error.as_ref()))
+    }
+
+    /// How many followed tasks have ended under a parent that does not wait for its children.
+    pub fn unwaited_exits(&self) -> Option<u64> {
+        let exits = Array::try_from(self.ebpf.map("unwaited_exits")?).ok()?;
+        exits.get(&0, 0).ok()
     }
 
     fn attach_btf(&mut self, name: &str) -> Result<Attachment, Failure> {
