@@ -50,9 +50,12 @@ static int poll_with_io_uring(void)
 	struct io_uring_params parameters = { .flags = IORING_SETUP_SQPOLL, .sq_thread_idle = 1000 };
 	int ring = syscall(SYS_io_uring_setup, 1, &parameters);
 
-	if (ring < 0 || syscall(SYS_io_uring_enter, ring, 0, 0, IORING_ENTER_SQ_WAKEUP, NULL, 0) < 0)
-		err(1, "cannot start io_uring's polling thread");
-	usleep(300000);
+	/* The thread starts by going to sleep, and misses a wake-up that comes before that. */
+	for (int round = 0; round < 10; round++) {
+		if (syscall(SYS_io_uring_enter, ring, 0, 0, IORING_ENTER_SQ_WAKEUP, NULL, 0) < 0)
+			err(1, "cannot wake io_uring's polling thread");
+		usleep(30000);
+	}
 	return 0;
 }
 

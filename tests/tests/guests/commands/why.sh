@@ -10,9 +10,10 @@ record() {
 	mitax record --profile profile.json --duration 1 "$@" 2>/dev/null
 }
 
-for name in unwaited 32-bit io-uring main-ends; do
-	mitax record --profile profile.json --output /out/$name.json --flamegraph /out/$name.svg -- callers $name
+for name in unwaited 32-bit io-uring; do
+	mitax record --profile profile.json --output /out/$name.json -- callers $name
 done
+mitax record --output main-ends.json --flamegraph /out/main-ends.svg -- callers main-ends
 # The kernel cuts this name at 15 bytes, inside a character.
 sh -c 'printf "jobs--ééééé" >/proc/$$/comm; sleep 5; true' &
 sleep 0.2
