@@ -5,6 +5,7 @@
 #include "page_fault.c"
 #include "sampler.c"
 #include "syscall.c"
+#include "timing.c"
 #include "tlb_flush.c"
 #include "window.c"
 

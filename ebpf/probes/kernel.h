@@ -17,8 +17,9 @@ typedef __u32 __wsum;
 
 #include <bpf/bpf_core_read.h>
 
-enum { BPF_MAP_TYPE_ARRAY = 2, BPF_MAP_TYPE_PERCPU_ARRAY = 6, BPF_MAP_TYPE_RINGBUF = 27 };
-enum { BPF_RB_NO_WAKEUP = 1, BPF_F_USER_STACK = 1 << 8 };
+enum { BPF_MAP_TYPE_HASH = 1, BPF_MAP_TYPE_ARRAY = 2, BPF_MAP_TYPE_PERCPU_ARRAY = 6 };
+enum { BPF_MAP_TYPE_RINGBUF = 27 };
+enum { BPF_NOEXIST = 1, BPF_RB_NO_WAKEUP = 1, BPF_F_USER_STACK = 1 << 8 };
 
 typedef struct {
 	int counter;
@@ -92,7 +93,7 @@ struct pt_regs {
 #define OPTED_IN_SSBD (3 << 3)
 #define OPTED_IN_IBPB (3 << 5)
 
-// struct bpf_perf_event_data, which is ABI.
+// The registers as struct bpf_perf_event_data and struct pt_regs begin with them, which is ABI.
 struct perf_context {
 #if defined(__TARGET_ARCH_x86_64)
 	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax;
@@ -102,8 +103,19 @@ struct perf_context {
 #else
 #error "mitax supports x86-64 and arm64"
 #endif
-	__u64 sample_period;
 };
+
+// This needs no read of the task, but takes `int 0x80` from 64-bit code for a 64-bit call.
+static __always_inline int is_32_bit(const struct perf_context *user_registers)
+{
+#if defined(__TARGET_ARCH_x86_64)
+	enum { USER32_CS = 0x23 };
+
+	return *(const volatile __u16 *)&user_registers->cs == USER32_CS;
+#else
+	return user_registers->pstate & PSR_MODE32_BIT;
+#endif
+}
 
 static __always_inline int is_user_address(__u64 address)
 {

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // Whose time and events these are: a cgroup's, or those of the command being recorded.
 #pragma once
-#include "state.h"
+#include "records.h"
 
 const volatile __u32 follow_command = 0;
-// As the kernel numbers it, which differs from getpid() in a PID namespace.
+// These are the kernel's numbers, which differ from getpid() in a PID namespace.
 __u32 own_tgid = 0;
+__u32 helper_tgid = 0;
 
 // A byte for each process id. Only a recording gives it a size.
 struct {
@@ -28,13 +29,17 @@ static __always_inline __u32 current_tgid(void)
 	return bpf_get_current_pid_tgid() >> 32;
 }
 
-static __always_inline __u64 current_owner(void)
+static __always_inline int is_mitax(__u32 tgid)
 {
-	__u32 tgid = current_tgid();
+	return tgid == own_tgid || tgid == helper_tgid;
+}
 
+// `tgid` is that of the current task.
+static __always_inline __u64 owner_of(__u32 tgid)
+{
 	if (tgid == 0)
 		return OWNER_IDLE;
-	if (tgid == own_tgid)
+	if (is_mitax(tgid))
 		return OWNER_MITAX;
 	if (!follow_command)
 		return bpf_get_current_cgroup_id();
@@ -44,43 +49,20 @@ static __always_inline __u64 current_owner(void)
 	return flag && *flag ? OWNER_COMMAND : OWNER_UNKNOWN;
 }
 
-// The last tally takes whoever finds no free one.
-static __always_inline struct tally *tally_of(struct report *report, __u64 owner)
+static __always_inline __u64 current_owner(void)
 {
-	__u64 hash = owner * 0x9e3779b97f4a7c15ULL >> 32;
-
-#pragma unroll
-	for (__u64 step = 0; step < 8; step++) {
-		struct tally *tally = &report->tallies[(hash + step) & (TALLIES - 2)];
-
-		if (tally->owner == owner || tally->owner == 0) {
-			tally->owner = owner;
-			return tally;
-		}
-	}
-	report->tallies[TALLIES - 1].owner = OWNER_UNKNOWN;
-	return &report->tallies[TALLIES - 1];
+	return owner_of(current_tgid());
 }
 
-// Moves what has happened since the last call to the owner's tally. No task switch can cut in.
-static __always_inline struct tally *charge(struct cpu_state *cpu, __u64 owner, __u32 opt_ins,
-					    __u64 now)
+// Tracing programs got the helper for ancestors in the same release as this one.
+enum bpf_func_id { BPF_FUNC_task_pt_regs };
+#define KERNEL_GIVES_ANCESTORS bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_task_pt_regs)
+
+static __always_inline void read_ancestors(__u32 ancestors[ANCESTORS])
 {
-	struct tally *tally = tally_of(&cpu->report, owner);
-	__u64 ran_ns = now - cpu->cursor.running_since_ns;
-
-	cpu->cursor.running_since_ns = now;
-	tally->cpu_ns += ran_ns;
-	if (opt_ins & OPTED_IN_SSBD)
-		tally->ssbd_ns += ran_ns;
-	if (opt_ins & OPTED_IN_IBPB)
-		tally->ibpb_ns += ran_ns;
+	if (follow_command)
+		return;
 #pragma unroll
-	for (int counter = 0; counter < COUNTERS; counter++) {
-		__u64 count = cpu->report.counts[counter];
-
-		tally->counts[counter] += count - cpu->cursor.charged[counter];
-		cpu->cursor.charged[counter] = count;
-	}
-	return tally;
+	for (int level = 1; level <= ANCESTORS; level++)
+		ancestors[level - 1] = bpf_get_current_ancestor_cgroup_id(level);
 }

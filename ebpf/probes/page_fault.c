@@ -1,37 +1,24 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// Tells the faults that entered the kernel from those taken inside it.
-#include "state.h"
-
-static __always_inline int count_fault(int is_from_user)
-{
-	struct cpu_state *cpu = this_cpu();
-
-	if (!cpu)
-		return 0;
-	if (is_from_user)
-		cpu->report.counts[COUNT_PAGE_FAULT]++;
-	else
-		cpu->report.counts[COUNT_KERNEL_PAGE_FAULT]++;
-	return 0;
-}
+// Tells the faults that entered the kernel from those taken inside it. A task's own count cannot.
+#include "counters.h"
 
 #if defined(__TARGET_ARCH_x86_64)
 SEC("raw_tp/page_fault_user")
-int page_fault_user(void)
+int count_user_fault(void)
 {
-	return count_fault(1);
+	return count(COUNT_PAGE_FAULT);
 }
 
 SEC("raw_tp/page_fault_kernel")
-int page_fault_kernel(void)
+int count_kernel_fault(void)
 {
-	return count_fault(0);
+	return count(COUNT_KERNEL_PAGE_FAULT);
 }
 #else
 // arm64 has no tracepoint for this, only a software counter on each CPU.
 SEC("perf_event")
-int page_fault(const struct perf_context *context)
+int count_fault(const struct perf_context *context)
 {
-	return count_fault(is_user_address(context->ip));
+	return count(is_user_address(context->ip) ? COUNT_PAGE_FAULT : COUNT_KERNEL_PAGE_FAULT);
 }
 #endif

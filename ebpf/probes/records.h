@@ -9,55 +9,51 @@ struct histogram {
 	__u64 sum_ns;
 };
 
+struct timer {
+	__u64 entered_ns;
+	__u64 switched_ns;
+	__u32 round;
+	__u16 syscall_class;
+	// One more than the kind of switch that woke the running syscall, or zero.
+	__u16 resumed_by;
+	struct histogram syscalls[SYSCALL_CLASSES];
+	struct histogram switches[SWITCH_KINDS];
+};
+
 struct tally {
-	__u64 owner;
-	__u64 cpu_ns;
-	// What the scheduler charged beyond that, for the slices that were seen whole.
-	__s64 surcharge_ns;
+	__u64 run_ns;
+	// The scheduler charges a task that wakes an idle CPU from its wake-up on, and some kernels
+	// leave out interrupts and stolen time.
+	__u64 charged_ns;
 	__u64 ssbd_ns;
 	__u64 ibpb_ns;
 	__u64 counts[COUNTERS];
+	__u32 ancestors[ANCESTORS];
 };
 
-struct report {
-	// These three only grow: a reset could race with the increment that it interrupts.
-	__u64 counts[COUNTERS];
-	struct histogram syscalls[SYSCALL_CLASSES];
-	struct histogram switches[SWITCH_KINDS];
-	// The rest is of the last window.
-	__u64 opened_ns;
-	__u64 closed_ns;
-	__u64 speed_check_ns;
-	__u64 flushes[FLUSH_REASONS];
-	struct tally tallies[TALLIES];
+struct allowance {
+	// What the probes add to a switch, and to any other event.
+	__u64 switch_ns;
+	__u64 event_ns;
+	// The share of the time that they may take, as a fraction with REFILL_BITS bits.
+	__u64 refill;
+	__u64 max_credit_ns;
+	__u64 loan_ns;
 };
 
-struct cursor {
-	__u64 charged[COUNTERS];
-	__u64 running_since_ns;
-	// The scheduler's account of the task at that time. Zero if it is not known.
-	__u64 account_ns;
-	__u64 syscall_entered_ns;
-	__u64 expired_deadline_ns;
-	__u64 loaded_mm;
-	__u32 window;
-	__u32 timing;
-	__u32 syscall_class;
-	__u32 resumed_by;
-	__u32 opt_ins;
-	__u32 last_user_opt_ins;
-};
-
-struct cpu_state {
-	struct cursor cursor;
-	struct report report;
+struct edge {
+	// Whether the CPU counts from here on.
+	__u64 opens;
+	// The credit of a CPU that was not counting.
+	__u64 first_credit_ns;
+	struct allowance allowance;
 };
 
 struct sample {
 	__u64 time_ns;
 	__u64 address;
 	__u64 owner;
-	__u32 period;
+	__u32 cpu;
 	__u8 flags;
 	// What the task is in the kernel for.
 	__u8 call;

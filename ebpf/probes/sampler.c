@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // Says where each tick of a perf clock landed, and for whom.
+#include "counters.h"
 #include "descriptor.h"
 #include "owner.h"
 
@@ -172,8 +173,8 @@ static __always_inline int take_sample(const struct perf_context *context, int r
 		.time_ns = bpf_ktime_get_ns(),
 		.address = context->ip,
 		.owner = current_owner(),
-		.period = *(const volatile __u64 *)&context->sample_period,
-		.flags = cpu->cursor.window ? SAMPLE_IN_WINDOW : 0,
+		.cpu = bpf_get_smp_processor_id(),
+		.flags = cpu->is_open ? SAMPLE_IN_WINDOW : 0,
 		.since_target = CODE_BYTES + 1,
 		.syscall = -1,
 	};
@@ -185,11 +186,8 @@ static __always_inline int take_sample(const struct perf_context *context, int r
 	if (sample.owner != OWNER_IDLE)
 		add_process(&sample, reads_code && access != NO_TASK);
 	// This helper came with the other.
-	if (access == BY_HELPER && !follow_command && sample.owner != OWNER_IDLE) {
-#pragma unroll
-		for (int level = 1; level <= ANCESTORS; level++)
-			sample.ancestors[level - 1] = bpf_get_current_ancestor_cgroup_id(level);
-	}
+	if (access == BY_HELPER && sample.owner != OWNER_IDLE)
+		read_ancestors(sample.ancestors);
 	if (reads_stacks && sample.owner != OWNER_IDLE && sample.owner != OWNER_UNKNOWN)
 		send_with_stacks(context, &sample, reads_code ? in_syscall : NULL);
 	else

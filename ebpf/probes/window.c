@@ -1,56 +1,53 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// The edges of a window. Never attached: user space runs these on each CPU, so that a CPU with no
-// event at all still says whose time it was.
-#include "closing.h"
+// These programs are never attached. User space runs them, a window's edge on each CPU, so that a
+// CPU with no event at all still says whose time it was.
+#include "tally.h"
 
+// The arguments are the process ids of mitax and of its helper, as mitax knows them.
 SEC("raw_tp/identify")
-int identify(void)
+int identify(const __u64 *arguments)
 {
 	own_tgid = current_tgid();
+	// In a PID namespace the helper's number means nothing here.
+	helper_tgid = own_tgid == arguments[0] ? arguments[1] : 0;
 	return 0;
 }
 
-SEC("raw_tp/set_deadline")
-int set_deadline(const __u64 *arguments)
+// Returns the microseconds that this CPU has paid since the last edge.
+static __always_inline int edge_with(const struct edge *edge, struct cpu_state *cpu, __u32 opt_ins)
 {
-	deadline_ns = bpf_ktime_get_ns() + arguments[0];
-	return 0;
+	__u64 spent_ns = cpu->spent_ns;
+
+	if (cpu->is_open) {
+		hand_over(cpu, current_owner(), opt_ins, 0, 0);
+	} else {
+#pragma unroll
+		for (int counter = 0; counter < COUNTERS; counter++)
+			cpu->handed_over[counter] = cpu->counts[counter];
+		cpu->running_since_ns = cpu->refilled_at_ns = bpf_ktime_get_ns();
+		cpu->credit_ns = edge->first_credit_ns;
+		cpu->overdrafts = cpu->loaded_mm = cpu->opt_ins = 0;
+	}
+	cpu->account_ns = cpu->spent_ns = 0;
+	cpu->allowance = edge->allowance;
+	cpu->is_open = edge->opens;
+	return spent_ns / 1000;
 }
 
-SEC("raw_tp/open_window")
-int open_window(const __u64 *arguments)
-{
-	struct cpu_state *cpu = this_cpu();
-
-	if (!cpu)
-		return 0;
-	for (int slot = 0; slot < TALLIES; slot++)
-		cpu->report.tallies[slot] = (struct tally){};
-	__builtin_memset(cpu->report.flushes, 0, sizeof(cpu->report.flushes));
-	cpu->cursor = (struct cursor){
-		.timing = current_tgid() != own_tgid,
-		.last_user_opt_ins = cpu->cursor.last_user_opt_ins,
-	};
-	__builtin_memcpy(cpu->cursor.charged, cpu->report.counts, sizeof(cpu->cursor.charged));
-	cpu->report.opened_ns = cpu->cursor.running_since_ns = bpf_ktime_get_ns();
-	cpu->cursor.window = arguments[0];
-	return 0;
-}
-
-SEC("raw_tp/close_window")
-int close_window(void)
+SEC("raw_tp/window_edge")
+int window_edge(const struct edge *edge)
 {
 	struct cpu_state *cpu = this_cpu();
 	struct task_struct *task = (void *)bpf_get_current_task();
 
-	return cpu ? close_with(cpu, BPF_CORE_READ(task, atomic_flags)) : 0;
+	return cpu ? edge_with(edge, cpu, BPF_CORE_READ(task, atomic_flags)) : 0;
 }
 
-// Without BTF, or under lockdown: the task's opt-ins are known only if it was switched in.
-SEC("raw_tp/close_window_plain")
-int close_window_plain(void)
+// Without BTF, or under lockdown, the task's opt-ins are known only if it was switched in.
+SEC("raw_tp/window_edge_plain")
+int window_edge_plain(const struct edge *edge)
 {
 	struct cpu_state *cpu = this_cpu();
 
-	return cpu ? close_with(cpu, cpu->cursor.opt_ins) : 0;
+	return cpu ? edge_with(edge, cpu, cpu->opt_ins) : 0;
 }

@@ -55,21 +55,23 @@ constants! {
     CALL_ON_NETWORK: u8 = 16;
     SWITCH_KINDS: usize = 2;
     FLUSH_REASONS: usize = 6;
-    /// A power of two, and one for the owners that find no room.
-    TALLIES: usize = 33;
+    REFILL_BITS: u32 = 16;
 
-    COUNT_SYSCALL: usize = 0;
-    COUNT_PAGE_FAULT: usize = 1;
-    COUNT_KERNEL_PAGE_FAULT: usize = 2;
-    COUNT_CONTEXT_SWITCH: usize = 3;
-    COUNT_PROCESS_SWITCH: usize = 4;
-    COUNT_ADDRESS_SPACE_SWITCH: usize = 5;
-    COUNT_IDLE_ENTRY: usize = 6;
-    COUNT_OPTED_IN_SWITCH: usize = 7;
-    COUNT_SSBD_TOGGLE: usize = 8;
+    COUNT_PAGE_FAULT: usize = 0;
+    COUNT_KERNEL_PAGE_FAULT: usize = 1;
+    COUNT_CONTEXT_SWITCH: usize = 2;
+    COUNT_PROCESS_SWITCH: usize = 3;
+    COUNT_ADDRESS_SPACE_SWITCH: usize = 4;
+    COUNT_IDLE_ENTRY: usize = 5;
+    COUNT_OPTED_IN_SWITCH: usize = 6;
+    COUNT_SSBD_TOGGLE: usize = 7;
     /// The first of one counter for each kind of call.
-    COUNT_CALLS: usize = 9;
-    COUNTERS: usize = COUNT_CALLS + CALLS;
+    COUNT_CALLS: usize = 8;
+    /// The first of one counter for each reason to flush.
+    COUNT_FLUSHES: usize = COUNT_CALLS + CALLS;
+    COUNT_SPEED_CHECK: usize = COUNT_FLUSHES + FLUSH_REASONS;
+    COUNT_SPEED_CHECK_NS: usize = COUNT_SPEED_CHECK + 1;
+    COUNTERS: usize = COUNT_SPEED_CHECK_NS + 1;
 
     /// Any other owner is a cgroup's id.
     OWNER_IDLE: u64 = (1 << 63) - 1;
@@ -93,47 +95,40 @@ records! {
         counts: [u64; BUCKETS],
         sum_ns: u64,
     }
+    Timer as "timer" {
+        entered_ns: u64,
+        switched_ns: u64,
+        round: u32,
+        syscall_class: u16,
+        resumed_by: u16,
+        syscalls: [Histogram; SYSCALL_CLASSES],
+        switches: [Histogram; SWITCH_KINDS],
+    }
     Tally as "tally" {
-        owner: u64,
-        cpu_ns: u64,
-        surcharge_ns: i64,
+        run_ns: u64,
+        charged_ns: u64,
         ssbd_ns: u64,
         ibpb_ns: u64,
         counts: [u64; COUNTERS],
+        ancestors: [u32; ANCESTORS],
     }
-    Report as "report" {
-        counts: [u64; COUNTERS],
-        syscalls: [Histogram; SYSCALL_CLASSES],
-        switches: [Histogram; SWITCH_KINDS],
-        opened_ns: u64,
-        closed_ns: u64,
-        speed_check_ns: u64,
-        flushes: [u64; FLUSH_REASONS],
-        tallies: [Tally; TALLIES],
+    Allowance as "allowance" {
+        switch_ns: u64,
+        event_ns: u64,
+        refill: u64,
+        max_credit_ns: u64,
+        loan_ns: u64,
     }
-    Cursor as "cursor" {
-        charged: [u64; COUNTERS],
-        running_since_ns: u64,
-        account_ns: u64,
-        syscall_entered_ns: u64,
-        expired_deadline_ns: u64,
-        loaded_mm: u64,
-        window: u32,
-        timing: u32,
-        syscall_class: u32,
-        resumed_by: u32,
-        opt_ins: u32,
-        last_user_opt_ins: u32,
-    }
-    CpuState as "cpu_state" {
-        cursor: Cursor,
-        report: Report,
+    Edge as "edge" {
+        opens: u64,
+        first_credit_ns: u64,
+        allowance: Allowance,
     }
     Sample as "sample" {
         time_ns: u64,
         address: u64,
         owner: u64,
-        period: u32,
+        cpu: u32,
         flags: u8,
         call: u8,
         since_target: u16,

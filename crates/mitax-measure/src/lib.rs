@@ -1,12 +1,11 @@
 //! Probes, their duty cycle, and calibration. All of the unsafe code is here.
 //!
 //! Each step uses only those before it: `sources` read the kernel, `calibration` times this host,
-//! a `session` turns what they saw into usage, and the `monitor` and the `recorder` each drive one.
+//! a `session` runs the instruments and gathers what they saw, and the `monitor` and the `recorder` each drive one.
 //! A `trial` has throwaway guests run calibration.
 
 #![allow(unsafe_code)]
 
-mod budget;
 mod calibration;
 mod error;
 mod monitor;
@@ -24,7 +23,7 @@ pub use session::calibrate;
 pub use settings::Settings;
 #[doc(hidden)]
 pub use sources::probes::cycle_windows;
-pub use sources::probes::try_probes;
+pub use sources::probes::{HOLDER_COMMAND, run_holder, try_probes};
 pub use sources::process::use_builtin_name_lookup;
 #[doc(hidden)]
 pub use sources::symbols::{Symbols, Thunks};

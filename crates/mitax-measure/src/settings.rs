@@ -5,7 +5,7 @@ use std::time::Duration;
 use mitax_host::cgroups::Pattern;
 use mitax_model::stats::Ratio;
 
-use crate::budget::USUAL_INTERVAL;
+pub const USUAL_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {

@@ -72,13 +72,20 @@ pub const BEYOND_USER_LOOPS: Factor = Factor::new(0.0, 1.0, 3.0);
 /// six workloads on the lab's AMD model gave 0.73 to 1.39.
 pub const SYSCALL_EDGE: Factor = either_way(2.0);
 
-/// Busy time over what the sampler finds: it misses some time with interrupts off, and its own
-/// cost is only estimated. Under a periodic load in the lab, the scheduler's figure is 1.03 times
-/// the daemon's. Beyond this factor and chance, the samples overrule the kernel's tick.
-pub const SAMPLED_BUSY_TIME: Factor = either_way(1.2);
+/// The events in a second of CPU time between the windows, over those inside them, where the probes
+/// disturb the caches and the work's timing. `make accuracy-silicon` checks the counts' bounds.
+pub const BETWEEN_WINDOWS: Factor = either_way(1.05);
 
-/// The most of a window that uncalibrated probes take. They slow the cheapest syscall 2.5-fold
-/// in `make bench`, and this allows for eightfold, which is past `syscount -L`'s 5.6.
+/// The standard error of a kind of call's share of the time in the windows, over that share, however
+/// many samples there are. The probes' time is taken out of it, and is known only so well.
+pub const MIX_IN_WINDOWS: Ratio = Ratio(0.1);
+
+/// What an uncalibrated probe adds to one event. Cloudflare's `ebpf_exporter` measured 15 ns for an
+/// empty one, a counter takes 130 ns on Zen 3 with Safe RET, and the lab's slowest CPU takes 2 us.
+pub const UNCALIBRATED_PROBE: Estimate<Seconds> = Estimate::new(15e-9, 100e-9, 2e-6);
+
+/// The most of a window that uncalibrated probes take. This allows for a syscall that takes eight
+/// times as long, which is past `syscount -L`'s 5.6 in `make bench`.
 pub const UNCALIBRATED_PROBE_SHARE: Ratio = Ratio(0.875);
 
 /// With more of a null syscall's samples than this in compiled BPF, an inherited seccomp filter is

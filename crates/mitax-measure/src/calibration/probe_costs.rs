@@ -1,47 +1,46 @@
 //! Measures what mitax's own probes add to the events that they count.
 
 use std::io;
-use std::time::{Duration, Instant};
 
-use mitax_model::counting::{Measurements, Probed};
+use mitax_model::counting::{Measurements, ProbeCosts, Probed};
 use mitax_model::mechanism::Experiment;
-use mitax_model::stats::{Estimate, Seconds};
+use mitax_model::stats::{Count, Estimate, Seconds};
 use tracing::warn;
 
-use super::child::{Child, logged};
+use super::child::logged;
 use super::protocol::{Effort, Request};
 use super::sampling::SampledChild;
-
-/// It needs under a tenth of a second of CPU time, which a limit of 10 millicores grants in this long.
-const LONGEST_WINDOW: Duration = Duration::from_secs(10);
+use crate::sources::probes::{Allowance, Counts};
 
 /// In one window, and briefly, since it slows the whole host.
 pub fn measure(child: &mut SampledChild, has_thunks: bool, measured: &mut Measurements) {
-    let before = time_operations(&mut child.process);
-    let opened_at = Instant::now();
-    let Some(open) = child.instruments.open_window(LONGEST_WINDOW) else {
+    let before = time_operations(child);
+    let (costs, instruments) = (ProbeCosts::default(), &mut *child.instruments);
+    let probes = instruments.probes.as_mut();
+    if !probes.is_some_and(|it| it.open_window(&instruments.cpus, Allowance::UNLIMITED, &costs)) {
         return;
-    };
-    for Probed {
-        operation, with, ..
-    } in Probed::ALL
-    {
-        if has_thunks && measured.breakdowns.contains_key(&operation) {
-            let outcome = child.breakdown(operation, Effort::Brief);
-            measured.breakdowns.extend(logged(with, outcome));
-        }
     }
-    // Last, so that the speed check and the second plain timings are of the same moment.
-    let during = time_operations(&mut child.process);
-    let has_expired = opened_at.elapsed() > LONGEST_WINDOW;
-    let window = child.instruments.close_window(open);
-    if has_expired {
+    let read = |child: &mut SampledChild, allowance| {
+        let instruments = &mut *child.instruments;
+        (instruments.probes.as_mut()?).read_window(&instruments.cpus, allowance, &costs)
+    };
+    for probed in Probed::ALL {
+        if has_thunks && measured.breakdowns.contains_key(&probed.operation) {
+            let outcome = child.breakdown(probed.operation, Effort::Brief);
+            measured.breakdowns.extend(logged(probed.with, outcome));
+        }
+        read(child, Some(Allowance::UNLIMITED));
+    }
+    // These come last, so that the speed checks and the second plain timings are of the same moment.
+    let during = time_operations(child);
+    let Some(speed_check) = read(child, None).as_ref().and_then(mean_speed_check) else {
         (measured.breakdowns).retain(|it, _| Probed::ALL.iter().all(|probed| probed.with != *it));
         warn!("calibration had too little CPU time to price mitax's own probes");
         return;
-    }
-    let after = time_operations(&mut child.process);
+    };
+    let after = time_operations(child);
 
+    (measured.timings).insert(Experiment::ClockReads, speed_check.into());
     for (probed, ((before, during), after)) in Probed::ALL
         .into_iter()
         .zip(before.into_iter().zip(during).zip(after))
@@ -50,15 +49,18 @@ pub fn measure(child: &mut SampledChild, has_thunks: bool, measured: &mut Measur
         measured.timings.extend(logged(probed.with, during));
         measured.timings.extend(logged(probed.without, plain));
     }
-    let own = child.process.ask::<u32>(&Request::Cpu).ok();
-    let mut cpus = window.iter().flat_map(|window| &window.cpus);
-    if let Some(cpu) = cpus.find(|cpu| Some(cpu.id) == own) {
-        measured
-            .timings
-            .insert(Experiment::SpeedCheck, cpu.speed_check_seconds.into());
-    }
 }
 
-fn time_operations(child: &mut Child) -> [io::Result<Estimate<Seconds>>; 3] {
-    Probed::ALL.map(|probed| child.ask(&Request::Time(probed.operation, Effort::Brief)))
+fn mean_speed_check(counts: &Counts) -> Option<Seconds> {
+    let checks = || counts.tallies.iter().map(|(.., tally)| tally.speed_checks);
+    let Count(count) = checks().map(|it| it.0).sum();
+    (count > 0.0).then(|| checks().map(|it| it.1).sum::<Seconds>() * count.recip())
+}
+
+fn time_operations(child: &mut SampledChild) -> [io::Result<Estimate<Seconds>>; 3] {
+    Probed::ALL.map(|probed| {
+        // Under a tight CPU limit, each of these takes a second or more.
+        (child.instruments.probes.iter_mut()).for_each(|it| _ = it.renew_lease());
+        (child.process).ask(&Request::Time(probed.operation, Effort::Brief))
+    })
 }

@@ -36,8 +36,6 @@ pub enum Request {
         cpus: Cpus,
     },
     IsFiltered,
-    /// The one that it is pinned to.
-    Cpu,
     Time(Experiment, Effort),
     /// The answer has a round or none for each operation, in their order.
     Basket,

@@ -6,36 +6,36 @@ use mitax_model::counting::ProbeCosts;
 use mitax_model::stats::{Ratio, Seconds};
 use mitax_model::tax::snapshot::{Overhead, Probe, ProbeHealth};
 
+use crate::session::{Budget, Spending};
 use crate::sources::clocks::{monotonic_seconds, process_cpu_seconds, thread_cpu_seconds};
-use crate::sources::probes::{Wanted, Window};
+use crate::sources::probes::Wanted;
 use crate::sources::used::Used;
 
-/// The duty is an average over about this long.
-const DUTY_SECONDS: Seconds = Seconds(60.0);
-
-pub struct WindowCost {
-    pub fixed_seconds: Seconds,
-    /// The share of the window that the probes took on the worst CPU.
-    pub probe_load: Ratio,
-}
+/// The moving averages are over about this long.
+const MEMORY: Seconds = Seconds(60.0);
 
 #[derive(Default)]
 pub struct OverheadMeter {
     /// What the process had spent already, as on an earlier monitor before a reload.
     spent_before: Seconds,
-    probes: Seconds,
-    handling: Seconds,
-    sampler: Seconds,
     calibration_child: Seconds,
     calibration_own: Seconds,
-    /// The probes' time on each window's worst CPU.
-    worst_probes: Seconds,
-    settled: Seconds,
-    /// On the busiest CPU, the sampler included.
-    pub budgeted: Seconds,
-    recent_seconds: Seconds,
-    recent_windows: Seconds,
-    recent_calibration: Seconds,
+    /// What start-up and changes of mode took. They are outside the budget.
+    excused: Seconds,
+    /// The totals as the last interval ended, and their fading sums over the recent intervals.
+    last: Totals,
+    recent: Totals,
+    paused: Seconds,
+}
+
+#[derive(Clone, Copy, Default, derive_more::Add, derive_more::Sub, derive_more::Mul)]
+struct Totals {
+    wall: f64,
+    paused: f64,
+    counted: f64,
+    daemon: f64,
+    filing: f64,
+    ticks: f64,
 }
 
 impl OverheadMeter {
@@ -46,98 +46,111 @@ impl OverheadMeter {
         }
     }
 
-    /// `cpus` is how many CPUs like the busiest would have had these samples.
-    pub fn add_samples(&mut self, seconds: Seconds, cpus: f64) {
-        self.sampler += seconds;
-        self.budgeted += seconds * cpus.recip();
-    }
-
-    pub fn add_window(&mut self, window: &Window, costs: &ProbeCosts) -> WindowCost {
-        let mut worst = Seconds::ZERO;
-        for cpu in &window.cpus {
-            let cost = cpu.probe_seconds(costs, window.attached_seconds);
-            self.probes += Seconds(cost.value);
-            let assumed = if costs.is_calibrated() {
-                cost.value
-            } else {
-                cost.upper
-            };
-            worst = worst.max(Seconds(assumed));
-        }
-        self.worst_probes += worst;
-        self.handling += window.handling_seconds;
-        self.recent_windows += window.attached_seconds;
-        let probe_load = worst / window.attached_seconds;
-
-        WindowCost {
-            fixed_seconds: window.handling_seconds
-                + (window.attached_seconds - window.open_seconds()) * probe_load,
-            probe_load: Ratio(probe_load),
-        }
-    }
-
-    pub fn calibrating<Outcome>(&mut self, calibrate: impl FnOnce() -> Outcome) -> Outcome {
+    /// The budget does not cover a calibration that `is_excused`.
+    pub fn calibrating<Outcome>(
+        &mut self,
+        is_excused: bool,
+        calibrate: impl FnOnce() -> Outcome,
+    ) -> Outcome {
         let (children, own, start) = (
             Used::by_children(),
             thread_cpu_seconds(),
             monotonic_seconds(),
         );
         let outcome = calibrate();
-        self.calibration_child += Used::by_children().since(children).cpu_seconds;
-        self.calibration_own += thread_cpu_seconds() - own;
-        let elapsed = monotonic_seconds() - start;
-        self.recent_calibration += elapsed;
-        self.recent_seconds += elapsed;
+        let (child, own) = (
+            Used::by_children().since(children).cpu_seconds,
+            thread_cpu_seconds() - own,
+        );
+        self.calibration_child += child;
+        self.calibration_own += own;
+        self.excused += (child + own) * f64::from(is_excused);
+        self.paused += monotonic_seconds() - start;
         outcome
     }
 
-    /// What was spent in the slot, on the assumption that all of it fell on one CPU. The sampler has
-    /// a share of its own.
-    pub fn end_slot(&mut self, elapsed_seconds: Seconds) -> Seconds {
-        let kept = (-(elapsed_seconds / DUTY_SECONDS)).exp();
-        self.recent_seconds = (self.recent_seconds + elapsed_seconds) * kept;
-        self.recent_windows = self.recent_windows * kept;
-        self.recent_calibration = self.recent_calibration * kept;
-        let spent = self.settle();
-        self.budgeted += spent;
-        spent
+    /// Call it once start-up is over.
+    pub fn begin(&mut self, spending: Spending) {
+        self.excused = self.own_seconds(spending) + self.calibration_child;
+        self.last = self.totals_now(spending);
     }
 
-    fn settle(&mut self) -> Seconds {
-        let spent = process_cpu_seconds() + self.calibration_child + self.worst_probes;
-        spent - std::mem::replace(&mut self.settled, spent)
+    /// Ends an interval, and returns the budget for the next.
+    pub fn settle(&mut self, whole: Ratio, spending: Spending) -> Budget {
+        let now = self.totals_now(spending);
+        let interval = now - std::mem::replace(&mut self.last, now);
+        self.recent = self.recent * (-interval.wall / MEMORY.0).exp() + interval;
+        let Totals {
+            wall,
+            daemon,
+            filing,
+            ticks,
+            ..
+        } = self.recent;
+        Budget::for_daemon(
+            whole,
+            Ratio(daemon / wall),
+            Seconds(filing / ticks.max(1.0)),
+        )
     }
 
-    /// Start-up and a change of mode have an allowance of their own.
-    pub fn excuse_spending(&mut self) {
-        self.settle();
+    fn totals_now(&self, spending: Spending) -> Totals {
+        Totals {
+            wall: monotonic_seconds().0,
+            paused: self.paused.0,
+            counted: spending.counted_seconds.0,
+            daemon: (self.own_seconds(spending) - self.calibration_own).0,
+            filing: spending.filing.0,
+            ticks: spending.ticks.0,
+        }
+    }
+
+    fn own_seconds(&self, spending: Spending) -> Seconds {
+        process_cpu_seconds() - self.spent_before + spending.helper
+    }
+
+    /// The most that can have fallen on one CPU, less what is excused.
+    pub fn budgeted(&self, spending: Spending) -> Seconds {
+        let in_kernel = spending.worst_probes + spending.worst_sampler;
+        self.own_seconds(spending) + self.calibration_child + in_kernel - self.excused
     }
 
     pub fn health(&self, probe: Probe, up: bool) -> ProbeHealth {
-        let share =
-            |seconds: Seconds| (seconds / self.recent_seconds.max(Seconds(f64::EPSILON))).min(1.0);
-        let duty_ratio = Ratio(match probe {
-            _ if !up => 0.0,
-            Probe::Sampler => 1.0 - share(self.recent_calibration),
-            Probe::Calibration => share(self.recent_calibration),
-            _ => share(self.recent_windows),
-        });
+        let Totals {
+            wall,
+            paused,
+            counted,
+            ..
+        } = self.recent;
+        let duty = match probe {
+            _ if !up || wall == 0.0 => 0.0,
+            Probe::Sampler => 1.0 - paused / wall,
+            Probe::Calibration => paused / wall,
+            _ => counted / (wall - paused),
+        };
+        // The clocks behind these are not read at quite the same moment.
+        let duty_ratio = Ratio(if duty > 0.999 { 1.0 } else { duty });
         ProbeHealth { up, duty_ratio }
     }
 
     /// A part whose cost is not known is absent.
-    pub fn totals(&self, wanted: Wanted, costs: &ProbeCosts) -> BTreeMap<Overhead, Seconds> {
-        let daemon =
-            process_cpu_seconds() - self.spent_before - self.handling - self.calibration_own;
+    pub fn parts(
+        &self,
+        spending: Spending,
+        wanted: Wanted,
+        costs: &ProbeCosts,
+    ) -> BTreeMap<Overhead, Seconds> {
+        let windows = spending.handling + spending.helper;
+        let daemon = self.own_seconds(spending) - windows - self.calibration_own;
         [
             (
                 Overhead::Windows,
-                self.handling + self.probes,
+                windows + spending.probes,
                 !wanted.windows || costs.is_calibrated(),
             ),
             (
                 Overhead::Sampler,
-                self.sampler,
+                spending.sampler,
                 !wanted.sampler || costs.sample_seconds.is_some(),
             ),
             (

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use mitax_ebpf::OWNER_UNKNOWN;
 use mitax_host::Roots;
 use mitax_host::cgroups::{Identities, Names};
 use mitax_model::counting::Sites;
@@ -100,22 +99,21 @@ impl Services {
         self.identities.known()
     }
 
-    pub fn of_cgroup(&mut self, id: Option<u64>) -> String {
+    pub fn of_owner(&mut self, owner: u64) -> String {
         self.name(Sighting {
-            owner: id.unwrap_or(OWNER_UNKNOWN),
+            owner,
             ..Sighting::default()
         })
     }
 
-    /// In this block, of those that the kernel keeps an account of.
+    /// Since the last call, of those that the kernel keeps an account of.
     pub fn cpu_seconds(&mut self) -> BTreeMap<String, Seconds> {
-        (self.time).in_block(self.names.whole_subtrees(), |name| {
-            self.admitted.contains_key(name)
-        })
+        let services = self.names.whole_subtrees().iter();
+        (self.time).growth(services.filter(|(name, _)| self.admitted.contains_key(*name)))
     }
 
     /// Forgets the services that have been gone for a while, lets busy ones take the place of quiet
-    /// ones, and returns those that now have a series. It begins a block.
+    /// ones, and returns those that now have a series.
     pub fn review(&mut self) -> BTreeSet<String> {
         let samples = std::mem::take(&mut self.samples);
         if self.most == 0 {
@@ -142,11 +140,6 @@ impl Services {
             Arc::make_mut(sites).fade();
             name == OVERFLOW_SERVICE || self.admitted.contains_key(name)
         });
-        // Where all can have a series, one that wakes up in this block is timed from its start.
-        let services = self.names.whole_subtrees();
-        let is_wanted =
-            |name: &String| services.len() <= self.most || self.admitted.contains_key(name);
-        self.time.begin_block(services, is_wanted);
         self.admitted.keys().cloned().collect()
     }
 }

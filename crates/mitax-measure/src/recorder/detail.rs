@@ -5,7 +5,7 @@ use mitax_host::cgroups::Names;
 use mitax_model::counting::Sites;
 use mitax_model::tax::snapshot::OVERFLOW_SERVICE;
 
-use super::frames::Frames;
+use super::frames::{Frames, is_in_a_probe};
 use super::scope::Scope;
 use crate::Settings;
 use crate::session::Seen;
@@ -49,7 +49,9 @@ impl Detail {
             if let Some(frames) = &mut self.frames {
                 seen.site.stack = frames.stack(&seen);
             }
-            self.latest.add(seen.site, seen.hits);
+            if !is_in_a_probe(&seen.site.stack) {
+                self.latest.add(seen.site, seen.hits);
+            }
         }
         self.latest.trim(MOST_SITES);
     }

@@ -202,6 +202,21 @@ impl Frames {
     }
 }
 
+/// The time in a probe, and on the kernel's way to it, is overhead and pays no tax.
+pub fn is_in_a_probe(stack: &[String]) -> bool {
+    const PATH_TO_PROBES: [&str; 7] = [
+        "syscall_trace_enter",
+        "trace_syscall_enter",
+        "syscall_exit_work",
+        "syscall_trace_exit",
+        "__traceiter_",
+        "__bpf_trace_",
+        "bpf_trace_run",
+    ];
+    let mut in_kernel = stack.iter().filter(|frame| frame.ends_with(IN_KERNEL));
+    in_kernel.any(|frame| PATH_TO_PROBES.iter().any(|name| frame.starts_with(name)))
+}
+
 /// A return address lies just past its call, which may be the last instruction of its function.
 fn calls(addresses: &[u64]) -> impl DoubleEndedIterator<Item = u64> {
     addresses

@@ -2,43 +2,50 @@
 
 mod detail;
 mod frames;
-mod kernel_time;
 mod opt_in;
 mod process;
 mod reaper;
-mod schedule;
 mod scope;
 
-use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::process::Command;
-use std::sync::mpsc::RecvTimeoutError;
-use std::time::{Duration, Instant};
-use std::{io, thread};
+use std::time::Duration;
 
 use mitax_host::Roots;
-use mitax_model::counting::Sites;
+use mitax_model::counting::{Estimator, Sites, Window};
 use mitax_model::mechanism::{Event, Events};
 use mitax_model::pricing::Profile;
 use mitax_model::stats::{Estimate, Ratio, Seconds};
+use mitax_model::tax::snapshot::Probe;
 use mitax_model::tax::{Bill, Run};
 use tracing::warn;
 
 use self::detail::Detail;
-use self::kernel_time::kernel_seconds;
 pub use self::opt_in::OptIn;
 pub use self::process::Running;
-use self::schedule::Schedule;
 use self::scope::OWNER;
 pub use self::scope::{Cgroup, Scope};
 use crate::Error;
-use crate::session::{Session, Work, read_host_for};
+use crate::session::{Budget, KernelAccounts, Session, read_host_for};
 use crate::sources::clocks::monotonic_seconds;
 use crate::sources::counters::{Interval, Reading};
 use crate::sources::cpus::Cpus;
 use crate::sources::guests;
 use crate::sources::probes::Wanted;
-use crate::sources::process::{DescriptorLimit, keep_perf_events_from_children};
+use crate::sources::process::DescriptorLimit;
 use crate::sources::used::Used;
+
+const STEP: Seconds = Seconds(0.05);
+/// The ring holds the samples of this long, since nothing is collected while probes attach.
+const MAX_UNREAD: Seconds = Seconds(1.0);
+/// The counts are read each time that the run has grown this many times as long.
+const READING_GROWTH: f64 = 2.0;
+/// A tick that comes within a timer's slack fires that timer too. Work that it wakes then starts just
+/// after a tick, and is sampled fairly only if it is over before the next. This is the usual slack.
+const TIMER_SLACK: Seconds = Seconds(50e-6);
+/// Work that runs for so many slacks after each wake-up is hardly biased.
+const LONG_STINT_SLACKS: f64 = 10.0;
 
 #[derive(Clone, Copy)]
 pub struct Extras {
@@ -74,13 +81,14 @@ impl Recorder {
         let limit = DescriptorLimit::read();
         let was_raised =
             limit.make_room_for(Reading::now(roots, &Cpus::default())?.counters.cpus.len())?;
+        let budget = Budget::for_recording(Seconds::ZERO, stacks);
         let wanted = Wanted {
             follow_command,
             stacks,
-            unread_samples: schedule::most_unread_samples(stacks),
+            unread_samples: budget.samples_in(MAX_UNREAD),
             ..Wanted::ALL
         };
-        let mut session = Session::new(roots, &host, wanted, Cpus::default());
+        let mut session = Session::new(roots, &host, wanted, Cpus::default(), budget);
         let profile = match profile {
             Some(given) => {
                 given.check_as_own(&host).map_err(Error::Profile)?;
@@ -133,17 +141,11 @@ impl Recorder {
         }
         let before = self.session.read_counters()?;
         let (children_before, unwaited) = (Used::by_children(), self.session.unwaited_exits());
-        let schedule = self.schedule(&before)?;
-        keep_perf_events_from_children();
+        self.begin_run(Seconds::ZERO)?;
         let started_at = monotonic_seconds();
-        let exited = reaper::spawn(command)?;
-        let exit = schedule.until(started_at, Duration::ZERO, |most| {
-            match exited.recv_timeout(most) {
-                Ok(exit) => exit.map(Some).map_err(Error::Wait),
-                Err(RecvTimeoutError::Timeout) => Ok(None),
-                Err(error) => Err(Error::Wait(io::Error::other(error))),
-            }
-        })?;
+        let reaper = reaper::spawn(command).inspect_err(|_| self.detach())?;
+        self.watch(started_at, None, Some(reaper.exited.as_fd()), |_| true);
+        let exit = reaper.wait()?;
         if exit.left_running {
             warn!("the command left processes running, and they are counted only up to its exit");
         }
@@ -171,22 +173,21 @@ impl Recorder {
         run
     }
 
-    /// For the other scopes. `may_go_on` is told the share that has passed, ten times a second.
+    /// For the other scopes. `may_go_on` is told the share that has passed, several times a second.
     pub fn observe(
         &mut self,
         duration: Duration,
         mut may_go_on: impl FnMut(Ratio) -> bool,
     ) -> Result<Run, Error> {
+        self.begin_run(duration.into())?;
         let before = self.session.read_counters()?;
         let cgroup_before = self.scope.cgroup().map(Cgroup::read);
         let process_before = self.scope.process().map(Running::used);
-        let (started, unwaited) = (Instant::now(), self.session.unwaited_exits());
-        let schedule = self.schedule(&before)?;
-        schedule.until(monotonic_seconds(), duration, |most| {
-            thread::sleep(most.min(duration.saturating_sub(started.elapsed())));
-            let share = started.elapsed().div_duration_f64(duration);
-            Ok((share >= 1.0 || !may_go_on(Ratio(share))).then_some(()))
-        })?;
+        let unwaited = self.session.unwaited_exits();
+        self.watch(before.time, Some(duration.into()), None, |age| {
+            let share = age / duration.into();
+            share < 1.0 && may_go_on(Ratio(share))
+        });
 
         let mut interval = self.session.read_counters()?.since(&before);
         let is_part = !matches!(self.scope, Scope::Host);
@@ -209,42 +210,107 @@ impl Recorder {
         Ok(self.settle(&interval, used, is_complete, guests))
     }
 
-    fn schedule(&mut self, before: &Reading) -> Result<Schedule<'_>, Error> {
-        let cpus = before.counters.cpus.len();
-        Schedule::start(
-            &mut self.session,
-            &mut self.scope,
-            &mut self.detail,
-            cpus,
-            self.exact,
-        )
+    /// `length` is how long the run is known to last.
+    fn begin_run(&mut self, length: Seconds) -> Result<(), Error> {
+        self.detail.begin_run();
+        self.set_budget(length);
+        self.session.begin_run(&mut self.scope.namer());
+        let counting = [Probe::Syscall, Probe::ContextSwitch, Probe::PageFault];
+        match (counting.into_iter()).find(|&it| self.exact && !self.session.is_up(it)) {
+            Some(down) => {
+                self.detach();
+                let cause = format!("--exact needs the probes, and {down} is down");
+                Err(Error::Probe(cause))
+            }
+            None => Ok(()),
+        }
     }
 
+    /// Watches until `stop` can be read or `may_go_on`, which is told the run's age, says no. It
+    /// leaves nothing attached.
+    fn watch(
+        &mut self,
+        started_at: Seconds,
+        length: Option<Seconds>,
+        stop: Option<BorrowedFd>,
+        mut may_go_on: impl FnMut(Seconds) -> bool,
+    ) {
+        let (mut age, mut next_reading) = (Seconds::ZERO, STEP * 0.5);
+        while may_go_on(age) {
+            let until = (age + STEP).min(next_reading.max(age));
+            let until = started_at + length.map_or(until, |length| until.min(length));
+            if self.session.watch(until, stop, &mut self.scope.namer()) == ControlFlow::Break(()) {
+                break;
+            }
+            age = monotonic_seconds() - started_at;
+            if age >= next_reading {
+                self.session.catch_up(&mut self.scope.namer());
+                next_reading = age * READING_GROWTH;
+            }
+            self.set_budget(age.max(length.unwrap_or_default()));
+            self.file_sightings();
+        }
+        self.detach();
+    }
+
+    fn set_budget(&mut self, length: Seconds) {
+        let budget = Budget {
+            min_period: fair_period(self.session.windows()),
+            ..Budget::for_recording(length, self.detail.frames.is_some())
+        };
+        self.session.budget = if self.exact { budget.exact() } else { budget };
+    }
+
+    fn detach(&mut self) {
+        self.session.detach(&mut self.scope.namer());
+        self.file_sightings();
+    }
+
+    fn file_sightings(&mut self) {
+        let seen = self.session.take_sightings();
+        (self.detail).add(seen.filter(|it| self.scope.includes(it.sighting.owner)));
+    }
+
+    /// `is_complete` says whether `used` has all of the work.
     fn settle(
-        &self,
+        &mut self,
         interval: &Interval,
         used: Option<Used>,
         is_complete: bool,
         guests: Events,
     ) -> Run {
-        let work = Work {
-            // An exact run's one window saw all of it.
-            used: used.filter(|_| !self.exact),
-            owners: BTreeMap::new(),
-            is_complete,
-            is_whole_host: matches!(self.scope, Scope::Host),
-            fallback_owner: OWNER,
+        let is_whole_host = matches!(self.scope, Scope::Host);
+        // Without the sampler, a part of the work is the best figure that there is.
+        let whole = used.filter(|_| is_complete || !self.session.is_up(Probe::Sampler));
+        // The host's busy time comes from the tick, and is no account.
+        let account = whole.filter(|_| !is_whole_host).map(|it| it.cpu_seconds);
+        let kernel = KernelAccounts {
+            used: whole.unwrap_or_default(),
+            owners: account
+                .map(|it| (OWNER.to_owned(), it))
+                .into_iter()
+                .collect(),
+            is_whole_host,
+            default_owner: OWNER.to_owned(),
         };
-        let account = self.session.account(interval, &work);
-        let mut counts = account.usage.total.clone();
+        let observation = self.session.take_observation(interval, kernel);
+        let usage = Estimator::default().estimate(&observation).total;
+        let mut counts = usage.events;
         counts.extend(guests);
-        let cpu_seconds = Seconds(Event::CpuSecond.value_in(&counts));
         Run {
             exit_status: 0,
             bill: Bill::of_run(&counts, &self.profile, interval.wall_seconds),
-            overhead_seconds: account.sampler_seconds + account.probe_seconds,
-            kernel_seconds: kernel_seconds(&account, self.session.costs(), cpu_seconds),
+            overhead_seconds: usage.overhead_seconds,
+            kernel_seconds: usage.interruptible_seconds,
             counts,
         }
     }
+}
+
+/// The shortest period of the sampler that does not hide work which runs briefly between sleeps.
+fn fair_period(windows: &[Window]) -> Seconds {
+    let last = windows.iter().rev().find_map(|it| it.tallies.get(OWNER));
+    let stint = last.map(|it| it.run_seconds * it.counts[Event::IdleEntry].recip());
+    let brief = stint.filter(|&stint| stint < TIMER_SLACK * LONG_STINT_SLACKS);
+    brief.map_or(Seconds::ZERO, |stint| (TIMER_SLACK + stint) * 2.0)
 }

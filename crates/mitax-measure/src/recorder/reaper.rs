@@ -1,9 +1,9 @@
 //! Starts the command, and waits for it and for its orphans on another thread.
 
+use std::io::{self, PipeReader};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::mpsc::{self, Receiver};
-use std::{io, thread};
+use std::thread::{self, JoinHandle};
 
 use mitax_model::stats::Seconds;
 use nix::errno::Errno;
@@ -14,7 +14,17 @@ use procfs::process::Process;
 use crate::Error;
 use crate::sources::clocks::monotonic_seconds;
 
-pub type Exited = Receiver<io::Result<Exit>>;
+pub struct Reaper {
+    /// It can be read once the command has ended.
+    pub exited: PipeReader,
+    thread: JoinHandle<io::Result<Exit>>,
+}
+
+impl Reaper {
+    pub fn wait(self) -> Result<Exit, Error> {
+        (self.thread.join().expect("it does not panic")).map_err(Error::Wait)
+    }
+}
 
 pub struct Exit {
     /// As a shell gives it.
@@ -31,7 +41,7 @@ pub fn expect_children() {
     unsafe { signal(Signal::SIGCHLD, SigHandler::SigDfl) }.expect("the arguments are valid");
 }
 
-pub fn spawn(command: &mut Command) -> Result<Exited, Error> {
+pub fn spawn(command: &mut Command) -> Result<Reaper, Error> {
     // An orphan's time would otherwise go to init's accounts.
     prctl::set_child_subreaper(true).map_err(|errno| Error::Wait(errno.into()))?;
     // SAFETY: the hook does nothing. It rules out `posix_spawn`, whose child would add a syscall
@@ -44,10 +54,13 @@ pub fn spawn(command: &mut Command) -> Result<Exited, Error> {
             program: command.get_program().to_string_lossy().into_owned(),
             source,
         })?;
-    let (sender, exited) = mpsc::channel();
-    let reap = move || sender.send(wait_for(pid.cast_signed()));
-    thread::Builder::new().spawn(reap).map_err(Error::Wait)?;
-    Ok(exited)
+    let (exited, running) = io::pipe().map_err(Error::Wait)?;
+    let reap = move || {
+        let _closed_at_the_end = running;
+        wait_for(pid.cast_signed())
+    };
+    let thread = thread::Builder::new().spawn(reap).map_err(Error::Wait)?;
+    Ok(Reaper { exited, thread })
 }
 
 fn wait_for(command: libc::pid_t) -> io::Result<Exit> {

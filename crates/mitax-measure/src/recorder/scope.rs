@@ -12,6 +12,7 @@ use mitax_model::stats::Seconds;
 use tracing::warn;
 
 use super::process::Running;
+use crate::session::Sighting;
 use crate::sources::used::Used;
 
 /// All of the recorded work is filed under this name.
@@ -49,11 +50,12 @@ impl Scope {
         }
     }
 
-    /// Allows one more walk of the tree.
-    pub(super) fn begin_batch(&mut self) {
+    /// Each namer may walk the cgroup's tree once.
+    pub(super) fn namer(&mut self) -> impl FnMut(Sighting) -> Option<String> {
         if let Self::Cgroup(cgroup) = self {
             cgroup.walked_in_batch = false;
         }
+        |seen| self.includes(seen.owner).then(|| OWNER.to_owned())
     }
 
     pub(super) fn includes(&mut self, owner: u64) -> bool {
@@ -169,7 +171,7 @@ mod tests {
         let mut scope = Scope::Cgroup(Cgroup::open(&roots, Path::new("/web"))?);
         assert_eq!(ids.map(|id| scope.includes(id)), [true, true, false]);
         let late = create("web/a/late")?;
-        scope.begin_batch();
+        drop(scope.namer());
         assert!(scope.includes(late));
         Ok(())
     }

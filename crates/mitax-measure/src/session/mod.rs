@@ -1,58 +1,86 @@
-//! One measuring session, for the daemon and for `record` alike. It owns the instruments, and all
-//! that is attached to the kernel. Its user says when to look, and whose work counts.
+//! One measuring session, for the daemon and for `record` alike. It owns the instruments and all
+//! that is attached to the kernel, and keeps them inside a budget. Its user says whose work counts,
+//! and takes an observation at the end of each interval or run.
 
-mod account;
-mod busy_time;
+mod budget;
 mod observer;
 mod sampler;
+mod schedule;
 mod sightings;
-mod stand_in;
+mod watching;
 
 use std::collections::BTreeMap;
 use std::io;
+use std::os::fd::OwnedFd;
 use std::time::Duration;
 
 use mitax_host::{Roots, read_host};
-use mitax_model::counting::{ProbeCosts, Samples, TimedBasket};
+use mitax_model::counting::{KernelTotals, Observation, ProbeCosts, Region, TimedBasket, Window};
 use mitax_model::host::Host;
-use mitax_model::mechanism::Event;
 use mitax_model::pricing::Profile;
 use mitax_model::stats::{Count, Seconds};
 use mitax_model::tax::snapshot::Probe;
+use tracing::warn;
 
-pub use self::account::{Account, Work};
-pub use self::busy_time::Discrepancy;
+pub use self::budget::Budget;
 pub use self::observer::Sighting;
 use self::observer::{Namer, Observer};
 use self::sampler::Sampler;
+use self::schedule::Schedule;
 pub use self::sightings::{Addresses, Seen};
+pub use self::watching::Spending;
 use crate::Error;
 use crate::calibration::{self, Calibrated, FIRST_DEADLINE};
+use crate::sources::clocks::monotonic_seconds;
 use crate::sources::counters::{Interval, Reading};
 use crate::sources::cpus::Cpus;
 use crate::sources::instruments::Instruments;
-use crate::sources::probes::{Attachment, OpenWindow, Wanted, Window};
-use crate::sources::sample_plan::SamplePlan;
+use crate::sources::probes::{Probes, Wanted};
+use crate::sources::used::Used;
 
 pub struct Session {
     roots: Roots,
     instruments: Instruments,
+    costs: ProbeCosts,
+    pub budget: Budget,
+    schedule: Schedule,
+    sampler: Sampler,
     observer: Observer,
-    window: Option<OpenWindow>,
-    sampler: Option<Sampler>,
-    following: Option<Attachment>,
+    spending: Spending,
+    /// The spending as the interval began, and as the present window did.
+    at_interval_start: Spending,
+    at_window_start: Spending,
+    /// The share of the worst CPU that the probes took in the last window.
+    probe_load: f64,
+    following: Vec<OwnedFd>,
+}
+
+/// What the kernel knows of the watched work in one interval.
+pub struct KernelAccounts {
+    /// Of all of the owners together.
+    pub used: Used,
+    /// The CPU time of each owner that the kernel keeps a whole account of.
+    pub owners: BTreeMap<String, Seconds>,
+    pub is_whole_host: bool,
+    pub default_owner: String,
 }
 
 impl Session {
     /// Loads the probes, and attaches none.
-    pub fn new(roots: &Roots, host: &Host, wanted: Wanted, cpus: Cpus) -> Self {
+    pub fn new(roots: &Roots, host: &Host, wanted: Wanted, cpus: Cpus, budget: Budget) -> Self {
         Self {
             roots: roots.clone(),
             instruments: Instruments::load(roots, host, wanted, cpus),
+            costs: ProbeCosts::default(),
+            budget,
+            schedule: Schedule::default(),
+            sampler: Sampler::default(),
             observer: Observer::default(),
-            window: None,
-            sampler: None,
-            following: None,
+            spending: Spending::default(),
+            at_interval_start: Spending::default(),
+            at_window_start: Spending::default(),
+            probe_load: 0.0,
+            following: Vec::new(),
         }
     }
 
@@ -60,15 +88,13 @@ impl Session {
         self.instruments.is_up(probe)
     }
 
-    /// Calibration needs the probes to itself, so collect the last samples first.
+    /// Calibration needs the probes to itself, so call [`Self::detach`] first.
     pub fn calibrate(&mut self, host: &Host, allowed: Duration) -> io::Result<Calibrated> {
-        self.detach();
         calibration::run(&self.roots, host, &mut self.instruments, allowed)
     }
 
-    /// Collect the last samples first, as for a whole calibration.
+    /// The probes would slow it, so call [`Self::detach`] first.
     pub fn time_basket(&mut self, host: &Host) -> io::Result<Option<TimedBasket>> {
-        self.detach();
         calibration::time_basket(&self.roots, host, &self.instruments.cpus)
     }
 
@@ -84,17 +110,23 @@ impl Session {
     }
 
     pub fn costs(&self) -> &ProbeCosts {
-        &self.observer.costs
+        &self.costs
     }
 
     pub fn set_costs(&mut self, profile: &Profile) {
-        self.observer.costs = ProbeCosts::from(&profile.measurements);
+        self.costs = ProbeCosts::from(&profile.measurements);
+        let has_timings = !profile.measurements.timings.is_empty();
+        if has_timings && self.is_up(Probe::Syscall) && !self.costs.is_calibrated() {
+            warn!(
+                "the profile lacks the cost of these probes, so counts have wider bounds: calibrate again"
+            );
+        }
     }
 
     /// Marks the processes that `running` finds, and the children that they and this one start.
     pub fn follow(&mut self, running: impl FnOnce() -> Vec<u32>) -> Result<(), Error> {
-        let following = (self.instruments.probes.as_mut()).map(|it| it.follow(running));
-        self.following = following.transpose().map_err(Error::Probe)?;
+        let links = (self.instruments.probes.as_mut()).map(|it| it.follow(running));
+        self.following = links.transpose().map_err(Error::Probe)?.unwrap_or_default();
         Ok(())
     }
 
@@ -103,104 +135,63 @@ impl Session {
         self.instruments.probes.as_ref()?.unwaited_exits()
     }
 
-    /// Drops the evidence, and goes on watching the same work.
-    pub fn begin_block(&mut self) {
-        self.observer.clear();
+    /// Carries nothing over from an earlier run.
+    pub fn begin_run(&mut self, name: Namer) {
+        (self.schedule, self.observer) = Default::default();
+        self.at_interval_start = self.spending;
+        self.attach(name);
+        self.observer.observation.has_gaps = !self.is_counting();
     }
 
-    /// Carries nothing over from earlier work. The owner gets its counts even if it is never seen.
-    pub fn begin_run(&mut self, owner: &str) {
-        self.observer = Observer::new(self.costs().clone());
-        self.observer.evidence.owner(owner);
-    }
-
-    pub fn restart_sampler(&mut self, plan: SamplePlan) {
-        // The old one goes first, so that no time is sampled twice.
-        self.sampler = None;
-        self.sampler = Sampler::start(&mut self.instruments, plan);
-    }
-
-    pub fn sample_plan(&self) -> Option<&SamplePlan> {
-        self.sampler.as_ref().map(|it| &it.plan)
-    }
-
-    /// Stops the sampler, and abandons a window that is open.
-    pub fn detach(&mut self) {
-        (self.window, self.sampler) = (None, None);
-    }
-
-    /// Whether a CPU worked unsampled in `interval`, which is the time since the last call.
-    pub fn sampler_missed_a_cpu(&mut self, interval: &Interval) -> bool {
-        let running = self.sampler.as_mut().zip(self.instruments.probes.as_ref());
-        running.is_some_and(|(sampler, probes)| sampler.missed_a_cpu(probes, &interval.counters))
-    }
-
-    /// Call right before each window, and often enough to keep the ring from filling. Returns the
-    /// CPU time that taking these samples cost.
-    pub fn collect_samples(&mut self, slot_seconds: Seconds, name: Namer) -> Seconds {
-        let before = self.ticks();
-        (self.observer).collect_samples(&mut self.instruments, slot_seconds, name);
-        self.observer.sample_seconds() * (self.ticks() - before).0
-    }
-
-    /// False if no window can be had, because the probes are off or down.
-    pub fn open_window(&mut self, longest: Duration) -> bool {
-        self.window = self.instruments.open_window(longest);
-        self.window.is_some()
-    }
-
-    /// The window stands for `represented_seconds` of the time around it.
-    pub fn close_window(&mut self, represented_seconds: Seconds, name: Namer) -> Option<Window> {
-        let window = self.instruments.close_window(self.window.take()?)?;
-        self.observer.evidence.probed = self.instruments.probes.as_ref()?.counted_events();
-        self.observer.add_window(&window, represented_seconds, name);
-        Some(window)
-    }
-
-    /// Each owner's since the last call.
-    pub fn take_samples(&mut self) -> BTreeMap<String, Samples> {
-        std::mem::take(&mut self.observer.lately)
-    }
-
-    /// Call after each collection of samples.
+    /// Call it after each time that samples were collected.
     pub fn take_sightings(&mut self) -> impl Iterator<Item = Seen> + use<> {
         self.observer.sightings.take()
     }
 
-    /// The fewest windows of this block or run that have met an owner with so much sampled time.
-    pub fn fewest_windows(&self, least_seconds: Seconds) -> Option<usize> {
-        let owners = self.observer.evidence.owners.values();
-        let busy = owners.filter(|owner| owner.outside_windows.seconds() >= least_seconds);
-        busy.map(|owner| owner.windows.len()).min()
-    }
-
-    /// The sampler's, in this block or run.
-    pub fn ticks(&self) -> Count {
-        self.observer.ticks
-    }
-
-    /// In this block or run.
-    pub fn windows(&self) -> usize {
-        self.observer.evidence.windows
-    }
-
-    /// How long `owner` works before its CPU goes idle, by the windows of this block or run.
-    pub fn seconds_between_sleeps(&self, owner: &str) -> Option<Seconds> {
-        const RECENT_WINDOWS: usize = 4;
-        let windows = &self.observer.evidence.owners.get(owner)?.windows;
-        let recent = || windows.iter().rev().take(RECENT_WINDOWS);
-        let sleeps: f64 = recent().map(|window| window.counts[Event::IdleEntry]).sum();
-        (sleeps > 0.0)
-            .then(|| recent().map(|window| window.cpu_seconds).sum::<Seconds>() * sleeps.recip())
+    /// The windows of this interval or run so far.
+    pub fn windows(&self) -> &[Window] {
+        &self.observer.observation.windows
     }
 
     pub fn read_counters(&self) -> Result<Reading, Error> {
         Reading::now(&self.roots, &self.instruments.cpus)
     }
 
-    /// Of this block or run so far, which is what `interval` must span.
-    pub fn account(&self, interval: &Interval, work: &Work) -> Account<'_> {
-        Account::of(&self.observer, interval, work)
+    /// Ends the interval. Call [`Self::catch_up`] or [`Self::detach`] first, and read the kernel's
+    /// figures right after that.
+    pub fn take_observation(&mut self, interval: &Interval, kernel: KernelAccounts) -> Observation {
+        let spent = self.spending - std::mem::replace(&mut self.at_interval_start, self.spending);
+        let (probes, symbols) = (self.instruments.probes.as_ref(), &self.instruments.symbols);
+        let mut sampled = probes.map(Probes::sampled_events).unwrap_or_default();
+        if symbols.is_some() && !sampled.is_empty() {
+            sampled.extend(Region::sampled_events().map(|(event, _)| event));
+        }
+        let busy_seconds = interval.total(|cpu| cpu.busy_seconds) - interval.own_seconds;
+        let interrupts = Count(interval.counters.interrupts as f64) - spent.ticks;
+        let next = Observation {
+            has_gaps: !self.is_counting(),
+            ..Observation::default()
+        };
+        Observation {
+            ended_at: monotonic_seconds(),
+            accounts: kernel.owners,
+            totals: KernelTotals {
+                capacity_seconds: interval.capacity_seconds(),
+                busy_seconds: busy_seconds.max(Seconds::ZERO),
+                interrupt_seconds: interval.total(|cpu| cpu.interrupt_seconds),
+                interrupts: interrupts.max(Count::ZERO),
+                unseen_share: interval.unseen_share(),
+                is_whole_host: kernel.is_whole_host,
+                user_share: kernel.used.user_share(),
+                context_switches: kernel.used.context_switches,
+                page_faults: kernel.used.page_faults,
+            },
+            default_owner: kernel.default_owner,
+            probed: probes.map(Probes::counted_events).unwrap_or_default(),
+            sampled,
+            costs: self.costs.clone(),
+            ..std::mem::replace(&mut self.observer.observation, next)
+        }
     }
 }
 
@@ -218,5 +209,6 @@ pub fn read_host_for(roots: &Roots, reference: Option<&Profile>) -> Result<Host,
 /// Calibrates once, with no CPU excluded.
 pub fn calibrate(roots: &Roots, reference: Option<&Profile>) -> Result<Profile, Error> {
     let host = read_host_for(roots, reference)?;
-    Session::new(roots, &host, Wanted::ALL, Cpus::default()).profile(host, reference)
+    let unused = Budget::for_recording(Seconds::ZERO, false);
+    Session::new(roots, &host, Wanted::ALL, Cpus::default(), unused).profile(host, reference)
 }

@@ -1,44 +1,118 @@
-//! The running sampler, and a watch on it: a CPU that goes offline loses its perf events for good.
+//! The sampler's clock on each CPU. A CPU that works keeps a steady rate, and an idle one gets less.
 
-use mitax_host::counters::Counters;
+use std::collections::BTreeMap;
+
+use mitax_model::stats::Seconds;
 use tracing::warn;
 
+use crate::sources::clocks::{monotonic_seconds, seconds};
 use crate::sources::instruments::Instruments;
-use crate::sources::probes::{Attachment, Probes};
-use crate::sources::sample_plan::SamplePlan;
+use crate::sources::probes::{PerfEvent, jittered_nanoseconds};
 
-/// A CPU that was busy for this many periods without a tick has no sampler.
-const SILENT_PERIODS: f64 = 10.0;
+/// A CPU is idle while less than this share of its last few seconds was work.
+const IDLE_SHARE: f64 = 0.02;
+const LOAD_MEMORY: Seconds = Seconds(5.0);
+const IDLE_SLOWDOWN: f64 = 6.0;
+/// Setting a clock interrupts its CPU, so a period stays until it is this many times off.
+const PERIOD_TOLERANCE: f64 = 1.25;
+/// A period is drawn again after so many ticks, since any one may favour some part of a loop.
+const TICKS_PER_PERIOD: u32 = 500;
+/// A CPU that goes offline loses its clock for good. It has if so many ticks fail to come.
+const SILENT_TICKS: f64 = 10.0;
+/// The clocks start at this period, and are set before they first tick.
+const FIRST_PERIOD_NS: u64 = 1_000_000_000;
 
+#[derive(Default)]
 pub struct Sampler {
-    _attachment: Attachment,
-    pub plan: SamplePlan,
-    ticks: Vec<u64>,
+    clocks: BTreeMap<u32, Clock>,
+}
+
+struct Clock {
+    event: PerfEvent,
+    /// The period that was asked for, and the one that it got.
+    wanted: Seconds,
+    period: Seconds,
+    ticks: u32,
+    heard_at: Seconds,
+    load: f64,
 }
 
 impl Sampler {
-    pub fn start(instruments: &mut Instruments, plan: SamplePlan) -> Option<Self> {
-        let probes = instruments.probes.as_mut()?;
-        Some(Self {
-            _attachment: probes.start_sampler(&instruments.cpus, &plan)?,
-            plan,
-            ticks: probes.ticks_by_cpu().to_vec(),
-        })
+    /// Gives a clock to each watched CPU that has none. Call [`Self::tune`] next.
+    pub fn cover(&mut self, instruments: &mut Instruments) {
+        let (now, mut cpus) = (
+            monotonic_seconds(),
+            instruments.cpus.watched().unwrap_or_default(),
+        );
+        self.clocks.retain(|cpu, clock| {
+            let is_silent = now - clock.heard_at > clock.period * SILENT_TICKS;
+            if is_silent && cpus.contains(cpu) {
+                warn!(
+                    cpu,
+                    "a CPU went unsampled, as after hotplug: sampling it anew"
+                );
+            }
+            !is_silent && cpus.contains(cpu)
+        });
+        cpus.retain(|cpu| !self.clocks.contains_key(cpu));
+        let probes = instruments.probes.as_mut().filter(|_| !cpus.is_empty());
+        let events = probes.and_then(|it| it.sample_cpus(&cpus, FIRST_PERIOD_NS));
+        let clock = |event| Clock {
+            event,
+            wanted: Seconds::ZERO,
+            period: seconds(FIRST_PERIOD_NS),
+            ticks: 0,
+            heard_at: now,
+            load: 2.0 * IDLE_SHARE,
+        };
+        (self.clocks).extend(
+            cpus.into_iter()
+                .zip(events.into_iter().flatten().map(clock)),
+        );
     }
 
-    pub fn missed_a_cpu(&mut self, probes: &Probes, interval: &Counters) -> bool {
-        let before = std::mem::replace(&mut self.ticks, probes.ticks_by_cpu().to_vec());
-        let mut cpus = interval.cpus.iter();
-        let missed = cpus.find(|&(&cpu, time)| {
-            time.busy_seconds > SILENT_PERIODS * self.plan.period_on(cpu).0
-                && self.ticks.get(cpu) == before.get(cpu)
-        });
-        if let Some((cpu, _)) = missed {
-            warn!(
-                cpu,
-                "a CPU went unsampled, as after hotplug: sampling it anew"
-            );
+    /// Collect the samples first, since each weighs its clock's present period. `period_for` is told
+    /// how many working CPUs would give as many samples as all of them.
+    pub fn tune(&mut self, period_for: impl Fn(f64) -> Seconds) {
+        let rates = self.clocks.values().map(|clock| clock.slowdown().recip());
+        let period = period_for(rates.sum::<f64>().max(1.0));
+        for clock in self.clocks.values_mut() {
+            let wanted = period * clock.slowdown();
+            let is_near = (wanted / clock.wanted).ln().abs() < PERIOD_TOLERANCE.ln();
+            let nanoseconds = jittered_nanoseconds(wanted);
+            if (!is_near || clock.ticks > TICKS_PER_PERIOD)
+                && clock.event.set_period(nanoseconds).is_ok()
+            {
+                (clock.wanted, clock.period, clock.ticks) = (wanted, seconds(nanoseconds), 0);
+                clock.heard_at = monotonic_seconds();
+            }
         }
-        missed.is_some()
+    }
+
+    /// Notes one tick of a CPU's clock, and returns the time that it stands for.
+    pub fn weigh(&mut self, cpu: u32, is_work: bool, now: Seconds) -> Seconds {
+        let Some(clock) = self.clocks.get_mut(&cpu) else {
+            return Seconds::ZERO;
+        };
+        (clock.ticks, clock.heard_at) = (clock.ticks + 1, now);
+        clock.load += (f64::from(is_work) - clock.load) * (clock.period / LOAD_MEMORY).min(1.0);
+        // The next change of period will cut off half of one, on average.
+        clock.period * if clock.ticks == 1 { 1.5 } else { 1.0 }
+    }
+
+    /// The share of all the samples that the busiest CPU gets.
+    pub fn busiest_share(&self) -> f64 {
+        let rates = || self.clocks.values().map(|clock| clock.period.0.recip());
+        rates().fold(0.0, f64::max) / rates().sum::<f64>().max(f64::EPSILON)
+    }
+}
+
+impl Clock {
+    fn slowdown(&self) -> f64 {
+        if self.load < IDLE_SHARE {
+            IDLE_SLOWDOWN
+        } else {
+            1.0
+        }
     }
 }

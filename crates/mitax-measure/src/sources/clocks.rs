@@ -30,3 +30,7 @@ pub fn seconds(nanoseconds: u64) -> Seconds {
 pub fn duration(seconds: Seconds) -> Duration {
     Duration::from_secs_f64(seconds.0.max(0.0))
 }
+
+pub fn nanoseconds(seconds: Seconds) -> u64 {
+    u64::try_from(duration(seconds).as_nanos()).unwrap_or(u64::MAX)
+}

@@ -8,7 +8,7 @@ use mitax_model::counting::CoreKind;
 use nix::errno::Errno;
 use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use nix::unistd::Pid;
-use procfs::process::Process;
+use procfs::process::{Process, Task};
 use serde::{Deserialize, Serialize};
 
 use crate::Settings;
@@ -44,7 +44,7 @@ impl Cpus {
         Ok(online)
     }
 
-    /// Moves all of this process's threads, and so their later children, off the excluded CPUs.
+    /// Moves all of this process's threads and children off the excluded CPUs.
     pub fn keep_off_excluded(&self) -> io::Result<()> {
         if self.excluded.is_empty() {
             return Ok(());
@@ -54,8 +54,12 @@ impl Cpus {
             allowed.unset(cpu)?;
         }
         let threads = Process::myself().and_then(|own| own.tasks());
-        for thread in threads.map_err(io::Error::other)?.flatten() {
-            match sched_setaffinity(Pid::from_raw(thread.tid), &allowed) {
+        let with_children = |thread: Task| {
+            let children = thread.children().unwrap_or_default().into_iter();
+            children.map(u32::cast_signed).chain([thread.tid])
+        };
+        for task in (threads.map_err(io::Error::other)?.flatten()).flat_map(with_children) {
+            match sched_setaffinity(Pid::from_raw(task), &allowed) {
                 Ok(()) | Err(Errno::ESRCH) => {}
                 Err(Errno::EINVAL) => {
                     return Err(io::Error::other("mitax may run on no other CPU"));

@@ -1,7 +1,5 @@
 //! The probes, the CPUs that they run on, and the symbols that explain their samples.
 
-use std::time::Duration;
-
 use mitax_host::Roots;
 use mitax_model::host::Host;
 use mitax_model::mechanism::Event;
@@ -9,7 +7,7 @@ use mitax_model::tax::snapshot::Probe;
 use tracing::warn;
 
 use super::cpus::Cpus;
-use super::probes::{OpenWindow, Probes, Wanted, Window};
+use super::probes::{Probes, Wanted};
 use super::symbols::{Symbols, Thunks};
 
 pub struct Instruments {
@@ -46,13 +44,5 @@ impl Instruments {
 
     pub fn is_up(&self, probe: Probe) -> bool {
         (self.probes.as_ref()).is_some_and(|probes| probes.is_up(probe))
-    }
-
-    pub fn open_window(&mut self, longest: Duration) -> Option<OpenWindow> {
-        self.probes.as_mut()?.open_window(&self.cpus, longest)
-    }
-
-    pub fn close_window(&mut self, open: OpenWindow) -> Option<Window> {
-        self.probes.as_mut()?.close_window(open)
     }
 }

@@ -7,7 +7,6 @@ pub mod guests;
 pub mod instruments;
 pub mod probes;
 pub mod process;
-pub mod sample_plan;
 pub mod speculation;
 pub mod symbols;
 pub mod used;

@@ -5,11 +5,11 @@ use std::process::Command;
 
 use nix::sys::prctl;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use procfs::process::{FDTarget, MMapPath, Process};
+use procfs::process::{MMapPath, Process};
 
 use crate::Error;
 
-/// For the sampler, and on arm64 for page faults. aya holds either a perf event or its link.
+/// For the sampler, and on arm64 for page faults.
 const DESCRIPTORS_PER_CPU: u64 = if cfg!(target_arch = "x86_64") { 1 } else { 2 };
 /// Programs, maps, links and files.
 const OTHER_DESCRIPTORS: u64 = 64;
@@ -54,17 +54,6 @@ impl DescriptorLimit {
         let restore = move || Ok(setrlimit(Resource::RLIMIT_NOFILE, self.soft, self.hard)?);
         // SAFETY: it makes one syscall, and takes no lock.
         unsafe { command.pre_exec(restore) };
-    }
-}
-
-/// aya opens perf events without `O_CLOEXEC`, and before Linux 5.15 holds them while attached.
-pub fn keep_perf_events_from_children() {
-    let descriptors = Process::myself().and_then(|own| own.fd());
-    for descriptor in descriptors.into_iter().flatten().flatten() {
-        if matches!(descriptor.target, FDTarget::AnonInode(kind) if kind.contains("perf_event")) {
-            // SAFETY: it takes only numbers, and changes nothing for this process.
-            unsafe { libc::fcntl(descriptor.fd, libc::F_SETFD, libc::FD_CLOEXEC) };
-        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the kernel charged to some work: the whole host's, a cgroup's or that of mitax's children.
 
-use mitax_model::stats::{Count, Seconds};
+use mitax_model::stats::{Count, Ratio, Seconds};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::{TimeVal, TimeValLike};
 
@@ -53,13 +53,12 @@ impl Used {
         }
     }
 
-    /// Less some CPU time, whose share in user code is taken to be like the rest's.
-    pub fn without(self, seconds: Seconds) -> Self {
-        let left = (1.0 - seconds / self.cpu_seconds.max(Seconds(f64::EPSILON))).max(0.0);
-        Self {
-            cpu_seconds: self.cpu_seconds * left,
-            user_seconds: self.user_seconds * left,
-            ..self
+    /// It is a half if there is no time to go by.
+    pub fn user_share(self) -> Ratio {
+        if self.cpu_seconds > Seconds::ZERO {
+            Ratio((self.user_seconds / self.cpu_seconds).min(1.0))
+        } else {
+            Ratio(0.5)
         }
     }
 

@@ -1,100 +1,115 @@
-//! Ties estimates to the totals that the kernel counts for free.
+//! Ties the gaps' estimated events to the totals that the kernel counts for free.
 
-use super::{Counted, Usage};
-use crate::mechanism::Event;
-use crate::stats::{Count, Estimate, Ratio};
+use std::collections::BTreeMap;
 
-pub fn apply(usage: &mut Usage, counted: &Counted) {
-    // Any part of a count may come from the excluded CPUs, however little they worked.
-    let watched = |Count(all)| match counted.unseen_share {
-        Ratio(unseen) if unseen > 0.0 => Estimate::new(0.0, all * (1.0 - unseen), all),
-        _ => Estimate::exact(all),
+use super::{KernelTotals, Tally};
+use crate::mechanism::{Event, Events};
+use crate::stats::{Count, Estimate};
+
+/// `all` and `owners` are the events in the gaps, and `counted` is what the windows had.
+pub fn apply(
+    all: &mut Events,
+    owners: &mut BTreeMap<String, Events>,
+    counted: &Tally,
+    totals: &KernelTotals,
+) {
+    let in_gaps = |Count(total), counted: f64| {
+        let rest = (total - counted).max(0.0);
+        // Any part of a count may come from the excluded CPUs, however little they worked.
+        let least = if totals.unseen_share.0 > 0.0 {
+            0.0
+        } else {
+            rest
+        };
+        Estimate::new(least, rest * (1.0 - totals.unseen_share.0), rest)
     };
-    if let Some(switches) = counted.context_switches.map(watched) {
-        anchor_switches(usage, switches, counted.is_whole_host);
+    let counts = &counted.counts;
+    let mut anchored = Events::new();
+    if let Some(total) = totals.context_switches {
+        let to_idle = if totals.is_whole_host {
+            0.0
+        } else {
+            counts[Event::IdleEntry]
+        };
+        let total = in_gaps(total, counts[Event::ContextSwitch] - to_idle);
+        anchored.extend(switches(all, total, totals.is_whole_host));
     }
-    if let Some(faults) = counted.page_faults.map(watched) {
-        anchor_faults(usage, faults);
+    if let Some(total) = totals.page_faults {
+        let total = in_gaps(
+            total,
+            counts[Event::PageFault] + counts[Event::KernelPageFault],
+        );
+        anchored.insert(Event::PageFault, faults(all, total));
+    }
+    for (event, total) in anchored {
+        share_out(all, owners, event, total);
     }
 }
 
-fn anchor_switches(usage: &mut Usage, switches: Estimate<Count>, include_idle: bool) {
-    let all = Event::ContextSwitch.value_in(&usage.total);
-    let uncounted = if include_idle {
+fn switches(estimated: &Events, total: Estimate<Count>, has_idle: bool) -> Events {
+    let kinds = (Event::SWITCHES.into_iter()).filter_map(|it| Some((it, *estimated.get(&it)?)));
+    let all = Event::ContextSwitch.value_in(estimated);
+    let to_idle = if has_idle {
         0.0
     } else {
-        Event::IdleEntry.value_in(&usage.total)
+        Event::IdleEntry.value_in(estimated)
     };
-    if all <= uncounted {
-        // No window saw one, so only their number is known: any kind may be any part of it.
-        let kinds: Vec<Event> = Event::SWITCHES
-            .into_iter()
-            .filter(|event| usage.total.contains_key(event))
-            .collect();
-        for event in kinds {
-            replace(usage, event, Estimate::new(0.0, 0.0, switches.upper));
-        }
-        replace(usage, Event::ContextSwitch, switches);
-        return;
+    // A task's own count leaves out its switches to idle, of which there may be as many again.
+    let most = total.upper * if has_idle { 1.0 } else { 2.0 };
+    if all <= to_idle {
+        // No window saw one, so only their number is known, and any kind may be any part of it.
+        let all = Estimate::new(total.lower, total.value, most);
+        let unknown = kinds.map(|(kind, _)| (kind, total.ceiling()));
+        return unknown.chain([(Event::ContextSwitch, all)]).collect();
     }
-    let is_exact = switches.lower >= switches.upper;
-    let to_count = switches.upper / (all - uncounted);
-    let factor = if is_exact {
-        to_count
-    } else {
-        to_count.min(1.0)
+    let is_exact = total.lower >= total.upper;
+    let limit = if is_exact { f64::INFINITY } else { 1.0 };
+    let factor = (total.upper / (all - to_idle)).min(limit);
+    let scaled = |(kind, count): (Event, Estimate<Count>)| match kind {
+        Event::ContextSwitch if is_exact && has_idle => (kind, total),
+        // An exec and an exit load a page table with no switch of task.
+        Event::AddressSpaceSwitch => (kind, count * factor),
+        _ => (kind, (count * factor).upper_at_most(most)),
     };
-    for event in Event::SWITCHES {
-        if let Some(&estimated) = usage.total.get(&event) {
-            // An exec and an exit load a page table with no switch of task.
-            let most = if event == Event::AddressSpaceSwitch {
-                f64::INFINITY
-            } else {
-                all * to_count
-            };
-            replace(usage, event, (estimated * factor).at_most(most));
-        }
-    }
-    if include_idle && is_exact {
-        replace(usage, Event::ContextSwitch, switches);
-    }
+    kinds.map(scaled).collect()
 }
 
-/// The free counter also counts pages that `MAP_POPULATE` or direct I/O fill with no entry at all,
+/// The kernel's count includes pages that `MAP_POPULATE` or direct I/O fill with no entry at all,
 /// so it is believed only as far as the windows allow.
-fn anchor_faults(usage: &mut Usage, free: Estimate<Count>) {
-    let anchored = match usage.total.get(&Event::PageFault) {
-        None => Estimate::new(0.0, free.value, free.upper),
-        Some(windows) if free.lower < free.upper => windows.at_most(free.upper),
-        Some(windows) => {
-            let in_kernel = Event::KernelPageFault.value_in(&usage.total);
-            let from_user = if in_kernel > 0.0 {
-                windows.value / (windows.value + in_kernel)
-            } else {
-                1.0
-            };
-            windows
-                .with_value((free.value * from_user).min(windows.upper))
-                .at_most(free.upper)
-        }
+fn faults(estimated: &Events, total: Estimate<Count>) -> Estimate<Count> {
+    let Some(&by_windows) = estimated.get(&Event::PageFault) else {
+        return Estimate::new(0.0, total.value, total.upper);
     };
-    replace(usage, Event::PageFault, anchored);
+    let in_kernel = Event::KernelPageFault.value_in(estimated);
+    let from_user = 1.0 - in_kernel / (by_windows.value + in_kernel).max(f64::MIN_POSITIVE);
+    let value = if total.lower < total.upper {
+        by_windows.value.min(total.upper)
+    } else {
+        (total.value * from_user).min(by_windows.upper)
+    };
+    // The windows may have missed a burst, and their lower bound may be above the kernel's count.
+    let lower = value * by_windows.lower / by_windows.value.max(value).max(f64::MIN_POSITIVE);
+    Estimate::new(lower, value, total.upper).of_which_random(by_windows.random())
 }
 
 /// Sets the total, and shares it out as before or, if nobody had any, by CPU time.
-fn replace(usage: &mut Usage, event: Event, total: Estimate<Count>) {
-    let before = event.value_in(&usage.total);
-    let cpu_seconds = Event::CpuSecond.value_in(&usage.total);
-    for events in usage.owners.values_mut() {
+fn share_out(
+    all: &mut Events,
+    owners: &mut BTreeMap<String, Events>,
+    event: Event,
+    total: Estimate<Count>,
+) {
+    let (before, seconds) = (event.value_in(all), Event::CpuSecond.value_in(all));
+    for events in owners.values_mut() {
+        let own_seconds = Event::CpuSecond.value_in(events);
         let part = match events.get(&event) {
             Some(&own) if before > 0.0 => own * (total.value / before),
-            _ if cpu_seconds > 0.0 => {
-                let share = total.value * Event::CpuSecond.value_in(events) / cpu_seconds;
-                Estimate::new(0.0, share, total.upper)
+            _ if own_seconds > 0.0 => {
+                Estimate::new(0.0, total.value * own_seconds / seconds, total.upper)
             }
             _ => Estimate::default(),
         };
-        events.insert(event, part.at_most(total.upper));
+        events.insert(event, part.upper_at_most(total.upper));
     }
-    usage.total.insert(event, total);
+    all.insert(event, total);
 }

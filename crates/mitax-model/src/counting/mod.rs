@@ -1,21 +1,26 @@
 //! From what the probes and the kernel's counters saw to how often each event happened.
+//!
+//! An [`Observation`] holds one interval's raw figures, and the [`Estimator`] turns each into
+//! [`Work`], once. Neither touches the kernel, so saved observations can be replayed.
 
 mod anchors;
-mod balance;
-mod evidence;
-mod extrapolation;
+mod estimator;
 pub mod instructions;
 pub mod landing;
 mod measurements;
+mod mix;
+mod observation;
 mod probe_cost;
+mod rates;
 mod samples;
 mod sites;
+mod sparse;
 #[cfg(test)]
 mod tests;
-mod usage;
 
-pub use self::evidence::{Counted, Evidence, Owner, Usage, WindowCounts};
+pub use self::estimator::{Estimator, Usage, Work};
 pub use self::measurements::{Basket, CoreKind, Measurements, Round, TimedBasket};
+pub use self::observation::{KernelTotals, Observation, Tally, Window};
 pub use self::probe_cost::{ProbeCosts, Probed};
 pub use self::samples::{Breakdown, Region, Samples};
 pub use self::sites::{Division, Hits, Place, Site, Sites, THE_REST};

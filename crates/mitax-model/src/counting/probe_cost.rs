@@ -1,13 +1,11 @@
 //! What mitax's own probes add to the events that they count.
 
-use std::collections::BTreeMap;
+use serde::{Deserialize, Serialize};
 
-use enum_map::EnumMap;
-
-use super::{Measurements, Region};
-use crate::assumptions::UNCALIBRATED_PROBE_SHARE;
+use super::{Measurements, Region, Tally};
+use crate::assumptions::{UNCALIBRATED_PROBE, UNCALIBRATED_PROBE_SHARE};
 use crate::mechanism::{Event, Experiment};
-use crate::stats::{Estimate, Margins, Ratio, Seconds};
+use crate::stats::{Count, Estimate, Margins, Ratio, Seconds};
 
 /// One operation as calibration sees it.
 #[derive(Clone, Copy)]
@@ -37,108 +35,117 @@ const SWITCH: Probed = Probed {
     with: Experiment::ProbedSwitch,
     without: Experiment::UnprobedSwitch,
 };
-const PROBED: [(Event, Probed); 4] = [
-    (Event::Syscall, SYSCALL),
-    (Event::PageFault, FAULT),
-    (Event::KernelPageFault, FAULT),
-    (Event::ContextSwitch, SWITCH),
-];
 
-#[derive(Clone, Debug, Default)]
+/// Each list has an entry for a syscall, a fault and a switch, as [`Probed::ALL`] has.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ProbeCosts {
-    /// `None` without calibration.
-    seconds: Option<EnumMap<Event, Estimate<Seconds>>>,
-    /// The most of any time that the probes can take: their share of the cheapest event.
-    most_share: Estimate<Ratio>,
+    seconds: [Estimate<Seconds>; 3],
+    /// The most of any time that the probes can take, which is their share of the cheapest event.
+    max_share: Estimate<Ratio>,
+    /// What the probes' speed check took in calibration. It is `None` if they were not calibrated.
     speed_check: Option<Seconds>,
-    /// By sampled event and probed event: the probes run through thunks too.
-    sampled: BTreeMap<(Event, Event), Estimate<Seconds>>,
+    /// The part of the cost that is sampled as each event, since the probes run through thunks too.
+    sampled: Vec<(Event, [Estimate<Seconds>; 3])>,
     pub sample_seconds: Option<Seconds>,
     /// The part of a syscall that is sampled at its edge.
     pub(crate) edge_per_syscall: Option<Estimate<Seconds>>,
 }
 
+impl Default for ProbeCosts {
+    fn default() -> Self {
+        Self::from(&Measurements::default())
+    }
+}
+
 impl ProbeCosts {
     pub fn from(measured: &Measurements) -> Self {
-        let mut seconds = EnumMap::<Event, Estimate<Seconds>>::default();
-        let mut sampled = BTreeMap::new();
-        let mut most_share = Estimate::<Ratio>::default();
-        for (event, probed) in PROBED {
-            let (Some(with), Some(without)) = (
-                measured.timing(probed.with),
-                measured.timing(probed.without),
-            ) else {
-                continue;
-            };
-            seconds[event] = with - without;
-            if let Some(unslowed) = without.over(with) {
-                most_share = most_share.each_with(Estimate::exact(1.0) - unslowed, f64::max);
-            }
-            let breakdown = |experiment| measured.breakdowns.get(&experiment);
-            for (sampled_event, region) in Region::sampled_events() {
-                let share = |experiment| breakdown(experiment)?.share(region);
-                if let (Some(probed), Some(plain)) = (share(probed.with), share(probed.operation)) {
-                    let added = independent_difference(with * probed, without * plain);
-                    sampled.insert((sampled_event, event), added);
-                }
-            }
-        }
-        // A timed switch comes with a write and a read, and its probe runs with interrupts off.
-        let switch = seconds[Event::ContextSwitch] - seconds[Event::Syscall] * 2.0;
-        seconds[Event::ContextSwitch] = switch;
-        sampled.insert((Event::InterruptsOffSecond, Event::ContextSwitch), switch);
         let value = |experiment| Some(Seconds(measured.timing(experiment)?.value));
+        let speed_check = value(Experiment::ClockReads);
+        // A profile with no such check has the timings of other probes than these.
+        let timings = |probed: Probed| {
+            speed_check?;
+            (measured.timing(probed.with)).zip(measured.timing(probed.without))
+        };
+        let mut seconds = Probed::ALL
+            .map(|it| timings(it).map_or(UNCALIBRATED_PROBE, |(with, without)| with - without));
+        // A timed switch comes with a write and a read.
+        if timings(SWITCH).is_some() {
+            seconds[2] = seconds[2] - seconds[0] * 2.0;
+        }
+        let shares = (Probed::ALL.into_iter().filter_map(timings))
+            .filter_map(|(with, without)| Some(Estimate::exact(1.0) - without.over(with)?));
+        let sampled_in = |region, probed: Probed| {
+            let (with, without) = timings(probed)?;
+            let share = |experiment| measured.breakdowns.get(&experiment)?.share(region);
+            let (with, without) = (
+                with * share(probed.with)?,
+                without * share(probed.operation)?,
+            );
+            Some(independent_difference(with, without))
+        };
+        let sampled = Region::sampled_events().map(|(event, region)| {
+            let mut parts = Probed::ALL.map(|it| sampled_in(region, it).unwrap_or_default());
+            if region == Region::InterruptsOff {
+                parts[2] = seconds[2];
+            }
+            (event, parts)
+        });
         Self {
-            seconds: (measured
-                .timing(SYSCALL.with)
-                .and(measured.timing(SYSCALL.without)))
-            .map(|_| seconds),
-            speed_check: value(Experiment::SpeedCheck),
-            most_share,
-            sampled,
+            seconds,
+            max_share: (shares.reduce(|one, other| one.each_with(other, f64::max)))
+                .unwrap_or(Estimate::exact(UNCALIBRATED_PROBE_SHARE.0)),
+            speed_check,
+            sampled: sampled.collect(),
             sample_seconds: value(Experiment::Sample),
             edge_per_syscall: measured.time_in(Experiment::NullSyscall, Region::SyscallEdge),
         }
     }
 
-    /// How many times slower than in calibration a CPU runs whose speed check took this long.
-    /// Its speed changes with its clock and its neighbours, and the probes' cost with it.
-    pub fn slowness(&self, speed_check: Seconds) -> f64 {
-        // A coarse clock may not tick during the work.
-        let calibrated = self
-            .speed_check
-            .filter(|then| then.0 > 0.0 && speed_check.0 > 0.0);
-        calibrated.map_or(1.0, |then| speed_check / then)
-    }
-
-    /// How many events would have cost in calibration what `counts` cost at this speed.
-    pub fn load(&self, counts: &EnumMap<Event, f64>, speed_check: Seconds) -> EnumMap<Event, f64> {
-        let slowness = self.slowness(speed_check);
-        counts.map(|_, count| count * slowness)
-    }
-
-    /// The part of `cpu_seconds` that the probes took for a [load](Self::load).
-    pub fn within(&self, load: &EnumMap<Event, f64>, cpu_seconds: Seconds) -> Estimate<Seconds> {
-        let Some(each) = &self.seconds else {
-            return Estimate::new(0.0, 0.0, cpu_seconds.0 * UNCALIBRATED_PROBE_SHARE.0);
-        };
-        let cost: Estimate<Seconds> = PROBED
-            .iter()
-            .map(|&(event, _)| each[event] * load[event])
-            .sum();
-        cost.each_with(Estimate::from(cpu_seconds) * self.most_share, f64::min)
-    }
-
     pub fn is_calibrated(&self) -> bool {
-        self.seconds.is_some()
+        self.speed_check.is_some()
     }
 
-    /// How much of a sampled event the probes themselves caused.
-    pub(crate) fn sampled(&self, event: Event, load: &EnumMap<Event, f64>) -> Estimate<Seconds> {
-        PROBED
-            .iter()
-            .filter_map(|&(probed, _)| Some(*self.sampled.get(&(event, probed))? * load[probed]))
-            .sum()
+    /// What the kernel is to count against the budget for a syscall and for a switch. Noise can
+    /// make a timed cost vanish, and the probes would then never be detached.
+    pub fn for_budget(&self) -> [Seconds; 2] {
+        let syscall = self.seconds[0].value.max(UNCALIBRATED_PROBE.lower);
+        [syscall, self.seconds[2].value.max(syscall)].map(Seconds)
+    }
+
+    /// The part of a tally's CPU time that the probes took.
+    pub fn within(&self, tally: &Tally) -> Estimate<Seconds> {
+        let most = Estimate::from(tally.cpu_seconds()) * self.max_share;
+        (self.total(&self.seconds, tally)).each_with(most, f64::min)
+    }
+
+    /// The part of [`Self::within`] that samples show as `event`.
+    pub(super) fn sampled_as(&self, event: Event, tally: &Tally) -> Estimate<Seconds> {
+        let parts = self.sampled.iter().find(|(sampled, _)| *sampled == event);
+        parts.map_or(Estimate::default(), |(_, each)| self.total(each, tally))
+    }
+
+    pub(super) fn of_samples(&self, Count(samples): Count) -> Seconds {
+        self.sample_seconds.unwrap_or_default() * samples
+    }
+
+    fn total(&self, each: &[Estimate<Seconds>; 3], tally: &Tally) -> Estimate<Seconds> {
+        let counts = &tally.counts;
+        let events = [
+            counts[Event::Syscall],
+            counts[Event::PageFault] + counts[Event::KernelPageFault],
+            // The probe at a switch to idle runs after the task's clock has stopped.
+            counts[Event::ContextSwitch] - counts[Event::IdleEntry],
+        ];
+        let costs = each.iter().zip(events).map(|(&cost, count)| cost * count);
+        costs.sum::<Estimate<_>>() * self.slowness(tally)
+    }
+
+    /// How many times slower than in calibration the probes ran.
+    fn slowness(&self, tally: &Tally) -> f64 {
+        let (Count(checks), Seconds(seconds)) = tally.speed_checks;
+        // A coarse clock may not tick during a check.
+        let calibrated = (self.speed_check).filter(|then| then.0 > 0.0 && seconds > 0.0);
+        calibrated.map_or(1.0, |then| seconds / checks / then.0)
     }
 }
 

@@ -1,20 +1,19 @@
 //! Where a sample landed.
 
-use std::ops::Add;
+use std::ops::AddAssign;
 
 use enum_map::{Enum, EnumMap};
+use serde::{Deserialize, Serialize};
 use strum::Display;
 
+use super::sparse;
 use crate::mechanism::{Call, Event, Thunk};
 use crate::stats::{Count, Estimate, Ratio, Seconds, poisson};
 
-/// Of a mix, as a share of all the samples.
-const LEAST_SHIFT: f64 = 0.1;
-/// The logarithm of a likelihood ratio. Chance gives it about once in ten million times, and a host
-/// tests 30 kinds of work in each of hundreds of services.
-const LEAST_SURPRISE: f64 = 15.0;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Enum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Enum, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Region {
     /// With the code of this host's guests.
@@ -51,7 +50,7 @@ impl Region {
         !matches!(self, Self::User | Self::Gather | Self::RandomNumber)
     }
 
-    fn is_interruptible_kernel(self) -> bool {
+    pub(super) fn is_interruptible_kernel(self) -> bool {
         matches!(
             self,
             Self::Kernel | Self::Loaded | Self::Copy | Self::Thunk(_)
@@ -101,147 +100,99 @@ impl Breakdown {
     }
 }
 
-/// Samples of live work, whose period changes as the budget does.
-#[derive(Clone, Copy, Debug, Default)]
+/// Samples of live work. Each weighs the time that it stands for, since the sampler's rate varies.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Samples {
-    count: EnumMap<Region, Count>,
-    seconds: EnumMap<Region, Seconds>,
-    /// Some of the same samples again, by what the kernel was doing.
-    calls: EnumMap<Call, (Count, Seconds)>,
-    /// Of each sample's seconds.
-    squares: f64,
+    pub count: Count,
+    #[serde(with = "sparse")]
+    regions: EnumMap<Region, f64>,
+    /// Some of the same time again, by the call that it is part of.
+    #[serde(with = "sparse")]
+    calls: EnumMap<Call, f64>,
+    /// The time on the way into each kind of call, which is not in `calls`.
+    #[serde(with = "sparse")]
+    entries: EnumMap<Call, f64>,
+    sum_squared_weights: f64,
 }
 
 impl Samples {
-    pub fn record(&mut self, region: Region, count: Count, seconds: Seconds) {
-        self.count[region] += count;
-        self.seconds[region] += seconds;
-        self.squares += seconds.0.powi(2) / count.0.max(f64::MIN_POSITIVE);
-    }
-
-    /// One sample, taken while its task was in `call`, or last had been.
-    pub fn record_in(&mut self, region: Region, call: Call, seconds: Seconds) {
-        self.record(region, Count(1.0), seconds);
-        if region.is_part_of(call) {
-            self.calls[call].0 += Count(1.0);
-            self.calls[call].1 += seconds;
+    /// Adds one sample. `call` is what its task was in the kernel for, if it was there.
+    pub fn record(&mut self, region: Region, call: Option<Call>, Seconds(weight): Seconds) {
+        self.count += Count(1.0);
+        self.regions[region] += weight;
+        self.sum_squared_weights += weight * weight;
+        match (call, region) {
+            (Some(call), Region::SyscallEdge | Region::FaultEdge) => self.entries[call] += weight,
+            (Some(call), _) if region.is_part_of(call) => self.calls[call] += weight,
+            _ => {}
         }
     }
 
-    pub fn scaled(mut self, factor: f64) -> Self {
-        self.seconds = self.seconds.map(|_, seconds| seconds * factor);
-        self.calls = (self.calls).map(|_, (count, seconds)| (count, seconds * factor));
-        self.squares *= factor.powi(2);
-        self
+    pub(super) fn scaled(&self, factor: f64) -> Self {
+        let scale = |seconds: f64| seconds * factor;
+        Self {
+            count: self.count,
+            regions: self.regions.map(|_, seconds| scale(seconds)),
+            calls: self.calls.map(|_, seconds| scale(seconds)),
+            entries: self.entries.map(|_, seconds| scale(seconds)),
+            sum_squared_weights: scale(scale(self.sum_squared_weights)),
+        }
     }
 
-    pub fn count(&self) -> Count {
-        self.count.values().copied().sum()
+    /// For the samples of idle CPUs that did `work` for interrupts. Plain kernel code cannot be told
+    /// from the idle loop, so it gets the time that the other regions leave.
+    pub(super) fn without_idle_loop(&self, work: Seconds) -> Self {
+        let mut rest = Self {
+            regions: self.regions,
+            ..Self::default()
+        };
+        rest.regions[Region::Kernel] = 0.0;
+        rest.regions[Region::Kernel] = (work - rest.seconds()).0.max(0.0);
+        rest.calls[Call::Other] = rest.seconds().0;
+        let weight = self.seconds().0 / self.effective_count().max(1.0);
+        rest.sum_squared_weights = rest.seconds().0 * weight.max(f64::EPSILON);
+        rest
     }
 
     pub fn seconds(&self) -> Seconds {
-        self.seconds.values().copied().sum()
+        self.seconds_where(|_| true)
     }
 
-    pub fn kernel_seconds(&self) -> Seconds {
-        Seconds(self.time_where(Region::is_kernel).value)
+    pub(super) fn seconds_where(&self, is_wanted: impl Fn(Region) -> bool) -> Seconds {
+        let wanted = self.regions.iter().filter(|&(region, _)| is_wanted(region));
+        Seconds(wanted.map(|(_, seconds)| seconds).sum())
     }
 
-    /// The share of the time that was in the kernel. With no samples it may be any.
-    pub fn kernel_share(&self) -> Estimate<Ratio> {
-        if self.seconds().0 > 0.0 {
-            (self.of_known_whole(self.time_where(Region::is_kernel)) * self.seconds().0.recip())
-                .retyped()
-        } else {
-            Estimate::new(0.0, 0.5, 1.0).all_random()
-        }
+    pub(super) fn seconds_in(&self, call: Call) -> Seconds {
+        Seconds(self.calls[call])
     }
 
-    pub fn time_in_call(&self, call: Call) -> Estimate<Seconds> {
-        let (count, seconds) = self.calls[call];
-        self.of_known_whole(self.estimate(count, seconds))
+    /// The time that grows with the number of calls that the probes count as this kind.
+    pub(super) fn seconds_behind(&self, counted: Call) -> Seconds {
+        let alike = Call::all().filter(|call| call.counted_as() == counted);
+        Seconds(
+            alike
+                .map(|call| self.calls[call] + self.entries[call])
+                .sum(),
+        )
     }
 
-    /// Whether some kind of work has a clearly other share of the two.
-    pub fn has_another_mix_than(&self, other: &Self) -> bool {
-        // CPUs may be sampled at different rates. So many equal samples would say as much.
-        let [ours, theirs] = [self, other].map(|it| it.seconds().0.powi(2) / it.squares);
-        let (per_our_second, per_their_second) =
-            (ours / self.seconds().0, theirs / other.seconds().0);
-        let has_moved = |(here, there): (&Seconds, &Seconds)| {
-            let (here, there) = (here.0 * per_our_second, there.0 * per_their_second);
-            let pooled = (here + there) / (ours + theirs);
-            let surprise = |count: f64, of: f64| {
-                let part = |seen: f64, expected: f64| {
-                    if seen > 0.0 {
-                        seen * (seen / expected).ln()
-                    } else {
-                        0.0
-                    }
-                };
-                part(count, of * pooled) + part(of - count, of * (1.0 - pooled))
-            };
-            (here / ours - there / theirs).abs() > LEAST_SHIFT
-                && surprise(here, ours) + surprise(there, theirs) > LEAST_SURPRISE
-        };
-        let regions = self.seconds.values().zip(other.seconds.values());
-        let calls = (self.calls.values().zip(other.calls.values()))
-            .map(|(here, there)| (&here.1, &there.1));
-        regions.chain(calls).any(has_moved)
-    }
-
-    /// A part that is nearly all of the samples is surer than its count alone would say.
-    fn of_known_whole(&self, part: Estimate<Seconds>) -> Estimate<Seconds> {
-        let rest = 1.0 - part.value / self.seconds().0.max(f64::MIN_POSITIVE);
-        let sureness = rest.max(self.count().0.max(1.0).recip()).sqrt();
-        Estimate::around(part.value, part.margins() * sureness).all_random()
-    }
-
-    /// The time in all regions, with the error of sampling.
-    pub fn time(&self) -> Estimate<Seconds> {
-        self.time_where(|_| true)
-    }
-
-    pub fn time_in(&self, region: Region) -> Estimate<Seconds> {
-        self.time_where(|other| other == region)
-    }
-
-    pub fn time_in_interruptible_kernel(&self) -> Estimate<Seconds> {
-        self.time_where(Region::is_interruptible_kernel)
-    }
-
-    fn time_where(&self, is_wanted: impl Fn(Region) -> bool) -> Estimate<Seconds> {
-        let (mut count, mut seconds) = (Count::ZERO, Seconds::ZERO);
-        for (region, &more) in self.count.iter().filter(|&(region, _)| is_wanted(region)) {
-            count += more;
-            seconds += self.seconds[region];
-        }
-        self.estimate(count, seconds)
-    }
-
-    fn estimate(&self, count: Count, seconds: Seconds) -> Estimate<Seconds> {
-        let each = if count.0 > 0.0 {
-            seconds.0 / count.0
-        } else {
-            self.seconds().0 / self.count().0.max(1.0)
-        };
-        (poisson(count) * each).all_random().retyped()
+    /// Kish's effective sample size: so many equal samples would say as much as these.
+    pub(super) fn effective_count(&self) -> f64 {
+        self.seconds().0.powi(2) / self.sum_squared_weights.max(f64::MIN_POSITIVE)
     }
 }
 
-impl Add for Samples {
-    type Output = Self;
-
-    fn add(mut self, other: Self) -> Self {
-        for (region, count) in other.count {
-            self.count[region] += count;
-            self.seconds[region] += other.seconds[region];
+impl AddAssign<&Self> for Samples {
+    fn add_assign(&mut self, other: &Self) {
+        self.count += other.count;
+        self.sum_squared_weights += other.sum_squared_weights;
+        for (region, seconds) in other.regions {
+            self.regions[region] += seconds;
         }
-        self.squares += other.squares;
-        for (call, (count, seconds)) in other.calls {
-            self.calls[call].0 += count;
-            self.calls[call].1 += seconds;
+        for call in Call::all() {
+            self.calls[call] += other.calls[call];
+            self.entries[call] += other.entries[call];
         }
-        self
     }
 }

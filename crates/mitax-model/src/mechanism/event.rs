@@ -3,13 +3,17 @@
 use std::collections::BTreeMap;
 
 use enum_map::Enum;
+use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::Call;
 use crate::stats::{Count, Estimate};
 
 /// Kernel code whose samples are counted by themselves. The table says where each one is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Enum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Enum, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Thunk {
     Retpoline,
@@ -18,8 +22,32 @@ pub enum Thunk {
     CallDepth,
 }
 
+/// Why a TLB was flushed, in the order of the kernel's `enum tlb_flush_reason`.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Enum, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum FlushReason {
+    TaskSwitch,
+    RemoteShootdown,
+    LocalShootdown,
+    LocalMmShootdown,
+    RemoteSendIpi,
+    RemoteWrongCpu,
+}
+
+impl FlushReason {
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..Self::LENGTH).map(Self::from_usize)
+    }
+}
+
 /// One occurrence, or for those named `…Second`, one second of CPU time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Enum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Enum, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Event {
     Syscall,
@@ -43,6 +71,8 @@ pub enum Event {
     GuestFlush,
     /// A switch from one virtual CPU to another. Only its ceiling is known.
     VcpuSwitch,
+    #[strum(to_string = "{0}_flush")]
+    TlbFlush(FlushReason),
     /// The syscalls of one kind.
     #[strum(to_string = "{0}_call")]
     Call(Call),

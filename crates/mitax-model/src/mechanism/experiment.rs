@@ -57,9 +57,10 @@ pub enum Experiment {
     UnprobedSyscall,
     UnprobedPageFault,
     UnprobedSwitch,
-    /// A fixed piece of work, which says how fast the CPU ran under the probes.
-    #[serde(rename = "pace")]
-    SpeedCheck,
+    /// The probes' own speed check, which says how fast the CPU ran under them.
+    ClockReads,
+    /// The speed check of the probes that older files timed.
+    Pace,
     /// One tick of the sampler.
     Sample,
 }

@@ -11,7 +11,7 @@ mod table;
 
 pub use self::active::ActiveMechanism;
 pub use self::defence::{Defence, Vector};
-pub use self::event::{Event, Events, Thunk};
+pub use self::event::{Event, Events, FlushReason, Thunk};
 pub use self::experiment::Experiment;
 pub use self::form::{Architecture, Policy, Variant};
 pub use self::operation::{Call, Operation};

@@ -161,16 +161,20 @@ impl Call {
         }
     }
 
+    /// The event that counts this kind.
+    pub(crate) fn counted_by(self) -> Event {
+        match self.counted_as() {
+            Self::Exception => Event::PageFault,
+            call => Event::Call(call),
+        }
+    }
+
     /// The time in this kind and in those that are counted with it, and how many they were.
     pub(crate) fn seconds_and_count(self, events: &Events) -> (f64, f64) {
         let alike = Self::all().filter(|other| other.counted_as() == self.counted_as());
-        let counted = match self.counted_as() {
-            Self::Exception => Event::PageFault,
-            call => Event::Call(call),
-        };
         (
             alike.map(|it| Event::CallSecond(it).value_in(events)).sum(),
-            counted.value_in(events),
+            self.counted_by().value_in(events),
         )
     }
 

@@ -3,7 +3,7 @@
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::{Data, Median, OrderStatistics};
 
-use super::{Count, Estimate, Unit};
+use super::{Count, Estimate, Margins, Unit};
 
 pub const Z_95: f64 = 1.96;
 
@@ -15,6 +15,14 @@ pub fn student_95(degrees_of_freedom: f64) -> f64 {
 pub fn poisson(Count(count): Count) -> Estimate<Count> {
     let lower = (count.sqrt() - Z_95 / 2.0).max(0.0).powi(2);
     Estimate::new(lower, count, ((count + 1.0).sqrt() + Z_95 / 2.0).powi(2))
+}
+
+/// Wilson's score interval around a share of `trials`. With none, the share may be any.
+pub fn wilson(share: f64, trials: f64) -> Margins {
+    let (share, squared) = (share.clamp(0.0, 1.0), Z_95 * Z_95);
+    let middle = (share * trials + squared / 2.0) / (trials + squared);
+    let reach = Z_95 * (share * (1.0 - share) * trials + squared / 4.0).sqrt() / (trials + squared);
+    Margins::new(share - middle + reach, middle + reach - share).map(|margin| margin.max(0.0))
 }
 
 /// The median with a distribution-free interval, so that preempted timings do not move it.

@@ -14,14 +14,14 @@ pub struct Running {
 }
 
 impl Running {
-    /// `part` is one of `slices` that were cut from one estimate, each with its share of the error.
-    /// Such errors all go the same way, so their squares alone would add up to too little.
-    pub fn add(&mut self, part: Estimate<Seconds>, slices: f64) {
+    /// `part` is one of `correlated` in a row that share their random error. Such errors all go the
+    /// same way, so their squares alone would add up to too little.
+    pub fn add(&mut self, part: Estimate<Seconds>, correlated: f64) {
         self.value += part.value;
         self.lower += part.lower;
         self.upper += part.upper;
         self.systematic += part.systematic().margins();
-        self.random_squared += part.random().map(|margin| margin * margin) * slices;
+        self.random_squared += part.random().map(|margin| margin * margin) * correlated.max(1.0);
     }
 
     pub fn since(self, earlier: Self) -> Estimate<Seconds> {

@@ -87,9 +87,18 @@ impl Bill {
             wall_seconds,
             ..Self::of(events, &profile.prices, &profile.host)
         };
-        let both = events.get(&Event::CpuSecond).zip(bill.tax_seconds);
-        let fitting = both.map_or(1.0, |(cpu, tax)| (cpu.value / tax.value).min(1.0));
-        bill.map_tax(|seconds| seconds * fitting)
+        if events.contains_key(&Event::CpuSecond) {
+            bill.fitted()
+        } else {
+            bill
+        }
+    }
+
+    /// Scales the tax down to the CPU time, if it is more.
+    pub(super) fn fitted(self) -> Self {
+        let tax = self.tax_seconds.map_or(0.0, |tax| tax.value);
+        let (cpu_seconds, factor) = (self.cpu_seconds, (self.cpu_seconds.0 / tax).min(1.0));
+        self.map_tax(|seconds| seconds * factor).within(cpu_seconds)
     }
 }
 

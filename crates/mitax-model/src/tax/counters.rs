@@ -16,14 +16,14 @@ pub struct TaxCounters {
 }
 
 impl TaxCounters {
-    /// `bill` is one of `slices` that were cut from one estimate.
-    pub fn add(&mut self, bill: &Bill, slices: f64) {
-        self.total.add(bill.tax_seconds.unwrap_or_default(), slices);
+    /// `bill` is one of `correlated` in a row that share their random error.
+    pub fn add(&mut self, bill: &Bill, correlated: f64) {
+        (self.total).add(bill.tax_seconds.unwrap_or_default(), correlated);
         for (&mechanism, &seconds) in &bill.mechanism_seconds {
             self.mechanisms
                 .entry(mechanism)
                 .or_default()
-                .add(seconds, slices);
+                .add(seconds, correlated);
         }
         // With no work, no price was missed, which does not show that none is missing.
         if bill.cpu_seconds.0 > 0.0 {

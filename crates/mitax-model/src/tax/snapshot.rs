@@ -62,11 +62,10 @@ pub struct Totals {
     pub events: BTreeMap<Event, f64>,
     /// How often each mechanism ran, by the event that made it run.
     pub mechanism_events: BTreeMap<(Mechanism, Event), Count>,
-    pub tlb_flushes: BTreeMap<FlushReason, Count>,
     pub latencies: Latencies,
 }
 
-/// What the windows saw, not scaled to the time between them.
+/// What the timing probes saw, not scaled to the time between their rounds.
 #[derive(Clone, Debug, Default)]
 pub struct Latencies {
     pub syscalls: BTreeMap<SyscallClass, Histogram>,
@@ -119,7 +118,7 @@ pub enum Probe {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Overhead {
-    /// The windowed probes: each event that they slow down, and attaching them.
+    /// The counting and timing probes: each event that they slow down, and attaching them.
     Windows,
     Sampler,
     Calibration,
@@ -144,16 +143,4 @@ pub enum SyscallClass {
 pub enum SwitchKind {
     SameAddressSpace,
     OtherAddressSpace,
-}
-
-/// In the order of the kernel's `enum tlb_flush_reason`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter)]
-#[strum(serialize_all = "snake_case")]
-pub enum FlushReason {
-    TaskSwitch,
-    RemoteShootdown,
-    LocalShootdown,
-    LocalMmShootdown,
-    RemoteSendIpi,
-    RemoteWrongCpu,
 }

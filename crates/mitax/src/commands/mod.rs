@@ -65,6 +65,8 @@ enum Command {
     Manual(manual::Arguments),
     #[command(name = mitax_measure::WORKER_COMMAND, hide = true)]
     Worker,
+    #[command(name = mitax_measure::HOLDER_COMMAND, hide = true)]
+    Holder,
 }
 
 /// For the binary and the fuzzer. The command line is the interface, and this is not.
@@ -106,6 +108,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Doctor(arguments) => return doctor::run(&arguments),
         Command::Manual(arguments) => manual::run(&arguments, Arguments::command())?,
         Command::Worker => mitax_measure::run_worker()?,
+        Command::Holder => mitax_measure::run_holder()?,
     }
     Ok(ExitCode::SUCCESS)
 }

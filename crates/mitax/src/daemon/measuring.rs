@@ -1,5 +1,7 @@
 //! The thread that measures, and publishes a snapshot each interval.
 
+use std::io::{self, PipeWriter, Read, Write};
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
@@ -33,7 +35,7 @@ pub struct MeasuringThread {
     inputs: MonitorInputs,
     new_inputs: Sender<MonitorInputs>,
     /// Ends the monitor's run. The thread ends too, unless new inputs are waiting.
-    interrupt: Sender<()>,
+    interrupt: PipeWriter,
     thread: JoinHandle<anyhow::Result<()>>,
 }
 
@@ -68,11 +70,11 @@ impl MeasuringThread {
         let (mut tracker, mut monitor) = inputs.clone().start()?;
         let first = with_history(monitor.snapshot(), &mut tracker);
         let (sender, recent) = watch::channel(Recent::new(first));
-        let (interrupt, interrupted) = mpsc::channel();
+        let (mut interrupted, interrupt) = io::pipe()?;
         let (new_inputs, waiting_inputs) = mpsc::channel::<MonitorInputs>();
         let measure = move || loop {
             let publish = |published| sender.send_modify(|recent| recent.add(published));
-            let outcome = monitor.run(&interrupted, |snapshot| {
+            let outcome = monitor.run(Some(interrupted.as_fd()), |snapshot| {
                 publish(with_history(snapshot, &mut tracker));
                 tracker.wishes()
             });
@@ -83,6 +85,7 @@ impl MeasuringThread {
             let Ok(inputs) = waiting_inputs.try_recv() else {
                 return anyhow::Ok(());
             };
+            interrupted.read_exact(&mut [0])?;
             (tracker, monitor) = inputs.start()?;
             publish(with_history(monitor.snapshot(), &mut tracker));
         };
@@ -106,7 +109,7 @@ impl MeasuringThread {
         if inputs != self.inputs && self.new_inputs.send(inputs.clone()).is_ok() {
             self.inputs = inputs;
             // A thread that has died shows in its channel of snapshots.
-            let _ = self.interrupt.send(());
+            let _ = self.interrupt.write_all(&[0]);
         }
     }
 

@@ -7,13 +7,13 @@ use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::update::History;
 use mitax_model::counting::{Hits, Measurements, Place, Site, Sites};
 use mitax_model::host::{Host, Mitigations, State, Vulnerability};
-use mitax_model::mechanism::{ActiveMechanism, Call, Event, Mechanism, Policy};
+use mitax_model::mechanism::{ActiveMechanism, Call, Event, FlushReason, Mechanism, Policy};
 use mitax_model::pricing::{Calibration, Fit, Method, PriceList, Profile, UnitCost};
 use mitax_model::stats::{Count, Ratio, Seconds};
 use mitax_model::stats::{Estimate, Histogram};
 use mitax_model::tax::snapshot::{
-    FlushReason, Latencies, OVERFLOW_SERVICE, Overhead, Probe, ProbeHealth, Service, Snapshot,
-    SwitchKind, SyscallClass, Totals,
+    Latencies, OVERFLOW_SERVICE, Overhead, Probe, ProbeHealth, Service, Snapshot, SwitchKind,
+    SyscallClass, Totals,
 };
 use mitax_model::tax::{Bill, TaxCounters};
 
@@ -223,12 +223,12 @@ fn totals() -> Totals {
             (Event::ContextSwitch, 5000.0),
             (Event::ProcessSwitch, 2000.0),
             (Event::AddressSpaceSwitch, 2100.0),
+            (Event::TlbFlush(FlushReason::TaskSwitch), 1500.0),
             (Event::CpuSecond, 100.0),
             (Event::KernelSecond, 40.0),
         ]
         .into(),
         mechanism_events: [((Mechanism::BufferClear, Event::Syscall), Count(2e7))].into(),
-        tlb_flushes: [(FlushReason::TaskSwitch, Count(1500.0))].into(),
         latencies: Latencies {
             syscalls: [(SyscallClass::Io, histogram.clone())].into(),
             context_switches: [(SwitchKind::OtherAddressSpace, histogram.clone())].into(),

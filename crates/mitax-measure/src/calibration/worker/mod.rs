@@ -17,7 +17,6 @@ use std::io::{self, Write};
 
 use mitax_model::mechanism::{ActiveMechanism, Experiment};
 use mitax_model::stats::{Estimate, Seconds};
-use nix::sched::sched_getcpu;
 use nix::sys::prctl;
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
@@ -53,7 +52,6 @@ fn answer(request: Request, active: &mut Vec<ActiveMechanism>) -> io::Result<Val
             switches::stop_preempting();
             Value::Null
         }
-        Request::Cpu => json!(sched_getcpu()?),
         Request::IsFiltered => json!(seccomp::is_filtered()?),
         Request::Time(experiment, effort) => json!(time(experiment, effort, active)?),
         Request::Basket => json!(basket::time()?),

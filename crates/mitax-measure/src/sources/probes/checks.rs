@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use mitax_model::stats::Seconds;
+use mitax_model::counting::ProbeCosts;
 use mitax_model::tax::snapshot::Probe;
 
-use super::{Probes, Wanted, failure};
+use super::{Allowance, Probes, Wanted, failure};
 use crate::Error;
-use crate::budget::STALLED_WINDOW;
 use crate::sources::cpus::Cpus;
-use crate::sources::sample_plan::SamplePlan;
+
+const ONE_SECOND_NS: u64 = 1_000_000_000;
 
 /// Why each probe that is down is so. The probes are detached again within milliseconds.
 pub fn try_probes() -> BTreeMap<Probe, String> {
@@ -21,10 +21,10 @@ pub fn try_probes() -> BTreeMap<Probe, String> {
             return (wanted.probes().map(|probe| (probe, cause.clone()))).collect();
         }
     };
-    drop(probes.start_sampler(&cpus, &SamplePlan::every(Seconds(1.0))));
-    if let Some(open) = probes.open_window(&cpus, STALLED_WINDOW) {
-        probes.close_window(open);
-    }
+    drop(probes.sample_cpus(&cpus.watched().unwrap_or_default(), ONE_SECOND_NS));
+    let costs = ProbeCosts::default();
+    probes.open_window(&cpus, Allowance::UNLIMITED, &costs);
+    probes.read_window(&cpus, None, &costs);
     (probes.faults.into_iter())
         .filter_map(|(probe, fault)| Some((probe, fault?)))
         .collect()
@@ -38,12 +38,11 @@ pub fn cycle_windows(count: usize, mut after: impl FnMut(usize)) -> Result<(), E
     };
     let down = || Error::Probe("a probe is down".to_owned());
     let mut probes = Probes::load(wanted).ok_or_else(down)?;
+    let (cpus, costs) = (Cpus::default(), ProbeCosts::default());
     for done in 1..=count {
-        let open = probes
-            .open_window(&Cpus::default(), STALLED_WINDOW)
-            .ok_or_else(down)?;
+        probes.open_window(&cpus, Allowance::UNLIMITED, &costs);
         std::thread::sleep(std::time::Duration::from_millis(1));
-        probes.close_window(open).ok_or_else(down)?;
+        probes.read_window(&cpus, None, &costs).ok_or_else(down)?;
         if !wanted.probes().all(|probe| probes.is_up(probe)) {
             return Err(down());
         }

@@ -2,54 +2,56 @@
 
 mod checks;
 mod failure;
-mod limited_clock;
+mod holder;
+mod hooks;
+mod perf_event;
 mod sampler;
 mod syscall_classes;
+mod timing;
 mod window;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::os::fd::OwnedFd;
 
-use aya::maps::{Array, MapData, PerCpuArray, RingBuf};
-use aya::programs::{
-    BtfTracePoint, PerfEvent, Program, RawTracePoint, RawTracePointRunOptions, TestRun,
-};
+use aya::maps::{Array, HashMap, MapData, PerCpuArray, RingBuf};
+use aya::programs::{Program, RawTracePoint, RawTracePointRunOptions, TestRun};
 use aya::{Btf, Ebpf, EbpfLoader};
-use bytemuck::Zeroable;
-use mitax_ebpf::{CpuState, Report};
-use mitax_model::mechanism::{Call, Event};
-use mitax_model::stats::Count;
+use mitax_ebpf::{Tally, Timer};
+use mitax_model::stats::{Count, Seconds};
 use mitax_model::tax::snapshot::Probe;
 use tracing::warn;
 
 pub use checks::{cycle_windows, try_probes};
-pub use limited_clock::MOST_TICKS;
-pub use window::{OpenWindow, Window};
+pub use holder::{HOLDER_COMMAND, run_holder};
+pub use perf_event::{MOST_TICKS, PerfEvent};
+pub use sampler::jittered_nanoseconds;
+pub use window::{Allowance, Counts};
 
+use self::holder::Holder;
+use self::hooks::Hook;
 use self::sampler::SamplerProgram;
+use self::window::OpenWindow;
 use super::process::{keep_maps_from_children, return_freed_memory};
 
 type Failure = Box<dyn std::error::Error>;
-/// Detaches when it is dropped, or when the process dies.
-pub type Attachment = Box<dyn Send>;
-
-/// The parts of an owner's CPU time that the switch probe times by themselves.
-pub const EXPOSURES: [Event; 2] = [Event::SsbdSecond, Event::OptedInSecond];
 
 /// The kernel's `PID_MAX_LIMIT`, at eight process ids to an entry.
 const FOLLOWED_ENTRIES: u32 = 4 * 1024 * 1024 / 8;
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-struct SharedState(CpuState);
+struct Record<Shared>(Shared);
 
-// SAFETY: `CpuState` is `bytemuck::Pod`, which promises more than aya asks.
-unsafe impl aya::Pod for SharedState {}
+// SAFETY: `bytemuck::Pod` promises more than aya asks.
+unsafe impl<Shared: bytemuck::Pod> aya::Pod for Record<Shared> {}
 
 #[derive(Clone, Copy)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a choice of its own")]
 pub struct Wanted {
     pub windows: bool,
     pub sampler: bool,
+    /// Time latencies too, and have a helper detach the probes if mitax stalls.
+    pub is_daemon: bool,
     /// Tell our own descendants from the rest, instead of one cgroup from another.
     pub follow_command: bool,
     /// Read the instructions around each sample in user code.
@@ -63,13 +65,13 @@ impl Wanted {
     pub const ALL: Self = Self {
         windows: true,
         sampler: true,
+        is_daemon: false,
         follow_command: false,
         user_code: false,
         stacks: false,
         unread_samples: Count::ZERO,
     };
 
-    /// In the order of attaching: the dearest is attached for the shortest time.
     pub fn probes(self) -> impl Iterator<Item = Probe> {
         [
             (
@@ -89,22 +91,26 @@ impl Wanted {
 pub struct Probes {
     ebpf: Ebpf,
     wanted: Wanted,
-    loaded: BTreeSet<Probe>,
     /// For each probe that has been used: why it failed the last time, if it did.
     faults: BTreeMap<Probe, Option<String>>,
-    /// Whether the switch probe can read the two tasks, which takes BTF.
-    reads_tasks: bool,
-    close_program: &'static str,
+    counting: Vec<Hook>,
+    timing: Vec<Hook>,
+    following: Vec<Hook>,
+    holder: Holder,
+
+    window: Option<OpenWindow>,
+    edge_program: &'static str,
+    tallies: HashMap<MapData, u64, Record<Tally>>,
+    overdrafts: RingBuf<MapData>,
+
+    timers: PerCpuArray<MapData, Record<Timer>>,
+    timing_round: u32,
+
     sampler_program: Option<SamplerProgram>,
-    states: PerCpuArray<MapData, SharedState>,
     samples: RingBuf<MapData>,
     ticks: PerCpuArray<MapData, u64>,
-    /// For each CPU, as last read.
-    ticks_read: Vec<u64>,
-    window_id: u32,
-    /// The totals that only grow, as last read.
-    totals: Box<Report>,
-    cpu_counts: Vec<[u64; mitax_ebpf::COUNTERS]>,
+    /// The sum over the CPUs, as last read.
+    ticks_read: u64,
 }
 
 impl Probes {
@@ -145,89 +151,105 @@ impl Probes {
             .load(mitax_ebpf::OBJECT)?;
         let mut take = |name| ebpf.take_map(name).expect("the object has this map");
         let mut probes = Self {
-            states: take("cpu_states").try_into()?,
+            tallies: take("tallies").try_into()?,
+            overdrafts: take("overdrafts").try_into()?,
+            timers: take("timers").try_into()?,
             samples: take("samples").try_into()?,
             ticks: take("ticks").try_into()?,
             ebpf,
             wanted,
-            loaded: BTreeSet::new(),
             faults: BTreeMap::new(),
-            reads_tasks: false,
-            close_program: "close_window_plain",
+            counting: Vec::new(),
+            timing: Vec::new(),
+            following: Vec::new(),
+            holder: Holder::new(wanted.is_daemon),
+            window: None,
+            edge_program: "window_edge_plain",
+            timing_round: 0,
             sampler_program: None,
-            ticks_read: Vec::new(),
-            window_id: 0,
-            totals: Box::new(Report::zeroed()),
-            cpu_counts: Vec::new(),
+            ticks_read: 0,
         };
         keep_maps_from_children();
         let btf = btf.map_err(|error| failure::explain(&error));
         probes.load_common(btf.as_ref())?;
-        for probe in wanted.probes() {
-            let outcome = probes.load_probe(probe, btf.as_ref());
-            if probes.note(probe, outcome).is_some() {
-                probes.loaded.insert(probe);
-            }
+        if wanted.windows {
+            probes.load_windows(btf.as_ref());
+        }
+        if wanted.sampler {
+            let outcome = probes.load_sampler(btf.is_ok());
+            probes.note(Probe::Sampler, outcome);
         }
         Ok(probes)
     }
 
     fn load_common(&mut self, btf: Result<&Btf, &String>) -> Result<(), Failure> {
-        let identify = self.program::<RawTracePoint>("identify");
-        identify.load()?;
-        identify.test_run(RawTracePointRunOptions::new())?;
-        self.program::<RawTracePoint>("set_deadline").load()?;
-        self.program::<RawTracePoint>("open_window").load()?;
-        if btf.is_ok() && self.program::<RawTracePoint>("close_window").load().is_ok() {
-            self.close_program = "close_window";
+        self.program::<RawTracePoint>("identify").load()?;
+        self.identify(0)?;
+        self.take_tallies()?;
+        if btf.is_ok() && self.program::<RawTracePoint>("window_edge").load().is_ok() {
+            self.edge_program = "window_edge";
         } else {
-            self.program::<RawTracePoint>(self.close_program).load()?;
+            self.program::<RawTracePoint>(self.edge_program).load()?;
         }
-        if self.wanted.follow_command {
-            let btf = btf.map_err(|cause| format!("following a command needs BTF: {cause}"))?;
-            (self.program::<BtfTracePoint>("follow_fork")).load("sched_process_fork", btf)?;
-            (self.program::<BtfTracePoint>("follow_exit")).load("sched_process_exit", btf)?;
+        for &choice in hooks::FOLLOWING
+            .iter()
+            .filter(|_| self.wanted.follow_command)
+        {
+            self.following
+                .push(Hook::load(&mut self.ebpf, choice, btf)?);
         }
         Ok(())
     }
 
-    fn load_probe(&mut self, probe: Probe, btf: Result<&Btf, &String>) -> Result<(), Failure> {
-        match (probe, btf) {
-            (Probe::Syscall, _) => {
-                self.program::<RawTracePoint>("syscall_enter").load()?;
-                self.program::<RawTracePoint>("syscall_exit").load()?;
-            }
-            (Probe::ContextSwitch, Ok(btf)) => {
-                (self.program::<BtfTracePoint>("context_switch")).load("sched_switch", btf)?;
-                self.reads_tasks = true;
-            }
-            (Probe::ContextSwitch, Err(cause)) => {
-                warn!(
-                    cause,
-                    "with no BTF, address-space switches and opt-ins are unknown"
-                );
-                self.program::<RawTracePoint>("context_switch_plain")
-                    .load()?;
-            }
-            (Probe::TlbFlush, _) => self.program::<RawTracePoint>("tlb_flush").load()?,
-            (Probe::PageFault, _) if cfg!(target_arch = "x86_64") => {
-                self.program::<RawTracePoint>("page_fault_user").load()?;
-                self.program::<RawTracePoint>("page_fault_kernel").load()?;
-            }
-            (Probe::PageFault, _) => self.program::<PerfEvent>("page_fault").load()?,
-            (Probe::Sampler, btf) => self.load_sampler(btf.is_ok())?,
-            (Probe::Calibration, _) => unreachable!("it is not eBPF"),
+    fn load_windows(&mut self, btf: Result<&Btf, &String>) {
+        if let Err(cause) = btf {
+            warn!(
+                cause,
+                "with no BTF, address-space switches and opt-ins are unknown"
+            );
         }
+        if let Some(Program::PerfEvent(program)) = self.ebpf.program_mut("count_fault") {
+            let outcome = program.load().map_err(Failure::from);
+            self.note(Probe::PageFault, outcome);
+        }
+        for &choice in hooks::COUNTING {
+            let outcome = Hook::load(&mut self.ebpf, choice, btf);
+            let hook = self.note(choice.0, outcome);
+            self.counting.extend(hook);
+        }
+        if self.wanted.is_daemon && self.is_up(Probe::Syscall) {
+            let load = |&choice| Hook::load(&mut self.ebpf, choice, btf);
+            let timing: Result<_, _> = hooks::TIMING.iter().map(load).collect();
+            let cause = |error: &Failure| failure::explain(error.as_ref());
+            let warning = |error: &_| warn!(cause = cause(error), "latencies cannot be timed");
+            self.timing = timing.inspect_err(warning).unwrap_or_default();
+        }
+    }
+
+    /// Tells the probes which processes are mitax's own.
+    fn identify(&mut self, helper: u32) -> Result<(), Failure> {
+        let mut options = RawTracePointRunOptions::new();
+        options.args[..2].copy_from_slice(&[std::process::id().into(), helper.into()]);
+        self.program::<RawTracePoint>("identify")
+            .test_run(options)?;
         Ok(())
+    }
+
+    fn prepare_holder(&mut self) {
+        if let Some(helper) = self.holder.prepare() {
+            // If this fails, the helper's little work counts as that of its cgroup.
+            let _ = self.identify(helper);
+        }
+    }
+
+    pub fn helper_cpu_seconds(&self) -> Seconds {
+        self.holder.cpu_seconds()
     }
 
     /// Besides our own children, it follows the processes that `running` then finds, and theirs.
-    pub fn follow(&mut self, running: impl FnOnce() -> Vec<u32>) -> Result<Attachment, String> {
+    pub fn follow(&mut self, running: impl FnOnce() -> Vec<u32>) -> Result<Vec<OwnedFd>, String> {
         let follow = || {
-            let links = [
-                self.attach_btf("follow_fork")?,
-                self.attach_btf("follow_exit")?,
-            ];
+            let links = (self.following.iter().map(Hook::attach)).collect::<Result<_, _>>()?;
             let map = self
                 .ebpf
                 .map_mut("followed")
@@ -238,7 +260,7 @@ impl Probes {
                 word[pid as usize % 8] = 1;
                 flags.set(pid / 8, word, 0)?;
             }
-            Ok::<Attachment, Failure>(Box::new(links))
+            Ok::<_, Failure>(links)
         };
         follow().map_err(|error| failure::explain(error.as_ref()))
     }
@@ -249,45 +271,13 @@ impl Probes {
         exits.get(&0, 0).ok()
     }
 
-    fn attach_btf(&mut self, name: &str) -> Result<Attachment, Failure> {
-        let program = self.program::<BtfTracePoint>(name);
-        let id = program.attach()?;
-        Ok(Box::new(program.take_link(id)?))
-    }
-
-    fn attach_raw(&mut self, name: &str, tracepoint: &str) -> Result<Attachment, Failure> {
-        let program = self.program::<RawTracePoint>(name);
-        let id = program.attach(tracepoint)?;
-        Ok(Box::new(program.take_link(id)?))
-    }
-
     pub fn is_up(&self, probe: Probe) -> bool {
         self.faults.get(&probe) == Some(&None)
     }
 
-    /// The events that a window counts at present.
-    pub fn counted_events(&self) -> BTreeSet<Event> {
-        let mut events = BTreeSet::new();
-        if self.is_up(Probe::Syscall) {
-            events.insert(Event::Syscall);
-            // They are of use only beside the time in each.
-            events.extend(
-                Call::counted()
-                    .map(Event::Call)
-                    .filter(|_| self.samples_calls()),
-            );
-        }
-        if self.is_up(Probe::PageFault) {
-            events.extend([Event::PageFault, Event::KernelPageFault]);
-        }
-        if self.is_up(Probe::ContextSwitch) {
-            events.insert(Event::ContextSwitch);
-            if self.reads_tasks {
-                events.extend(Event::SWITCHES);
-                events.extend(EXPOSURES);
-            }
-        }
-        events
+    /// Whether the switch probe can read the two tasks, which takes BTF.
+    fn reads_tasks(&self) -> bool {
+        (self.counting.iter()).any(|it| it.probe == Probe::ContextSwitch && it.uses_btf())
     }
 
     /// Keeps a probe's health, and logs when it goes down.

@@ -1,25 +1,23 @@
-//! One window: attach the tracepoint probes, count, detach, and read what they saw.
+//! Attaches the counting probes, reads what they have counted, and detaches them.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
+use std::collections::BTreeSet;
+use std::os::fd::{AsFd, BorrowedFd};
 
-use aya::programs::perf_event::{PerfEventConfig, SoftwareEvent};
 use aya::programs::{RawTracePoint, RawTracePointRunOptions, TestRun};
 use bytemuck::Zeroable;
-use enum_map::EnumMap;
-use mitax_ebpf as shared;
-use mitax_model::counting::ProbeCosts;
-use mitax_model::mechanism::{Call, Event};
-use mitax_model::stats::{Count, Estimate, Histogram, Seconds};
-use mitax_model::tax::snapshot::{FlushReason, Latencies, Probe, SwitchKind, SyscallClass};
-use strum::IntoEnumIterator;
+use mitax_ebpf::{self as shared, ANCESTORS, OWNER_UNKNOWN};
+use mitax_model::counting::{ProbeCosts, Tally};
+use mitax_model::mechanism::{Call, Event, FlushReason};
+use mitax_model::stats::{Count, Ratio, Seconds};
+use mitax_model::tax::snapshot::Probe;
 
-use super::{Attachment, Failure, Probes};
-use crate::sources::clocks::{monotonic_seconds, seconds, thread_cpu_seconds};
+use super::holder::LinkSet;
+use super::perf_event::{PerfEvent, Source};
+use super::{Failure, Probes, Record};
+use crate::sources::clocks::{monotonic_seconds, nanoseconds, seconds};
 use crate::sources::cpus::Cpus;
 
 const COUNTERS: [(usize, Event); shared::COUNT_CALLS] = [
-    (shared::COUNT_SYSCALL, Event::Syscall),
     (shared::COUNT_PAGE_FAULT, Event::PageFault),
     (shared::COUNT_KERNEL_PAGE_FAULT, Event::KernelPageFault),
     (shared::COUNT_CONTEXT_SWITCH, Event::ContextSwitch),
@@ -33,226 +31,258 @@ const COUNTERS: [(usize, Event); shared::COUNT_CALLS] = [
     (shared::COUNT_SSBD_TOGGLE, Event::SsbdToggle),
 ];
 
-#[derive(Default)]
-pub struct Window {
-    pub cpus: Vec<CpuWindow>,
-    pub latencies: Latencies,
-    pub flushes: BTreeMap<FlushReason, Count>,
-    /// From the first attach to the last detach.
-    pub attached_seconds: Seconds,
-    /// Our own CPU time for attaching, detaching and reading.
-    pub handling_seconds: Seconds,
+/// The token bucket from which each CPU pays for the probes.
+#[derive(Clone, Copy, Debug)]
+pub struct Allowance {
+    pub first_credit: Seconds,
+    pub max_credit: Seconds,
+    pub refill: Ratio,
+    /// A CPU that runs out gets this much more, and reports an overdraft.
+    pub loan: Seconds,
 }
 
-impl Window {
-    /// On the CPU where it was open longest.
-    pub fn open_seconds(&self) -> Seconds {
-        self.cpus
-            .iter()
-            .map(|cpu| cpu.seconds)
-            .fold(Seconds::ZERO, Seconds::max)
-    }
+impl Allowance {
+    /// No probe takes more than all of the time.
+    pub const UNLIMITED: Self = Self {
+        first_credit: Seconds(3600.0),
+        max_credit: Seconds(3600.0),
+        refill: Ratio(1.0),
+        loan: Seconds(3600.0),
+    };
 }
 
-pub struct CpuWindow {
-    pub id: u32,
+/// What the probes counted since the window opened or was last read.
+pub struct Counts {
     pub seconds: Seconds,
-    pub tallies: Vec<Tally>,
-    /// All that the probes ran for, also before the window opened and after it closed.
-    pub probed: EnumMap<Event, f64>,
-    /// What a fixed piece of work took there, as the window closed.
-    pub speed_check_seconds: Seconds,
+    /// Each tally has its owner, and the low halves of the ids of that cgroup's ancestors.
+    pub tallies: Vec<(u64, [u32; ANCESTORS], Tally)>,
+    /// The share of the probes' cost that fell on the CPU that paid most.
+    pub worst_cpu_share: f64,
+    pub missed_syscalls: Count,
+    /// Whether the same CPUs were watched all along.
+    pub has_all_cpus: bool,
 }
 
-pub struct Tally {
-    pub owner: u64,
-    /// `CpuSecond` has the probes' own time in it.
-    pub counts: EnumMap<Event, f64>,
-    /// What the scheduler charged beyond that time.
-    pub surcharge_seconds: Seconds,
-}
-
-impl CpuWindow {
-    /// The part of `seconds` that the probes took on this CPU.
-    pub fn probe_seconds(&self, costs: &ProbeCosts, seconds: Seconds) -> Estimate<Seconds> {
-        costs.within(&costs.load(&self.probed, self.speed_check_seconds), seconds)
-    }
-}
-
-pub struct OpenWindow {
-    attachments: Vec<Attachment>,
+pub(super) struct OpenWindow {
     cpus: Vec<u32>,
-    attached_at: Seconds,
-    handling_seconds: Seconds,
+    read_at: Seconds,
+    misses: u64,
+    _fault_events: Vec<PerfEvent>,
 }
 
 impl Probes {
-    /// `None` if no window can be had, because the probes are off or down. Should mitax be stopped or
-    /// throttled, the window closes by itself once `longest` has passed.
-    pub fn open_window(&mut self, cpus: &Cpus, longest: Duration) -> Option<OpenWindow> {
-        // Without it, a window cannot tell whose events it counts.
-        self.loaded.get(&Probe::ContextSwitch)?;
-        let (attached_at, cpu_before) = (monotonic_seconds(), thread_cpu_seconds());
-        self.set_deadline(longest)?;
-        let mut attachments = Vec::new();
-        for probe in self
-            .wanted
-            .probes()
-            .filter(|&probe| probe != Probe::Sampler)
+    pub fn is_counting(&self) -> bool {
+        self.window.is_some()
+    }
+
+    /// Returns false if no window can be had, because the probes are off or down.
+    pub fn open_window(&mut self, cpus: &Cpus, allowance: Allowance, costs: &ProbeCosts) -> bool {
+        // Without this probe, a window cannot tell whose events it counts.
+        if !self
+            .counting
+            .iter()
+            .any(|it| it.probe == Probe::ContextSwitch)
         {
-            if self.loaded.contains(&probe) {
-                let outcome = self.attach(probe, cpus);
-                attachments.extend(self.note(probe, outcome));
-            }
+            return false;
         }
-        self.is_up(Probe::ContextSwitch).then_some(())?;
-        self.window_id = self.window_id.wrapping_add(1).max(1);
-        let mut cpus = self.note(Probe::ContextSwitch, cpus.watched().map_err(Failure::from))?;
-        self.set_deadline(longest)?;
-        cpus.retain(|&cpu| self.run_on(cpu, "open_window"));
-        Some(OpenWindow {
-            attachments,
-            cpus,
-            attached_at,
-            handling_seconds: thread_cpu_seconds() - cpu_before,
-        })
-    }
-
-    pub fn close_window(&mut self, mut open: OpenWindow) -> Option<Window> {
-        let cpu_before = thread_cpu_seconds();
-        open.cpus
-            .retain(|&cpu| self.run_on(cpu, self.close_program));
-        open.attachments.into_iter().rev().for_each(drop);
-        let attached_seconds = monotonic_seconds() - open.attached_at;
-        let outcome = self.read(&open.cpus);
-        Some(Window {
-            attached_seconds,
-            handling_seconds: open.handling_seconds + thread_cpu_seconds() - cpu_before,
-            ..self.note(Probe::ContextSwitch, outcome)?
-        })
-    }
-
-    fn attach(&mut self, probe: Probe, cpus: &Cpus) -> Result<Attachment, Failure> {
-        match probe {
-            Probe::Syscall => Ok(Box::new((
-                self.attach_raw("syscall_exit", "sys_exit")?,
-                self.attach_raw("syscall_enter", "sys_enter")?,
-            ))),
-            Probe::ContextSwitch if self.reads_tasks => self.attach_btf("context_switch"),
-            Probe::ContextSwitch => self.attach_raw("context_switch_plain", "sched_switch"),
-            Probe::TlbFlush => self.attach_raw("tlb_flush", "tlb_flush"),
-            Probe::PageFault if cfg!(target_arch = "x86_64") => Ok(Box::new((
-                self.attach_raw("page_fault_user", "page_fault_user")?,
-                self.attach_raw("page_fault_kernel", "page_fault_kernel")?,
-            ))),
-            Probe::PageFault => {
-                let faults = PerfEventConfig::Software(SoftwareEvent::PageFaults);
-                self.attach_perf("page_fault", faults, |_| 1, cpus)
-            }
-            Probe::Sampler | Probe::Calibration => unreachable!("they have no windows"),
+        let Some(watched) = self.note(Probe::ContextSwitch, cpus.watched().map_err(Failure::from))
+        else {
+            return false;
+        };
+        self.prepare_holder();
+        let fault_events = self.open_fault_events(&watched);
+        let attached: Vec<_> = (self.counting.iter())
+            .map(|it| (it.probe, it.attach()))
+            .collect();
+        let note =
+            |(probe, link): (_, std::io::Result<_>)| self.note(probe, link.map_err(Into::into));
+        let links = attached.into_iter().filter_map(note).collect();
+        if !self.holder.hold(LinkSet::Counting, links) || !self.is_up(Probe::ContextSwitch) {
+            self.holder.hold(LinkSet::Counting, Vec::new());
+            return false;
         }
+        self.take_overdrafts();
+        self.run_edges(&watched, true, allowance, costs);
+        self.window = Some(OpenWindow {
+            cpus: watched,
+            read_at: monotonic_seconds(),
+            misses: self.syscall_misses(),
+            _fault_events: fault_events,
+        });
+        true
     }
 
-    fn set_deadline(&mut self, from_now: Duration) -> Option<()> {
-        let mut options = RawTracePointRunOptions::new();
-        options.args[0] = i64::try_from(from_now.as_nanos())
-            .unwrap_or(i64::MAX)
-            .cast_unsigned();
-        let outcome = self
-            .program::<RawTracePoint>("set_deadline")
-            .test_run(options);
-        self.note(
-            Probe::ContextSwitch,
-            outcome.map(drop).map_err(Failure::from),
-        )
+    /// Goes on counting under `allowance`, or with none closes the window. It is `None` if no window
+    /// was open, or if mitax stalled for so long that the probes were detached without it.
+    pub fn read_window(
+        &mut self,
+        cpus: &Cpus,
+        allowance: Option<Allowance>,
+        costs: &ProbeCosts,
+    ) -> Option<Counts> {
+        let mut window = self.window.take()?;
+        let watched = cpus.watched().unwrap_or_else(|_| window.cpus.clone());
+        let allowance = allowance.filter(|_| self.holder.renew());
+        let edges = allowance.unwrap_or(Allowance::UNLIMITED);
+        let spent = self.run_edges(&watched, allowance.is_some(), edges, costs);
+        let (now, misses) = (monotonic_seconds(), self.syscall_misses());
+        let was_attached = allowance.is_some() || self.holder.hold(LinkSet::Counting, Vec::new());
+        let tallies = self.take_tallies();
+        let tallies = self.note(Probe::ContextSwitch, tallies);
+
+        let (worst, all) = (spent.iter().max().unwrap_or(&0), spent.iter().sum::<u64>());
+        let counts = tallies.filter(|_| was_attached).map(|tallies| Counts {
+            seconds: now - window.read_at,
+            tallies,
+            worst_cpu_share: (worst + 1) as f64 / (all + 1) as f64,
+            missed_syscalls: Count(misses.saturating_sub(window.misses) as f64),
+            has_all_cpus: watched == window.cpus,
+        });
+        (window.cpus, window.read_at, window.misses) = (watched, now, misses);
+        self.window = allowance.map(|_| window);
+        counts
     }
 
-    /// Fails on a CPU that has just gone offline.
-    fn run_on(&mut self, cpu: u32, name: &str) -> bool {
-        let mut options = RawTracePointRunOptions::new();
-        options.args[0] = self.window_id.into();
-        options.cpu = Some(cpu);
-        self.program::<RawTracePoint>(name)
-            .test_run(options)
-            .is_ok()
+    /// Keeps the probes attached for some seconds more. Returns false if that was too late.
+    pub fn renew_lease(&mut self) -> bool {
+        !self.is_counting() || self.holder.renew()
     }
 
-    fn read(&mut self, cpus: &[u32]) -> Result<Window, Failure> {
-        let states = self.states.get(&0, 0)?;
-        self.cpu_counts.resize(states.len(), [0; shared::COUNTERS]);
-        let mut window = Window::default();
-        let mut totals = shared::Report::zeroed();
-        for ((cpu, state), earlier) in (0..).zip(states.iter()).zip(&mut self.cpu_counts) {
-            let report = &state.0.report;
-            add(&mut totals.syscalls, &report.syscalls);
-            add(&mut totals.switches, &report.switches);
-            let probed = events(|counter| report.counts[counter] - earlier[counter]);
-            *earlier = report.counts;
-            if !cpus.contains(&cpu) {
-                continue;
-            }
-            for (reason, count) in FlushReason::iter().zip(report.flushes) {
-                *window.flushes.entry(reason).or_default() += Count(count as f64);
-            }
-            let used = report.tallies.iter().filter(|tally| tally.owner != 0);
-            window.cpus.push(CpuWindow {
-                id: cpu,
-                seconds: seconds(report.closed_ns - report.opened_ns),
-                tallies: used.map(tallied).collect(),
-                probed,
-                speed_check_seconds: seconds(report.speed_check_ns),
-            });
-        }
+    /// It is readable while [`Self::take_overdrafts`] has something to say.
+    pub fn overdraft_signal(&self) -> BorrowedFd<'_> {
+        self.overdrafts.as_fd()
+    }
+
+    /// The most loans that any CPU which has just taken one has had in this window, or zero.
+    pub fn take_overdrafts(&mut self) -> u64 {
+        let loans = || {
+            self.overdrafts
+                .next()
+                .map(|it| bytemuck::pod_read_unaligned(&it))
+        };
+        std::iter::from_fn(loans).max().unwrap_or(0)
+    }
+
+    /// The events that a window counts at present.
+    pub fn counted_events(&self) -> BTreeSet<Event> {
+        let mut events = BTreeSet::new();
         if self.is_up(Probe::Syscall) {
-            let syscalls = growth(&totals.syscalls, &self.totals.syscalls);
-            window.latencies.syscalls = SyscallClass::iter().zip(syscalls).collect();
+            events.insert(Event::Syscall);
+            // They are of use only beside the time in each.
+            events.extend((Call::counted().map(Event::Call)).filter(|_| self.samples_calls()));
         }
-        if self.is_up(Probe::Syscall) && self.reads_tasks {
-            let switches = growth(&totals.switches, &self.totals.switches);
-            window.latencies.context_switches = SwitchKind::iter().zip(switches).collect();
+        if self.is_up(Probe::PageFault) {
+            events.extend([Event::PageFault, Event::KernelPageFault]);
         }
-        if !self.is_up(Probe::TlbFlush) {
-            window.flushes.clear();
+        if self.is_up(Probe::TlbFlush) {
+            events.extend(FlushReason::all().map(Event::TlbFlush));
         }
-        *self.totals = totals;
-        Ok(window)
+        if self.is_up(Probe::ContextSwitch) {
+            events.insert(Event::ContextSwitch);
+            if self.reads_tasks() {
+                events.extend(Event::SWITCHES);
+                events.extend([Event::SsbdSecond, Event::OptedInSecond]);
+            }
+        }
+        events
     }
-}
 
-fn events(count: impl Fn(usize) -> u64) -> EnumMap<Event, f64> {
-    let mut events = EnumMap::default();
-    let calls = (shared::COUNT_CALLS..).zip(Call::counted().map(Event::Call));
-    for (counter, event) in COUNTERS.into_iter().chain(calls) {
-        events[event] = count(counter) as f64;
+    /// Only arm64 has them, in place of tracepoints.
+    fn open_fault_events(&mut self, cpus: &[u32]) -> Vec<PerfEvent> {
+        let Some(Ok(program)) = self.ebpf.program("count_fault").map(|it| it.fd()) else {
+            return Vec::new();
+        };
+        let open = |&cpu| {
+            Ok(PerfEvent::open(
+                Source::PageFaults(cpu),
+                1,
+                program.as_fd(),
+            )?)
+        };
+        let outcome = cpus.iter().map(open).collect();
+        self.note(Probe::PageFault, outcome).unwrap_or_default()
     }
-    events
-}
 
-fn tallied(tally: &shared::Tally) -> Tally {
-    let mut events = events(|counter| tally.counts[counter]);
-    events[Event::CpuSecond] = seconds(tally.cpu_ns).0;
-    events[Event::SsbdSecond] = seconds(tally.ssbd_ns).0;
-    events[Event::OptedInSecond] = seconds(tally.ibpb_ns).0;
-    Tally {
-        owner: tally.owner,
-        counts: events,
-        surcharge_seconds: Seconds(tally.surcharge_ns as f64 / 1e9),
+    fn syscall_misses(&self) -> u64 {
+        let hooks = self.counting.iter().filter(|it| it.probe == Probe::Syscall);
+        hooks.map(super::Hook::misses).sum()
     }
-}
 
-fn add(totals: &mut [shared::Histogram], parts: &[shared::Histogram]) {
-    let totals: &mut [u64] = bytemuck::cast_slice_mut(totals);
-    for (total, &part) in totals.iter_mut().zip(bytemuck::cast_slice(parts)) {
-        *total = total.wrapping_add(part);
+    /// Returns the microseconds that each CPU has paid. One that has just gone offline is left out.
+    fn run_edges(
+        &mut self,
+        cpus: &[u32],
+        opens: bool,
+        allowance: Allowance,
+        costs: &ProbeCosts,
+    ) -> Vec<u64> {
+        let [event_ns, switch_ns] = costs.for_budget().map(nanoseconds);
+        let edge = shared::Edge {
+            opens: opens.into(),
+            first_credit_ns: nanoseconds(allowance.first_credit),
+            allowance: shared::Allowance {
+                switch_ns,
+                event_ns,
+                refill: nanoseconds(Seconds(allowance.refill.0)) * (1 << shared::REFILL_BITS)
+                    / 1_000_000_000,
+                max_credit_ns: nanoseconds(allowance.max_credit),
+                loan_ns: nanoseconds(allowance.loan),
+            },
+        };
+        let words: &[u64] = bytemuck::cast_slice(std::slice::from_ref(&edge));
+        let program = self.program::<RawTracePoint>(self.edge_program);
+        let run = |&cpu| {
+            let mut options = RawTracePointRunOptions::new();
+            options.args[..words.len()].copy_from_slice(words);
+            options.cpu = Some(cpu);
+            Some(program.test_run(options).ok()?.return_value.into())
+        };
+        cpus.iter().filter_map(run).collect()
     }
-}
 
-fn growth(
-    now: &[shared::Histogram],
-    earlier: &[shared::Histogram],
-) -> impl Iterator<Item = Histogram> {
-    now.iter().zip(earlier).map(|(now, earlier)| Histogram {
-        counts: std::array::from_fn(|bucket| now.counts[bucket] - earlier.counts[bucket]),
-        sum_seconds: seconds(now.sum_ns.wrapping_sub(earlier.sum_ns)),
-    })
+    /// A count that a CPU hands over between the lookup and the removal is lost. That is about a
+    /// microsecond of each interval.
+    pub(super) fn take_tallies(&mut self) -> Result<Vec<(u64, [u32; ANCESTORS], Tally)>, Failure> {
+        let mut tallies = Vec::new();
+        for owner in self.tallies.keys().collect::<Result<Vec<_>, _>>()? {
+            let Record(tally) = self.tallies.get(&owner, 0)?;
+            self.tallies.remove(&owner)?;
+            if tally.run_ns > 0 {
+                tallies.push((owner, tally.ancestors, self.converted(&tally)));
+            }
+        }
+        (self.tallies).insert(OWNER_UNKNOWN, Record(Zeroable::zeroed()), 0)?;
+        Ok(tallies)
+    }
+
+    fn converted(&self, raw: &shared::Tally) -> Tally {
+        let count = |counter: usize| raw.counts[counter] as f64;
+        let mut tally = Tally {
+            run_seconds: seconds(raw.run_ns),
+            speed_checks: (
+                Count(count(shared::COUNT_SPEED_CHECK)),
+                seconds(raw.counts[shared::COUNT_SPEED_CHECK_NS]),
+            ),
+            ..Tally::default()
+        };
+        let counts = &mut tally.counts;
+        let flushes = (shared::COUNT_FLUSHES..).zip(FlushReason::all().map(Event::TlbFlush));
+        for (counter, event) in COUNTERS.into_iter().chain(flushes) {
+            counts[event] = count(counter);
+        }
+        for (counter, call) in (shared::COUNT_CALLS..).zip(Call::counted()) {
+            // The kinds must be those that the samples give.
+            let call = if self.samples_calls() {
+                call
+            } else {
+                Call::Other
+            };
+            counts[Event::Call(call)] += count(counter);
+            counts[Event::Syscall] += count(counter);
+        }
+        counts[Event::CpuSecond] = seconds(raw.charged_ns).0;
+        counts[Event::SsbdSecond] = seconds(raw.ssbd_ns).0;
+        counts[Event::OptedInSecond] = seconds(raw.ibpb_ns).0;
+        tally
+    }
 }

@@ -35,8 +35,7 @@ pub fn measure(reference: Option<Profile>) -> anyhow::Result<Feed> {
     let (sender, feed) = mpsc::sync_channel(1);
     thread::spawn(move || {
         let mut recent = Recent::new(Published::now(monitor.snapshot(), None));
-        let (_running, stop) = mpsc::channel();
-        let ended = monitor.run(&stop, |snapshot| {
+        let ended = monitor.run(None, |snapshot| {
             recent.add(Published::now(snapshot, None));
             drop(sender.send(Ok(recent.live())));
             Wishes::default()

@@ -1,9 +1,9 @@
 //! How often the things that mechanisms are paid on happened.
 
-use mitax_model::mechanism::Event;
+use mitax_model::mechanism::{Event, FlushReason};
 use mitax_model::tax::snapshot::{Snapshot, SwitchKind};
 
-use super::family::{Family, Series, by};
+use super::family::{Family, Series};
 
 pub fn families(snapshot: &Snapshot) -> Vec<Family> {
     let totals = &snapshot.totals;
@@ -19,9 +19,7 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
         Family::counter(
             "mitax_kernel_entries_total",
             "Entries to the kernel from user mode.",
-            Event::ENTRIES
-                .into_iter()
-                .filter_map(|cause| Some(Series::new(count(cause)?).label("cause", cause))),
+            kernel_entries(count),
         ),
         Family::counter(
             "mitax_page_table_switches_total",
@@ -50,9 +48,16 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
         Family::counter(
             "mitax_tlb_flushes_total",
             "TLB flushes, by the reason that the kernel gives.",
-            by("reason", &totals.tlb_flushes, |count| Series::new(count.0)),
+            FlushReason::all().filter_map(|reason| {
+                Some(Series::new(count(Event::TlbFlush(reason))?).label("reason", reason))
+            }),
         ),
     ]
+}
+
+pub fn kernel_entries(count: impl Fn(Event) -> Option<f64>) -> impl Iterator<Item = Series> {
+    let series = move |cause| Some(Series::new(count(cause)?).label("cause", cause));
+    Event::ENTRIES.into_iter().filter_map(series)
 }
 
 fn context_switches(all: Option<f64>, to_other: Option<f64>) -> Vec<Series> {

@@ -34,7 +34,7 @@ pub fn render(published: &Published) -> String {
             host::unseen_time(snapshot),
             host::cpus(snapshot),
         ],
-        services::families(&snapshot.services),
+        services::families(snapshot),
         probes::families(snapshot),
         update::families(published),
         (published.history.as_ref()).map_or_else(Vec::new, slowdown::families),

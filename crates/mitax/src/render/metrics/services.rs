@@ -1,12 +1,17 @@
 //! Which service pays.
 
-use std::collections::BTreeMap;
+use mitax_model::mechanism::Event;
+use mitax_model::tax::snapshot::{Service, Snapshot};
 
-use mitax_model::tax::snapshot::Service;
-
+use super::events::kernel_entries;
 use super::family::{Family, Series};
 
-pub fn families(services: &BTreeMap<String, Service>) -> Vec<Family> {
+pub fn families(snapshot: &Snapshot) -> Vec<Family> {
+    let services = &snapshot.services;
+    // An event that is not counted on the host is unknown for each service too.
+    let count = |service: &Service, event| {
+        (snapshot.totals.events.contains_key(&event)).then_some(service.events[event])
+    };
     let each = |value: fn(&Service) -> Option<f64>| {
         services.iter().filter_map(move |(name, service)| {
             Some(Series::new(value(service)?).label("cgroup", name))
@@ -32,6 +37,21 @@ pub fn families(services: &BTreeMap<String, Service>) -> Vec<Family> {
             "mitax_cgroup_tax_upper_seconds_total",
             "Upper bound of the tax that a cgroup paid.",
             each(|service| Some(service.tax.as_ref()?.total.upper)),
+        ),
+        Family::counter(
+            "mitax_cgroup_kernel_entries_total",
+            "A cgroup's entries to the kernel from user mode. The series are disjoint.",
+            services.iter().flat_map(|(name, service)| {
+                let entries = kernel_entries(move |cause| count(service, cause));
+                entries.map(move |series| series.label("cgroup", name))
+            }),
+        ),
+        Family::counter(
+            "mitax_cgroup_context_switches_total",
+            "Context switches to a cgroup's tasks, and from them to idle. The series are disjoint.",
+            services.iter().filter_map(|(name, service)| {
+                Some(Series::new(count(service, Event::ContextSwitch)?).label("cgroup", name))
+            }),
         ),
         Family::gauge(
             "mitax_cgroup_info",

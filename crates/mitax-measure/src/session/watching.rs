@@ -1,0 +1,240 @@
+//! Carries out the schedule, and keeps count of what that costs.
+
+use std::ops::ControlFlow;
+use std::os::fd::BorrowedFd;
+
+use derive_more::Sub;
+use mitax_model::stats::{Count, Seconds};
+use mitax_model::tax::snapshot::Latencies;
+use nix::poll::{PollFd, PollFlags, ppoll};
+use tracing::warn;
+
+use super::Session;
+use super::observer::Namer;
+use super::schedule::{Schedule, Step};
+use crate::sources::clocks::{duration, monotonic_seconds, thread_cpu_seconds};
+use crate::sources::probes::Probes;
+
+/// A window that no gap follows speaks for this share of a cycle, in case measuring pauses.
+const GAPLESS_WEIGHT: f64 = 0.02;
+/// A round of timing lasts as long as counting takes to spend this share of a loan, within limits.
+const TIMING_LOANS: f64 = 0.25;
+const TIMING_SECONDS: [f64; 2] = [0.001, 0.02];
+
+/// What the instruments have cost so far. The times on the worst CPU are parts of the others.
+#[derive(Clone, Copy, Default, Sub)]
+pub struct Spending {
+    pub probes: Seconds,
+    pub worst_probes: Seconds,
+    pub sampler: Seconds,
+    pub worst_sampler: Seconds,
+    /// This thread's CPU time for attaching, reading and detaching, and that of the helper.
+    pub handling: Seconds,
+    pub helper: Seconds,
+    /// This thread's CPU time for filing the sampler's ticks.
+    pub filing: Seconds,
+    pub ticks: Count,
+    pub counted_seconds: Seconds,
+}
+
+impl Session {
+    pub fn spending(&self) -> Spending {
+        let probes = self.instruments.probes.as_ref();
+        Spending {
+            helper: probes.map(Probes::helper_cpu_seconds).unwrap_or_default(),
+            ..self.spending
+        }
+    }
+
+    pub fn is_counting(&self) -> bool {
+        (self.instruments.probes.as_ref()).is_some_and(Probes::is_counting)
+    }
+
+    /// Starts the sampler on each CPU that lacks it, and the counting if that is due.
+    pub fn attach(&mut self, name: Namer) {
+        self.collect_samples(name);
+        self.sampler.cover(&mut self.instruments);
+        self.tune_sampler();
+        self.take_due_steps(name);
+    }
+
+    /// Watches until the clock reads `until`, which must be within about a second, or until `stop`
+    /// can be read.
+    pub fn watch(
+        &mut self,
+        until: Seconds,
+        stop: Option<BorrowedFd>,
+        name: Namer,
+    ) -> ControlFlow<()> {
+        if !(self.instruments.probes.as_mut()).is_none_or(Probes::renew_lease) {
+            warn!("mitax stalled, and the probes were detached for that time");
+            self.read_window(false, name);
+            self.schedule.interrupt();
+        }
+        while monotonic_seconds() < until {
+            self.wait(
+                self.schedule.deadline().map_or(until, |it| it.min(until)),
+                stop,
+            )?;
+            self.take_due_steps(name);
+        }
+        self.collect_samples(name);
+        self.tune_sampler();
+        ControlFlow::Continue(())
+    }
+
+    /// Brings the observation up to this moment, and goes on watching.
+    pub fn catch_up(&mut self, name: Namer) {
+        self.read_window(true, name);
+        self.collect_samples(name);
+    }
+
+    /// Brings the observation up to this moment, and takes everything off the kernel.
+    pub fn detach(&mut self, name: Namer) {
+        self.read_window(false, name);
+        self.collect_samples(name);
+        self.schedule.interrupt();
+        self.sampler = super::Sampler::default();
+        // Ticks that came in the meantime would be taken for calibration's.
+        (self.instruments.probes.iter_mut()).for_each(|it| _ = it.take_ticks());
+    }
+
+    /// Says that some time has passed with nothing attached.
+    pub fn note_pause(&mut self) {
+        self.observer.observation.has_gaps = true;
+    }
+
+    /// Returns false if it must wait, because it would distort the window that is open.
+    pub fn time_latencies(&mut self, latencies: &mut Latencies) -> bool {
+        if matches!(self.schedule, Schedule::Boosted { .. }) {
+            return false;
+        }
+        let [shortest, longest] = TIMING_SECONDS;
+        let affordable = self.budget.allowance(false).loan.0 * TIMING_LOANS / self.probe_load;
+        let (length, before) = (
+            Seconds(affordable.clamp(shortest, longest)),
+            thread_cpu_seconds(),
+        );
+        if let Some(probes) = &mut self.instruments.probes {
+            probes.time_latencies(duration(length), latencies);
+        }
+        self.spending.handling += thread_cpu_seconds() - before;
+        // Nothing times these probes. They run twice in each syscall, and read the clock.
+        let cost = length * (self.probe_load * 3.0);
+        self.spending.probes += cost;
+        self.spending.worst_probes += cost;
+        true
+    }
+
+    fn wait(&self, until: Seconds, stop: Option<BorrowedFd>) -> ControlFlow<()> {
+        let overdrafts = (self.instruments.probes.as_ref()).map(Probes::overdraft_signal);
+        let signals = stop.into_iter().chain(overdrafts);
+        let mut signals: Vec<_> = signals
+            .map(|it| PollFd::new(it, PollFlags::POLLIN))
+            .collect();
+        // An interrupted wait is only a shorter one.
+        let _ = ppoll(
+            &mut signals,
+            Some(duration(until - monotonic_seconds()).into()),
+            None,
+        );
+        if stop.is_some() && signals[0].any() == Some(true) {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    }
+
+    fn take_due_steps(&mut self, name: Namer) {
+        let probes = self.instruments.probes.as_mut();
+        let loans = probes.map_or(0, Probes::take_overdrafts);
+        while let Some(step) = self
+            .schedule
+            .advance(monotonic_seconds(), loans, &self.budget)
+        {
+            match step {
+                // The loans are those of the last window.
+                Step::Open { has_savings } => return self.open_window(has_savings),
+                Step::Boost { reads_first: true } => {
+                    self.read_window(true, name);
+                    // That stretch was within its allowance, so no gap has to pay for it.
+                    self.at_window_start = self.spending();
+                }
+                Step::Boost { reads_first: false } => self.collect_samples(name),
+                Step::Close => self.close_window(name),
+            }
+            self.tune_sampler();
+        }
+    }
+
+    fn open_window(&mut self, has_savings: bool) {
+        self.at_window_start = self.spending();
+        let (before, allowance) = (thread_cpu_seconds(), self.budget.allowance(has_savings));
+        let (cpus, probes) = (&self.instruments.cpus, self.instruments.probes.as_mut());
+        if !probes.is_some_and(|it| it.open_window(cpus, allowance, &self.costs)) {
+            (self.schedule).rest(monotonic_seconds(), Seconds::ZERO, &self.budget);
+        }
+        self.spending.handling += thread_cpu_seconds() - before;
+    }
+
+    fn close_window(&mut self, name: Namer) {
+        let (windows, start) = (self.windows().len(), self.at_window_start);
+        self.read_window(false, name);
+        let spent = self.spending() - start;
+        let in_kernel = spent.worst_probes + spent.worst_sampler;
+        let cost = in_kernel + spent.handling + spent.helper + spent.filing;
+        let gap = self.schedule.rest(monotonic_seconds(), cost, &self.budget);
+        self.observer.observation.has_gaps = true;
+        if let Some(window) = self.observer.observation.windows.get_mut(windows) {
+            window.represented_seconds = gap;
+        }
+    }
+
+    fn read_window(&mut self, goes_on: bool, name: Namer) {
+        let (before, cpus) = (thread_cpu_seconds(), &self.instruments.cpus);
+        let Some(probes) = self
+            .instruments
+            .probes
+            .as_mut()
+            .filter(|it| it.is_counting())
+        else {
+            return;
+        };
+        let allowance = goes_on.then(|| self.budget.allowance(false));
+        let counts = probes.read_window(cpus, allowance, &self.costs);
+        if goes_on && !probes.is_counting() {
+            self.schedule.interrupt();
+        }
+        if let Some(counts) = &counts {
+            let costs = counts
+                .tallies
+                .iter()
+                .map(|(.., it)| self.costs.within(it).value);
+            let cost = Seconds(costs.sum());
+            self.spending.probes += cost;
+            self.spending.worst_probes += cost * counts.worst_cpu_share;
+            self.spending.counted_seconds += counts.seconds;
+            self.probe_load = cost * counts.worst_cpu_share / counts.seconds;
+        }
+        self.spending.handling += thread_cpu_seconds() - before;
+        self.collect_samples(name);
+        (self.observer).add_window(counts, self.budget.cycle * GAPLESS_WEIGHT, name);
+    }
+
+    fn collect_samples(&mut self, name: Namer) {
+        let before = thread_cpu_seconds();
+        let ticks = (self.observer).collect_samples(&mut self.instruments, &mut self.sampler, name);
+        let cost = self.costs.sample_seconds.unwrap_or_default() * ticks.0;
+        self.spending.ticks += ticks;
+        self.spending.sampler += cost;
+        self.spending.worst_sampler += cost * self.sampler.busiest_share();
+        self.spending.filing += thread_cpu_seconds() - before;
+    }
+
+    fn tune_sampler(&mut self) {
+        let (before, cost) = (thread_cpu_seconds(), self.costs.sample_seconds);
+        let is_boosted = matches!(self.schedule, Schedule::Boosted { .. });
+        (self.sampler).tune(|cpus| self.budget.sample_period(cost, cpus, is_boosted));
+        self.spending.handling += thread_cpu_seconds() - before;
+    }
+}

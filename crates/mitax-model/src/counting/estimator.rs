@@ -1,0 +1,297 @@
+//! Turns each interval's observation into events, once. What the windows counted is taken as it is,
+//! and only the gaps between them are estimated.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::mix::Mix;
+use super::rates::{Gap, Rates};
+use super::{KernelTotals, Observation, Region, Samples, Tally, Window, anchors};
+use crate::assumptions::SYSCALL_EDGE;
+use crate::mechanism::{Event, Events};
+use crate::stats::{Count, Estimate, Seconds, poisson};
+
+/// The events of one interval. They say nothing of prices.
+#[derive(Clone, Debug, Default)]
+pub struct Work {
+    /// Its values are the sums of the owners'. Its bounds are its own, and narrower.
+    pub total: Usage,
+    pub owners: BTreeMap<String, Usage>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Usage {
+    pub events: Events,
+    /// How many intervals in a row share one random error, since they rest on the same samples.
+    pub correlated_intervals: f64,
+    /// What the probes and the sampler added to the CPU time. It is no part of the events.
+    pub overhead_seconds: Seconds,
+    /// The time in kernel code that a timer can interrupt. It takes the kernel's symbols.
+    pub interruptible_seconds: Option<Estimate<Seconds>>,
+}
+
+#[derive(Default)]
+pub struct Estimator {
+    host: Memory,
+    owners: BTreeMap<String, Memory>,
+}
+
+/// What the earlier intervals have shown of one owner, or of all together.
+#[derive(Default)]
+struct Memory {
+    mix: Mix,
+    rates: Rates,
+}
+
+/// One owner's part of an observation, or the sum of them all.
+#[derive(Default)]
+struct Part {
+    counted: Tally,
+    in_gaps: Samples,
+    /// The CPU time in the gaps, less the sampler's.
+    gap_seconds: Estimate<Seconds>,
+}
+
+impl Estimator {
+    pub fn estimate(&mut self, seen: &Observation) -> Work {
+        let (whole, parts) = self.learn(seen);
+        let host_mix = (self.host.mix).or_like(&Mix::by_ticks(seen.totals.user_share));
+
+        let in_gaps = |(name, part): (&&str, &Part)| {
+            let own = &self.owners[*name].rates;
+            ((*name).to_owned(), self.in_gaps(own, part, seen))
+        };
+        let mut gaps: BTreeMap<_, _> = parts.iter().map(in_gaps).collect();
+        let mut all_gaps = summed(self.in_gaps(&self.host.rates, &whole, seen), gaps.values());
+        if seen.has_gaps {
+            anchors::apply(&mut all_gaps, &mut gaps, &whole.counted, &seen.totals);
+        }
+
+        let interrupt_rate = interrupt_rate(&seen.totals, whole.cpu_seconds());
+        let usage = |part: &Part, mix: &Mix, in_gaps| {
+            let mut usage = part.usage(mix, in_gaps, seen);
+            add_interrupts(&mut usage.events, interrupt_rate);
+            usage
+        };
+        let of_owner = |(name, in_gaps): (String, Events)| {
+            let mix = self.owners[&name].mix.or_like(&host_mix);
+            let usage = usage(&parts[name.as_str()], &mix, in_gaps);
+            (name, usage)
+        };
+        let owners: BTreeMap<_, _> = gaps.into_iter().map(of_owner).collect();
+        let mut total = usage(&whole, &host_mix, all_gaps);
+        total.events = summed(total.events, owners.values().map(|it| &it.events));
+        let mut work = Work { total, owners };
+        work.add_interrupts_on_idle(seen, whole.cpu_seconds());
+        work
+    }
+
+    /// Forgets the owners that are gone.
+    pub fn retain(&mut self, is_live: impl Fn(&str) -> bool) {
+        self.owners.retain(|name, _| is_live(name));
+    }
+
+    /// Updates the memories, and returns the host's part and each owner's.
+    fn learn<'a>(&mut self, seen: &'a Observation) -> (Part, BTreeMap<&'a str, Part>) {
+        let weight = |window: &Window| window.represented_seconds / window.seconds;
+        let in_windows = seen.windows.iter().flat_map(|it| it.tallies.keys());
+        let unwatched = seen.sampled.is_empty() && seen.has_gaps && seen.totals.is_whole_host;
+        let names: BTreeSet<_> = (in_windows.chain(seen.samples.keys()))
+            .chain(seen.accounts.keys())
+            .chain([&seen.default_owner])
+            .collect();
+
+        let (mut whole, mut parts) = (Part::default(), BTreeMap::new());
+        for name in names {
+            let memory = self.owners.entry(name.clone()).or_default();
+            let of_owner = |window: &'a Window| Some((window.tallies.get(name)?, weight(window)));
+            let tallies: Vec<_> = seen.windows.iter().filter_map(of_owner).collect();
+            memory.rates.update(&tallies, &seen.costs);
+            let part = Part::of_owner(name, &tallies, &memory.rates, seen);
+            memory.mix.update(&part.samples());
+            whole.counted += &part.counted;
+            whole.in_gaps += &part.in_gaps;
+            whole.gap_seconds += part.gap_seconds;
+            parts.insert(name.as_str(), part);
+        }
+        // With no sampler, only the kernel's tick has seen the owners that have no account.
+        if let Some(part) = parts.get_mut(&*seen.default_owner).filter(|_| unwatched) {
+            let rest = Estimate::from(seen.totals.busy_seconds - whole.cpu_seconds());
+            part.gap_seconds += rest;
+            whole.gap_seconds += rest;
+        }
+
+        let totals: Vec<_> = seen.windows.iter().map(Window::total).collect();
+        let weighted: Vec<_> = totals.iter().zip(seen.windows.iter().map(weight)).collect();
+        self.host.rates.update(&weighted, &seen.costs);
+        self.host.mix.update(&whole.samples());
+        (whole, parts)
+    }
+
+    /// The events that the probes would have counted in the gaps, with the gaps' CPU time.
+    fn in_gaps(&self, own: &Rates, part: &Part, seen: &Observation) -> Events {
+        let gap = Gap {
+            cpu_seconds: part.gap_seconds,
+            samples: &part.in_gaps,
+        };
+        let host = &self.host.rates;
+        let usual_call_rate = host.usual_call_rate();
+        let estimate = |&event: &Event| {
+            let count = if !seen.has_gaps {
+                Estimate::default()
+            } else if own.is_known() {
+                own.extrapolate(event, &gap, usual_call_rate)
+            } else if host.is_known() {
+                guess(event, host.extrapolate(event, &gap, usual_call_rate))
+            } else if event.is_occurrence() {
+                // The kernel's count of switches bounds these later.
+                (Event::SWITCHES.contains(&event)).then(Estimate::default)?
+            } else {
+                gap.cpu_seconds.ceiling().retyped()
+            };
+            Some((event, count))
+        };
+        let mut events: Events = seen.probed.iter().filter_map(estimate).collect();
+        events.insert(Event::CpuSecond, part.gap_seconds.retyped());
+        events
+    }
+}
+
+impl Part {
+    fn of_owner(name: &str, tallies: &[(&Tally, f64)], rates: &Rates, seen: &Observation) -> Self {
+        let mut counted = Tally::default();
+        tallies.iter().for_each(|(tally, _)| counted += tally);
+        let in_gaps = seen.samples.get(name).cloned().unwrap_or_default();
+        let sampler = seen.costs.of_samples(in_gaps.count);
+        let gap_seconds = match seen.accounts.get(name) {
+            _ if !seen.has_gaps => Estimate::default(),
+            Some(&account) => (account - counted.cpu_seconds() - sampler).into(),
+            None => {
+                let count = in_gaps.effective_count();
+                let seconds = in_gaps.seconds() * rates.charged_per_sampled_second() - sampler;
+                let each = seconds.0 / count.max(1.0);
+                (poisson(Count(count)) * each).all_random().retyped()
+            }
+        };
+        Self {
+            counted,
+            in_gaps,
+            gap_seconds,
+        }
+    }
+
+    fn samples(&self) -> Samples {
+        let mut samples = self.in_gaps.clone();
+        samples += &self.counted.samples;
+        samples
+    }
+
+    fn cpu_seconds(&self) -> Seconds {
+        self.counted.cpu_seconds() + Seconds(self.gap_seconds.value)
+    }
+
+    fn usage(&self, mix: &Mix, in_gaps: Events, seen: &Observation) -> Usage {
+        let (costs, counted) = (&seen.costs, &self.counted);
+        let gross =
+            (self.cpu_seconds() - costs.of_samples(counted.samples.count)).max(Seconds::ZERO);
+        let probes = costs.within(counted);
+        let mut events = mix.divide(gross, counted, seen);
+        if gross > Seconds::ZERO {
+            let doubt = self.gap_seconds.random() * gross.0.recip();
+            for time in events.values_mut() {
+                *time = time.with_random(doubt * time.value);
+            }
+        }
+
+        let unslowed = 1.0 - probes.value / counted.cpu_seconds().0.max(f64::MIN_POSITIVE);
+        for (event, in_gaps) in in_gaps.into_iter().filter(|it| it.0 != Event::CpuSecond) {
+            let exact = counted.counts[event] * if event.is_occurrence() { 1.0 } else { unslowed };
+            let count = in_gaps + Estimate::exact(exact);
+            // Most work makes only a few kinds of call.
+            if count.value > 0.0 || !matches!(event, Event::Call(_)) {
+                events.insert(event, count);
+            }
+        }
+        let has_symbols = seen.sampled.contains(&Event::InterruptsOffSecond);
+        if let Some(syscalls) = events.get_mut(&Event::Syscall) {
+            let missed: Count = seen.windows.iter().map(|it| it.missed_syscalls).sum();
+            let of_all: f64 = (seen.windows.iter().flat_map(|it| it.tallies.values()))
+                .filter(|_| missed > Count::ZERO)
+                .map(|it| it.counts[Event::Syscall])
+                .sum();
+            let share = counted.counts[Event::Syscall] / of_all.max(1.0);
+            *syscalls += Estimate::new(0.0, missed.0 * share, missed.0);
+        } else if let Some(each) = costs.edge_per_syscall.filter(|_| has_symbols) {
+            // With no window, the samples at the syscalls' edge give a rough count of them.
+            let at_edge = mix.time_where(|region| region == Region::SyscallEdge, gross);
+            let count: Option<Estimate<Count>> = at_edge.over(each);
+            events.extend(count.map(|count| (Event::Syscall, count * SYSCALL_EDGE)));
+        }
+        let interruptible = mix.time_where(Region::is_interruptible_kernel, gross) - probes;
+        Usage {
+            events,
+            correlated_intervals: mix.correlated_intervals,
+            overhead_seconds: costs.of_samples(self.samples().count) + Seconds(probes.value),
+            interruptible_seconds: has_symbols.then_some(interruptible),
+        }
+    }
+}
+
+impl Work {
+    /// No task is charged for them, so they are what the kernel's busy time has beyond the tasks'.
+    fn add_interrupts_on_idle(&mut self, seen: &Observation, in_tasks: Seconds) {
+        let totals = &seen.totals;
+        let seconds = (totals.busy_seconds - in_tasks).min(totals.interrupt_seconds);
+        let owner = self.owners.get_mut(&seen.default_owner);
+        let Some(owner) = owner.filter(|_| totals.is_whole_host && seconds > Seconds::ZERO) else {
+            return;
+        };
+        let mut mix = Mix::default();
+        mix.update(&seen.on_idle.without_idle_loop(seconds));
+        for (event, time) in mix.divide(seconds, &Tally::default(), seen) {
+            for usage in [&mut *owner, &mut self.total] {
+                *usage.events.entry(event).or_default() += time;
+            }
+        }
+    }
+}
+
+/// Moves each of the host's estimates to the sum of the owners' values, with the same margins.
+fn summed<'a>(mut host: Events, owners: impl Iterator<Item = &'a Events>) -> Events {
+    let mut sums = BTreeMap::<Event, f64>::new();
+    for (&event, amount) in owners.flatten() {
+        *sums.entry(event).or_default() += amount.value;
+    }
+    for (event, sum) in sums {
+        let amount = host.entry(event).or_default();
+        *amount = Estimate::around(sum, amount.margins()).of_which_random(amount.random());
+    }
+    host
+}
+
+/// An owner that no window has met may be nothing like the others, and stays so until one does.
+fn guess(event: Event, like_others: Estimate<Count>) -> Estimate<Count> {
+    // What it opted in to is certainly not to be guessed from them.
+    let is_choice =
+        !event.is_occurrence() || matches!(event, Event::OptedInSwitch | Event::SsbdToggle);
+    let value = if is_choice { 0.0 } else { like_others.value };
+    Estimate::new(0.0, value, like_others.upper + like_others.value)
+}
+
+/// For each busy second. Interrupts may come to busy CPUs alone, or be kept away from them.
+fn interrupt_rate(totals: &KernelTotals, in_tasks: Seconds) -> Estimate<Count> {
+    let all = totals.capacity_seconds.0.max(f64::EPSILON);
+    let busy = in_tasks.max(totals.busy_seconds).0.clamp(f64::EPSILON, all);
+    let (evenly, most) = (totals.interrupts.0 / all, totals.interrupts.0 / busy);
+    Estimate::new(
+        0.0,
+        (evenly * most).sqrt() * (1.0 - totals.unseen_share.0),
+        most,
+    )
+}
+
+fn add_interrupts(events: &mut Events, rate: Estimate<Count>) {
+    let [user, all] = [Event::UserSecond, Event::CpuSecond].map(|it| it.value_in(events));
+    // An interrupt that falls due in a syscall's exit code arrives in user mode.
+    let interrupts = Estimate::new(rate.lower * user, rate.value * user, rate.upper * all);
+    events.insert(Event::Interrupt, interrupts);
+}

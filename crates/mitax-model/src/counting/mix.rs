@@ -1,0 +1,99 @@
+//! Divides an owner's CPU time as its samples are divided: user code, kinds of call and thunks.
+
+use super::{Observation, Region, Samples, Tally};
+use crate::mechanism::{Call, Event, Events};
+use crate::stats::{Estimate, Ratio, Seconds, wilson};
+
+/// The past weighs as much as this many new samples. A busy service hardly feels it, and a small
+/// one, with a sample or none in an interval, is not taken to have spent all its time in one place.
+const REMEMBERED_SAMPLES: f64 = 50.0;
+
+#[derive(Clone, Default)]
+pub struct Mix {
+    samples: Samples,
+    /// The effective sample size behind the bounds. It is zero for a mix that is only a guess.
+    evidence: f64,
+    /// The same samples serve for this many intervals.
+    pub correlated_intervals: f64,
+}
+
+impl Mix {
+    pub fn update(&mut self, latest: &Samples) {
+        let count = latest.effective_count();
+        if count > 0.0 {
+            let limit = latest.seconds().0 / count * REMEMBERED_SAMPLES;
+            self.samples = (self.samples).scaled((limit / self.samples.seconds().0).min(1.0));
+            self.samples += latest;
+            self.evidence = self.samples.effective_count();
+        }
+        self.correlated_intervals = (self.evidence / count.max(1.0)).max(1.0);
+    }
+
+    /// Stands in with `other` until this one has a sample of its own.
+    pub fn or_like(&self, other: &Self) -> Self {
+        if self.evidence > 0.0 {
+            return self.clone();
+        }
+        Self {
+            samples: other.samples.clone(),
+            ..self.clone()
+        }
+    }
+
+    /// The kernel's tick is a sampler too, though it tells only user code from the kernel.
+    pub fn by_ticks(Ratio(user_share): Ratio) -> Self {
+        let mut samples = Samples::default();
+        samples.record(Region::User, None, Seconds(user_share));
+        samples.record(Region::Kernel, Some(Call::Other), Seconds(1.0 - user_share));
+        Self {
+            samples,
+            ..Self::default()
+        }
+    }
+
+    /// `gross` is the owner's time with the probes' in it, and `counted` is what they ran for.
+    pub fn divide(&self, gross: Seconds, counted: &Tally, seen: &Observation) -> Events {
+        let probes = seen.costs.within(counted);
+        let net = (gross.0 - probes.value).max(0.0);
+        let time = |seconds| self.part_of(gross, seconds);
+        let in_region = |region| time(self.samples.seconds_where(|other| other == region));
+        let in_kernel = (time(self.samples.seconds_where(Region::is_kernel)) - probes).at_most(net);
+
+        // The probes run inside the calls that they count.
+        let in_calls = time(Call::all().map(|call| self.samples.seconds_in(call)).sum());
+        let unprobed = (probes.over::<Seconds, Ratio>(Estimate::exact(in_calls.value)))
+            .map_or(Estimate::exact(1.0), |share| Estimate::exact(1.0) - share);
+        let sampled = seen.sampled.iter().filter_map(|&event| {
+            let seconds = match event {
+                // One allowance for what no sample met serves all of the kinds.
+                Event::CallSecond(call) => Some(self.samples.seconds_in(call))
+                    .filter(|&seconds| seconds > Seconds::ZERO || call == Call::Other)
+                    .map_or(Estimate::default(), |seconds| time(seconds) * unprobed),
+                Event::GatherSecond => in_region(Region::Gather),
+                Event::RandomNumberSecond => in_region(Region::RandomNumber),
+                _ => {
+                    let (_, region) = Region::sampled_events().find(|(it, _)| *it == event)?;
+                    in_region(region) - seen.costs.sampled_as(event, counted)
+                }
+            };
+            Some((event, seconds))
+        });
+        let whole = [
+            (Event::CpuSecond, Estimate::exact(net)),
+            (Event::KernelSecond, in_kernel),
+            (Event::UserSecond, Estimate::exact(net) - in_kernel),
+        ];
+        (sampled.chain(whole))
+            .map(|(event, seconds)| (event, seconds.retyped()))
+            .collect()
+    }
+
+    pub fn time_where(&self, is_wanted: fn(Region) -> bool, whole: Seconds) -> Estimate<Seconds> {
+        self.part_of(whole, self.samples.seconds_where(is_wanted))
+    }
+
+    fn part_of(&self, Seconds(whole): Seconds, sampled: Seconds) -> Estimate<Seconds> {
+        let share = sampled / self.samples.seconds().max(Seconds(f64::MIN_POSITIVE));
+        Estimate::around(share * whole, wilson(share, self.evidence) * whole).all_random()
+    }
+}

@@ -1,0 +1,116 @@
+//! All that one interval saw. An owner is a service, or the work that is being recorded.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::AddAssign;
+
+use enum_map::EnumMap;
+use serde::{Deserialize, Serialize};
+
+use super::{ProbeCosts, Samples, sparse};
+use crate::mechanism::Event;
+use crate::stats::{Count, Ratio, Seconds};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Observation {
+    /// The reading of the monotonic clock at the interval's end.
+    pub ended_at: Seconds,
+    pub windows: Vec<Window>,
+    /// Whether the windows leave out any of the interval.
+    pub has_gaps: bool,
+    /// Each owner's samples from between the windows.
+    pub samples: BTreeMap<String, Samples>,
+    /// The samples of CPUs that ran no task.
+    pub on_idle: Samples,
+    /// The CPU time of each owner that the scheduler keeps an account of.
+    pub accounts: BTreeMap<String, Seconds>,
+    pub totals: KernelTotals,
+    /// The owner of the interrupts on idle CPUs, and of any time that no instrument saw.
+    pub default_owner: String,
+    /// The events that the probes count.
+    pub probed: BTreeSet<Event>,
+    /// The kinds of time that the samples tell apart. It is empty if the sampler is off.
+    pub sampled: BTreeSet<Event>,
+    pub costs: ProbeCosts,
+}
+
+/// A stretch of time in which the probes counted every event. On a quiet host it is the interval.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Window {
+    pub seconds: Seconds,
+    /// How much of the time between the windows this one speaks for.
+    pub represented_seconds: Seconds,
+    pub tallies: BTreeMap<String, Tally>,
+    /// From Linux 7.2, the kernel skips the probe for a syscall while another task's is preempted.
+    pub missed_syscalls: Count,
+}
+
+/// What one owner did in one window. Its times include what mitax added to them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Tally {
+    /// The times among these are as the scheduler charged them.
+    #[serde(with = "sparse")]
+    pub counts: EnumMap<Event, f64>,
+    /// The time on a CPU by the clock, which is what samples measure.
+    pub run_seconds: Seconds,
+    /// The probes time a fixed piece of work now and then. These are its runs and their total time.
+    pub speed_checks: (Count, Seconds),
+    pub samples: Samples,
+}
+
+/// What the kernel's own counters grew by.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct KernelTotals {
+    /// The watched CPUs' time, busy or not.
+    pub capacity_seconds: Seconds,
+    /// Their busy time, less mitax's. It comes from the tick, and misjudges work that keeps step
+    /// with the tick.
+    pub busy_seconds: Seconds,
+    pub interrupt_seconds: Seconds,
+    /// The sampler's own are left out.
+    pub interrupts: Count,
+    /// The share of the host's busy time that was on excluded CPUs. The counts include their events.
+    pub unseen_share: Ratio,
+    /// Whether the owners make up the whole host. Only its count has the switches out of idle.
+    pub is_whole_host: bool,
+    /// The rest are of the owners together.
+    pub user_share: Ratio,
+    pub context_switches: Option<Count>,
+    /// It includes faults in the kernel, and pages that were filled with no fault at all.
+    pub page_faults: Option<Count>,
+}
+
+impl Tally {
+    pub fn cpu_seconds(&self) -> Seconds {
+        Seconds(self.counts[Event::CpuSecond])
+    }
+
+    pub(super) fn scaled(&self, factor: f64) -> Self {
+        Self {
+            counts: self.counts.map(|_, count| count * factor),
+            run_seconds: self.run_seconds * factor,
+            speed_checks: self.speed_checks,
+            samples: self.samples.scaled(factor),
+        }
+    }
+}
+
+impl AddAssign<&Self> for Tally {
+    fn add_assign(&mut self, other: &Self) {
+        for (event, count) in &other.counts {
+            self.counts[event] += count;
+        }
+        self.run_seconds += other.run_seconds;
+        self.speed_checks.0 += other.speed_checks.0;
+        self.speed_checks.1 += other.speed_checks.1;
+        self.samples += &other.samples;
+    }
+}
+
+impl Window {
+    /// The tally of all of the owners together.
+    pub fn total(&self) -> Tally {
+        let mut total = Tally::default();
+        self.tallies.values().for_each(|tally| total += tally);
+        total
+    }
+}

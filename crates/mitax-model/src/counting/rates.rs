@@ -1,0 +1,208 @@
+//! What the recent windows say about the time between them.
+//!
+//! This is a ratio estimator. Events are scaled by CPU time, which is known exactly. Where the
+//! samples show that a kind of call has another share of that time than it had in the windows, its
+//! count is scaled by the time sampled in it instead.
+
+use enum_map::EnumMap;
+
+use super::{ProbeCosts, Samples, Tally};
+use crate::assumptions::{BETWEEN_WINDOWS, MIX_IN_WINDOWS};
+use crate::mechanism::{Call, Event};
+use crate::stats::{Count, Estimate, Margins, Seconds, Z_95, poisson, student_95, wilson};
+
+/// Each window leaves the earlier ones this share of their weight.
+const DECAY: f64 = 0.7;
+/// Two shares differ once they are this many standard errors apart.
+const SIGNIFICANT_ERRORS: f64 = 3.0;
+/// Between the scheduler's clock and the samples'. More comes of a clock that is too coarse.
+const MAX_CLOCK_RATIO: f64 = 2.0;
+/// An opt-in that no window met is bounded as if a task had been looked at this often.
+const SECONDS_PER_LOOK: f64 = 100e-6;
+
+/// One owner's time between the windows of an interval.
+pub struct Gap<'a> {
+    pub cpu_seconds: Estimate<Seconds>,
+    pub samples: &'a Samples,
+}
+
+/// Sums over the windows that met one owner, each weighted by the time that it speaks for.
+#[derive(Clone, Default)]
+pub struct Rates {
+    tally: Tally,
+    /// The CPU time without mitax's part. Its bounds are those of the probes' cost.
+    cpu: Estimate<Seconds>,
+    probes: f64,
+    /// The sums of products that give the scatter between the windows.
+    count_by_count: EnumMap<Event, f64>,
+    count_by_cpu: EnumMap<Event, f64>,
+    cpu_by_cpu: f64,
+    weight_by_cpu: f64,
+    /// How many windows the latest interval had, and how many intervals ago it was.
+    latest_windows: f64,
+    age: f64,
+}
+
+impl Rates {
+    /// Takes one interval's tallies, each with its weight.
+    pub fn update(&mut self, windows: &[(&Tally, f64)], costs: &ProbeCosts) {
+        self.age += 1.0;
+        if !windows.is_empty() {
+            (self.latest_windows, self.age) = (windows.len() as f64, 0.0);
+            self.fade(DECAY.powf(self.latest_windows));
+        }
+        for &(tally, weight) in windows {
+            let gross = tally.cpu_seconds() - costs.of_samples(tally.samples.count);
+            let probes = costs.within(tally);
+            let cpu = (Estimate::from(gross) - probes) * weight;
+            let weighted = tally.scaled(weight);
+            for (event, &count) in &weighted.counts {
+                self.count_by_count[event] += count * count;
+                self.count_by_cpu[event] += count * cpu.value;
+            }
+            self.tally += &weighted;
+            self.cpu += cpu;
+            self.probes += probes.value * weight;
+            self.cpu_by_cpu += cpu.value * cpu.value;
+            self.weight_by_cpu += weight * cpu.value;
+        }
+    }
+
+    fn fade(&mut self, factor: f64) {
+        let squared = factor * factor;
+        self.tally = self.tally.scaled(factor);
+        (self.cpu, self.probes) = (self.cpu * factor, self.probes * factor);
+        self.count_by_count = self.count_by_count.map(|_, sum| sum * squared);
+        self.count_by_cpu = self.count_by_cpu.map(|_, sum| sum * squared);
+        self.cpu_by_cpu *= squared;
+        self.weight_by_cpu *= squared;
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.cpu.lower > 0.0
+    }
+
+    /// What the scheduler charges for each second that samples would show.
+    pub fn charged_per_sampled_second(&self) -> f64 {
+        let (charged, run) = (self.tally.cpu_seconds(), self.tally.run_seconds);
+        if run > Seconds::ZERO {
+            (charged / run).clamp(MAX_CLOCK_RATIO.recip(), MAX_CLOCK_RATIO)
+        } else {
+            1.0
+        }
+    }
+
+    /// Syscalls for each second that is sampled in them. It serves for kinds that no window met.
+    pub fn usual_call_rate(&self) -> f64 {
+        let share: f64 = syscall_kinds().map(|kind| self.share_of(kind)).sum();
+        self.rate(Event::Syscall) / (share + self.one_sample())
+    }
+
+    pub fn extrapolate(&self, event: Event, gap: &Gap, usual_call_rate: f64) -> Estimate<Count> {
+        let of_kind = |kind| self.rate_of_kind(kind, gap.samples, usual_call_rate);
+        let (rate, sampling) = match event {
+            Event::Call(kind) => of_kind(kind),
+            Event::PageFault => of_kind(Call::Exception),
+            Event::Syscall => (syscall_kinds().map(of_kind))
+                .fold((0.0, 0.0_f64), |sum, it| (sum.0 + it.0, sum.1.hypot(it.1))),
+            _ => (self.rate(event), 0.0),
+        };
+        let random = Margins::both(sampling.hypot(rate * self.scatter(event)));
+        let by_probes = |cpu: f64| rate * self.cpu.value / cpu;
+        let rate =
+            Estimate::<Count>::new(by_probes(self.cpu.upper), rate, by_probes(self.cpu.lower));
+        let rate = (rate * BETWEEN_WINDOWS).with_random(random.hypot(self.chance(event)));
+        (rate * gap.cpu_seconds.value).with_random(gap.cpu_seconds.random() * rate.value)
+    }
+
+    /// For each second of CPU time in the windows.
+    fn rate(&self, event: Event) -> f64 {
+        let seconds = if event.is_occurrence() {
+            self.cpu.value
+        } else {
+            self.tally.cpu_seconds().0
+        };
+        self.tally.counts[event] / seconds
+    }
+
+    /// The calls for each second of CPU time in the gap, and the margin that the samples leave.
+    fn rate_of_kind(&self, kind: Call, in_gap: &Samples, usual_call_rate: f64) -> (f64, f64) {
+        let rate = self.rate(kind.counted_by());
+        let (in_windows, between) = (
+            self.tally.samples.effective_count(),
+            in_gap.effective_count(),
+        );
+        if in_windows == 0.0 || between == 0.0 {
+            return (rate, 0.0);
+        }
+        let (then, now) = (
+            self.share_of(kind),
+            in_gap.seconds_behind(kind) / in_gap.seconds(),
+        );
+        // This is a z-test of two proportions.
+        let pooled = (then * in_windows + now * between) / (in_windows + between);
+        let variance = |samples: f64| pooled * (1.0 - pooled) / samples;
+        let error = (variance(in_windows) + variance(between)).sqrt();
+        let error = error.hypot(pooled * MIX_IN_WINDOWS.0);
+        // One made-up sample at the usual rate gives a rate to a kind that is new.
+        let one = self.one_sample();
+        let per_second = (rate + usual_call_rate * one) / (then + one);
+        if (now - then).abs() > SIGNIFICANT_ERRORS * error {
+            let of_samples = (then / one + 1.0).recip() + (now * between + 1.0).recip();
+            (
+                per_second * now,
+                Z_95 * per_second * now * of_samples.sqrt(),
+            )
+        } else {
+            (
+                rate,
+                (Z_95 * per_second * variance(between).sqrt()).min(rate),
+            )
+        }
+    }
+
+    /// The share of the windows' time that was sampled in one kind of call, less the probes' part.
+    fn share_of(&self, kind: Call) -> f64 {
+        let (counts, samples) = (&self.tally.counts, &self.tally.samples);
+        let entries = (counts[Event::Syscall] + counts[Event::PageFault]).max(f64::MIN_POSITIVE);
+        let probes = self.probes / (self.cpu.value + self.probes);
+        let sampled = samples.seconds_behind(kind) / samples.seconds().max(Seconds(f64::EPSILON));
+        ((sampled - probes * counts[kind.counted_by()] / entries) / (1.0 - probes)).clamp(0.0, 1.0)
+    }
+
+    /// The share of the windows' time that one of their samples stands for.
+    fn one_sample(&self) -> f64 {
+        self.tally.samples.effective_count().max(1.0).recip()
+    }
+
+    /// The relative margin of an interval's rate, from how much the windows disagree. Each window
+    /// has one interval's worth of influence in all, so these margins add up as independent ones.
+    fn scatter(&self, event: Event) -> f64 {
+        let (count, cpu) = (self.tally.counts[event], self.cpu.value);
+        let windows = cpu * cpu / self.cpu_by_cpu;
+        if count == 0.0 || windows < 2.0 {
+            return 1.0;
+        }
+        let rate = count / cpu;
+        let residuals = self.count_by_count[event] - 2.0 * rate * self.count_by_cpu[event]
+            + rate * rate * self.cpu_by_cpu;
+        let of_one = (residuals.max(0.0) / (windows - 1.0)).sqrt() * windows / count;
+        // The variances of the intervals that rest on one window then add up to a square.
+        let reuse = (2.0 * self.age + 1.0) / self.latest_windows.min(windows);
+        (student_95(windows - 1.0) * of_one * reuse.sqrt()).min(1.0)
+    }
+
+    /// The margins of a rate that the windows met only a few times, or never.
+    fn chance(&self, event: Event) -> Margins {
+        let seconds = self.cpu.value.powi(2) / self.weight_by_cpu;
+        if event.is_occurrence() {
+            poisson(Count(self.rate(event) * seconds)).margins() * seconds.recip()
+        } else {
+            wilson(self.rate(event), seconds / SECONDS_PER_LOOK)
+        }
+    }
+}
+
+fn syscall_kinds() -> impl Iterator<Item = Call> {
+    Call::counted().filter(|&kind| kind != Call::Exception)
+}
