@@ -35,6 +35,12 @@ static __always_inline int left_for_init_mm(const struct cpu_state *cpu, struct 
 #endif
 }
 
+// Some kernels leave switches out of the tracepoint, so the last account may be another task's.
+static __always_inline __u64 charged_ns(const struct cpu_state *cpu, const struct task_struct *prev)
+{
+	return cpu->account_pid == prev->pid ? prev->se.sum_exec_runtime - cpu->account_ns : 0;
+}
+
 SEC("tp_btf/sched_switch")
 int count_switch(const __u64 *arguments)
 {
@@ -69,13 +75,13 @@ int count_switch(const __u64 *arguments)
 		cpu->counts[COUNT_IDLE_ENTRY]++;
 	if (prev_pays)
 		add_switch(cpu, other_space, from, to);
-	hand_over(cpu, owner, from, cpu->account_ns ? prev->se.sum_exec_runtime - cpu->account_ns : 0,
-		  KERNEL_GIVES_ANCESTORS);
+	hand_over(cpu, owner, from, charged_ns(cpu, prev), KERNEL_GIVES_ANCESTORS);
 	if (!prev_pays)
 		add_switch(cpu, other_space, from, to);
 
 	if (next_mm)
 		cpu->last_user_opt_ins = to;
+	cpu->account_pid = next->pid;
 	cpu->account_ns = next->se.sum_exec_runtime;
 	cpu->loaded_mm = next_mm;
 	cpu->opt_ins = to;

@@ -15,9 +15,10 @@ struct cpu_state {
 	__u32 is_open;
 	__u32 opt_ins;
 	__u32 last_user_opt_ins;
-	__u64 running_since_ns;
-	// The scheduler's account of the task at that time, or zero if it is not known.
+	// The task that was last switched in, or zero after a window's edge, and its account then.
+	int account_pid;
 	__u64 account_ns;
+	__u64 running_since_ns;
 	__u64 loaded_mm;
 
 	struct allowance allowance;

@@ -28,7 +28,7 @@ static __always_inline int edge_with(const struct edge *edge, struct cpu_state *
 		cpu->credit_ns = edge->first_credit_ns;
 		cpu->overdrafts = cpu->loaded_mm = cpu->opt_ins = 0;
 	}
-	cpu->account_ns = cpu->spent_ns = 0;
+	cpu->account_pid = cpu->spent_ns = 0;
 	cpu->allowance = edge->allowance;
 	cpu->is_open = edge->opens;
 	return spent_ns / 1000;
