@@ -76,12 +76,17 @@ fn a_long_sum_has_narrower_bounds_than_its_parts_and_they_still_hold() {
 #[test]
 fn a_change_of_mix_is_followed_in_the_interval_that_has_it() {
     for (before, after) in [(STAT, EMPTY_CALLS), (EMPTY_CALLS, STAT), (COMPUTE, STAT)] {
-        let mut simulation = Simulation::new(3);
-        run(&mut simulation, &[before; 12]);
-        let (estimate, truth) = simulation.interval(after);
-        assert_within(0.3, estimate.value, truth);
-        let (estimate, truth) = run(&mut simulation, &[after; 5]);
-        assert_within(0.1, estimate.value, truth);
+        let errors = |seed| {
+            let mut simulation = Simulation::new(seed);
+            run(&mut simulation, &[before; 8]);
+            let spans = [simulation.interval(after), run(&mut simulation, &[after; 5])];
+            spans.map(|(estimate, truth)| (estimate.value / truth - 1.0).abs())
+        };
+        let errors: Vec<_> = (0..15).map(errors).collect();
+        for (span, limit) in [(0, 0.15), (1, 0.1)] {
+            let close = errors.iter().filter(|it| it[span] < limit).count();
+            assert!(close > errors.len() / 2, "{after:?}: {errors:?}");
+        }
     }
 }
 
