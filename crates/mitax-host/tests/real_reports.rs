@@ -41,14 +41,13 @@ fn check_reports(hosts: &Path) {
             panic!("a short row: {row:?}");
         };
         let bytes = fs::read(hosts.join("reports").join(file)).unwrap();
-        let found = mitax_host::report::parse(&bytes)
+        let [report] = mitax_host::report::parse(&bytes)
             .unwrap()
-            .remove(0)
-            .mitigations;
+            .try_into()
+            .unwrap();
+        assert_eq!(report.doubts, [], "{file}");
+        let found = report.mitigations;
         assert_eq!(found.vulnerabilities.len().to_string(), count, "{file}");
-        for vulnerability in &found.vulnerabilities {
-            assert_eq!(vulnerability.unknown_wording, [""; 0], "{file}");
-        }
         let decided = |names: &str| -> BTreeSet<String> {
             let names = names.split([' ', '+']).map(str::to_owned);
             let listed = |list: &str, name: &str| list.split([' ', '+']).any(|word| word == name);

@@ -1,6 +1,6 @@
 //! One host gives one reading, in every form that people keep its report.
 
-use mitax_host::report::{self, Error, MAX_BYTES, Report};
+use mitax_host::report::{self, Doubt, Error, MAX_BYTES, Report};
 use mitax_model::host::State;
 use mitax_model::mechanism::Variant;
 
@@ -38,7 +38,14 @@ fn each_line(text: &str, change: impl Fn(&str) -> String) -> String {
 #[track_caller]
 fn assert_reading(report: impl AsRef<[u8]>) {
     let shown = String::from_utf8_lossy(report.as_ref()).into_owned();
-    let found = parse(report.as_ref()).unwrap().mitigations;
+    let Report {
+        mitigations: found,
+        doubts,
+        ..
+    } = parse(report.as_ref()).unwrap();
+    // The sample has only three of the kernel's files, and one case gives them twice.
+    let is_expected = |it: &Doubt| matches!(it, Doubt::Missing(_) | Doubt::Repeated(_));
+    assert!(doubts.iter().all(is_expected), "{doubts:?} {shown}");
     assert_eq!(found.mode, "bhb_clear+kpti+retpoline+rsb_fill", "{shown}");
     let names: Vec<_> = found
         .vulnerabilities
@@ -48,13 +55,6 @@ fn assert_reading(report: impl AsRef<[u8]>) {
     assert_eq!(
         names,
         ["meltdown", "spec_store_bypass", "spectre_v2"],
-        "{shown}"
-    );
-    assert!(
-        found
-            .vulnerabilities
-            .iter()
-            .all(|found| found.unknown_wording.is_empty()),
         "{shown}"
     );
 }
@@ -150,7 +150,13 @@ fn what_is_not_one_hosts_report_is_refused() {
     assert!(matches!(refusal(""), Error::NoVulnerabilities));
     assert!(matches!(
         refusal("Status: Vulnerable\nkey:value"),
-        Error::NoVulnerabilities
+        Error::UnknownForm(line) if line == "Status: Vulnerable"
+    ));
+    assert!(matches!(
+        refusal(
+            "Vulnerabilities:\n  Type: mds status: Vulnerable\n  Type: tsa status: Not affected"
+        ),
+        Error::UnknownForm(_)
     ));
     assert!(matches!(refusal(&NESTED[..100]), Error::Json(_)));
     assert!(matches!(
@@ -196,7 +202,7 @@ fn damaged_reports_never_panic_and_list_each_name_once() {
             let at = random.usize(..bytes.len());
             bytes[at] ^= random.choice([0, 0, 0, 0x80]).unwrap();
         }
-        if let Ok(report) = parse(&bytes) {
+        for report in report::parse(&bytes).unwrap_or_default() {
             let found = report.mitigations.vulnerabilities;
             assert!(found.is_sorted_by(|left, right| left.name < right.name));
             accepted += 1;

@@ -134,6 +134,11 @@ fn check_gives_the_gravest_finding_as_a_nagios_plugin_would() {
             2,
             "CRITICAL - vulnerable: meltdown (CVE-2017-5754). unknown",
         ),
+        (
+            "spectre_v2:Mitigation: CSV2, but not BHB\n",
+            1,
+            "WARNING - partly mitigated: spectre_v2",
+        ),
         ("no report\n", 3, "UNKNOWN - cannot read the report"),
     ] {
         let output = status(&["--check", "--from", "/dev/stdin"], report);
@@ -194,4 +199,52 @@ fn many_reports_give_one_line_a_host_and_a_bad_one_loses_none_of_the_others() {
         [&hosts[1]["host"], &hosts[1]["mode"]],
         ["/dev/stdin", "buffer_clear+kpti"]
     );
+}
+
+#[test]
+fn every_output_names_what_was_not_understood() {
+    let paste = format!("{REPORT}| tsa | Vulnerable |\n");
+    let cause = "the line \"| tsa | Vulnerable |\" was not understood";
+    let run = |flag| status(&[flag, "--from", "/dev/stdin"], &paste);
+
+    let check = run("--check");
+    assert_eq!(check.status.code(), Some(3));
+    assert_eq!(
+        String::from_utf8(check.stdout).unwrap(),
+        format!(
+            "MITAX UNKNOWN - unknown: {} | vulnerable=0 unknown=1 partly_mitigated=0\n",
+            cause.replace('|', "/")
+        )
+    );
+    let csv = run("--csv");
+    assert!(
+        csv.stdout
+            .ends_with(b"\n/dev/stdin,UNKNOWN,buffer_clear+kpti,\n")
+    );
+    assert!(String::from_utf8(csv.stderr).unwrap().contains(cause));
+    let found: Value = serde_json::from_slice(&run("--json").stdout).unwrap();
+    assert_eq!(found["doubts"], json!([cause]));
+    assert!(printed(&["--from", "/dev/stdin"], &paste).contains(cause));
+
+    let vulnerable = format!("{paste}retbleed:Vulnerable\n");
+    let check = status(&["--check", "--from", "/dev/stdin"], &vulnerable);
+    assert_eq!(check.status.code(), Some(2));
+}
+
+#[test]
+fn a_host_that_gave_no_answer_is_unknown_beside_the_others() {
+    let failure = "db2 | UNREACHABLE! => {\"msg\": \"no route\"}\n";
+    let paste = format!("db1 | CHANGED | rc=0 >>\n{REPORT}{failure}");
+    let csv = status(&["--csv", "--from", "/dev/stdin"], &paste);
+    assert_eq!(csv.status.code(), Some(1));
+    assert_eq!(
+        String::from_utf8(csv.stdout).unwrap(),
+        "host,verdict,mode,vulnerable_to\ndb1,OK,buffer_clear+kpti,\ndb2,UNKNOWN,unknown,unknown\n"
+    );
+    for paste in [&paste, failure] {
+        let check = status(&["--check", "--from", "/dev/stdin"], paste);
+        let text = String::from_utf8(check.stdout).unwrap();
+        assert_eq!(check.status.code(), Some(3));
+        assert!(text.contains("db2: it says \"UNREACHABLE!"), "{text}");
+    }
 }

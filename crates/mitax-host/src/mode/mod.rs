@@ -17,6 +17,7 @@ use mitax_model::host::{Mitigations, Vulnerability};
 use mitax_model::mechanism::{ActiveMechanism, Mechanism, Policy};
 
 pub(crate) use self::arm64::core_name;
+pub(crate) use self::cves::FILES;
 pub use self::cves::cves;
 use crate::facts::Facts;
 

@@ -102,7 +102,14 @@ fn is_untaxed(file: &str, clause: &str) -> bool {
     own.contains(&clause)
         || matches!(clause, "no microcode" | "dependent on hypervisor status")
         // Whether a mitigation turned SMT off is for the command line to say.
-        || clause.starts_with("smt ")
+        || matches!(
+            clause,
+            "smt disabled"
+                | "smt enabled with stibp protection"
+                | "smt host state unknown"
+                | "smt mitigated"
+                | "smt vulnerable"
+        )
 }
 
 /// Without TSA's microcode, stable kernels run VERW anyway in a guest, in case the host has it.

@@ -17,18 +17,33 @@ pub(super) fn is_heading(key: &str) -> bool {
     key.eq_ignore_ascii_case("Vulnerabilities")
 }
 
-pub(super) fn statuses(entries: &[Entry]) -> Vec<Status> {
+/// Returns the statuses, and the text of every other entry.
+pub(super) fn statuses(entries: &[Entry]) -> (Vec<Status>, Vec<String>) {
     // Where known names stand alone, so will the names that came after this release.
     let bare_names = entries
         .iter()
         .any(|entry| !entry.listed && cves(&entry.name()).is_some());
-    entries
-        .iter()
-        .filter_map(|entry| entry.status(bare_names))
-        .collect()
+    let (mut statuses, mut unread) = (Vec::new(), Vec::new());
+    for entry in entries {
+        match entry.status(bare_names) {
+            Some(status) => statuses.push(status),
+            None if entry.key.is_empty() => unread.push(entry.value.clone()),
+            None => unread.push(format!("{}:{}", entry.key, entry.value)),
+        }
+    }
+    (statuses, unread)
 }
 
 impl Entry {
+    /// Readers keep the text that they cannot place, so that a status in it is noticed.
+    pub fn unread(text: &str) -> Self {
+        Self {
+            key: String::new(),
+            value: text.to_owned(),
+            listed: false,
+        }
+    }
+
     /// `lscpu` turns `spec_store_bypass` into `Spec store bypass`.
     fn name(&self) -> String {
         let words: Vec<_> = self
@@ -48,13 +63,13 @@ impl Entry {
                 .name
                 .chars()
                 .all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter));
-        // `BIOS Vendor ID: Unknown` is no status.
-        let has_verdict = status.state() != State::Unknown;
+        // Neither `BIOS Vendor ID: Unknown` nor a wrapped line's `BHI: Vulnerable` is a status.
+        let as_lscpu_prints = status.state() != State::Unknown && self.value.starts_with("  ");
         let as_grep_prints = !self.key.contains(' ') && self.value.starts_with(char::is_alphabetic);
         let accepted = self.listed
             || cves(&status.name).is_some()
             || prefixed.is_some() && !status.text.is_empty()
-            || bare_names && (has_verdict || as_grep_prints);
+            || bare_names && (as_lscpu_prints || as_grep_prints);
         if is_file_name && accepted {
             return Some(status);
         }

@@ -17,23 +17,26 @@ struct Node {
     children: Vec<Node>,
 }
 
-/// The text from the document's opening brace, past any title or prompt. `None` if it is not JSON.
-pub(super) fn start(text: &str) -> Option<&str> {
-    let brace = text[..text.find("\"lscpu\"")?].rfind('{')?;
-    Some(&text[brace..])
+/// Returns the place of a document's opening brace, past any title or prompt.
+fn start(text: &str) -> Option<usize> {
+    text[..text.find("\"lscpu\"")?].rfind('{')
 }
 
-pub(super) fn entries(text: &str) -> Result<Vec<Entry>, serde_json::Error> {
+/// Returns no entries if the text has no such document.
+pub(super) fn entries(mut text: &str) -> Result<Vec<Entry>, serde_json::Error> {
     let mut entries = Vec::new();
-    // Every document is read, so that a second host's is noticed. A prompt after them is not one.
-    let mut rest = Some(text);
-    while let Some(text) = rest {
-        let mut documents = serde_json::Deserializer::from_str(text).into_iter::<Document>();
-        let Some(document) = documents.next() else {
+    // Every document is read, so that a second host's is noticed.
+    while let Some(brace) = start(text) {
+        entries.extend(text[..brace].lines().map(Entry::unread));
+        let mut documents = serde_json::Deserializer::from_str(&text[brace..]).into_iter();
+        let Some(Document { lscpu }) = documents.next().transpose()? else {
             break;
         };
-        flatten(document?.lscpu, false, &mut entries);
-        rest = start(&text[documents.byte_offset()..]);
+        flatten(lscpu, false, &mut entries);
+        text = &text[brace + documents.byte_offset()..];
+    }
+    if !entries.is_empty() {
+        entries.extend(text.lines().map(Entry::unread));
     }
     Ok(entries)
 }

@@ -1,21 +1,32 @@
 //! Other hosts' reports: `lscpu`, `grep .` over the vulnerability files, a scrape or Phoronix's notes.
 
+mod ansible;
+mod doubts;
 mod entry;
+mod hosts;
 mod json;
 mod phoronix;
 mod scrape;
 mod text;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use mitax_model::host::Mitigations;
 
+pub use self::doubts::Doubt;
 use self::entry::Entry;
 use crate::facts::{ArmCore, Cpu, Facts, Status};
-use crate::{mode, printable};
+use crate::mode::{self, cves};
+use crate::printable;
 
 /// Enough for the vulnerabilities of 5,000 hosts in one scrape.
 pub const MAX_BYTES: u64 = 16 << 20;
+/// The architectures whose mechanisms mitax knows, as `lscpu` names them.
+const ARCHITECTURES: [&str; 4] = ["x86_64", "i686", "aarch64", "arm64"];
+const UNKNOWN_MODE: &str = "unknown";
+const FORMS: &str = "give the output of `lscpu` (util-linux 2.34 or later), `lscpu --json` or \
+                     `grep . /sys/devices/system/cpu/vulnerabilities/*`, Phoronix's security \
+                     notes, or a scrape of node_exporter with --collector.cpu_vulnerabilities";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -23,12 +34,10 @@ pub enum Error {
     TooLarge,
     #[error("it is not valid `lscpu --json` output; save the output again, whole")]
     Json(#[from] serde_json::Error),
-    #[error(
-        "it has no vulnerability lines; give the output of `lscpu` (util-linux 2.34 or later), \
-         `lscpu --json` or `grep . /sys/devices/system/cpu/vulnerabilities/*`, Phoronix's security \
-         notes, or a scrape of node_exporter with --collector.cpu_vulnerabilities"
-    )]
+    #[error("it has no vulnerability lines; {FORMS}")]
     NoVulnerabilities,
+    #[error("it says \"{0}\", and has no status in a form that mitax reads; {FORMS}")]
+    UnknownForm(String),
     #[error("a series of node_cpu_vulnerabilities_info is cut short; save the scrape again, whole")]
     CutSeries,
     #[error("its series have no `mitigation` label, which takes node_exporter 1.8 or later")]
@@ -45,56 +54,111 @@ pub enum Error {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Report {
     /// Where the report names its host.
     pub instance: Option<String>,
     pub mitigations: Mitigations,
     /// Whether the report shows that the host is a virtual machine.
     pub guest: bool,
+    /// Why the rest may not be the whole truth about the host. Empty if all was understood.
+    pub doubts: Vec<Doubt>,
 }
 
-/// One for each host, and at least one.
+/// Returns a report for each host, and at least one. A host that failed has only a doubt.
 pub fn parse(bytes: &[u8]) -> Result<Vec<Report>, Error> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(Error::TooLarge);
     }
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    let mut hosts = scrape::entries(&text)?;
-    if hosts.is_empty() {
-        let entries = match json::start(&text) {
-            Some(document) => json::entries(document)?,
-            None => phoronix::entries(&text).unwrap_or_else(|| text::entries(&text)),
-        };
-        hosts.insert(None, entries);
+    let mut readings = Vec::new();
+    for (host, lines) in hosts::split(&text) {
+        match entries(&lines) {
+            Ok(instances) => {
+                readings.extend(instances.into_iter().map(|(instance, entries)| {
+                    (instance.or_else(|| host.clone()), report(&entries))
+                }))
+            }
+            Err(error) => readings.push((host, Err(error))),
+        }
     }
-    (hosts
-        .into_iter()
-        .map(|(instance, entries)| report(instance, &entries)))
-    .collect()
+    if readings.iter().all(|(host, _)| host.is_none()) {
+        return readings.into_iter().map(|(_, report)| report).collect();
+    }
+    // A prompt or a title before the first host is no host.
+    readings.retain(|it| !matches!(it, (None, Err(Error::NoVulnerabilities))));
+    let named = |(host, report): (Option<String>, Result<Report, Error>)| Report {
+        instance: host.map(printable),
+        ..report.unwrap_or_else(|error| Report {
+            doubts: vec![Doubt::NoReport(error.to_string())],
+            ..Report::default()
+        })
+    };
+    Ok(readings.into_iter().map(named).collect())
 }
 
-fn report(instance: Option<String>, entries: &[Entry]) -> Result<Report, Error> {
+/// Reads one host's lines, in whichever form they have. Only a scrape may name other hosts.
+fn entries(lines: &[String]) -> Result<BTreeMap<Option<String>, Vec<Entry>>, Error> {
+    let mut instances = scrape::entries(lines)?;
+    if instances.is_empty() {
+        let mut entries = json::entries(&lines.join("\n"))?;
+        if entries.is_empty() {
+            entries = phoronix::entries(lines).unwrap_or_else(|| text::entries(lines));
+        }
+        instances.insert(None, entries);
+    }
+    Ok(instances)
+}
+
+fn report(entries: &[Entry]) -> Result<Report, Error> {
+    let (statuses, mut unread) = entry::statuses(entries);
+    if !statuses.iter().any(|it| cves(&it.name).is_some()) {
+        unread.extend(
+            statuses
+                .iter()
+                .map(|it| format!("{}: {}", it.name, it.text)),
+        );
+        let suspect = doubts::suspect_line(&unread);
+        return Err(suspect.map_or(Error::NoVulnerabilities, Error::UnknownForm));
+    }
+    let (statuses, repeated) = each_once(statuses)?;
     let cpu = cpu(entries);
     let facts = Facts {
-        statuses: statuses(entries)?,
+        statuses,
         guest: cpu.has("hypervisor") || value(entries, "Hypervisor vendor").is_some(),
         cpu,
+        architecture: value(entries, "Architecture")
+            .unwrap_or_default()
+            .to_lowercase(),
         boot: None,
     };
+    let mut mitigations = mode::interpret(&facts);
+    let doubts = doubts::find(&facts, &mitigations, &unread, &repeated);
+    let is_foreign =
+        !facts.architecture.is_empty() && !ARCHITECTURES.contains(&&*facts.architecture);
+    // One host's two listings would repeat every name.
+    let is_mixed = (1..facts.statuses.len()).contains(&repeated.len());
+    // With doubts, finding no mechanism does not show that none runs.
+    if is_foreign || is_mixed || mitigations.mechanisms.is_empty() && !doubts.is_empty() {
+        mitigations.mechanisms.clear();
+        UNKNOWN_MODE.clone_into(&mut mitigations.mode);
+    }
     Ok(Report {
-        instance: instance.map(printable),
-        mitigations: mode::interpret(&facts),
+        instance: None,
+        mitigations,
         guest: facts.guest,
+        doubts,
     })
 }
 
-fn statuses(entries: &[Entry]) -> Result<Vec<Status>, Error> {
-    let mut by_name = BTreeMap::<String, Status>::new();
-    for status in entry::statuses(entries) {
-        let first = by_name
-            .entry(status.name.clone())
-            .or_insert_with(|| status.clone());
+/// Returns the statuses sorted by name, and the names that came more than once.
+fn each_once(statuses: Vec<Status>) -> Result<(Vec<Status>, BTreeSet<String>), Error> {
+    let (mut by_name, mut repeated) = (BTreeMap::<String, Status>::new(), BTreeSet::new());
+    for status in statuses {
+        let Some(first) = by_name.get(&status.name) else {
+            by_name.insert(status.name.clone(), status);
+            continue;
+        };
         // One paste may hold a status twice, as `lscpu` and as sysfs spell it.
         if (first.state(), first.clauses()) != (status.state(), status.clauses()) {
             return Err(Error::Contradiction {
@@ -103,11 +167,9 @@ fn statuses(entries: &[Entry]) -> Result<Vec<Status>, Error> {
                 second: status.text,
             });
         }
+        repeated.insert(status.name);
     }
-    if by_name.is_empty() {
-        return Err(Error::NoVulnerabilities);
-    }
-    Ok(by_name.into_values().collect())
+    Ok((by_name.into_values().collect(), repeated))
 }
 
 fn cpu(entries: &[Entry]) -> Cpu {

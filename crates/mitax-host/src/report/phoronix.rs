@@ -1,6 +1,7 @@
 //! The Phoronix Test Suite's notes, which join the statuses with `+` and shorten them.
 
 use super::entry::Entry;
+use super::text::indent;
 use crate::facts::Status;
 use crate::mode::cves;
 
@@ -24,14 +25,18 @@ const REWORDED: [(&str, &str); 15] = [
 ];
 
 /// `None` if no status follows a `+`.
-pub(super) fn entries(text: &str) -> Option<Vec<Entry>> {
+pub(super) fn entries(lines: &[String]) -> Option<Vec<Entry>> {
+    let (notes, mut unread) = unwrapped(lines);
     let (mut entries, mut is_joined) = (Vec::<Entry>::new(), false);
-    for piece in unwrapped(text).split('+') {
-        if let Some(entry) = entry(piece) {
+    for piece in notes.split('+') {
+        if let Some((title, entry)) = entry(piece) {
             is_joined |= !entries.is_empty();
+            unread.push(title);
             entries.push(entry);
         } else if let Some(last) = entries.last_mut() {
-            last.value = format!("{}+{piece}", last.value);
+            last.value.extend(["+", piece]);
+        } else {
+            unread.push(piece);
         }
     }
     // The kernel's own files have a `+` too, but one name to a line.
@@ -41,26 +46,22 @@ pub(super) fn entries(text: &str) -> Option<Vec<Entry>> {
         value: as_the_kernel_said(&entry.value),
         ..entry
     };
-    is_joined.then(|| entries.into_iter().map(restored).collect())
+    let unread = unread.into_iter().map(Entry::unread);
+    is_joined.then(|| entries.into_iter().map(restored).chain(unread).collect())
 }
 
-/// The notes on one line. They end before the first line after their last `+` that is no deeper
-/// than their own first.
-fn unwrapped(text: &str) -> String {
-    let lines: Vec<_> = text
-        .split(['\n', '\r'])
-        .filter(|it| !it.trim().is_empty())
-        .collect();
-    let indent = |line: &str| line.len() - line.trim_start().len();
+/// Returns the notes on one line, and the other lines. The notes end before the first line after
+/// their last `+` that is no deeper than their own first.
+fn unwrapped(lines: &[String]) -> (String, Vec<&str>) {
     let first = lines
         .iter()
         .position(|it| it.split_whitespace().any(is_named_file));
-    let lines = &lines[first.unwrap_or(0)..];
+    let (before, lines) = lines.split_at(first.unwrap_or(0));
     let last = lines.iter().rposition(|it| it.contains('+')).unwrap_or(0);
-    let is_within =
-        |&(index, line): &(usize, &&str)| index <= last || indent(line) > indent(lines[0]);
-    let within = lines.iter().enumerate().take_while(is_within);
-    within.map(|(_, line)| *line).collect::<Vec<_>>().join(" ")
+    let end = (last + 1..lines.len()).find(|&index| indent(&lines[index]) <= indent(&lines[0]));
+    let (notes, after) = lines.split_at(end.unwrap_or(lines.len()));
+    let others = before.iter().chain(after).map(String::as_str);
+    (notes.join(" "), others.collect())
 }
 
 fn is_named_file(word: &str) -> bool {
@@ -68,19 +69,23 @@ fn is_named_file(word: &str) -> bool {
         .is_some_and(|(name, _)| cves(&name.to_lowercase()).is_some())
 }
 
-/// A title may come before the name.
-fn entry(piece: &str) -> Option<Entry> {
+/// Returns any title before the name, and the entry.
+fn entry(piece: &str) -> Option<(&str, Entry)> {
     piece.match_indices(':').find_map(|(at, _)| {
         let (key, value) = (
             piece[..at].split_whitespace().next_back()?,
             &piece[at + 1..],
         );
         let is_file = cves(&key.to_lowercase()).is_some() || piece[..at].trim() == key;
-        (is_file && Status::new(key, value).has_verdict()).then(|| Entry {
+        if !is_file || !Status::new(key, value).has_verdict() {
+            return None;
+        }
+        let entry = Entry {
             key: key.to_owned(),
             value: value.to_owned(),
             listed: true,
-        })
+        };
+        Some((piece[..at].trim_end().strip_suffix(key)?, entry))
     })
 }
 

@@ -1,20 +1,35 @@
 //! What `node_exporter` serves, or what Prometheus has of it for many hosts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::doubts::{is_suspect, may_hold_status};
 use super::entry::Entry;
 use crate::facts::Status;
 
-const METRIC: &str = "node_cpu_vulnerabilities_info{";
+pub(super) const METRIC: &str = "node_cpu_vulnerabilities_info{";
 
 /// By `instance`, where the series have that label. Empty if the text is no scrape.
-pub(super) fn entries(text: &str) -> Result<BTreeMap<Option<String>, Vec<Entry>>, super::Error> {
+pub(super) fn entries(
+    lines: &[String],
+) -> Result<BTreeMap<Option<String>, Vec<Entry>>, super::Error> {
     let mut hosts = BTreeMap::<_, Vec<_>>::new();
-    for line in text.split(['\n', '\r']) {
-        let Some(rest) = line.trim_start().strip_prefix(METRIC) else {
+    let (mut unread, mut seen) = (Vec::new(), BTreeSet::new());
+    for line in lines.iter().map(|line| line.trim()) {
+        let Some(rest) = line.strip_prefix(METRIC) else {
+            if !hosts.is_empty() && METRIC.starts_with(line) && !line.is_empty() {
+                return Err(super::Error::CutSeries);
+            }
+            if line.contains("codename=\"") && line.contains("state=")
+                || !is_other_metric(line) && is_suspect(line)
+            {
+                unread.push(Entry::unread(line));
+            }
             continue;
         };
-        let mut labels = labels(rest).ok_or(super::Error::CutSeries)?;
+        let (mut labels, sample) = labels(rest).ok_or(super::Error::CutSeries)?;
+        if may_hold_status(sample) {
+            unread.push(Entry::unread(sample));
+        }
         let mut take = |name| labels.remove(name);
         let (key, state) = (take("codename").zip(take("state"))).ok_or(super::Error::CutSeries)?;
         // Prometheus drops an empty label.
@@ -29,16 +44,38 @@ pub(super) fn entries(text: &str) -> Result<BTreeMap<Option<String>, Vec<Entry>>
         } else {
             format!("{state}: {detail}")
         };
-        hosts.entry(take("instance")).or_default().push(Entry {
+        let entry = Entry {
             key,
             value,
             listed: true,
-        });
+        };
+        let instance = take("instance");
+        // Two jobs may scrape one instance.
+        if instance.is_none()
+            || seen.insert((instance.clone(), entry.key.clone(), entry.value.clone()))
+        {
+            hosts.entry(instance).or_default().push(entry);
+        }
+    }
+    if !hosts.is_empty() && !unread.is_empty() {
+        hosts.entry(None).or_default().extend(unread);
     }
     Ok(hosts)
 }
 
-fn labels(mut rest: &str) -> Option<BTreeMap<&str, String>> {
+/// Other metrics have words such as `error` in their names and help.
+fn is_other_metric(line: &str) -> bool {
+    let name = line.split(['{', ' ']).next().unwrap_or_default();
+    let is_name = name.contains('_') && name.chars().all(|it| it.is_alphanumeric() || it == '_');
+    let ends_in_number = line
+        .rsplit(' ')
+        .next()
+        .is_some_and(|it| it.parse::<f64>().is_ok());
+    is_name && ends_in_number || line.starts_with("# HELP ") || line.starts_with("# TYPE ")
+}
+
+/// Returns the labels, and the text after them.
+fn labels(mut rest: &str) -> Option<(BTreeMap<&str, String>, &str)> {
     let mut labels = BTreeMap::new();
     while !rest.starts_with('}') {
         let (name, quoted) = rest.split_once('=')?;
@@ -47,5 +84,5 @@ fn labels(mut rest: &str) -> Option<BTreeMap<&str, String>> {
         labels.insert(name.trim(), values.next()?.ok()?);
         rest = quoted[values.byte_offset()..].trim_start_matches([',', ' ']);
     }
-    Some(labels)
+    Some((labels, rest))
 }

@@ -1,29 +1,28 @@
 //! Reports in lines: `lscpu`, flat or indented and wrapped, and `grep`, with or without paths.
 
-use anstream::adapter::strip_str;
-
+use super::doubts::is_suspect;
 use super::entry::{Entry, is_heading};
 
 const DIRECTORY: &str = "vulnerabilities/";
 /// `lscpu`'s values start further right than this. An indented line under a short title does not.
 const LEAST_VALUE_COLUMN: usize = 16;
 
-pub(super) fn entries(text: &str) -> Vec<Entry> {
+pub(super) fn entries(lines: &[String]) -> Vec<Entry> {
     let mut entries = Vec::new();
     let mut heading_indent = None;
-    // `grep` may have coloured the names. Line by line, so that a broken code swallows no others.
-    let lines = text
-        .split(['\n', '\r'])
-        .map(|line| strip_str(line).to_string());
-    for line in unwrapped(&lines.collect::<Vec<_>>()) {
-        // Whatever precedes the file's name goes: a path, or a host's name from `pdsh`.
+    for line in unwrapped(lines) {
         let after_path = line
             .to_ascii_lowercase()
             .find(DIRECTORY)
             .map(|at| at + DIRECTORY.len());
         let Some((key, value)) = line[after_path.unwrap_or(0)..].split_once(':') else {
+            entries.push(Entry::unread(&line));
             continue;
         };
+        let before_name = &line[..after_path.unwrap_or(0)];
+        if is_suspect(before_name) {
+            entries.push(Entry::unread(&line));
+        }
         heading_indent = heading_indent.filter(|&heading| indent(&line) > heading);
         let entry = Entry {
             key: key.trim().to_owned(),
@@ -32,6 +31,7 @@ pub(super) fn entries(text: &str) -> Vec<Entry> {
         };
         if is_heading(&entry.key) {
             heading_indent = Some(indent(&line));
+            entries.push(Entry::unread(&line));
         } else {
             entries.push(entry);
         }
@@ -82,7 +82,7 @@ fn value_column(line: &str) -> Option<usize> {
     (indent(value) > 0 && column >= LEAST_VALUE_COLUMN).then_some(column)
 }
 
-fn indent(line: &str) -> usize {
+pub(super) fn indent(line: &str) -> usize {
     line.chars()
         .take_while(|character| character.is_whitespace())
         .count()

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use mitax_host::printable;
+use mitax_host::report::Report;
 use mitax_model::host::{State, Vulnerability};
 
 use crate::commands::terminal;
@@ -26,14 +27,32 @@ const FINDINGS: [(Level, &str, Test); 3] = [
     (Level::Unknown, "unknown", |found| {
         found.state == State::Unknown
     }),
-    // As in "Mitigation: Clear CPU buffers; SMT vulnerable".
+    // As in "Mitigation: Clear CPU buffers; SMT vulnerable", or arm64's "CSV2, but not BHB".
     (Level::Warning, "partly mitigated", |found| {
-        found.state == State::Mitigated && found.detail.to_lowercase().contains("vulnerable")
+        let detail = found.detail.to_lowercase();
+        found.state == State::Mitigated
+            && (detail.contains("vulnerable") || detail.contains("but not"))
     }),
 ];
 
+/// What a verdict rests on.
+pub struct Evidence {
+    pub vulnerabilities: Vec<Vulnerability>,
+    /// Why the vulnerabilities may not be the whole truth.
+    pub doubts: Vec<String>,
+}
+
+impl From<&Report> for Evidence {
+    fn from(report: &Report) -> Self {
+        Self {
+            vulnerabilities: report.mitigations.vulnerabilities.clone(),
+            doubts: report.doubts.iter().map(ToString::to_string).collect(),
+        }
+    }
+}
+
 /// An error is a result too, since Nagios would take the usual status 1 for a warning.
-pub fn run(found: anyhow::Result<Vec<Vulnerability>>) -> ExitCode {
+pub fn run(found: anyhow::Result<Evidence>) -> ExitCode {
     let (level, text) = match found {
         Ok(all) => judge(&all),
         Err(error) => (Level::Unknown, plain(&format!("{error:#}"))),
@@ -42,17 +61,21 @@ pub fn run(found: anyhow::Result<Vec<Vulnerability>>) -> ExitCode {
     (printed.map_or(Level::Unknown, |()| level) as u8).into()
 }
 
-pub fn judge(all: &[Vulnerability]) -> (Level, String) {
-    if all.is_empty() {
+pub fn judge(evidence: &Evidence) -> (Level, String) {
+    let all = &evidence.vulnerabilities;
+    if all.is_empty() && evidence.doubts.is_empty() {
         return (Level::Unknown, "the kernel reports nothing".to_owned());
     }
     let (mut gravest, mut clauses, mut counts) = (None, Vec::new(), Vec::new());
     for (level, label, applies) in FINDINGS {
-        let names: Vec<_> = all
+        let mut names: Vec<_> = all
             .iter()
             .filter(|found| applies(found))
             .map(name)
             .collect();
+        if matches!(level, Level::Unknown) {
+            names.extend(evidence.doubts.iter().cloned());
+        }
         counts.push(format!("{}={}", label.replace(' ', "_"), names.len()));
         if !names.is_empty() {
             gravest.get_or_insert(level);

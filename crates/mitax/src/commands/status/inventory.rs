@@ -1,10 +1,10 @@
 //! Many hosts' reports, one line a host.
 
-use mitax_host::report::Report;
+use mitax_host::report::{Doubt, Report};
 use mitax_model::host::{Mitigations, State, Vulnerability};
 use serde::Serialize;
 
-use super::check::{Level, judge};
+use super::check::{Evidence, Level, judge};
 use crate::render::table::{self, cell};
 
 /// A spreadsheet would run a cell that starts so.
@@ -23,24 +23,17 @@ struct Line {
     mitigations: Option<Mitigations>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    doubts: Vec<String>,
 }
 
 impl Inventory {
     pub fn add(&mut self, file: &str, reports: &anyhow::Result<Vec<Report>>) {
-        let line = |report: &Report| Line {
-            host: report.instance.clone().unwrap_or(file.to_owned()),
-            verdict: judge(&report.mitigations.vulnerabilities).0.to_string(),
-            mitigations: Some(report.mitigations.clone()),
-            error: None,
-        };
         match reports {
-            Ok(reports) => self.hosts.extend(reports.iter().map(line)),
-            Err(error) => self.hosts.push(Line {
-                host: file.to_owned(),
-                verdict: Level::Unknown.to_string(),
-                mitigations: None,
-                error: Some(format!("{error:#}")),
-            }),
+            Ok(reports) => self
+                .hosts
+                .extend(reports.iter().map(|it| Line::new(file, it))),
+            Err(error) => self.hosts.push(Line::unread(file, format!("{error:#}"))),
         }
     }
 
@@ -48,24 +41,28 @@ impl Inventory {
         self.hosts.iter().flat_map(|it| &it.error)
     }
 
-    /// Each is named with its host. A file that cannot be read is one whose state is unknown.
-    pub fn vulnerabilities(&self) -> Vec<Vulnerability> {
+    pub fn doubts(&self) -> impl Iterator<Item = String> {
+        let named = |line: &Line| -> Vec<_> {
+            let doubts = line.doubts.iter();
+            doubts.map(|it| format!("on {}, {it}", line.host)).collect()
+        };
+        self.hosts.iter().flat_map(named)
+    }
+
+    /// Each vulnerability is named with its host. A host that cannot be read is a doubt.
+    pub fn evidence(&self) -> Evidence {
         let of_host = |line: &Line| {
             let all = line.mitigations.iter().flat_map(|it| &it.vulnerabilities);
             let named = |it: &Vulnerability| Vulnerability {
                 name: format!("{} on {}", it.name, line.host),
                 ..it.clone()
             };
-            let unread = line.error.as_ref().map(|_| Vulnerability {
-                name: format!("all of {}, which cannot be read", line.host),
-                state: State::Unknown,
-                detail: String::new(),
-                cves: Vec::new(),
-                unknown_wording: Vec::new(),
-            });
-            all.map(named).chain(unread).collect::<Vec<_>>()
+            all.map(named).collect::<Vec<_>>()
         };
-        self.hosts.iter().flat_map(of_host).collect()
+        Evidence {
+            vulnerabilities: self.hosts.iter().flat_map(of_host).collect(),
+            doubts: self.errors().cloned().chain(self.doubts()).collect(),
+        }
     }
 
     pub fn text(&self) -> String {
@@ -94,6 +91,31 @@ impl Inventory {
 }
 
 impl Line {
+    fn new(file: &str, report: &Report) -> Self {
+        let host = report.instance.as_deref().unwrap_or(file);
+        if let [Doubt::NoReport(cause)] = &report.doubts[..] {
+            return Self::unread(host, format!("cannot read the report of {host}: {cause}"));
+        }
+        let evidence = Evidence::from(report);
+        Self {
+            host: host.to_owned(),
+            verdict: judge(&evidence).0.to_string(),
+            mitigations: Some(report.mitigations.clone()),
+            error: None,
+            doubts: evidence.doubts,
+        }
+    }
+
+    fn unread(host: &str, error: String) -> Self {
+        Self {
+            host: host.to_owned(),
+            verdict: Level::Unknown.to_string(),
+            mitigations: None,
+            error: Some(error),
+            doubts: Vec::new(),
+        }
+    }
+
     fn cells(&self) -> [String; 4] {
         let (mode, open) = self.mitigations.as_ref().map_or_else(
             || ("unknown".to_owned(), "unknown".to_owned()),

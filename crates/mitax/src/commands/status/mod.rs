@@ -12,8 +12,10 @@ use std::process::ExitCode;
 use anyhow::{Context, anyhow, bail};
 use mitax_host::report::{self, Report};
 use mitax_host::{Roots, printable, read_host};
-use mitax_model::host::Vulnerability;
+use mitax_model::host::Mitigations;
+use serde::Serialize;
 
+use self::check::Evidence;
 use self::inventory::Inventory;
 use super::terminal;
 use crate::render::text::status::{of_host, of_report};
@@ -32,6 +34,7 @@ pub struct Arguments {
     csv: bool,
     /// Read other hosts' reports, each of at most 16 MiB: the output of `lscpu`, `lscpu --json` or
     /// `grep . /sys/devices/system/cpu/vulnerabilities/*`, a node exporter's scrape, or Phoronix's notes.
+    /// A file may hold many hosts' output from Ansible, pdsh, clush, parallel-ssh or Salt.
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,
 }
@@ -41,9 +44,18 @@ enum Reports {
     Many(Inventory),
 }
 
+/// The JSON of one host's report.
+#[derive(Serialize)]
+struct Reading<'a> {
+    #[serde(flatten)]
+    mitigations: &'a Mitigations,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    doubts: Vec<String>,
+}
+
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     if arguments.check {
-        return Ok(check::run(vulnerabilities(arguments)));
+        return Ok(check::run(evidence(arguments)));
     }
     if arguments.from.is_empty() {
         let host = read_host(&Roots::default())?;
@@ -52,7 +64,11 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     }
     match read_reports(arguments)? {
         Reports::One(it) => {
-            terminal::print_result(arguments.json, &it.mitigations, &of_report(&it))?;
+            let reading = Reading {
+                mitigations: &it.mitigations,
+                doubts: Evidence::from(&it).doubts,
+            };
+            terminal::print_result(arguments.json, &reading, &of_report(&it))?;
         }
         Reports::Many(all) => {
             let text = if arguments.csv {
@@ -61,6 +77,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
                 all.text()
             };
             terminal::print_result(arguments.json, &all, &text)?;
+            for doubt in all.doubts() {
+                terminal::remark(&format!("mitax: {doubt}\n"));
+            }
             ensure_all_read(&all)?;
         }
     }
@@ -77,13 +96,16 @@ pub fn refuse_check(error: &clap::Error) -> ExitCode {
     check::run(Err(anyhow!("{}", text.lines().next().unwrap_or_default())))
 }
 
-fn vulnerabilities(arguments: &Arguments) -> anyhow::Result<Vec<Vulnerability>> {
+fn evidence(arguments: &Arguments) -> anyhow::Result<Evidence> {
     if arguments.from.is_empty() {
-        return Ok(read_host(&Roots::default())?.mitigations.vulnerabilities);
+        return Ok(Evidence {
+            vulnerabilities: read_host(&Roots::default())?.mitigations.vulnerabilities,
+            doubts: Vec::new(),
+        });
     }
     match read_reports(arguments)? {
-        Reports::One(report) => Ok(report.mitigations.vulnerabilities),
-        Reports::Many(all) => Ok(all.vulnerabilities()),
+        Reports::One(report) => Ok(Evidence::from(&report)),
+        Reports::Many(all) => Ok(all.evidence()),
     }
 }
 
@@ -100,7 +122,9 @@ fn read_reports(arguments: &Arguments) -> anyhow::Result<Reports> {
     for path in &arguments.from {
         let reports = read_file(path);
         let is_alone = arguments.from.len() == 1 && !arguments.csv;
-        if is_alone && !reports.as_ref().is_ok_and(|it| it.len() > 1) {
+        let is_list =
+            |all: &Vec<Report>| all.len() > 1 || all[0].mitigations.vulnerabilities.is_empty();
+        if is_alone && !reports.as_ref().is_ok_and(is_list) {
             return Ok(Reports::One(reports?.remove(0)));
         }
         all.add(&printable(path.as_os_str().as_encoded_bytes()), &reports);

@@ -12,6 +12,8 @@ use crate::render::view::tables;
 const GUEST_NOTE: &str = "This is a virtual machine. What its host pays for mitigations, \
                           on each exit and in microcode, is invisible from inside.\n";
 const REFERENCE_NOTE: &str = "`mitax trial reference` takes a reference with no reboot.\n";
+const DOUBTS_HEADING: &str = "Not all of this report was understood, so the host may be \
+                              vulnerable to more than is listed:\n";
 const REPORT_NOTE: &str = "A report lacks the kernel's command line, so what only that reveals is \
                            not listed, such as KPTI for KASLR on arm64.\n";
 
@@ -69,6 +71,13 @@ fn boot_options(host: &Host) -> Option<String> {
 
 pub fn of_report(report: &Report) -> String {
     let mut sections = findings(&report.mitigations, report.guest);
+    if !report.doubts.is_empty() {
+        let lines = report.doubts.iter().map(|doubt| format!("- {doubt}\n"));
+        sections.insert(
+            0,
+            lines.fold(DOUBTS_HEADING.to_owned(), |text, line| text + &line),
+        );
+    }
     sections.push(REPORT_NOTE.to_owned());
     sections.join("\n")
 }
