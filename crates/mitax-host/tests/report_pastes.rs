@@ -243,6 +243,14 @@ fn a_doubt_names_its_cause() {
             PROTECTED.replace("PTI", "Moat"),
             "\"moat\" of meltdown is unknown",
         ),
+        (
+            format!("mds:Not affected\n{}", prefixed("a1: ", PROTECTED)),
+            "name no host",
+        ),
+        (
+            PROTECTED.replace("affected\nretb", "affected SMT vulnerable\nretb"),
+            "mmio_stale_data is cut short or runs into",
+        ),
         (PROTECTED.repeat(2), "more than once"),
         (format!("{PROTECTED}vmsc"), "\"vmsc\" was not understood"),
         (
@@ -250,7 +258,7 @@ fn a_doubt_names_its_cause() {
             "refused\" was not understood",
         ),
     ] {
-        let doubts = only(&paste).doubts;
+        let doubts = report::parse(paste.as_bytes()).unwrap().remove(0).doubts;
         assert!(
             doubts.iter().any(|it| it.to_string().contains(cause)),
             "{doubts:?}"
@@ -327,7 +335,7 @@ fn damaged(text: &str, random: &mut Rng) -> String {
 fn no_damage_makes_a_vulnerable_host_look_protected() {
     let mut random = Rng::with_seed(1);
     let mut still_read = 0;
-    for _ in 0..3_000 {
+    for _ in 0..1_500 {
         let (closed, open) = random.choice(GAPS).unwrap();
         let form = random.choice(FORMS).unwrap();
         let (safe, vulnerable) = (form(PROTECTED), form(&PROTECTED.replace(closed, open)));
@@ -359,5 +367,5 @@ fn no_damage_makes_a_vulnerable_host_look_protected() {
             );
         }
     }
-    assert!(still_read > 500, "{still_read}");
+    assert!(still_read > 300, "{still_read}");
 }

@@ -212,7 +212,7 @@ fn every_output_names_what_was_not_understood() {
     assert_eq!(
         String::from_utf8(check.stdout).unwrap(),
         format!(
-            "MITAX UNKNOWN - unknown: {} | vulnerable=0 unknown=1 partly_mitigated=0\n",
+            "MITAX UNKNOWN - {} | vulnerable=0 unknown=1 partly_mitigated=0\n",
             cause.replace('|', "/")
         )
     );
@@ -245,6 +245,9 @@ fn a_host_that_gave_no_answer_is_unknown_beside_the_others() {
         let check = status(&["--check", "--from", "/dev/stdin"], paste);
         let text = String::from_utf8(check.stdout).unwrap();
         assert_eq!(check.status.code(), Some(3));
-        assert!(text.contains("db2: it says \"UNREACHABLE!"), "{text}");
+        assert!(
+            text.contains("db2: it has no vulnerability lines, and says \"UNREACHABLE!\""),
+            "{text}"
+        );
     }
 }

@@ -11,8 +11,6 @@ pub(crate) struct Facts {
     /// Sorted by name.
     pub statuses: Vec<Status>,
     pub cpu: Cpu,
-    /// As `lscpu` gives it in a report. Empty otherwise.
-    pub architecture: String,
     pub guest: bool,
     /// `None` for a report.
     pub boot: Option<Boot>,

@@ -38,7 +38,6 @@ pub fn read_host(roots: &Roots) -> Result<Host, Error> {
         cpu: processor.cpu,
         guest: hypervisor.is_some(),
         boot: Some(boot),
-        ..Facts::default()
     };
     let mut host = Host {
         mitigations: mode::interpret(&facts),

@@ -63,7 +63,8 @@ fn recap(line: &str) -> Option<(&str, String)> {
 
 /// Replaces the JSON after `=>` with the lines of its strings.
 fn decoded(result: &str) -> Option<String> {
-    let (outcome, json) = result.split_at(result.find("=> {")? + "=> ".len());
+    let (outcome, json) = result.split_at(result.find("=> {")?);
+    let json = json.strip_prefix("=>")?;
     let mut values = serde_json::Deserializer::from_str(json).into_iter();
     let text = strings(&values.next()?.ok()?);
     let rest = &json[values.byte_offset()..];

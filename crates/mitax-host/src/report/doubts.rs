@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use mitax_model::host::{Mitigations, State};
 
 use crate::facts::{Facts, Status};
-use crate::mode::{FILES, cves};
+use crate::mode::FILES;
 use crate::printable;
 
 /// A status, or the wrapped end of one that admits a gap, has one of these.
@@ -56,6 +56,8 @@ pub enum Doubt {
     Missing(Vec<&'static str>),
     #[error("the wording \"{clause}\" of {name} is unknown")]
     Wording { name: String, clause: String },
+    #[error("these statuses name no host, although others do")]
+    Unnamed,
     /// The host is named, but none of its statuses could be read.
     #[error("{0}")]
     NoReport(String),
@@ -67,6 +69,7 @@ pub(super) fn find(
     found: &Mitigations,
     unread: &[String],
     repeated: &BTreeSet<String>,
+    is_listing: bool,
 ) -> Vec<Doubt> {
     let broken = facts.statuses.iter().find(|it| is_broken(it, facts));
     let missing = missing_files(facts);
@@ -80,7 +83,7 @@ pub(super) fn find(
         suspect_line(unread).map(Doubt::Unread),
         repeated.first().cloned().map(Doubt::Repeated),
         broken.map(|it| Doubt::Broken(it.name.clone())),
-        (!missing.is_empty()).then_some(Doubt::Missing(missing)),
+        (is_listing && !missing.is_empty()).then_some(Doubt::Missing(missing)),
         wording,
     ];
     doubts.into_iter().flatten().collect()
@@ -120,7 +123,12 @@ fn is_broken(status: &Status, facts: &Facts) -> bool {
         || (FILES.iter()).any(|file| text.contains(&format!("{}:", file.name)));
     let is_cut = !text.ends_with(|it: char| it.is_alphanumeric() || it == ')')
         || lacks_last_clause(status, facts);
-    runs_on || status.state() == State::Mitigated && is_cut
+    runs_on
+        || match status.state() {
+            State::Mitigated => is_cut,
+            State::NotAffected => !status.detail().is_empty(),
+            State::Vulnerable | State::Unknown => false,
+        }
 }
 
 /// The kernel puts a mitigation's gaps last, where a narrow window cuts them off.
@@ -134,21 +142,25 @@ fn lacks_last_clause(status: &Status, facts: &Facts) -> bool {
         "retbleed" => has("untrained") && !has("smt"),
         // On x86, the semicolons came with the clause on BHI, and the file for ITS a year later.
         "spectre_v2" => {
-            let knows_bhi = has(";") || facts.status("indirect_target_selection").is_some();
+            let knows_bhi = ["; ibpb", "; stibp", "; pbrsb"].into_iter().any(has)
+                || facts.status("indirect_target_selection").is_some();
             knows_bhi && (has("ibrs") || has("retpoline")) && !has("bhi")
         }
         _ => false,
     }
 }
 
+/// Whether the paste is meant to have every file. A cut leaves one end of the sorted listing, so
+/// a paste with neither end has the few files that its user chose.
+pub(super) fn is_listing(paste: &str) -> bool {
+    let paste = paste.to_lowercase().replace(' ', "_");
+    let mut names = FILES.iter().map(|file| file.name);
+    paste.contains("architecture:")
+        || names.any(|name| (name <= "l1tf" || name >= "tsx_async_abort") && paste.contains(name))
+}
+
 /// Returns the files that the host's kernel must have, and that the report lacks.
 fn missing_files(facts: &Facts) -> Vec<&'static str> {
-    // A cut leaves one end of the sorted listing. With neither end, the user chose these files.
-    let is_at_an_end = |name: &str| name <= "l1tf" || name >= "tsx_async_abort";
-    let mut names = facts.statuses.iter().map(|it| it.name.as_str());
-    if facts.architecture.is_empty() && !names.any(|it| cves(it).is_some() && is_at_an_end(it)) {
-        return Vec::new();
-    }
     let (present, absent): (Vec<_>, Vec<_>) = FILES
         .iter()
         .partition(|file| facts.status(file.name).is_some());

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anstream::adapter::strip_str;
 
 use super::doubts::may_hold_status;
+use super::entry::is_heading;
 use super::text::indent;
 use super::{ansible, scrape};
 use crate::facts::Status;
@@ -130,7 +131,7 @@ fn title(line: &str, follows_rule: bool) -> Option<&str> {
     let is_framed = follows_rule || line.starts_with(FRAME) && line.ends_with(FRAME);
     // A plain word is more often a title, such as `NUMA:`.
     let is_no_word = name.contains(|it: char| it.is_ascii_digit() || ".-".contains(it));
-    (is_host_name(name) && (is_framed || is_no_word)).then_some(name)
+    ((is_framed || is_no_word) && is_host_name(name)).then_some(name)
 }
 
 /// A range such as `web[1-3,7]` counts as one name.
@@ -140,5 +141,6 @@ fn is_host_name(name: &str) -> bool {
         && name.ends_with(|it: char| it.is_alphanumeric() || it == ']')
         && name.chars().all(is_allowed)
         && cves(&name.to_lowercase()).is_none()
+        && !is_heading(name)
         && !may_hold_status(name)
 }

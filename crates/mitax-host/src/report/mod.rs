@@ -38,6 +38,8 @@ pub enum Error {
     NoVulnerabilities,
     #[error("it says \"{0}\", and has no status in a form that mitax reads; {FORMS}")]
     UnknownForm(String),
+    #[error("it has no vulnerability lines, and says \"{0}\"")]
+    CommandFailed(String),
     #[error("a series of node_cpu_vulnerabilities_info is cut short; save the scrape again, whole")]
     CutSeries,
     #[error("its series have no `mitigation` label, which takes node_exporter 1.8 or later")]
@@ -71,13 +73,15 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Report>, Error> {
         return Err(Error::TooLarge);
     }
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let is_listing = doubts::is_listing(&text);
     let mut readings = Vec::new();
     for (host, lines) in hosts::split(&text) {
         match entries(&lines) {
             Ok(instances) => {
-                readings.extend(instances.into_iter().map(|(instance, entries)| {
-                    (instance.or_else(|| host.clone()), report(&entries))
-                }))
+                for (instance, entries) in instances {
+                    let name = instance.or_else(|| host.clone());
+                    readings.push((name, report(&entries, is_listing)));
+                }
             }
             Err(error) => readings.push((host, Err(error))),
         }
@@ -87,12 +91,19 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Report>, Error> {
     }
     // A prompt or a title before the first host is no host.
     readings.retain(|it| !matches!(it, (None, Err(Error::NoVulnerabilities))));
-    let named = |(host, report): (Option<String>, Result<Report, Error>)| Report {
-        instance: host.map(printable),
-        ..report.unwrap_or_else(|error| Report {
-            doubts: vec![Doubt::NoReport(error.to_string())],
-            ..Report::default()
-        })
+    let named = |(host, reading): (Option<String>, Result<Report, Error>)| {
+        let mut report = Report::default();
+        match reading {
+            Ok(read) => {
+                report = read;
+                report
+                    .doubts
+                    .extend(host.is_none().then_some(Doubt::Unnamed));
+            }
+            Err(error) => report.doubts.push(Doubt::NoReport(error.to_string())),
+        }
+        report.instance = host.map(printable);
+        report
     };
     Ok(readings.into_iter().map(named).collect())
 }
@@ -110,7 +121,7 @@ fn entries(lines: &[String]) -> Result<BTreeMap<Option<String>, Vec<Entry>>, Err
     Ok(instances)
 }
 
-fn report(entries: &[Entry]) -> Result<Report, Error> {
+fn report(entries: &[Entry], is_listing: bool) -> Result<Report, Error> {
     let (statuses, mut unread) = entry::statuses(entries);
     if !statuses.iter().any(|it| cves(&it.name).is_some()) {
         unread.extend(
@@ -118,8 +129,13 @@ fn report(entries: &[Entry]) -> Result<Report, Error> {
                 .iter()
                 .map(|it| format!("{}: {}", it.name, it.text)),
         );
-        let suspect = doubts::suspect_line(&unread);
-        return Err(suspect.map_or(Error::NoVulnerabilities, Error::UnknownForm));
+        return Err(match doubts::suspect_line(&unread) {
+            Some(line) if unread.iter().any(|it| doubts::may_hold_status(it)) => {
+                Error::UnknownForm(line)
+            }
+            Some(line) => Error::CommandFailed(line),
+            None => Error::NoVulnerabilities,
+        });
     }
     let (statuses, repeated) = each_once(statuses)?;
     let cpu = cpu(entries);
@@ -127,15 +143,12 @@ fn report(entries: &[Entry]) -> Result<Report, Error> {
         statuses,
         guest: cpu.has("hypervisor") || value(entries, "Hypervisor vendor").is_some(),
         cpu,
-        architecture: value(entries, "Architecture")
-            .unwrap_or_default()
-            .to_lowercase(),
         boot: None,
     };
     let mut mitigations = mode::interpret(&facts);
-    let doubts = doubts::find(&facts, &mitigations, &unread, &repeated);
-    let is_foreign =
-        !facts.architecture.is_empty() && !ARCHITECTURES.contains(&&*facts.architecture);
+    let doubts = doubts::find(&facts, &mitigations, &unread, &repeated, is_listing);
+    let is_foreign = value(entries, "Architecture")
+        .is_some_and(|it| !ARCHITECTURES.contains(&&*it.to_lowercase()));
     // One host's two listings would repeat every name.
     let is_mixed = (1..facts.statuses.len()).contains(&repeated.len());
     // With doubts, finding no mechanism does not show that none runs.

@@ -68,19 +68,24 @@ pub fn judge(evidence: &Evidence) -> (Level, String) {
     }
     let (mut gravest, mut clauses, mut counts) = (None, Vec::new(), Vec::new());
     for (level, label, applies) in FINDINGS {
-        let mut names: Vec<_> = all
+        let names: Vec<_> = all
             .iter()
             .filter(|found| applies(found))
             .map(name)
             .collect();
-        if matches!(level, Level::Unknown) {
-            names.extend(evidence.doubts.iter().cloned());
-        }
-        counts.push(format!("{}={}", label.replace(' ', "_"), names.len()));
-        if !names.is_empty() {
+        let doubts = match level {
+            Level::Unknown => &evidence.doubts[..],
+            _ => &[],
+        };
+        let count = names.len() + doubts.len();
+        counts.push(format!("{}={count}", label.replace(' ', "_")));
+        if count > 0 {
             gravest.get_or_insert(level);
+        }
+        if !names.is_empty() {
             clauses.push(format!("{label}: {}", names.join(", ")));
         }
+        clauses.extend(doubts.iter().cloned());
     }
     if clauses.is_empty() {
         clauses.push(format!("all {} are mitigated or do not apply", all.len()));
