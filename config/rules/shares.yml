@@ -2,6 +2,7 @@
 #
 # Rates come first and mitigation_mode is summed away after, so a reboot breaks no series.
 # So is pod, where it names mitax's own: under Kubernetes it changes while the instance stays.
+# Two jobs may scrape one host, so a sum over hosts takes the max by instance first.
 # A share is always a sum of tax over a sum of busy time, never an average of shares.
 groups:
   - name: mitax-shares
@@ -46,24 +47,24 @@ groups:
       - record: cohort:mitax_busy_cores:rate5m
         expr: |
           sum by (cpu_model, pool, rollout, kernel, mitigation_mode, fingerprint) (
-            instance:mitax_info:newest * on (instance) group_left () sum by (instance) (instance:mitax_busy_cores:rate5m))
+            instance:mitax_info:newest * on (instance) group_left () max by (instance) (instance:mitax_busy_cores:rate5m))
       - record: cohort:mitax_tax_cores:rate5m
         expr: |
           sum by (cpu_model, pool, rollout, kernel, mitigation_mode, fingerprint) (
-            instance:mitax_info:newest * on (instance) group_left () sum by (instance) (instance:mitax_tax_cores:rate5m))
+            instance:mitax_info:newest * on (instance) group_left () max by (instance) (instance:mitax_tax_cores:rate5m))
       - record: cohort:mitax_tax_lower_cores:rate5m
         expr: |
           sum by (cpu_model, pool, rollout, kernel, mitigation_mode, fingerprint) (
-            instance:mitax_info:newest * on (instance) group_left () sum by (instance) (instance:mitax_tax_lower_cores:rate5m))
+            instance:mitax_info:newest * on (instance) group_left () max by (instance) (instance:mitax_tax_lower_cores:rate5m))
       - record: cohort:mitax_tax_upper_cores:rate5m
         expr: |
           sum by (cpu_model, pool, rollout, kernel, mitigation_mode, fingerprint) (
-            instance:mitax_info:newest * on (instance) group_left () sum by (instance) (instance:mitax_tax_upper_cores:rate5m))
+            instance:mitax_info:newest * on (instance) group_left () max by (instance) (instance:mitax_tax_upper_cores:rate5m))
       - record: cohort_mechanism:mitax_tax_cores:rate5m
         expr: |
           sum by (cpu_model, pool, rollout, kernel, mitigation_mode, fingerprint, mechanism) (
-            instance_mechanism:mitax_tax_cores:rate5m
-              * on (instance) group_left (cpu_model, kernel, mitigation_mode, fingerprint)
+            max by (instance, mechanism) (instance_mechanism:mitax_tax_cores:rate5m)
+              * on (instance) group_left (cpu_model, pool, rollout, kernel, mitigation_mode, fingerprint)
                 instance:mitax_info:newest)
 
       - record: fleet:mitax_busy_cores:rate5m
@@ -82,25 +83,28 @@ groups:
         expr: mechanism:mitax_tax_cores:rate5m / on () group_left () (fleet:mitax_busy_cores:rate5m > 0)
 
       - record: cgroup:mitax_tax_cores:rate5m
-        expr: sum by (cgroup) (rate(mitax_cgroup_tax_seconds_total[5m]))
+        expr: |
+          sum by (cgroup) (max by (instance, cgroup) (sum without (pod) (rate(mitax_cgroup_tax_seconds_total[5m]))))
       - record: cgroup:mitax_busy_cores:rate5m
-        expr: sum by (cgroup) (rate(mitax_cgroup_cpu_seconds_total[5m]) and rate(mitax_cgroup_tax_seconds_total[5m]))
+        expr: |
+          sum by (cgroup) (max by (instance, cgroup) (sum without (pod) (
+            rate(mitax_cgroup_cpu_seconds_total[5m]) and rate(mitax_cgroup_tax_seconds_total[5m]))))
       - record: cgroup:mitax_tax:ratio_rate5m
         expr: cgroup:mitax_tax_cores:rate5m / (cgroup:mitax_busy_cores:rate5m > 0)
 
       # The same, with pods, containers and virtual machines added up under their workload's name.
       - record: service:mitax_tax_cores:rate5m
         expr: |
-          sum by (service) (label_replace(label_replace(
+          sum by (service) (max by (instance, cgroup, service) (sum without (pod) (label_replace(label_replace(
             label_join(rate(mitax_cgroup_tax_seconds_total[5m]),
               "whole", "/", "namespace", "workload"),
-            "service", "$1", "cgroup", "(.*)"), "service", "$1", "whole", "/?(.*[^/])"))
+            "service", "$1", "cgroup", "(.*)"), "service", "$1", "whole", "/?(.*[^/])"))))
       - record: service:mitax_busy_cores:rate5m
         expr: |
-          sum by (service) (label_replace(label_replace(
+          sum by (service) (max by (instance, cgroup, service) (sum without (pod) (label_replace(label_replace(
             label_join(rate(mitax_cgroup_cpu_seconds_total[5m]) and rate(mitax_cgroup_tax_seconds_total[5m]),
               "whole", "/", "namespace", "workload"),
-            "service", "$1", "cgroup", "(.*)"), "service", "$1", "whole", "/?(.*[^/])"))
+            "service", "$1", "cgroup", "(.*)"), "service", "$1", "whole", "/?(.*[^/])"))))
       - record: service:mitax_tax:ratio_rate5m
         expr: service:mitax_tax_cores:rate5m / (service:mitax_busy_cores:rate5m > 0)
 
@@ -111,5 +115,5 @@ groups:
       - record: pool_vulnerability:mitax_vulnerable_hosts:count
         expr: |
           count by (cpu_model, pool, vulnerability) (
-            instance_vulnerability:mitax_vulnerable:info
-              * on (instance) group_left (cpu_model) instance:mitax_info:newest)
+            max by (instance, vulnerability) (instance_vulnerability:mitax_vulnerable:info)
+              * on (instance) group_left (cpu_model, pool) instance:mitax_info:newest)

@@ -71,3 +71,34 @@ tests:
       - expr: cohort:mitax_hosts:count
         eval_time: 7m
         exp_samples: [{ labels: 'cohort:mitax_hosts:count{kernel="new"}', value: 1 }]
+
+  - name: a host that two jobs scrape is counted once
+    interval: 1m
+    input_series:
+      - { series: 'mitax_info{instance="a", job="mitax", pool="web"}', values: 1x10 }
+      - { series: 'mitax_vulnerability_info{instance="a", job="mitax", pool="web", vulnerability="mds", state="vulnerable"}', values: 1x10 }
+      - { series: 'mitax_cpu_busy_seconds_total{instance="a", job="mitax", pool="web"}', values: 0+600x10 }
+      - { series: 'mitax_tax_seconds_total{instance="a", job="mitax", pool="web", mechanism="kpti"}', values: 0+90x10 }
+      - { series: 'mitax_tax_lower_seconds_total{instance="a", job="mitax", pool="web"}', values: 0+60x10 }
+      - { series: 'mitax_tax_upper_seconds_total{instance="a", job="mitax", pool="web"}', values: 0+120x10 }
+      - { series: 'mitax_cgroup_cpu_seconds_total{instance="a", job="mitax", pool="web", cgroup="/db"}', values: 0+300x10 }
+      - { series: 'mitax_cgroup_tax_seconds_total{instance="a", job="mitax", pool="web", cgroup="/db"}', values: 0+90x10 }
+      - { series: 'mitax_info{instance="a", job="pods", pool="web"}', values: 1x10 }
+      - { series: 'mitax_vulnerability_info{instance="a", job="pods", pool="web", vulnerability="mds", state="vulnerable"}', values: 1x10 }
+      - { series: 'mitax_cpu_busy_seconds_total{instance="a", job="pods", pool="web"}', values: 0+600x10 }
+      - { series: 'mitax_tax_seconds_total{instance="a", job="pods", pool="web", mechanism="kpti"}', values: 0+90x10 }
+      - { series: 'mitax_tax_lower_seconds_total{instance="a", job="pods", pool="web"}', values: 0+60x10 }
+      - { series: 'mitax_tax_upper_seconds_total{instance="a", job="pods", pool="web"}', values: 0+120x10 }
+      - { series: 'mitax_cgroup_cpu_seconds_total{instance="a", job="pods", pool="web", cgroup="/db"}', values: 0+300x10 }
+      - { series: 'mitax_cgroup_tax_seconds_total{instance="a", job="pods", pool="web", cgroup="/db"}', values: 0+90x10 }
+    promql_expr_test:
+      - { expr: "sum(fleet:mitax_busy_cores:rate5m)", eval_time: 10m, exp_samples: [{ value: 10 }] }
+      - { expr: "sum(fleet:mitax_tax_cores:rate5m)", eval_time: 10m, exp_samples: [{ value: 1.5 }] }
+      - { expr: "sum(fleet:mitax_tax_lower_cores:rate5m)", eval_time: 10m, exp_samples: [{ value: 1 }] }
+      - { expr: "sum(fleet:mitax_tax_upper_cores:rate5m)", eval_time: 10m, exp_samples: [{ value: 2 }] }
+      - { expr: "sum(cohort_mechanism:mitax_tax_cores:rate5m{pool='web'})", eval_time: 10m, exp_samples: [{ value: 1.5 }] }
+      - { expr: "sum(cgroup:mitax_tax_cores:rate5m)", eval_time: 10m, exp_samples: [{ value: 1.5 }] }
+      - { expr: "sum(cgroup:mitax_busy_cores:rate5m)", eval_time: 10m, exp_samples: [{ value: 5 }] }
+      - { expr: "sum(service:mitax_tax_cores:rate5m)", eval_time: 10m, exp_samples: [{ value: 1.5 }] }
+      - { expr: "sum(service:mitax_busy_cores:rate5m)", eval_time: 10m, exp_samples: [{ value: 5 }] }
+      - { expr: "sum(pool_vulnerability:mitax_vulnerable_hosts:count{pool='web'})", eval_time: 10m, exp_samples: [{ value: 1 }] }

@@ -59,13 +59,22 @@ fn queries(dashboard: &str) -> Result<DashboardQueries> {
     DashboardQueries::read(dashboard, &chosen)
 }
 
-fn check(series: &[(&str, &str); SERIES.len()], cases: &[Value]) -> Result<()> {
-    let input = series.map(|(series, values)| {
-        let series = series
-            .replace("CONTROL", "instance='a', rollout='control'")
-            .replace("CANARY", "instance='b', rollout='canary'");
-        json!({ "series": format!("mitax_{series}"), "values": values })
-    });
+fn check(series: &[(&str, &str); SERIES.len()], jobs: &[&str], cases: &[Value]) -> Result<()> {
+    let scraped_by = |job| {
+        series.map(|(series, values)| {
+            let series = series
+                .replace(
+                    "CONTROL",
+                    &format!("instance='a', rollout='control', job='{job}'"),
+                )
+                .replace(
+                    "CANARY",
+                    &format!("instance='b', rollout='canary', job='{job}'"),
+                );
+            json!({ "series": format!("mitax_{series}"), "values": values })
+        })
+    };
+    let input: Vec<_> = jobs.iter().flat_map(scraped_by).collect();
     let file = tempfile::NamedTempFile::new()?;
     let tests = json!({
         "rule_files": [project("config/rules/shares.yml"), project("config/rules/comparisons.yml")],
@@ -80,19 +89,32 @@ fn case(expr: &str, value: u32) -> Value {
     json!({ "expr": expr, "eval_time": "10m", "exp_samples": [{ "value": value }] })
 }
 
-#[test]
-fn the_headlines_are_right() -> Result<()> {
+fn check_headlines(headlines: &[(&str, &[u32])], jobs: &[&str]) -> Result<()> {
     let mut all = queries("fleet")?.panels;
     all.extend(queries("update")?.panels);
     let mut cases = Vec::new();
-    for (panel, answers) in ANSWERS {
+    for &(panel, answers) in headlines {
         let queries = all.iter().filter(|query| query.panel.starts_with(panel));
         assert_eq!(queries.clone().count(), answers.len(), "{panel}");
         for (query, &answer) in queries.zip(answers) {
             cases.push(case(&format!("round(100 * sum({}))", query.promql), answer));
         }
     }
-    check(&SERIES, &cases)
+    check(&SERIES, jobs, &cases)
+}
+
+#[test]
+fn the_headlines_are_right() -> Result<()> {
+    check_headlines(&ANSWERS, &["mitax"])
+}
+
+#[test]
+fn a_host_that_two_jobs_scrape_counts_once_in_the_headlines() -> Result<()> {
+    // The comparisons of cohorts still add up both jobs' events.
+    let headlines = ANSWERS
+        .into_iter()
+        .filter(|it| it.0 != "Canary less control");
+    check_headlines(&headlines.collect::<Vec<_>>(), &["mitax", "pods"])
 }
 
 #[test]
@@ -109,7 +131,7 @@ fn a_headline_whose_bounds_are_far_apart_has_no_estimate() -> Result<()> {
             let expr = format!("count({}) or vector(0)", first.expect(panel).promql);
             case(&expr, estimates)
         });
-        check(&series, &cases)?;
+        check(&series, &["mitax"], &cases)?;
     }
     Ok(())
 }
@@ -122,5 +144,5 @@ fn every_query_evaluates() -> Result<()> {
             cases.push(case(&format!("group({}) or vector(1)", query.promql), 1));
         }
     }
-    check(&SERIES, &cases)
+    check(&SERIES, &["mitax"], &cases)
 }
