@@ -10,8 +10,11 @@ use crate::tax::Bill;
 
 const HOUR_SECONDS: f64 = 3600.0;
 
+#[derive(Default)]
 pub struct Member {
     pub host: Host,
+    /// Boot options differ by architecture, so a host gets none without it.
+    pub has_known_architecture: bool,
     pub pool: Option<String>,
     pub bill: Bill,
     pub services: BTreeMap<String, Bill>,
@@ -19,6 +22,8 @@ pub struct Member {
     pub price: Option<f64>,
     /// Then `host` is true of only a part of the span.
     pub has_changed_mode: bool,
+    /// Whether the fleet was measured at times when this host was not.
+    pub is_partial: bool,
 }
 
 /// Hosts share the errors of their prices, so their bounds add up whole.
@@ -45,6 +50,8 @@ pub struct Fleet {
     pub hosts_with_unknown_tax: usize,
     pub hosts_with_no_price: usize,
     pub hosts_that_changed_mode: usize,
+    pub hosts_measured_in_part: usize,
+    pub hosts_with_unknown_architecture: usize,
 }
 
 impl Fleet {
@@ -74,6 +81,7 @@ impl Fleet {
         };
         self.hosts_with_no_price += usize::from(price.is_none());
         self.hosts_that_changed_mode += usize::from(member.has_changed_mode);
+        self.hosts_measured_in_part += usize::from(member.is_partial);
         self.unpriced.extend(&bill.unpriced);
         add(&mut self.whole, bill.cpu_seconds, tax.retyped());
         let kind = (
@@ -101,6 +109,10 @@ impl Fleet {
                     tax.retyped(),
                 );
             }
+        }
+        if !member.has_known_architecture {
+            self.hosts_with_unknown_architecture += 1;
+            return;
         }
         for remedy in Remedy::all_for(host) {
             // No metric has the kernel's time, so what would replace a mechanism is left to the words.

@@ -1,19 +1,33 @@
 //! How the commands reach a server that the user names.
 
-use std::fs;
-use std::path::PathBuf;
+use std::cmp::Reverse;
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use ureq::http::Uri;
+use clap::builder::TypedValueParser;
+use clap::error::ErrorKind;
+use ureq::http::header::{AUTHORIZATION, COOKIE, PROXY_AUTHORIZATION};
+use ureq::http::{HeaderName, HeaderValue, Uri};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::typestate::WithoutBody;
 use ureq::{Agent, RequestBuilder};
 
 use crate::daemon::server::tls::provider;
+use crate::render::prose::escaped;
 use crate::storage::name_of;
+
+const MAX_SECRET_KIB: u64 = 64;
+const MAX_QUOTE_LENGTH: usize = 500;
+/// A shorter word in a header is no key, and hiding it would garble the server's message.
+const MIN_KEY_LENGTH: usize = 6;
+
+type Header = (HeaderName, HeaderValue);
 
 #[derive(clap::Args, Default)]
 pub struct Access {
@@ -23,6 +37,15 @@ pub struct Access {
     /// A file whose first line is that user's password.
     #[arg(long, value_name = "FILE", requires = "user")]
     password_file: Option<PathBuf>,
+    /// A file that holds a bearer token, of at most 64 KiB.
+    #[arg(long, value_name = "FILE", conflicts_with = "user")]
+    bearer_token_file: Option<PathBuf>,
+    /// A header for each request, such as "X-Scope-OrgID: team-a". It can be given several times.
+    #[arg(long = "header", value_name = "NAME: VALUE", value_parser = Unechoed(parse_public_header))]
+    headers: Vec<Header>,
+    /// A file of secret headers, one on each line, of at most 64 KiB.
+    #[arg(long, value_name = "FILE")]
+    header_file: Option<PathBuf>,
     /// Trust these certificates, in PEM, and not the system's.
     #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
@@ -31,7 +54,9 @@ pub struct Access {
 pub struct Server {
     pub url: String,
     agent: Agent,
-    authorization: Option<String>,
+    headers: Vec<Header>,
+    /// The longest comes first, since one may hold another.
+    secrets: Vec<String>,
 }
 
 impl Access {
@@ -47,15 +72,19 @@ impl Access {
             .http_status_as_error(false)
             .tls_config(tls.build())
             .timeout_global(Some(timeout));
+        let (headers, secrets) = self.headers()?;
         Ok(Server {
             url: url.to_owned(),
             agent: config.build().into(),
-            authorization: self.authorization()?,
+            headers,
+            secrets,
         })
     }
 
-    pub fn has_password(&self) -> bool {
+    pub fn has_credentials(&self) -> bool {
         self.password_file.is_some()
+            || self.bearer_token_file.is_some()
+            || self.header_file.is_some()
     }
 
     fn roots(&self) -> anyhow::Result<RootCerts> {
@@ -78,29 +107,121 @@ impl Access {
             .into())
     }
 
-    fn authorization(&self) -> anyhow::Result<Option<String>> {
-        let Some((user, path)) = self.user.as_ref().zip(self.password_file.as_ref()) else {
-            return Ok(None);
-        };
-        let text = fs::read_to_string(path)
-            .with_context(|| format!("cannot read the password in {}", name_of(path)))?;
-        let password = text
-            .trim_start_matches('\u{feff}')
-            .lines()
-            .next()
-            .unwrap_or_default();
-        Ok(Some(format!(
-            "Basic {}",
-            BASE64_STANDARD.encode(format!("{user}:{password}"))
-        )))
+    /// The headers of each request, and the secrets in them.
+    fn headers(&self) -> anyhow::Result<(Vec<Header>, Vec<String>)> {
+        let (mut headers, mut secrets) = (Vec::new(), Vec::new());
+        let first_line = |text: String| text.lines().next().unwrap_or_default().to_owned();
+        if let Some((user, path)) = self.user.as_ref().zip(self.password_file.as_ref()) {
+            let password = first_line(read_secret(path, "password")?);
+            let encoded = BASE64_STANDARD.encode(format!("{user}:{password}"));
+            headers.push((AUTHORIZATION, format!("Basic {encoded}").try_into()?));
+            secrets.extend([encoded, password]);
+        }
+        if let Some(path) = &self.bearer_token_file {
+            let token = read_secret(path, "token")?.trim().to_owned();
+            ensure!(
+                !token.is_empty() && token.chars().all(|it| it.is_ascii_graphic()),
+                "{} must hold one token and nothing else",
+                name_of(path)
+            );
+            headers.push((AUTHORIZATION, format!("Bearer {token}").try_into()?));
+            secrets.push(token);
+        }
+        let mut extra = self.headers.clone();
+        if let Some(path) = &self.header_file {
+            for (number, line) in (1..).zip(read_secret(path, "headers")?.lines()) {
+                if !line.trim().is_empty() {
+                    let place = || format!("line {number} of {}", name_of(path));
+                    extra.push(parse_header(line).with_context(place)?);
+                }
+            }
+        }
+        for (_, value) in &extra {
+            let words = value.to_str()?.split_whitespace();
+            secrets.extend(
+                words
+                    .filter(|it| it.len() >= MIN_KEY_LENGTH)
+                    .map(str::to_owned),
+            );
+        }
+        headers.extend(extra);
+        ensure!(
+            headers.iter().filter(|it| it.0 == AUTHORIZATION).count() <= 1,
+            "give only one of a password, a token and an Authorization header"
+        );
+        secrets.retain(|it| !it.is_empty());
+        secrets.sort_by_key(|it| Reverse(it.len()));
+        Ok((headers, secrets))
     }
 }
 
 impl Server {
     pub fn get(&self, path: &str) -> RequestBuilder<WithoutBody> {
         let request = self.agent.get(format!("{}{path}", self.url));
-        (self.authorization.iter()).fold(request, |request, it| request.header("authorization", it))
+        (self.headers.iter()).fold(request, |request, (name, value)| {
+            request.header(name, value)
+        })
     }
+
+    /// Makes the server's words fit for an error. A proxy may repeat the credentials that it got.
+    pub fn quote(&self, text: &str) -> String {
+        let hide = |text: String, secret: &String| text.replace(secret, "[hidden]");
+        let text = self.secrets.iter().fold(text.trim().to_owned(), hide);
+        escaped(&text.chars().take(MAX_QUOTE_LENGTH).collect::<String>())
+    }
+}
+
+/// Parses an argument that may hold a secret. clap's own error would repeat the argument.
+#[derive(Clone)]
+pub struct Unechoed<Value>(pub fn(&str) -> anyhow::Result<Value>);
+
+impl<Value: Clone + Send + Sync + 'static> TypedValueParser for Unechoed<Value> {
+    type Value = Value;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        argument: Option<&clap::Arg>,
+        text: &OsStr,
+    ) -> Result<Value, clap::Error> {
+        self.0(&text.to_string_lossy()).map_err(|error| {
+            let name = argument.map(ToString::to_string).unwrap_or_default();
+            let message = format!(
+                "invalid value for '{name}': {}",
+                escaped(&error.to_string())
+            );
+            command.clone().error(ErrorKind::ValueValidation, message)
+        })
+    }
+}
+
+fn read_secret(path: &Path, what: &str) -> anyhow::Result<String> {
+    let read = || {
+        let text = io::read_to_string(File::open(path)?.take((MAX_SECRET_KIB << 10) + 1))?;
+        ensure!(
+            text.len() as u64 <= MAX_SECRET_KIB << 10,
+            "it is over {MAX_SECRET_KIB} KiB"
+        );
+        Ok(text.trim_start_matches('\u{feff}').to_owned())
+    };
+    read().with_context(|| format!("cannot read the {what} in {}", name_of(path)))
+}
+
+fn parse_header(text: &str) -> anyhow::Result<Header> {
+    let parsed = || {
+        let (name, value) = text.split_once(':').filter(|_| text.is_ascii())?;
+        Some((name.trim().parse().ok()?, value.trim().parse().ok()?))
+    };
+    parsed().context("expected a header in ASCII, such as \"X-Scope-OrgID: team-a\"")
+}
+
+fn parse_public_header(text: &str) -> anyhow::Result<Header> {
+    let header = parse_header(text)?;
+    ensure!(
+        ![AUTHORIZATION, PROXY_AUTHORIZATION, COOKIE].contains(&header.0),
+        "other users can read an argument, so give credentials in --bearer-token-file or --header-file"
+    );
+    Ok(header)
 }
 
 /// With no slash at its end.

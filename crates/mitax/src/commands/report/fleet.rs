@@ -1,12 +1,15 @@
 //! `mitax report --prometheus`.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, ensure};
 use mitax_model::analysis::fleet::{Fleet, Member};
+use mitax_model::stats::Seconds;
 
+use super::members;
 use super::prometheus::Prometheus;
-use crate::commands::http::{Access, parse_url};
+use super::timeline::whole_seconds;
+use crate::commands::http::{Access, Unechoed, parse_url};
 use crate::render::html::report::{self, Span};
 
 /// Prometheus's own limit for a query.
@@ -16,7 +19,7 @@ const TIMEOUT: Duration = Duration::from_secs(130);
 #[group(id = "fleet", requires = "prometheus", conflicts_with_all = ["files", "state_dir"])]
 pub struct Arguments {
     /// Report on the fleet that this Prometheus scrapes, such as `http://127.0.0.1:9090`.
-    #[arg(long, value_name = "URL", value_parser = parse_url)]
+    #[arg(long, value_name = "URL", value_parser = Unechoed(parse_url))]
     pub prometheus: Option<String>,
     /// How far back to look, from a minute to a year [default: 7d].
     #[arg(long, value_name = "DURATION", value_parser = parse_span)]
@@ -39,13 +42,12 @@ struct Price {
 
 impl Arguments {
     pub fn report(&self, url: &str, access: &Access) -> anyhow::Result<String> {
-        let prometheus = Prometheus {
-            server: access.to(url, TIMEOUT)?,
-            span: self.span.unwrap_or(Duration::from_secs(7 * 86_400)),
-            until: self.until.unwrap_or_else(SystemTime::now),
-        };
-        let (mut members, covered) = prometheus
-            .members()
+        let prometheus = Prometheus(access.to(url, TIMEOUT)?);
+        let asked = self.span.unwrap_or(Duration::from_secs(7 * 86_400));
+        let until = self.until.unwrap_or_else(SystemTime::now);
+        let end = until.duration_since(UNIX_EPOCH)?.as_secs();
+        let start = (end.checked_sub(asked.as_secs())).context("the span starts before 1970")?;
+        let (mut members, covered) = members::read(&prometheus, start..end)
             .with_context(|| format!("cannot read Prometheus at {url}"))?;
         for price in &self.prices {
             ensure!(
@@ -60,10 +62,11 @@ impl Arguments {
                 .max_by_key(|it| (it.is_for_pool_of(member), it.kind.len()))
                 .map(|it| it.amount);
         }
+        let last = (covered.iter().last()).map_or(end, |it| whole_seconds(it.end).min(end));
         let span = Span {
-            asked: prometheus.span.into(),
-            covered,
-            until: prometheus.until,
+            asked: asked.into(),
+            covered: Seconds(covered.seconds()),
+            until: UNIX_EPOCH + Duration::from_secs(last),
         };
         Ok(report::of_fleet(&Fleet::of(&members), &span))
     }

@@ -1,9 +1,14 @@
 //! `mitax report`: one HTML file that needs nothing else, for people with no Grafana.
 
+mod facts;
 mod fleet;
+mod increases;
+mod members;
 mod prometheus;
+mod targets;
 #[cfg(test)]
 mod tests;
+mod timeline;
 
 use std::path::{Path, PathBuf};
 

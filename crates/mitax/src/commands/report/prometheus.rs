@@ -1,271 +1,140 @@
-//! Reads a fleet's hosts from Prometheus. It needs only the scraped series, and no rule.
+//! Prometheus's query API. An answer is whole and finite, or it is an error.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, SystemTime};
+use std::collections::BTreeMap;
 
-use anyhow::{Context, anyhow, bail, ensure};
-use mitax_model::analysis::fleet::Member;
-use mitax_model::host::{Architecture, Host, Vulnerability};
-use mitax_model::mechanism::{ActiveMechanism, Mechanism};
-use mitax_model::stats::{Estimate, Seconds};
-use mitax_model::tax::Bill;
+use anyhow::{Context, bail, ensure};
 use serde::Deserialize;
-use serde::de::value::{Error, StrDeserializer};
 use ureq::http::StatusCode;
 
 use crate::commands::http::Server;
 
-const MOST_MIB: u64 = 256;
-/// Prometheus may have data for only a part of the span, and is asked at so many moments.
-const MOMENTS: u64 = 200;
+const MAX_MIB: u64 = 256;
+/// A query of more hosts could outgrow a proxy's limit on the URL, or the server's on its time.
+const MAX_HOSTS_IN_QUERY: usize = 40;
+const REGEX_SYNTAX: &str = r"\.+*?()|[]{}^$";
 
-pub struct Prometheus {
-    pub server: Server,
-    pub span: Duration,
-    pub until: SystemTime,
+pub type Labels = BTreeMap<String, String>;
+
+pub struct Prometheus(pub Server);
+
+pub struct Series {
+    pub labels: Labels,
+    /// Each is a time in Unix seconds, and a value. An instant vector's series has one.
+    pub samples: Vec<(f64, f64)>,
 }
 
+/// Prometheus 3 also sends `infos`, which are remarks on the query and leave the answer whole.
 #[derive(Deserialize)]
 struct Reply {
     data: Option<Data>,
     error: Option<String>,
+    warnings: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
 struct Data {
-    result: Vec<Series>,
+    result: Vec<SeriesText>,
 }
 
 #[derive(Deserialize)]
-struct Series {
-    metric: BTreeMap<String, String>,
-    value: (f64, String),
-}
-
-/// By instance, and by one more label.
-type Growth = BTreeMap<String, BTreeMap<String, f64>>;
-
-impl Series {
-    fn label(&self, name: &str) -> String {
-        self.metric.get(name).cloned().unwrap_or_default()
-    }
-
-    fn number(&self) -> f64 {
-        self.value
-            .1
-            .parse()
-            .ok()
-            .filter(|it: &f64| it.is_finite() && *it > 0.0)
-            .unwrap_or(0.0)
-    }
+struct SeriesText {
+    metric: Labels,
+    value: Option<(f64, String)>,
+    #[serde(default)]
+    values: Vec<(f64, String)>,
 }
 
 impl Prometheus {
-    /// The hosts, and how much of the span has data.
-    pub fn members(&self) -> anyhow::Result<(Vec<Member>, Seconds)> {
-        let (span, step) = (self.span.as_secs(), (self.span.as_secs() / MOMENTS).max(1));
-        let moments = |of: &str| {
-            anyhow::Ok(
-                self.ask(&format!("count_over_time({of}[{span}s:{step}s])"))?
-                    .iter()
-                    .map(Series::number)
-                    .sum::<f64>(),
-            )
-        };
-        let covered = Seconds(span as f64 * moments("count(mitax_info)")? / moments("vector(1)")?);
-        ensure!(covered.0 > 0.0, "it has no series of mitax in that span");
-
-        let mut members = self.hosts()?;
-        let busy = self.growth("cpu_busy", "")?;
-        let lines = self.estimates(
-            ["mechanism_tax_lower", "tax", "mechanism_tax_upper"],
-            "mechanism",
-        )?;
-        let [lower, upper] = [self.growth("tax_lower", "")?, self.growth("tax_upper", "")?];
-        let service_time = self.growth("cgroup_cpu", "service")?;
-        let services = self.estimates(
-            ["cgroup_tax_lower", "cgroup_tax", "cgroup_tax_upper"],
-            "service",
-        )?;
-        for (instance, member) in &mut members {
-            let of = |growth: &Growth, key: &str| growth.get(instance)?.get(key).copied();
-            let lines = lines.get(instance).cloned().unwrap_or_default();
-            let value = lines.values().map(|it| it.value).sum();
-            let tax = of(&lower, "")
-                .zip(of(&upper, ""))
-                .map(|(lower, upper)| Estimate::new(lower, value, upper));
-            let line = |(name, line): (String, Estimate<Seconds>)| {
-                Some((named::<Mechanism>(&name)?, line.upper_at_most(tax?.upper)))
-            };
-            member.bill = Bill {
-                wall_seconds: covered,
-                cpu_seconds: Seconds(of(&busy, "").unwrap_or(0.0)),
-                tax_seconds: tax,
-                mechanism_seconds: lines.into_iter().filter_map(line).collect(),
-                unpriced: std::mem::take(&mut member.bill.unpriced),
-            };
-            for (name, &tax) in services.get(instance).into_iter().flatten() {
-                let cpu_seconds = of(&service_time, name).unwrap_or(0.0);
-                let bill = Bill {
-                    cpu_seconds: Seconds(cpu_seconds),
-                    tax_seconds: Some(tax.upper_at_most(cpu_seconds)),
-                    ..Bill::default()
-                };
-                member.services.insert(name.clone(), bill);
-            }
-        }
-        Ok((members.into_values().collect(), covered))
-    }
-
-    fn hosts(&self) -> anyhow::Result<BTreeMap<String, Member>> {
-        let modes = format!(
-            "group by (instance, mitigation_mode) (last_over_time(mitax_info[{}s]))",
-            self.span.as_secs()
-        );
-        let changed = self.ask(&format!("count by (instance) ({modes}) > 1"))?;
-        let changed: BTreeSet<_> = changed.iter().map(|it| it.label("instance")).collect();
-        let mut members = BTreeMap::new();
-        for info in self.latest("mitax_info")? {
-            let mut host = Host {
-                kernel: info.label("kernel"),
-                cpu_model: info.label("cpu_model"),
-                architecture: Architecture::Aarch64,
-                ..Host::default()
-            };
-            host.mitigations.mode = info.label("mitigation_mode");
-            let pool = info.metric.get("pool").cloned();
-            let member = Member {
-                host,
-                pool,
-                bill: Bill::default(),
-                services: BTreeMap::new(),
-                price: None,
-                has_changed_mode: changed.contains(&info.label("instance")),
-            };
-            members.insert(info.label("instance"), member);
-        }
-        let facts = self
-            .latest("mitax_mechanism_info")?
-            .into_iter()
-            .chain(self.latest("mitax_vulnerability_info")?);
-        for fact in facts {
-            let member = members.get_mut(&fact.label("instance"));
-            let Some(Member { host, bill, .. }) =
-                member.filter(|it| it.host.mitigations.mode == fact.label("mitigation_mode"))
-            else {
-                continue;
-            };
-            if let Some((name, policy)) =
-                named(&fact.label("mechanism")).zip(named(&fact.label("policy")))
-                && host.mitigations.active(name).is_none()
-            {
-                host.mitigations.mechanisms.push(ActiveMechanism {
-                    name,
-                    policy,
-                    variant: None,
-                });
-                bill.unpriced
-                    .extend((fact.label("priced") == "false").then_some(name));
-            } else if let Some(state) = named(&fact.label("state")) {
-                let (name, detail) = (fact.label("vulnerability"), fact.label("detail"));
-                // No label gives the architecture, but only x86 has this instruction to guard.
-                if detail.contains("swapgs") {
-                    host.architecture = Architecture::X86_64;
-                }
-                let cves = mitax_host::cves(&name)
-                    .unwrap_or_default()
-                    .iter()
-                    .map(|&it| it.to_owned())
-                    .collect();
-                (host.mitigations.vulnerabilities).push(Vulnerability {
-                    name,
-                    state,
-                    detail,
-                    cves,
-                    unknown_wording: Vec::new(),
-                });
-            }
-        }
-        Ok(members)
-    }
-
-    /// A host that has gone has only what it said at some time in the span.
-    fn latest(&self, metric: &str) -> anyhow::Result<Vec<Series>> {
-        let span = self.span.as_secs();
-        self.ask(&format!(
-            "{metric} or (last_over_time({metric}[{span}s]) unless on (instance) mitax_info)"
-        ))
-    }
-
-    /// Bounds that an older daemon did not export are as wide as can be.
-    fn estimates(
-        &self,
-        [lower, value, upper]: [&str; 3],
-        label: &str,
-    ) -> anyhow::Result<BTreeMap<String, BTreeMap<String, Estimate<Seconds>>>> {
-        let [lower, upper] = [self.growth(lower, label)?, self.growth(upper, label)?];
-        let mut all = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for (instance, values) in self.growth(value, label)? {
-            for (key, value) in values {
-                let of = |bound: &Growth| bound.get(&instance)?.get(&key).copied();
-                let estimate = Estimate::new(
-                    of(&lower).unwrap_or(0.0),
-                    value,
-                    of(&upper).unwrap_or(f64::from(u32::MAX)),
-                );
-                all.entry(instance.clone())
-                    .or_default()
-                    .insert(key, estimate);
-            }
-        }
-        Ok(all)
-    }
-
-    fn growth(&self, counter: &str, label: &str) -> anyhow::Result<Growth> {
-        let span = self.span.as_secs();
-        let mut growth = Growth::new();
-        let mut each = format!("increase(mitax_{counter}_seconds_total[{span}s])");
-        if label == "service" {
-            // Pods come and go, so they add up by workload.
-            let joined = format!("label_join({each}, 'whole', '/', 'namespace', 'workload')");
-            let copied = format!("label_replace({joined}, 'service', '$1', 'cgroup', '(.*)')");
-            each = format!("label_replace({copied}, 'service', '$1', 'whole', '/?(.*[^/])')");
-        }
-        for series in self.ask(&format!("sum by (instance, {label}) ({each})"))? {
-            growth
-                .entry(series.label("instance"))
-                .or_default()
-                .insert(series.label(label), series.number());
-        }
-        Ok(growth)
-    }
-
-    fn ask(&self, query: &str) -> anyhow::Result<Vec<Series>> {
-        let time = humantime::format_rfc3339_seconds(self.until).to_string();
-        let mut response = self
-            .server
-            .get("/api/v1/query")
-            .query_pairs([("query", query), ("time", &time)])
-            .call()?;
+    /// Evaluates `query` at `time`, in Unix seconds.
+    pub fn ask(&self, query: &str, time: u64) -> anyhow::Result<Vec<Series>> {
+        let Self(server) = self;
+        let request = server.get("/api/v1/query");
+        let mut response =
+            (request.query_pairs([("query", query), ("time", &time.to_string())])).call()?;
         let status = response.status();
-        if status == StatusCode::UNAUTHORIZED {
-            bail!("it wants another --user and --password-file");
+        let reader = response.body_mut().with_config().limit(MAX_MIB << 20);
+        let body = reader.read_to_vec()?;
+        ensure!(
+            !status.is_redirection(),
+            "it answers {status}, and mitax follows no redirect: \
+             give the final address, or the credentials that it wants"
+        );
+        let reply = serde_json::from_slice::<Reply>(&body).ok();
+        let Some(Reply {
+            data: Some(data),
+            error: None,
+            warnings,
+        }) = reply
+        else {
+            let said = reply.and_then(|it| it.error);
+            let said = server.quote(&said.unwrap_or_else(|| String::from_utf8_lossy(&body).into()));
+            let hint = match status {
+                StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+                    ". Check --user and --password-file, --bearer-token-file or --header"
+                }
+                _ => "",
+            };
+            bail!("it answers {status} with no result, and says \"{said}\"{hint}");
+        };
+        if let Some(warnings) = warnings.filter(|it| !it.is_empty()) {
+            let said = server.quote(&warnings.join("; "));
+            bail!("its answer may be partial, since it warns \"{said}\"");
         }
-        let body = response
-            .body_mut()
-            .with_config()
-            .limit(MOST_MIB << 20)
-            .read_to_vec()?;
-        let reply: Reply = serde_json::from_slice(&body)
-            .map_err(|_| anyhow!("it answers {status}, and not as Prometheus does"))?;
-        Ok(reply
-            .data
-            .with_context(|| format!("it says: {}", reply.error.unwrap_or_default()))?
-            .result)
+        data.result.into_iter().map(|it| self.parse(it)).collect()
+    }
+
+    fn parse(&self, series: SeriesText) -> anyhow::Result<Series> {
+        let sample = |(time, text): &(f64, String)| {
+            let value = text.parse().ok().filter(|it: &f64| it.is_finite());
+            value.map(|it| (*time, it)).with_context(|| {
+                let said = self.0.quote(&format!("{text} for {:?}", series.metric));
+                format!("it answers with no finite number: {said}")
+            })
+        };
+        let samples = series.values.iter().chain(&series.value).map(sample);
+        Ok(Series {
+            samples: samples.collect::<anyhow::Result<_>>()?,
+            labels: series.metric,
+        })
     }
 }
 
-/// `None` for a name from a newer mitax.
-fn named<Thing: for<'de> Deserialize<'de>>(name: &str) -> Option<Thing> {
-    Thing::deserialize(StrDeserializer::<Error>::new(name)).ok()
+/// To Prometheus, an absent label is an empty one.
+pub fn label<'a>(labels: &'a Labels, name: &str) -> &'a str {
+    labels.get(name).map_or("", String::as_str)
+}
+
+/// Label matchers that between them select each of these instances once.
+pub fn matchers<'a>(instances: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let literal = |instance: &str| {
+        let escaped = |it| REGEX_SYNTAX.contains(it).then_some('\\');
+        (instance.chars())
+            .flat_map(|it| escaped(it).into_iter().chain([it]))
+            .collect::<String>()
+    };
+    let literals: Vec<_> = instances.into_iter().map(literal).collect();
+    (literals.chunks(MAX_HOSTS_IN_QUERY))
+        .map(|chunk| format!("instance=~{}", quoted(&chunk.join("|"))))
+        .collect()
+}
+
+/// A list of labels for `by`. Only Prometheus 3 has names that need quotes, or accepts the quotes.
+pub fn grouping<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let written = |name: &str| {
+        let is_plain = name
+            .chars()
+            .all(|it| it.is_ascii_alphanumeric() || it == '_');
+        if is_plain && !name.starts_with(|it: char| it.is_ascii_digit()) {
+            name.to_owned()
+        } else {
+            quoted(name)
+        }
+    };
+    let names: Vec<_> = names.into_iter().map(written).collect();
+    names.join(", ")
+}
+
+/// Each of JSON's escapes means the same in a query.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
 }

@@ -48,8 +48,8 @@ impl Client {
                     address.set_ip(Ipv4Addr::LOCALHOST.into());
                 }
                 ensure!(
-                    address.ip().is_loopback() || !access.has_password(),
-                    "the password would travel in clear: begin --daemon with https://, or with http:// to allow that"
+                    address.ip().is_loopback() || !access.has_credentials(),
+                    "the password or token would travel in clear: begin --daemon with https://, or with http:// to allow that"
                 );
                 format!("http://{address}")
             }
@@ -76,8 +76,7 @@ impl Client {
             }
             StatusCode::BAD_REQUEST => bail!("it may want TLS: {FOR_TLS}"),
             StatusCode::SERVICE_UNAVAILABLE => {
-                let text = String::from_utf8_lossy(&body[..body.len().min(200)]);
-                bail!("{}", escaped(text.trim_end()))
+                bail!("{}", self.server.quote(&String::from_utf8_lossy(&body)))
             }
             status => bail!("it answers {status}: is it mitax?"),
         }

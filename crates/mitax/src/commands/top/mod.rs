@@ -16,7 +16,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::client::{Address, Client};
 use self::feed::Feed;
-use super::http::Access;
+use super::http::{Access, Unechoed};
 use super::terminal;
 use crate::daemon::config::Config;
 use crate::daemon::logs;
@@ -31,7 +31,7 @@ const KEY_TIMEOUT: Duration = Duration::from_millis(250);
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The daemon to read, as HOST:PORT or `https://HOST:PORT` [default: 127.0.0.1:15753, or --measure if nothing listens there].
-    #[arg(long, value_name = "ADDRESS", value_parser = client::parse_address)]
+    #[arg(long, value_name = "ADDRESS", value_parser = Unechoed(client::parse_address))]
     daemon: Option<Address>,
     #[command(flatten)]
     access: Access,

@@ -14,6 +14,7 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
             "mitax_info",
             "The facts about this host that decide what mitigations cost.",
             [Series::new(1.0)
+                .label("architecture", host.architecture)
                 .label("kernel", &host.kernel)
                 .label("microcode", or_absent(&host.microcode))
                 .label("cpu_model", &host.cpu_model)

@@ -21,6 +21,7 @@ pub struct Span {
     pub asked: Seconds,
     /// The part of that for which there is data.
     pub covered: Seconds,
+    /// When the data ends.
     pub until: SystemTime,
 }
 
@@ -101,6 +102,18 @@ fn answer(fleet: &Fleet, span: &Span) -> Answer {
             )
         }),
         (unknown > 0).then(|| format!("That leaves out {} whose tax is unknown.", hosts(unknown))),
+        (fleet.hosts_measured_in_part > 0).then(|| {
+            format!(
+                "There is data on {} for only a part of that time, and a host counts only while it is measured.",
+                hosts(fleet.hosts_measured_in_part)
+            )
+        }),
+        (fleet.hosts_with_unknown_architecture > 0).then(|| {
+            format!(
+                "The boot options leave out {} whose architecture is unknown: upgrade mitax there.",
+                hosts(fleet.hosts_with_unknown_architecture)
+            )
+        }),
         (whole.money.is_some() && fleet.hosts_with_no_price > 0).then(|| {
             format!(
                 "The money leaves out {} with no price.",
