@@ -202,7 +202,8 @@ fn read_secret(path: &Path, what: &str) -> anyhow::Result<String> {
             text.len() as u64 <= MAX_SECRET_KIB << 10,
             "it is over {MAX_SECRET_KIB} KiB"
         );
-        Ok(text.trim_start_matches('\u{feff}').to_owned())
+        let text = text.trim_start_matches('\u{feff}');
+        Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
     };
     read().with_context(|| format!("cannot read the {what} in {}", name_of(path)))
 }

@@ -40,7 +40,10 @@ fn refusal(url: &str, options: &str) -> Result<String> {
     let directory = tempfile::tempdir()?;
     for (name, text) in [
         ("token", format!("\u{feff}{TOKEN}\r\n")),
-        ("headers", "X-Api-Key: key-hunter2\r\n\r\n".to_owned()),
+        (
+            "headers",
+            "X-Api-Key: key-hunter2\r\n\rX-Other: 1\r".to_owned(),
+        ),
         ("prose", format!("{TOKEN}\nis the token\n")),
         ("empty", String::new()),
     ] {
