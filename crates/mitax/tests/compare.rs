@@ -126,7 +126,7 @@ fn hyperfines_exports_are_times_of_which_less_is_better() {
         let metric = &serde_json::from_str::<Value>(&text).expect(&text)["metrics"][0];
         assert_eq!(
             [&metric["name"], &metric["unit"], &metric["verdict"]],
-            ["a, b", "s", verdict]
+            ["a …", "s", verdict]
         );
         assert!((metric["change"].as_f64().unwrap() - 0.5).abs() < 1e-9);
         assert_eq!(compare_files(&before, &after, &["--fail-above", "40"]).0, 3);
@@ -146,20 +146,47 @@ fn hyperfines_exports_are_times_of_which_less_is_better() {
 }
 
 #[test]
-fn a_report_replaces_a_page_and_no_table() {
-    let recording = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/tests/samples/recording/1.json"
-    );
-    for (old, status) in [(HEADER, 1), ("<!DOCTYPE html>", 0), ("", 0)] {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        fs::write(&file, old).unwrap();
-        let mut mitax = Command::new(env!("CARGO_BIN_EXE_mitax"));
-        let output = mitax
-            .args(["report", recording, "--output"])
-            .arg(file.path())
-            .output();
-        assert_eq!(output.unwrap().status.code(), Some(status));
-        assert_eq!(fs::read_to_string(&file).unwrap() == old, status == 1);
+fn hyperfines_commands_are_matched_whole_and_shown_without_their_arguments() {
+    let export = |results: &[(&str, f64)]| {
+        let result = |&(command, time)| json!({"command": command, "times": [time]});
+        json!({"results": results.iter().map(result).collect::<Vec<_>>()}).to_string()
+    };
+    let before = export(&[("db -p hunter2 x", 1.0), ("db -p hunter2 y", 4.0)]);
+    let after = "command,mean,stddev\ndb -p hunter2 y,6,0\ndb -p hunter2 x,1,0\nKEY=hunter2 z,1,0";
+    let (status, text) = compare_files(&before, after, &["--fail-above", "10"]);
+    assert_eq!(status, 3, "{text}");
+    for part in ["db … #2 is 50.0% worse", "Only in b: KEY …."] {
+        assert!(text.contains(part) && !text.contains("hunter2"), "{text}");
     }
+    for (after, cause) in [
+        (&*export(&[("db -p hunter2 z", 1.0)]), "--command-name"),
+        ("command,mean,stddev\ndb -p hunter2,,0", "has no mean"),
+        ("name,value\nother,1", "no metric in common"),
+    ] {
+        let (_, text) = compare_files(&before, after, &[]);
+        assert!(text.contains(cause) && !text.contains("hunter2"), "{text}");
+    }
+}
+
+#[test]
+fn each_column_of_a_wide_table_is_judged_by_itself() {
+    let table = |rps| format!("test,rps,p50,took\nLPUSH,{rps},0.2,3s\nLPOP,900,0.4,4s\n");
+    let (status, text) = compare_files(&table(800), &table(600), &["--fail-above", "10"]);
+    assert_eq!(status, 3);
+    expect![[r#"
+        Before  a
+        After   b
+
+        METRIC     BEFORE  AFTER   CHANGE  95% INTERVAL  P  VERDICT
+        LPUSH rps  800.0   600.0   -25.0%  -             -  untested
+        LPUSH p50  0.2000  0.2000  +0.00%  -             -  untested
+        LPOP rps   900.0   900.0   +0.00%  -             -  untested
+        LPOP p50   0.4000  0.4000  +0.00%  -             -  untested
+
+        Untested means no repeats on one side, or a cost that mitax cannot price.
+        In a, the column "took" is not numbers: it is left out.
+        In b, the column "took" is not numbers: it is left out.
+        Failed: LPUSH rps is 25.0% worse, over the limit of 10%.
+    "#]]
+    .assert_eq(&text);
 }

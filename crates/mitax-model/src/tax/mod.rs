@@ -10,6 +10,7 @@ mod reconcile;
 mod recording;
 pub mod snapshot;
 mod split;
+mod subject;
 mod sum;
 
 pub use self::bill::largest;
@@ -20,6 +21,7 @@ pub use self::identity::Identity;
 pub use self::interleaved::Interleaved;
 pub use self::ledger::{Guests, Ledger};
 pub(crate) use self::reconcile::Accounts;
-pub(crate) use self::recording::WHOLE_HOST;
 pub use self::recording::{RecordedService, Recording, Run};
 pub use self::split::{Part, Split, Why};
+pub(crate) use self::subject::WHOLE_HOST;
+pub use self::subject::{safe_subject, without_arguments};

@@ -1,17 +1,16 @@
 //! The tax of a command, a cgroup or the whole host, over one or more runs.
 
-use super::{Bill, Interleaved, Split, Why};
+use super::{Bill, Interleaved, Split, WHOLE_HOST, Why, without_arguments};
 use crate::counting::Sites;
 use crate::host::Host;
 use crate::mechanism::Events;
 use crate::pricing::{Mismatch, Profile};
 use crate::stats::{Estimate, Seconds, Unit};
 
-pub(crate) const WHOLE_HOST: &str = "the whole host";
-
 #[derive(Clone, Debug)]
 pub struct Recording {
     /// Empty where each run is a stretch of time, of `cgroup`, of `process` or else of the whole host.
+    /// Its arguments may be secret, so views show [`Self::subject`] instead.
     pub command: Vec<String>,
     pub cgroup: Option<String>,
     /// Its name and its number.
@@ -74,13 +73,13 @@ impl Recording {
         Ok(self.priced_again())
     }
 
-    /// What was recorded, in words.
+    /// Says what was recorded, in words that are safe to show.
     pub fn subject(&self) -> String {
         match (&self.cgroup, &self.process) {
             (Some(cgroup), _) => format!("the cgroup {cgroup}"),
             (_, Some(process)) => format!("the process {process}"),
             _ if self.command.is_empty() => WHOLE_HOST.to_owned(),
-            _ => shell_words::join(&self.command),
+            _ => without_arguments(&self.command.join(" ")),
         }
     }
 

@@ -32,7 +32,8 @@ pub fn judge(comparison: &Comparison, percent: f64) -> anyhow::Result<Judgement>
     ensure!(
         !judged.is_empty(),
         "--fail-above has nothing to judge, since no shared metric has a better direction: \
-         a table needs the column \"better\", and a recording of a duration needs a known tax"
+         a table needs the column \"better\" or a header such as \"score (higher is better)\", \
+         and a recording of a duration needs a known tax"
     );
     let mut judgement = Judgement {
         passed: true,

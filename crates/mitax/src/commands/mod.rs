@@ -10,6 +10,7 @@ mod http;
 mod manual;
 mod paths;
 mod predict;
+mod process_title;
 mod record;
 mod report;
 mod reprice;

@@ -1,7 +1,11 @@
 //! Reads what `hyperfine --export-json` wrote.
 
+use std::collections::HashMap;
+use std::mem;
+
 use anyhow::{Context, bail, ensure};
 use mitax_model::analysis::comparison::{Better, Series, folded};
+use mitax_model::tax::without_arguments;
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -38,20 +42,18 @@ pub fn parse(text: &str) -> anyhow::Result<Vec<Series>> {
         exit_codes,
     } in export.results
     {
-        ensure!(!times.is_empty(), "{command:?} has no times");
+        let shown = without_arguments(&command);
+        ensure!(!times.is_empty(), "{shown:?} has no times");
         ensure!(
             exit_codes.iter().all(|&it| it == Some(0)),
-            "{command:?} failed in some runs, whose times would mislead: make it exit with 0"
+            "{shown:?} failed in some runs, whose times would mislead: make it exit with 0"
         );
         match all
             .iter_mut()
             .find(|it| folded(&it.name) == folded(&command))
         {
             Some(other) if other.name != command => {
-                bail!(
-                    "{:?} and {command:?} read alike: give each a --command-name",
-                    other.name
-                )
+                bail!("two commands of {shown:?} read alike: give each a --command-name")
             }
             Some(repeated) => repeated.values.extend(times),
             None => all.push(Series {
@@ -63,5 +65,22 @@ pub fn parse(text: &str) -> anyhow::Result<Vec<Series>> {
             }),
         }
     }
+    hide_arguments(&mut all);
     Ok(all)
+}
+
+/// Names each series after its command's program. An export does not say which names came from
+/// `--command-name`, so only a name of one word stays whole.
+pub fn hide_arguments(all: &mut [Series]) {
+    let mut uses = HashMap::<_, usize>::new();
+    for series in &mut *all {
+        let shown = without_arguments(&series.name);
+        *uses.entry(shown.clone()).or_default() += 1;
+        series.command = Some(mem::replace(&mut series.name, shown));
+    }
+    for (index, series) in all.iter_mut().enumerate() {
+        if uses[&series.name] > 1 {
+            series.name = format!("{} #{}", series.name, index + 1);
+        }
+    }
 }

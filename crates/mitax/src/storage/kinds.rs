@@ -8,7 +8,7 @@ use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::trial::{self, Trial};
 use mitax_model::pricing::Profile;
 use mitax_model::stored::{HistoryFile, ProfileFile, RecordingFile};
-use mitax_model::tax::Recording;
+use mitax_model::tax::{Recording, safe_subject};
 
 use super::Stored;
 
@@ -60,8 +60,9 @@ impl Stored for Comparison {
     const FORMAT: u32 = comparison::FORMAT;
     const WRITER: &str = "mitax compare A B --json";
 
-    fn from_fields(fields: Self) -> anyhow::Result<Self> {
+    fn from_fields(mut fields: Self) -> anyhow::Result<Self> {
         ensure!(!fields.metrics.is_empty(), "it has no metrics");
+        fields.hide_arguments();
         Ok(fields)
     }
 }
@@ -72,7 +73,8 @@ impl Stored for Trial {
     const FORMAT: u32 = trial::FORMAT;
     const WRITER: &str = "mitax trial flags TEXT --json";
 
-    fn from_fields(fields: Self) -> anyhow::Result<Self> {
+    fn from_fields(mut fields: Self) -> anyhow::Result<Self> {
+        fields.work = safe_subject(&fields.work);
         Ok(fields)
     }
 }

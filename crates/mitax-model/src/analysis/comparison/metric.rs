@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{Better, Gate, Series, folded};
+use super::{Better, Gate, Series, Side, folded};
 use crate::stats::Mean;
 
 const SIGNIFICANCE: f64 = 0.05;
@@ -48,6 +48,10 @@ pub enum Verdict {
 pub enum Incomparable {
     #[error("they have no metric in common: one starts with {0:?}, and the other with {1:?}")]
     Disjoint(String, String),
+    #[error(
+        "they have no command in common: give those that belong together the same --command-name"
+    )]
+    Commands,
     #[error("{name:?} is in {before:?} before and in {after:?} after: give both the same unit")]
     Unit {
         name: String,
@@ -56,6 +60,17 @@ pub enum Incomparable {
     },
     #[error("one says that higher is better for {0:?}, and the other lower")]
     Direction(String),
+}
+
+impl Incomparable {
+    pub(super) fn disjoint(before: &Side, after: &Side) -> Self {
+        let mut all = before.series.iter().chain(&after.series);
+        if all.all(|series| series.command.is_some()) {
+            return Self::Commands;
+        }
+        let first = |side: &Side| side.series.iter().take(1).map(|it| &*it.name).collect();
+        Self::Disjoint(first(before), first(after))
+    }
 }
 
 impl Metric {

@@ -9,6 +9,7 @@ use super::{
 };
 use crate::analysis::update::Update;
 use crate::stats::{Mean, TTest};
+use crate::tax::safe_subject;
 
 pub const KIND: &str = "comparison";
 pub const FORMAT: u32 = 1;
@@ -35,12 +36,12 @@ pub struct Comparison {
 impl Comparison {
     pub fn of(before: &Side, after: &Side) -> Result<Self, Incomparable> {
         let mut unmatched: BTreeMap<String, &Series> = (after.series.iter())
-            .map(|series| (folded(&series.name), series))
+            .map(|series| (series.key(), series))
             .collect();
         let mut warnings = warnings::about_sides(before, after);
         let (mut metrics, mut only_before) = (Vec::new(), Vec::new());
         for old in &before.series {
-            match unmatched.remove(&folded(&old.name)) {
+            match unmatched.remove(&old.key()) {
                 Some(new) => {
                     metrics.extend(Metric::of(old, new)?);
                     warnings.extend(warnings::about_units(old, new));
@@ -49,18 +50,20 @@ impl Comparison {
             }
         }
         if metrics.is_empty() {
-            let first = |side: &Side| side.series.iter().take(1).map(|s| &*s.name).collect();
-            return Err(Incomparable::Disjoint(first(before), first(after)));
+            return Err(Incomparable::disjoint(before, after));
         }
-        let only_after = (after.series.iter().map(|series| series.name.clone()))
-            .filter(|name| unmatched.contains_key(&folded(name)));
+        let only_after = (after.series.iter())
+            .filter(|series| unmatched.contains_key(&series.key()))
+            .map(|series| series.name.clone());
         let are_tables = before.source.host.is_none() && after.source.host.is_none();
+        // Each column of a wide table is another quantity.
+        let columns: BTreeSet<_> = before.series.iter().map(|series| &series.column).collect();
         Ok(Self {
             kind: KIND.to_owned(),
             format: FORMAT,
             before: before.source.clone(),
             after: after.source.clone(),
-            paired: are_tables
+            paired: (are_tables && columns.len() == 1)
                 .then(|| paired(&metrics, &mut warnings))
                 .flatten(),
             explained: Explained::of(before, after, &metrics),
@@ -71,6 +74,19 @@ impl Comparison {
             warnings,
             update: None,
         })
+    }
+
+    /// Removes the commands' arguments that earlier releases stored.
+    pub fn hide_arguments(&mut self) {
+        let [before, after] = [&mut self.before, &mut self.after].map(|source| {
+            source.subject = source.subject.as_deref().map(safe_subject);
+            source.subject.as_deref().unwrap_or_default()
+        });
+        for warning in &mut self.warnings {
+            if warning.starts_with(warnings::WORKLOAD_DIFFERS) {
+                *warning = warnings::about_workloads(before, after);
+            }
+        }
     }
 }
 

@@ -50,6 +50,7 @@ impl Side {
         let samples = recording.sound_runs().into_iter().map(Sample::of_run);
         Self {
             warnings: warnings::about_recording(&name, recording),
+            command: recording.command.clone(),
             source: Source {
                 name,
                 host: Some(recording.host.clone()),

@@ -16,6 +16,8 @@ pub struct Side {
     /// The mean, with the series of its CPU time. `None` for a table, and where the tax is unknown.
     pub taxed: Option<(Bill, &'static str)>,
     pub warnings: Vec<String>,
+    /// A recording's command is compared with the other side's, and never shown.
+    pub(super) command: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -32,6 +34,10 @@ pub struct Source {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Series {
     pub name: String,
+    /// The sides are matched by this instead of the name, where that hides a command's arguments.
+    pub command: Option<String>,
+    /// In a wide table, this is the column that the values came from.
+    pub column: Option<String>,
     pub unit: Option<String>,
     pub better: Option<Better>,
     pub gate: Gate,
@@ -69,6 +75,12 @@ pub enum Gate {
 pub fn folded(name: &str) -> String {
     let words: Vec<_> = name.split_whitespace().collect();
     words.join(" ").to_lowercase()
+}
+
+impl Series {
+    pub(super) fn key(&self) -> String {
+        folded(self.command.as_ref().unwrap_or(&self.name))
+    }
 }
 
 impl Side {

@@ -4,6 +4,8 @@ use super::{Series, Side};
 use crate::host::Host;
 use crate::tax::Recording;
 
+pub const WORKLOAD_DIFFERS: &str = "The workload differs as well, and may be the cause";
+
 type Fact = fn(&Host) -> Option<String>;
 
 const FACTS: [(&str, Fact); 5] = [
@@ -35,8 +37,10 @@ pub fn about_sides(before: &Side, after: &Side) -> Vec<String> {
             contrast(what, fact(old), fact(new));
         }
     }
-    if let (Some(old), Some(new)) = (&before.source.subject, &after.source.subject) {
-        contrast("workload", Some(old.clone()), Some(new.clone()));
+    if let (Some(old), Some(new)) = (&before.source.subject, &after.source.subject)
+        && (old != new || before.command != after.command)
+    {
+        warnings.push(about_workloads(old, new));
     }
     for side in [before, after] {
         let unpriced = side.taxed.iter().flat_map(|(bill, _)| &bill.unpriced);
@@ -52,6 +56,14 @@ pub fn about_sides(before: &Side, after: &Side) -> Vec<String> {
         }
     }
     warnings
+}
+
+pub fn about_workloads(before: &str, after: &str) -> String {
+    if before == after {
+        format!("{WORKLOAD_DIFFERS}: {before} had other arguments.")
+    } else {
+        format!("{WORKLOAD_DIFFERS}: {before} before, {after} after.")
+    }
 }
 
 pub fn about_recording(name: &str, recording: &Recording) -> Vec<String> {

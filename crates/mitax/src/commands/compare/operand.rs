@@ -26,13 +26,19 @@ impl Operand {
 }
 
 fn side_of(name: String, file: &Document) -> anyhow::Result<Side> {
-    let series = match hyperfine::start(&file.text) {
-        Some(export) => hyperfine::parse(export),
-        None if file.text.trim_start().starts_with('{') => {
-            return Ok(Side::of_recording(name, &file.parse()?));
-        }
-        None => parse_table(&file.text),
-    };
-    let series = series.with_context(|| format!("cannot use the table {}", file.name))?;
-    Ok(Side::of_table(name, series))
+    let cannot_use = || format!("cannot use the table {}", file.name);
+    if let Some(export) = hyperfine::start(&file.text) {
+        let series = hyperfine::parse(export).with_context(cannot_use)?;
+        return Ok(Side::of_table(name, series));
+    }
+    if file.text.trim_start().starts_with('{') {
+        return Ok(Side::of_recording(name, &file.parse()?));
+    }
+    let table = parse_table(&file.text).with_context(cannot_use)?;
+    let warning =
+        |column| format!("In {name}, the column {column:?} is not numbers: it is left out.");
+    let warnings = table.unused_columns.iter().map(warning).collect();
+    let mut side = Side::of_table(name, table.series);
+    side.warnings = warnings;
+    Ok(side)
 }

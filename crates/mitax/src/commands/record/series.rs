@@ -5,7 +5,7 @@ use std::process::Command;
 
 use mitax_measure::{Error, OptIn, Recorder};
 use mitax_model::stats::Seconds;
-use mitax_model::tax::Run;
+use mitax_model::tax::{Run, without_arguments};
 
 use super::Arguments;
 use super::progress::Progress;
@@ -114,7 +114,11 @@ fn pair(
 }
 
 /// Returns the status that a shell would.
-fn report(error: Error) -> u8 {
+fn report(mut error: Error) -> u8 {
+    // What cannot start is often an assignment, or a whole command line in quotes.
+    if let Error::Spawn { program, .. } = &mut error {
+        *program = without_arguments(program);
+    }
     let status = match &error {
         Error::Spawn { source, .. } if source.kind() == ErrorKind::NotFound => 127,
         Error::Spawn { .. } => 126,

@@ -53,6 +53,10 @@ impl Notation {
     }
 }
 
+pub fn is_number(text: &str) -> bool {
+    MARKS.into_iter().any(|mark| read(text, mark).is_some())
+}
+
 /// The decimal mark, if the text is a number with that one and not with the other.
 fn only_mark(text: &str) -> Option<char> {
     match MARKS.map(|mark| read(text, mark).is_some()) {
