@@ -1,14 +1,14 @@
 //! `mitax calibrate`: what each event costs on this host, as a file and as a table.
 
-use mitax_model::stored::ProfileFile;
 use std::path::PathBuf;
 
-use mitax_host::Roots;
+use mitax_host::{Roots, read_host};
+use mitax_model::stored::ProfileFile;
 
 use super::terminal;
 use crate::daemon::logs;
 use crate::render::text::calibration::summary;
-use crate::storage::{Output, references};
+use crate::storage::{Kind, Output, references};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,8 +23,9 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     logs::show_warnings();
     let reference = references::for_this_host(arguments.reference.as_deref())?;
-    let output = Output::prepare(&arguments.output, Some(ProfileFile::KIND))?;
-    let profile = mitax_measure::calibrate(&Roots::default(), reference.as_ref())?;
+    let roots = Roots::default();
+    let output = Output::prepare(&arguments.output, Kind::profile_of(&read_host(&roots)?))?;
+    let profile = mitax_measure::calibrate(&roots, reference.as_ref())?;
 
     let is_piped = output.is_standard_output();
     output.write(&ProfileFile::from(profile.clone()))?;

@@ -5,6 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap_complete::Shell;
+use clap_mangen::Man;
+
+use crate::storage::{Kind, Output, name_of};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -20,18 +23,32 @@ const COMPLETIONS: [(Shell, &str, &str); 3] = [
 ];
 
 pub fn run(arguments: &Arguments, mut command: clap::Command) -> anyhow::Result<()> {
-    let directory = |name| {
-        let path = arguments.output.join(name);
-        (fs::create_dir_all(&path).map(|()| path.clone()))
-            .with_context(|| format!("cannot create {}", path.display()))
+    let prepare = |folder: &str, name: &str, kind| {
+        let directory = arguments.output.join(folder);
+        fs::create_dir_all(&directory)
+            .with_context(|| format!("cannot create {}", name_of(&directory)))?;
+        Output::prepare(&directory.join(name), kind)
     };
-    clap_mangen::generate_to(command.clone(), directory("man/man1")?)
-        .context("cannot write the man pages")?;
+    let mut files = Vec::new();
+    let mut pending = vec![command.clone().disable_help_subcommand(true)];
+    pending[0].build();
+    while let Some(command) = pending.pop() {
+        let shown = command.get_subcommands().filter(|it| !it.is_hide_set());
+        pending.extend(shown.cloned());
+        let (page, mut text) = (Man::new(command), Vec::new());
+        page.render(&mut text)?;
+        files.push((
+            prepare("man/man1", &page.get_filename(), Kind::ManPage)?,
+            text,
+        ));
+    }
     for (shell, folder, name) in COMPLETIONS {
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut command, "mitax", &mut script);
-        fs::write(directory(folder)?.join(name), script)
-            .with_context(|| format!("cannot write the completions for {shell}"))?;
+        files.push((prepare(folder, name, Kind::Completions)?, script));
+    }
+    for (output, content) in files {
+        output.write_bytes(&content)?;
     }
     Ok(())
 }
@@ -62,5 +79,22 @@ mod tests {
             let script = read(&format!("{folder}/{name}")).unwrap();
             assert!(script.contains("web.config.file"), "{shell}");
         }
+    }
+
+    #[test]
+    fn it_replaces_its_own_files_and_writes_nothing_if_another_is_in_the_way() {
+        let directory = tempfile::tempdir().unwrap();
+        let output = directory.path().to_owned();
+        let [page, script] =
+            ["man/man1/mitax.1", "zsh/vendor-completions/_mitax"].map(|it| output.join(it));
+        let arguments = Arguments { output };
+        let write = || run(&arguments, crate::commands::Arguments::command());
+        write().unwrap();
+        write().unwrap();
+
+        fs::remove_file(&page).unwrap();
+        fs::write(&script, "# My own\n").unwrap();
+        assert!(write().is_err() && !page.exists());
+        assert_eq!(fs::read_to_string(&script).unwrap(), "# My own\n");
     }
 }

@@ -9,7 +9,7 @@ use mitax_model::tax::Recording;
 use super::terminal;
 use crate::daemon::logs;
 use crate::render::text::recording::of_recording;
-use crate::storage::{self, Output, name_of, references};
+use crate::storage::{self, Kind, Output, name_of, references};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,20 +18,20 @@ pub struct Arguments {
     /// A profile from a mitigations=off boot, of at most 1 MiB, or a directory of them.
     #[arg(long, value_name = "PATH")]
     reference: PathBuf,
-    /// Where to write the recording with its new prices, as JSON.
+    /// Where to write the recording with its new prices, as JSON that only you can read.
     #[arg(long, value_name = "FILE")]
     output: PathBuf,
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     logs::show_warnings();
+    let output = Output::prepare(&arguments.output, Kind::Recording)?;
     let recording: Recording = storage::read(&arguments.recording)?;
     let name = name_of(&arguments.reference);
     let reference = references::find(Some(&arguments.reference), None, &recording.host)?
         .with_context(|| format!("no reference in {name} fits the recording's host"))?;
     let recording = (recording.with_reference(&reference))
         .with_context(|| format!("cannot use the reference {name}"))?;
-    let output = Output::prepare(&arguments.output, Some(RecordingFile::KIND))?;
     terminal::remark(&of_recording(&recording, recording.runs.len().try_into()?));
     output.write(&RecordingFile::from(recording))?;
     Ok(())

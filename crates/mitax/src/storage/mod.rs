@@ -21,7 +21,7 @@ use mitax_host::printable;
 pub use csv_table::parse_table;
 pub use document::{Document, Header, Stored, read};
 pub use kinds::read_profile;
-pub use output::Output;
+pub use output::{Kind, Output};
 
 /// Reads no further than the limit, so that a wrong file is refused at once.
 pub fn read_text(path: &Path, max_kib: u64) -> anyhow::Result<String> {

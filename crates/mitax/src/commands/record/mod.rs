@@ -5,6 +5,7 @@ mod series;
 mod signals;
 
 use std::ffi::OsString;
+use std::iter;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -20,12 +21,12 @@ use mitax_model::tax::{Interleaved, Recording};
 use self::series::Series;
 use self::signals::SignalForwarder;
 use super::predict::parse_mechanism;
-use super::terminal;
+use super::{process_title, terminal};
 use crate::daemon::logs;
 use crate::render::prose::list;
 use crate::render::stacks::{self, Stacks};
 use crate::render::text::recording::of_recording;
-use crate::storage::{Output, name_of, read_profile, references};
+use crate::storage::{Kind, Output, name_of, read_profile, references};
 
 /// So that every recording is small enough to be read back.
 const MOST_RUNS: i64 = 1000;
@@ -36,7 +37,7 @@ const LONGEST_DURATION: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Where to write the recording, as JSON.
+    /// Where to write the recording, as JSON that only you can read.
     #[arg(long, value_name = "FILE")]
     output: PathBuf,
     /// Record this many runs, at most 1000. A run that fails is the last.
@@ -85,23 +86,27 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     logs::show_warnings();
+    process_title::hide(&arguments.command);
     let reference = references::for_this_host(arguments.reference.as_deref())?;
     let profile = arguments.profile.as_deref().map(read_profile).transpose()?;
-    let output = Output::prepare(&arguments.output, Some(RecordingFile::KIND))?;
-    let [flamegraph, pprof] = [&arguments.flamegraph, &arguments.pprof].map(|it| {
-        it.as_deref()
-            .map(|path| Output::prepare(path, None))
-            .transpose()
-    });
-    let (flamegraph, pprof) = (flamegraph?, pprof?);
-    Output::check_distinct(
-        [Some(&output), flamegraph.as_ref(), pprof.as_ref()]
-            .into_iter()
-            .flatten(),
-    )?;
+    let output = Output::prepare(&arguments.output, Kind::Recording)?;
+    let mut stack_outputs = Vec::new();
+    for (path, kind, render) in [
+        (
+            &arguments.flamegraph,
+            Kind::FlameGraph,
+            stacks::flamegraph as fn(&Stacks) -> _,
+        ),
+        (&arguments.pprof, Kind::Pprof, stacks::pprof),
+    ] {
+        if let Some(path) = path {
+            stack_outputs.push((Output::prepare(path, kind)?, render));
+        }
+    }
+    Output::check_distinct(iter::once(&output).chain(stack_outputs.iter().map(|(it, _)| it)))?;
     let extras = Extras {
         exact: arguments.exact,
-        stacks: flamegraph.is_some() || pprof.is_some(),
+        stacks: !stack_outputs.is_empty(),
     };
     let roots = Roots::default();
     let opt_in = arguments.opt_in(&roots)?;
@@ -135,16 +140,22 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let recording = recording.priced_again();
     terminal::remark(&of_recording(&recording, arguments.runs));
     let stacks = extras.stacks.then(|| Stacks::of(&recording));
-    output.write(&RecordingFile::from(recording))?;
-    if let Some(stacks) = stacks.transpose()? {
-        flamegraph
-            .map(|it| it.write_bytes(&stacks::flamegraph(&stacks)?))
-            .transpose()?;
-        pprof
-            .map(|it| it.write_bytes(&stacks::pprof(&stacks)?))
-            .transpose()?;
+    // A result that cannot be written must not take the others with it.
+    let mut outcomes = vec![output.write(&RecordingFile::from(recording))];
+    match stacks {
+        Some(Ok(stacks)) => outcomes.extend(
+            (stack_outputs.into_iter())
+                .map(|(output, render)| output.write_bytes(&render(&stacks)?)),
+        ),
+        Some(Err(error)) => outcomes.push(Err(error)),
+        None => {}
     }
-    Ok(status.into())
+    let mut status = status.into();
+    for error in outcomes.into_iter().filter_map(Result::err) {
+        terminal::report(&error);
+        status = ExitCode::FAILURE;
+    }
+    Ok(status)
 }
 
 impl Arguments {
