@@ -17,7 +17,7 @@ use super::http::Access;
 use crate::render::html::report::{self, Recorded};
 use crate::render::view::words;
 use crate::storage::history::DEFAULT_DIRECTORY;
-use crate::storage::{Document, Output, name_of};
+use crate::storage::{Document, Kind, Output, name_of};
 
 #[derive(clap::Args, Default)]
 pub struct Arguments {
@@ -38,8 +38,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    let output = Output::prepare(&arguments.output, None)?;
-    output.check_begins_with("<!doctype html", "an HTML page")?;
+    let output = Output::prepare(&arguments.output, Kind::Report)?;
     let html = if let Some(url) = &arguments.fleet.prometheus {
         arguments.fleet.report(url, &arguments.access)?
     } else if arguments.files.is_empty() {

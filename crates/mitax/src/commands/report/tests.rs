@@ -226,7 +226,7 @@ fn bad_input_is_named_and_costs_no_file() {
     let [good, bad, output] = ["good", "bad", "output"].map(|name| directory.path().join(name));
     let text = json::render(&RecordingFile::from(recording(&[(1.0, Some(1e5))]))).unwrap();
     fs::write(&good, &text).unwrap();
-    let last_report = "<!doctype html>The last report";
+    let last_report = "<!doctype html><title>mitax: what CPU mitigations cost</title>";
     fs::write(&output, last_report).unwrap();
     for (content, reason) in [
         (&text[..200], "cut short"),

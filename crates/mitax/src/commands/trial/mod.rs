@@ -13,7 +13,7 @@ use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::trial::{self, Trial};
 use mitax_model::analysis::update::{Lack, operation_weights};
 use mitax_model::stored::ProfileFile;
-use mitax_model::tax::Recording;
+use mitax_model::tax::{Recording, without_arguments};
 
 pub use self::arguments::Arguments;
 use self::arguments::{Guests, Kind, Question};
@@ -24,7 +24,7 @@ use crate::daemon::logs;
 use crate::render::prose;
 use crate::render::text::trial::of_trial;
 use crate::storage::history::DEFAULT_DIRECTORY;
-use crate::storage::{Output, json, name_of};
+use crate::storage::{self, Output, json, name_of};
 
 const OTHER_REFERENCE: &str = "The other way to a reference is to boot one host of this kind with \
     mitigations=off, such as a throwaway instance, and run `mitax calibrate --output FILE` there.";
@@ -55,7 +55,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
 }
 
 fn reference(path: &Path, rig: &Rig) -> anyhow::Result<()> {
-    let output = Output::prepare(path, Some(ProfileFile::KIND))?;
+    let output = Output::prepare(path, storage::Kind::Reference)?;
     let options = GuestOptions::like(&rig.host).unmitigated(rig.host.architecture);
     let observed = rig.run((&rig.base, options), Timings::ForAReference)?;
     let [like_host, unmitigated] = &observed.guests;
@@ -112,7 +112,7 @@ fn answer(
 }
 
 fn measured(guests: &Guests, observed: &Observed) -> anyhow::Result<Trial> {
-    let name = shell_words::join(guests.command.iter().map(|it| it.to_string_lossy()));
+    let name = without_arguments(&guests.command.join(" ".as_ref()).to_string_lossy());
     Trial::measured(name, &observed.host.host, &observed.guests)
         .context("the command's CPU time is too short or too unsteady to compare: give it more work, or raise --runs")
 }

@@ -8,6 +8,7 @@ use mitax_measure::trial::{self, Error, Image, Observed, Plan, Qemu, Timings};
 use mitax_model::host::Host;
 
 use super::arguments::Guests;
+use crate::commands::process_title;
 use crate::daemon::config::Config;
 
 const PACKAGED_CONFIG: &str = "/etc/mitax/mitax.toml";
@@ -24,6 +25,7 @@ pub struct Rig<'a> {
 
 impl<'a> Rig<'a> {
     pub fn new(guests: &'a Guests, other_way: &'static str) -> anyhow::Result<Self> {
+        process_title::hide(&guests.command);
         let host = read_host(&Roots::default())?;
         let packaged = Some(Path::new(PACKAGED_CONFIG)).filter(|it| it.exists());
         let config = guests
