@@ -126,7 +126,7 @@ fn hyperfines_exports_are_times_of_which_less_is_better() {
         let metric = &serde_json::from_str::<Value>(&text).expect(&text)["metrics"][0];
         assert_eq!(
             [&metric["name"], &metric["unit"], &metric["verdict"]],
-            ["a …", "s", verdict]
+            ["a […]", "s", verdict]
         );
         assert!((metric["change"].as_f64().unwrap() - 0.5).abs() < 1e-9);
         assert_eq!(compare_files(&before, &after, &["--fail-above", "40"]).0, 3);
@@ -155,7 +155,7 @@ fn hyperfines_commands_are_matched_whole_and_shown_without_their_arguments() {
     let after = "command,mean,stddev\ndb -p hunter2 y,6,0\ndb -p hunter2 x,1,0\nKEY=hunter2 z,1,0";
     let (status, text) = compare_files(&before, after, &["--fail-above", "10"]);
     assert_eq!(status, 3, "{text}");
-    for part in ["db … #2 is 50.0% worse", "Only in b: KEY …."] {
+    for part in ["db […] #2 is 50.0% worse", "Only in b: KEY […]."] {
         assert!(text.contains(part) && !text.contains("hunter2"), "{text}");
     }
     for (after, cause) in [
@@ -184,8 +184,8 @@ fn each_column_of_a_wide_table_is_judged_by_itself() {
         LPOP p50   0.4000  0.4000  +0.00%  -             -  untested
 
         Untested means no repeats on one side, or a cost that mitax cannot price.
-        In a, the column "took" is not numbers: it is left out.
-        In b, the column "took" is not numbers: it is left out.
+        In a, the column "took" does not hold numbers, so it is left out.
+        In b, the column "took" does not hold numbers, so it is left out.
         Failed: LPUSH rps is 25.0% worse, over the limit of 10%.
     "#]]
     .assert_eq(&text);

@@ -18,7 +18,7 @@ pub fn without_arguments(command_line: &str) -> String {
     let is_in_name = |character: char| character.is_alphanumeric() || "_-./+~".contains(character);
     let line = command_line.trim().trim_start_matches(['\'', '"']);
     match line.split_once(|character| !is_in_name(character)) {
-        Some((program, _)) => format!("{program} …").trim_start().to_owned(),
+        Some((program, _)) => format!("{program} […]").trim_start().to_owned(),
         None => line.to_owned(),
     }
 }
@@ -41,13 +41,13 @@ mod tests {
     fn only_the_program_is_kept_and_a_second_pass_changes_nothing() {
         for (line, shown) in [
             ("./bench-v2", "./bench-v2"),
-            ("mysql -phunter2", "mysql …"),
-            ("curl\thunter2", "curl …"),
-            ("TOKEN=hunter2 deploy", "TOKEN …"),
-            ("TOKEN=$(echo hunter2) deploy", "TOKEN …"),
-            ("login<<<hunter2", "login …"),
-            ("'/opt/my tool' hunter2", "/opt/my …"),
-            ("(echo hunter2)", "…"),
+            ("mysql -phunter2", "mysql […]"),
+            ("curl\thunter2", "curl […]"),
+            ("TOKEN=hunter2 deploy", "TOKEN […]"),
+            ("TOKEN=$(echo hunter2) deploy", "TOKEN […]"),
+            ("login<<<hunter2", "login […]"),
+            ("'/opt/my tool' hunter2", "/opt/my […]"),
+            ("(echo hunter2)", "[…]"),
             ("the cgroup /db", "the cgroup /db"),
         ] {
             assert_eq!(safe_subject(line), shown);

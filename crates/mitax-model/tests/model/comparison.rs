@@ -75,7 +75,10 @@ fn commands_that_split_their_words_differently_are_two_workloads() {
     before.command = ["sh", "-c", "sleep 1"].map(String::from).into();
     after.command = ["sh", "-c", "sleep", "1"].map(String::from).into();
     let warnings = compare(&before, &after).warnings.join("\n");
-    assert!(warnings.contains("sh … had other arguments"), "{warnings}");
+    assert!(
+        warnings.contains("sh […] had other arguments"),
+        "{warnings}"
+    );
     assert!(
         !compare(&before, &before)
             .warnings

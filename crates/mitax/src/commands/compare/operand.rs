@@ -35,8 +35,9 @@ fn side_of(name: String, file: &Document) -> anyhow::Result<Side> {
         return Ok(Side::of_recording(name, &file.parse()?));
     }
     let table = parse_table(&file.text).with_context(cannot_use)?;
-    let warning =
-        |column| format!("In {name}, the column {column:?} is not numbers: it is left out.");
+    let warning = |column| {
+        format!("In {name}, the column {column:?} does not hold numbers, so it is left out.")
+    };
     let warnings = table.unused_columns.iter().map(warning).collect();
     let mut side = Side::of_table(name, table.series);
     side.warnings = warnings;

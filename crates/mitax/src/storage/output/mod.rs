@@ -12,7 +12,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use serde::Serialize;
 use tempfile::NamedTempFile;
 use tracing::warn;
@@ -125,7 +125,7 @@ fn replace(path: &Path, kind: Kind, content: &[u8]) -> anyhow::Result<()> {
     let (_, draft) = draft.keep()?;
     check_replaceable(path, kind)
         .and_then(|()| Ok(fs::rename(&draft, path)?))
-        .with_context(|| format!("the result is in {} instead", name_of(&draft)))
+        .map_err(|cause| anyhow!("{cause:#}. The result is kept in {}", name_of(&draft)))
 }
 
 /// Whoever ran sudo goes on to read the result without it.
