@@ -40,7 +40,7 @@ fn commands(kind: &str) -> &'static [&'static str] {
             "report IN --output OUT",
             "advise IN",
         ],
-        "comparison" | "trial" => &["report IN --output OUT"],
+        "comparison" | "prediction" | "trial" => &["report IN --output OUT"],
         "history" => &["compare @history/1-before.json IN", "compare IN IN --json"],
         _ => panic!("no command reads a {kind}"),
     }

@@ -1,4 +1,7 @@
-//! The samples are real files, and are never edited. A new format gets a sample beside them.
+//! The samples are real files, and are never edited. Those named `1` are as release 728e458 wrote
+//! them, but for the later trial. Each release since has samples under its own name.
+
+use std::fs;
 
 use mitax_model::analysis::comparison::{self, Comparison};
 use mitax_model::analysis::history::Entry;
@@ -10,7 +13,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::stored;
+use crate::{mitax, samples, stored};
+
+/// These boot options of the samples are not known to be harmless, so reading may hide them.
+const UNKNOWN_FLAGS: [&str; 2] = ["cryptomgr.notests", "rdinit=/mitax-trial-init"];
 
 /// A release may add fields.
 fn assert_keeps(old: &Value, new: &Value, place: &str) {
@@ -21,6 +27,12 @@ fn assert_keeps(old: &Value, new: &Value, place: &str) {
                 let new = new.get(name).unwrap_or_else(|| panic!("{place} is lost"));
                 assert_keeps(old, new, &place);
             }
+        }
+        Value::Array(flags) if place.ends_with(".boot_flags") => {
+            let new = new.as_array().expect(place);
+            assert_eq!(flags.len(), new.len(), "{place}");
+            let is_kept = |flag| new.contains(flag) || UNKNOWN_FLAGS.iter().any(|it| flag == it);
+            assert!(flags.iter().all(is_kept), "{place}: {new:?}");
         }
         Value::Array(items) => {
             assert_eq!(Some(items.len()), new.as_array().map(Vec::len), "{place}");
@@ -80,6 +92,57 @@ fn every_stored_file_opens_whole() {
             assert_keeps(&sample, &reopen(&sample), kind);
         }
     }
+}
+
+#[test]
+fn a_command_accepts_every_stored_file() {
+    for (kind, ..) in KINDS {
+        let (command, start) = match kind {
+            "history" => (&["advise", "--json"][..], "{"),
+            "profile" => (
+                &["predict", "recording/1.json", "--json", "--profile"][..],
+                "{",
+            ),
+            _ => (
+                &["report", "--output", "/dev/stdout"][..],
+                "<!doctype html>",
+            ),
+        };
+        for file in fs::read_dir(samples().join(kind)).unwrap() {
+            let path = file.unwrap().path();
+            let text = mitax(&[command, &[path.to_str().unwrap()]].concat());
+            assert!(text.starts_with(start), "{}: {text}", path.display());
+        }
+    }
+}
+
+/// Keeps the fields and their types, and drops the figures and the wording.
+fn shape(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => (fields.iter())
+            .map(|(name, field)| (name.clone(), shape(field)))
+            .collect(),
+        Value::Array(items) => (items.iter().take(1).filter(|item| item.is_object()))
+            .map(shape)
+            .collect(),
+        Value::Number(_) => json!(0),
+        Value::String(_) => json!(""),
+        other => other.clone(),
+    }
+}
+
+/// mitax never reads a prediction back, but scripts do.
+#[test]
+fn a_prediction_from_a_releases_files_has_every_field_that_it_had_then() {
+    let words = "predict recording/6687819.json --profile profile/6687819.json \
+                 --without return_thunk --hosts 100 --json";
+    let text = mitax(&words.split(' ').collect::<Vec<_>>());
+    let printed = serde_json::from_str(&text).expect(&text);
+    assert_keeps(
+        &shape(&stored("prediction")[0]),
+        &shape(&printed),
+        "prediction",
+    );
 }
 
 /// Takes `name` out of every map that is keyed by mechanisms, events, regions or experiments.

@@ -3,21 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::fs;
-use std::process::Command;
 
 use serde_json::Value;
 
-use crate::{samples, stored};
+use crate::{mitax, stored};
 
 /// Each name with its place, such as `("flags of run", "--config")`.
 type Names = BTreeSet<(String, String)>;
-
-/// Both streams.
-fn mitax(words: &[&str]) -> String {
-    let mut mitax = Command::new(env!("CARGO_BIN_EXE_mitax"));
-    let output = mitax.current_dir(samples()).args(words).output().unwrap();
-    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
-}
 
 fn add<'a>(names: &mut Names, place: &str, found: impl IntoIterator<Item = &'a str>) {
     names.extend((found.into_iter()).map(|name| (place.to_owned(), name.to_owned())));
@@ -72,7 +64,8 @@ fn metrics_and_labels(names: &mut Names) {
 /// The fields of stored files are guarded by their samples.
 fn printed_json(names: &mut Names) {
     let state = tempfile::tempdir().unwrap();
-    for entry in stored("history") {
+    // These two are boots of one host.
+    for entry in &stored("history")[..2] {
         let name = format!(
             "history-{}.json",
             entry["host"]["fingerprint"].as_str().unwrap()
