@@ -102,7 +102,23 @@ fn a_command_that_cannot_start_gives_the_status_that_a_shell_would() -> Result<(
 
 #[test]
 fn an_output_that_cannot_be_written_is_refused_before_the_command_runs() -> Result<()> {
-    assert_refused("unwritable", 1, &["cannot write /missing/out.json"])
+    assert_refused("unwritable", 1, &["cannot write /missing/out.json"])?;
+    assert_refused("not-a-graph", 1, &["notes.txt", "not a flame graph"])
+}
+
+#[test]
+fn an_argument_is_not_in_ps_or_a_message_and_the_user_of_sudo_can_read_the_file() -> Result<()> {
+    for (name, status, shown) in [
+        ("secret", 0, "--output secret.json"),
+        ("secret-owner", 0, "600\n"),
+        ("assignment", 127, "TOKEN"),
+    ] {
+        let attempt = BOOT.attempt(name)?;
+        let text = [attempt.stdout, attempt.stderr].concat();
+        assert_eq!(attempt.status, status, "{attempt:?}");
+        assert!(text.contains(shown) && !text.contains("hunter2"), "{text}");
+    }
+    Ok(())
 }
 
 #[test]

@@ -11,6 +11,12 @@ attempt repeats mitax record --runs 2 --output /dev/fd/1 -- workload pipe 2000
 attempt not-found $record --output /out/never.json -- no-such-command
 attempt not-executable $record --output /out/never.json -- /etc/hosts
 attempt unwritable mitax record --output /missing/out.json -- echo ran
+echo notes >notes.txt
+attempt not-a-graph mitax record --output /out/never.json --flamegraph notes.txt -- echo ran
+
+attempt secret env SUDO_UID=65534 $record --output secret.json -- env TOKEN=hunter2 ps -o args
+attempt secret-owner su nobody -c 'stat -c %a secret.json && mitax advise secret.json'
+attempt assignment $record --output /out/never.json -- TOKEN=hunter2 true
 
 # mitax has two more children than the command: one inherited, and one adopted.
 (sleep 600 & exec $record --runs 2 --output /out/terminated.json -- \
