@@ -1,5 +1,6 @@
 //! Upgrading the last release's Debian package, and the RPM from install to removal.
 
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -10,11 +11,14 @@ use serde_json::Value;
 
 use crate::{distributed, target_directory};
 
+const SECRET: &str = "correct-horse";
+
 fn run() -> Result<&'static Run> {
     static RUN: LazyLock<Result<Run>> = LazyLock::new(|| {
         Guest::new(Cpu::Amd, Kernel::V6_12)
             .icount_shift(2)
             .timeout(Duration::from_secs(1800))
+            .flags(&format!("rootpass={SECRET}"))
             .under_systemd()?
             .with_meter()?
             .file(
@@ -31,11 +35,13 @@ fn run() -> Result<&'static Run> {
 
 #[test]
 #[ignore = "needs make dist"]
-fn an_upgrade_keeps_the_config_and_the_history() -> Result<()> {
+fn an_upgrade_keeps_the_config_and_the_history_and_starts_no_update() -> Result<()> {
     for kind in ["deb", "rpm"] {
         let [before, after] =
             ["before", "after"].map(|it| run()?.json::<Value>(&format!("{kind}-{it}.json")));
-        let (before, after) = (&before?["entries"], &after?["entries"]);
+        let (before, after) = (before?, after?);
+        assert_eq!(after.get("update"), Some(&Value::Null), "{kind}");
+        let (before, after) = (&before["entries"], &after["entries"]);
         assert_eq!(after.as_array().map(Vec::len), Some(1), "{kind}: {after}");
         assert_eq!(after[0]["started_at"], before[0]["started_at"], "{kind}");
         let seconds = [before, after].map(|it| it[0]["measured_seconds"].as_f64().unwrap());
@@ -44,6 +50,8 @@ fn an_upgrade_keeps_the_config_and_the_history() -> Result<()> {
             "{kind}: {seconds:?}"
         );
         let scrape = run()?.scrape(kind)?;
+        let updates = scrape.sum_by("mitax_update_info", "state");
+        assert!(updates.is_empty(), "{kind}: {updates:?}");
         assert!(
             (scrape.sum("mitax_overhead_budget_ratio")? - 0.02).abs() < 1e-9,
             "{kind}"
@@ -54,6 +62,27 @@ fn an_upgrade_keeps_the_config_and_the_history() -> Result<()> {
                 .contains_key(env!("CARGO_PKG_VERSION"))
         );
     }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs make dist"]
+fn an_upgrade_drops_a_boot_options_secret_from_the_metrics_and_the_state() -> Result<()> {
+    let run = run()?;
+    let files_with_secret = |start: &str| -> Vec<_> {
+        let is_exposed = |(path, content): &(&PathBuf, &Vec<u8>)| {
+            path.to_string_lossy().starts_with(start)
+                && String::from_utf8_lossy(content).contains(SECRET)
+        };
+        run.files.iter().filter(is_exposed).map(|it| it.0).collect()
+    };
+    assert!(
+        !files_with_secret("deb-before-state").is_empty(),
+        "the last release no longer stores the secret, so this test shows nothing"
+    );
+    // These are the scrape, the printed history, the state directory, and all from the new RPM.
+    let exposed = ["deb.prom", "deb-after", "rpm"].map(files_with_secret);
+    assert!(exposed.iter().all(Vec::is_empty), "{exposed:?}");
     Ok(())
 }
 

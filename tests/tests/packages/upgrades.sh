@@ -19,6 +19,7 @@ keep_history() {
 	sleep 40
 	systemctl restart mitax
 	/usr/bin/mitax history --json >"/out/$1.json"
+	cp -R /var/lib/mitax/. "/out/$1-state"
 }
 
 # upgrade KIND COMMAND...
