@@ -41,7 +41,7 @@ dist: build build-arm64
 	scripts/build-image "$(TARGET_DIR)/release/mitax" "$(DIST)"
 
 # The last release's package, which the tests upgrade.
-LAST_RELEASE := 728e458
+LAST_RELEASE := 6687819
 $(TARGET_DIR)/last-release/mitax_amd64.deb:
 	mkdir -p "$(@D)" && git archive $(LAST_RELEASE) | tar -x -C "$(@D)"
 	$(MAKE) -C "$(@D)" build CARGO_TARGET_DIR=target
