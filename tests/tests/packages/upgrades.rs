@@ -36,22 +36,25 @@ fn run() -> Result<&'static Run> {
 #[test]
 #[ignore = "needs make dist"]
 fn an_upgrade_keeps_the_config_and_the_history_and_starts_no_update() -> Result<()> {
-    for kind in ["deb", "rpm"] {
+    for (kind, boots) in [("deb", 2), ("rpm", 1)] {
         let [before, after] =
             ["before", "after"].map(|it| run()?.json::<Value>(&format!("{kind}-{it}.json")));
         let (before, after) = (before?, after?);
-        assert_eq!(after.get("update"), Some(&Value::Null), "{kind}");
-        let (before, after) = (&before["entries"], &after["entries"]);
-        assert_eq!(after.as_array().map(Vec::len), Some(1), "{kind}: {after}");
-        assert_eq!(after[0]["started_at"], before[0]["started_at"], "{kind}");
-        let seconds = [before, after].map(|it| it[0]["measured_seconds"].as_f64().unwrap());
+        let [before, after] = [&before, &after].map(|history| {
+            let entries = history["entries"].as_array().unwrap();
+            assert_eq!(entries.len(), boots, "{kind}: {history}");
+            &entries[boots - 1]
+        });
+        for field in ["/started_at", "/update/since"] {
+            let [before, after] = [before, after].map(|it| it.pointer(field).expect(field));
+            assert_eq!(before, after, "{kind}: {field}");
+        }
+        let seconds = [before, after].map(|it| it["measured_seconds"].as_f64().unwrap());
         assert!(
             0.0 < seconds[0] && seconds[0] < seconds[1],
             "{kind}: {seconds:?}"
         );
         let scrape = run()?.scrape(kind)?;
-        let updates = scrape.sum_by("mitax_update_info", "state");
-        assert!(updates.is_empty(), "{kind}: {updates:?}");
         assert!(
             (scrape.sum("mitax_overhead_budget_ratio")? - 0.02).abs() < 1e-9,
             "{kind}"
@@ -76,11 +79,13 @@ fn an_upgrade_drops_a_boot_options_secret_from_the_metrics_and_the_state() -> Re
         };
         run.files.iter().filter(is_exposed).map(|it| it.0).collect()
     };
-    assert!(
-        !files_with_secret("deb-before-state").is_empty(),
-        "the last release no longer stores the secret, so this test shows nothing"
-    );
-    // These are the scrape, the printed history, the state directory, and all from the new RPM.
+    for start in ["deb-before.prom", "deb-before-state"] {
+        assert!(
+            !files_with_secret(start).is_empty(),
+            "the last release has no secret in {start}, so this test shows nothing"
+        );
+    }
+    // These are the scrapes, the printed histories and the copies of the state directory.
     let exposed = ["deb.prom", "deb-after", "rpm"].map(files_with_secret);
     assert!(exposed.iter().all(Vec::is_empty), "{exposed:?}");
     Ok(())

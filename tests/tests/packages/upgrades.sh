@@ -17,6 +17,7 @@ rpm() {
 keep_history() {
 	workload getpid 2s >/dev/null
 	sleep 40
+	scrape "$1"
 	systemctl restart mitax
 	/usr/bin/mitax history --json >"/out/$1.json"
 	cp -R /var/lib/mitax/. "/out/$1-state"
@@ -34,6 +35,11 @@ upgrade() {
 }
 
 dpkg --install /lab/old.deb
+# Metrics name only the boot options that changed, so this fakes an earlier boot without the secret.
+keep_history first
+systemctl stop mitax
+sed -i 's/,"rootpass=[^"]*"//' /var/lib/mitax/history-*.json
+systemctl start mitax
 upgrade deb dpkg --install /lab/new.deb
 dpkg --purge mitax
 
