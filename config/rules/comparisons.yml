@@ -20,8 +20,8 @@ groups:
       - record: cohort_event:mitax_events:rate5m
         expr: |
           sum by (cpu_model, pool, rollout, kernel, mitigation_mode, fingerprint, event) (
-            instance_event:mitax_events:rate5m
-              * on (instance) group_left (cpu_model, kernel, mitigation_mode, fingerprint)
+            max by (instance, event) (instance_event:mitax_events:rate5m)
+              * on (instance) group_left (cpu_model, pool, rollout, kernel, mitigation_mode, fingerprint)
                 instance:mitax_info:newest)
       - record: cohort_event:mitax_events:rate5m
         labels: { event: entry }
@@ -134,9 +134,9 @@ groups:
       - record: cohort_operation:mitax_operation_weight:ratio
         expr: |
           sum by (cpu_model, pool, rollout, kernel, mitigation_mode, fingerprint, operation) (
-            max without (pod) (mitax_operation_weight_ratio)
-              * on (instance) group_left () sum by (instance) (instance:mitax_busy_cores:rate5m)
-              * on (instance) group_left (cpu_model, kernel, mitigation_mode, fingerprint) instance:mitax_info:newest)
+            max by (instance, operation) (mitax_operation_weight_ratio)
+              * on (instance) group_left () max by (instance) (instance:mitax_busy_cores:rate5m)
+              * on (instance) group_left (cpu_model, pool, rollout, kernel, mitigation_mode, fingerprint) instance:mitax_info:newest)
           / ignoring (operation) group_left () (cohort:mitax_busy_cores:rate5m > 0)
       # The share of each operation's time that the baseline did not need.
       - record: cohort_operation:mitax_added:ratio

@@ -110,11 +110,7 @@ fn the_headlines_are_right() -> Result<()> {
 
 #[test]
 fn a_host_that_two_jobs_scrape_counts_once_in_the_headlines() -> Result<()> {
-    // The comparisons of cohorts still add up both jobs' events.
-    let headlines = ANSWERS
-        .into_iter()
-        .filter(|it| it.0 != "Canary less control");
-    check_headlines(&headlines.collect::<Vec<_>>(), &["mitax", "pods"])
+    check_headlines(&ANSWERS, &["mitax", "pods"])
 }
 
 #[test]
