@@ -29,7 +29,7 @@ openshift:
   # Lets mitax's service account use the privileged security context constraint.
   enabled: false
 
-# A CPU limit slows the start, and can stop mitax inside a window.
+# A CPU limit slows the start, and delays detaching the probes when the load rises.
 resources:
   requests: { cpu: 10m, memory: 32Mi }
   limits: { memory: 256Mi }

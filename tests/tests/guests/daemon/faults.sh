@@ -25,19 +25,8 @@ pause_daemon() {
 	kill -CONT "$daemon"
 }
 
-# Probes hold descriptors only while they are attached.
-stop_inside_a_window() {
-	set -- /proc/"$daemon"/fd/*
-	local between=$#
-	while :; do
-		set -- /proc/"$daemon"/fd/*
-		[ $# -ge "$between" ] || between=$#
-		if [ $# -gt $((between + 4)) ]; then
-			kill -STOP "$daemon"
-			! grep -q sys_enter /proc/"$daemon"/fdinfo/* || return 0
-			kill -CONT "$daemon"
-		fi
-	done
+is_counting() {
+	grep -q sys_enter /proc/"$(pidof mitax-holder)"/fdinfo/*
 }
 
 is_as_before() {
@@ -88,7 +77,7 @@ kill -HUP "$daemon"
 eventually has_logged 'INFO measuring' 2
 until fetch metrics reloaded.prom && grep -q 'up{probe="calibration"} 1' /out/reloaded.prom; do sleep 0.5; done
 
-stop_inside_a_window 2>/dev/null
+eventually is_counting
 meter kernel >/out/objects-during
 kill -KILL "$daemon"
 attempt crashed-wait wait "$daemon"

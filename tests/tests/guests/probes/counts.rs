@@ -118,8 +118,25 @@ fn check_ibpb_always(kernel: Kernel) -> Result<()> {
 
 fn check_no_tax(cpu: Cpu, kernel: Kernel) -> Result<()> {
     let guest = guest(cpu, kernel).unmitigated();
-    let run = guest.run(&record("getpid"))?.checked()?;
+    let script = record("getpid")
+        + "
+        . daemon.sh
+        start_mitax 'interval_seconds = 1' 'budget_percent = 50'
+        in_service control workload getpid 20000
+        catch_up
+        scrape daemon
+        stop_mitax
+        mitax history --state-dir state --json >/out/history";
+    let guest = guest.bytes(DAEMON_SH, "/usr/bin/daemon.sh");
+    let run = guest.run(&script)?.checked()?;
     check_count(&run, "getpid", "syscalls", tally(&run, "getpid")?.syscalls)?;
+    // An unmitigated control has its rates too.
+    let control = run.scrape("daemon")?.having("cgroup", "/control");
+    let counted = (control.having("cause", "syscall")).sum("mitax_cgroup_kernel_entries_total")?;
+    ensure!((counted / 20_000.0 - 1.0).abs() <= TOLERANCE, "{counted}");
+    let history: Value = run.json("history")?;
+    let kept = history["entries"][0]["recent"]["events"]["syscall"].as_f64();
+    ensure!(kept >= Some(counted), "{history}");
     let recording: Value = run.json("getpid")?;
     assert_eq!(recording["host"]["mode"], "none", "{cpu:?} {kernel:?}");
     for figure in ["seconds", "lower_seconds", "upper_seconds"] {

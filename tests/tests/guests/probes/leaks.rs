@@ -66,7 +66,8 @@ fn ten_thousand_windows_under_load_leave_the_kernel_healthy_and_leak_nothing() -
     Ok(())
 }
 
-/// The largest budget buys a window in every second. The first run fills the kernel's caches.
+/// The largest budget counts all the time, and attaches the timing probes in every second. The first
+/// run fills the kernel's caches.
 const HOTPLUG: &str = "
     . daemon.sh
     look() { sleep 10; echo 3 >/proc/sys/vm/drop_caches; meter kernel >>/out/kernel; }
@@ -110,8 +111,7 @@ fn an_hour_of_windows_while_cpus_come_and_go(kernel: Kernel) -> Result<()> {
     let objects: Vec<KernelObjects> = run.series("kernel")?;
     let duty = (after.having("probe", "syscall")).sum("mitax_probe_duty_ratio")?;
     println!("{kernel:?}: {early_kib} KiB, then {late_kib}; duty {duty:.4}; {objects:?}");
-    // A window of 10 ms in each second.
-    assert!(duty > 0.009, "{}", run.stderr);
+    assert!(duty > 0.9, "{}", run.stderr);
     assert!(
         after
             .sum_by("mitax_probe_up", "probe")

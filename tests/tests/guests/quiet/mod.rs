@@ -1,6 +1,6 @@
 //! What mitax does to a host that must not be disturbed, and on one that disturbs mitax.
 
-mod calm;
+mod counting;
 mod cpus;
 mod starved;
 

@@ -5,34 +5,36 @@ use mitax_lab::Tally;
 
 use super::{guest, syscalls};
 
-/// A recording's first window is open as its command starts.
-const STOPPED: &str = r"
-    set -e
-    mitax calibrate --output profile.json >/dev/null
+/// This budget keeps the probes attached under any load.
+const STOPPED: &str = "
+    . daemon.sh
     workload getpid 20000 >/out/unwatched
-    mitax record --profile profile.json --output recording.json -- sh -c '
-        kill -STOP $PPID
-        workload getpid 5000 >/out/watched
-        sleep 1
-        workload getpid 20000 >/out/expired
-        grep -rl sys_enter /proc/$PPID/fdinfo >/out/links
-        kill -CONT $PPID'";
+    start_mitax 'interval_seconds = 1' 'budget_percent = 100'
+    kill -STOP $(pidof mitax)
+    workload getpid 20000 >/out/watched
+    sleep 6
+    workload getpid 20000 >/out/detached
+    kill -CONT $mitax
+    sleep 3
+    scrape before
+    workload getpid 100000 >/out/resumed
+    catch_up
+    scrape after";
 
 #[test]
-fn a_window_stops_working_soon_after_mitax_does() -> Result<()> {
+fn the_probes_leave_soon_after_mitax_and_its_helper_are_stopped_and_return_with_it() -> Result<()> {
     let run = guest()?.run(STOPPED)?.checked()?;
-    let [unwatched, watched, expired] = ["unwatched", "watched", "expired"].map(|name| {
+    let [unwatched, watched, detached] = ["unwatched", "watched", "detached"].map(|name| {
         let tally: Tally = run.json(name).unwrap();
         tally.wall_ns as f64 / tally.operations as f64
     });
-    println!(
-        "{:.2} times as long, and then {:.2}",
-        watched / unwatched,
-        expired / unwatched
-    );
-    assert!(!run.text("links")?.is_empty());
-    // The rest is the kernel's own path to a probe, which only detaching ends.
-    assert!(expired - unwatched < 0.75 * (watched - unwatched));
+    let [watched, detached] = [watched, detached].map(|it| it / unwatched);
+    println!("a syscall takes {watched:.2} times as long, and then {detached:.2}");
+    // The sampler stays, and this budget lets it take a few percent.
+    assert!(watched > 1.25 && detached < 1.1);
+    assert!(run.stderr.contains("mitax stalled"), "{}", run.stderr);
+    let counted = syscalls(&run.scrape("after")?.since(&run.scrape("before")?))?;
+    assert!((100_000.0..110_000.0).contains(&counted), "{counted}");
     Ok(())
 }
 

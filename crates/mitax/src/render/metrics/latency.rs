@@ -8,7 +8,7 @@ pub fn families(latencies: &Latencies) -> Vec<Family> {
     vec![
         Family::histogram(
             "mitax_syscall_duration_seconds",
-            "Time on CPU between a syscall's entry and exit, for syscalls inside a window.",
+            "Time on CPU between a syscall's entry and exit, for the few that are timed.",
             by("class", &latencies.syscalls, Series::histogram),
         ),
         Family::histogram(
@@ -18,7 +18,7 @@ pub fn families(latencies: &Latencies) -> Vec<Family> {
         ),
         Family::histogram(
             "mitax_context_switch_duration_seconds",
-            "From the start of a context switch to the return of the syscall that it wakes, inside windows.",
+            "From the start of a context switch to the return of the syscall that it wakes, for the few that are timed.",
             by("kind", &latencies.context_switches, Series::histogram),
         ),
     ]
