@@ -32,7 +32,7 @@ pub struct OverheadMeter {
 struct Totals {
     wall: f64,
     paused: f64,
-    counted: f64,
+    uncounted: f64,
     daemon: f64,
     filing: f64,
     ticks: f64,
@@ -98,7 +98,7 @@ impl OverheadMeter {
         Totals {
             wall: monotonic_seconds().0,
             paused: self.paused.0,
-            counted: spending.counted_seconds.0,
+            uncounted: spending.uncounted.0,
             daemon: (self.own_seconds(spending) - self.calibration_own).0,
             filing: spending.filing.0,
             ticks: spending.ticks.0,
@@ -119,17 +119,16 @@ impl OverheadMeter {
         let Totals {
             wall,
             paused,
-            counted,
+            uncounted,
             ..
         } = self.recent;
         let duty = match probe {
             _ if !up || wall == 0.0 => 0.0,
             Probe::Sampler => 1.0 - paused / wall,
             Probe::Calibration => paused / wall,
-            _ => counted / (wall - paused),
+            _ => 1.0 - uncounted / wall,
         };
-        // The clocks behind these are not read at quite the same moment.
-        let duty_ratio = Ratio(if duty > 0.999 { 1.0 } else { duty });
+        let duty_ratio = Ratio(duty.clamp(0.0, 1.0));
         ProbeHealth { up, duty_ratio }
     }
 

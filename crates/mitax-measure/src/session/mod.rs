@@ -50,6 +50,7 @@ pub struct Session {
     /// The spending as the interval began, and as the present window did.
     at_interval_start: Spending,
     at_window_start: Spending,
+    detached_at: Option<Seconds>,
     /// The share of the worst CPU that the probes took in the last window.
     probe_load: f64,
     following: Vec<OwnedFd>,
@@ -79,6 +80,7 @@ impl Session {
             spending: Spending::default(),
             at_interval_start: Spending::default(),
             at_window_start: Spending::default(),
+            detached_at: None,
             probe_load: 0.0,
             following: Vec::new(),
         }

@@ -34,13 +34,16 @@ pub struct Spending {
     /// This thread's CPU time for filing the sampler's ticks.
     pub filing: Seconds,
     pub ticks: Count,
-    pub counted_seconds: Seconds,
+    /// The time for which the counting probes were detached.
+    pub uncounted: Seconds,
 }
 
 impl Session {
     pub fn spending(&self) -> Spending {
         let probes = self.instruments.probes.as_ref();
+        let detached = self.detached_at.map(|at| monotonic_seconds() - at);
         Spending {
+            uncounted: self.spending.uncounted + detached.unwrap_or_default(),
             helper: probes.map(Probes::helper_cpu_seconds).unwrap_or_default(),
             ..self.spending
         }
@@ -171,7 +174,9 @@ impl Session {
         self.at_window_start = self.spending();
         let (before, allowance) = (thread_cpu_seconds(), self.budget.allowance(has_savings));
         let (cpus, probes) = (&self.instruments.cpus, self.instruments.probes.as_mut());
-        if !probes.is_some_and(|it| it.open_window(cpus, allowance, &self.costs)) {
+        if probes.is_some_and(|it| it.open_window(cpus, allowance, &self.costs)) {
+            (self.spending.uncounted, self.detached_at) = (self.at_window_start.uncounted, None);
+        } else {
             (self.schedule).rest(monotonic_seconds(), Seconds::ZERO, &self.budget);
         }
         self.spending.handling += thread_cpu_seconds() - before;
@@ -202,8 +207,11 @@ impl Session {
         };
         let allowance = goes_on.then(|| self.budget.allowance(false));
         let counts = probes.read_window(cpus, allowance, &self.costs);
-        if goes_on && !probes.is_counting() {
-            self.schedule.interrupt();
+        if !probes.is_counting() {
+            self.detached_at = Some(monotonic_seconds());
+            if goes_on {
+                self.schedule.interrupt();
+            }
         }
         if let Some(counts) = &counts {
             let costs = counts
@@ -213,7 +221,6 @@ impl Session {
             let cost = Seconds(costs.sum());
             self.spending.probes += cost;
             self.spending.worst_probes += cost * counts.worst_cpu_share;
-            self.spending.counted_seconds += counts.seconds;
             self.probe_load = cost * counts.worst_cpu_share / counts.seconds;
         }
         self.spending.handling += thread_cpu_seconds() - before;

@@ -79,7 +79,10 @@ fn a_change_of_mix_is_followed_in_the_interval_that_has_it() {
         let errors = |seed| {
             let mut simulation = Simulation::new(seed);
             run(&mut simulation, &[before; 8]);
-            let spans = [simulation.interval(after), run(&mut simulation, &[after; 5])];
+            let spans = [
+                simulation.interval(after),
+                run(&mut simulation, &[after; 5]),
+            ];
             spans.map(|(estimate, truth)| (estimate.value / truth - 1.0).abs())
         };
         let errors: Vec<_> = (0..15).map(errors).collect();
