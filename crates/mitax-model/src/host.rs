@@ -102,6 +102,16 @@ impl Mitigations {
     }
 }
 
+/// Something that a kernel of a given version may or may not have been built with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum KernelFeature {
+    Kaslr,
+    CallDepth,
+    AttackVectors,
+    NospectreBhb,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Host {
     #[serde(flatten)]
@@ -121,6 +131,9 @@ pub struct Host {
     /// Whether KPTI runs on an x86 CPU that shows no PCID, so that each entry empties the TLB.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lacks_pcid: bool,
+    /// These are slow to read, so they are known only on arm64 and on a host that runs `ibrs`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kernel_features: Option<BTreeSet<KernelFeature>>,
     /// Whether the kernel was booted with `mitigations=off`.
     pub booted_unmitigated: bool,
     /// The kernel's command line, less what differs at every boot or host. The first release did
@@ -141,6 +154,14 @@ impl Host {
     pub fn boot_flag(&self, name: &str) -> Option<&str> {
         let mut flags = self.boot_flags.iter().flatten().rev();
         flags.find_map(|flag| flag.strip_prefix(name)?.strip_prefix('='))
+    }
+
+    /// Where the kernel's features are unknown, this goes by the release that brought the feature.
+    pub fn kernel_has(&self, feature: KernelFeature, since: (u32, u32)) -> bool {
+        match &self.kernel_features {
+            Some(features) => features.contains(&feature),
+            None => self.kernel_series() >= Some(since),
+        }
     }
 
     /// Such as 6 and 12. The builds of one series differ by little more than fixes.

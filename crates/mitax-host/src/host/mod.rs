@@ -4,11 +4,12 @@ mod boot_flags;
 mod cpuinfo;
 mod fingerprint;
 mod hypervisor;
-mod kaslr;
+mod symbols;
 
 use std::fs;
 
-use mitax_model::host::{Architecture, Host, kernel_series};
+use mitax_model::host::{Architecture, Host, KernelFeature, kernel_series};
+use mitax_model::mechanism::Mechanism;
 
 use crate::facts::{Boot, CommandLine, Facts, Status};
 use crate::roots::read_text;
@@ -21,6 +22,7 @@ pub fn read_host(roots: &Roots) -> Result<Host, Error> {
     let kernel = read_text(&roots.procfs.join("sys/kernel/osrelease"))?;
     let smt = read_text(&roots.sysfs.join("devices/system/cpu/smt/control")).ok();
     let hypervisor = hypervisor::detect(roots, &processor);
+    let is_arm = processor.architecture == Architecture::Aarch64;
     let exists = |path| roots.sysfs.join(path).exists();
     let command_line = CommandLine::parse(&read_text(&roots.procfs.join("cmdline"))?);
     let boot_flags = Some(boot_flags::of(&command_line));
@@ -29,9 +31,11 @@ pub fn read_host(roots: &Roots) -> Result<Host, Error> {
         kernel: kernel_series(&kernel),
         smt_off: matches!(smt.as_deref(), Some("off" | "forceoff")),
         kvm_loaded: exists("class/misc/kvm"),
-        firmware_seed: processor.architecture == Architecture::Aarch64
+        firmware_seed: is_arm
             && (exists("firmware/efi") || exists("firmware/devicetree/base/chosen/kaslr-seed")),
-        lacks_kaslr: processor.architecture == Architecture::Aarch64 && kaslr::is_left_out(roots),
+        lacks_kaslr: is_arm
+            && symbols::kernel_features(roots)
+                .is_some_and(|it| !it.contains(&KernelFeature::Kaslr)),
     };
     let facts = Facts {
         statuses: statuses(roots)?,
@@ -50,10 +54,14 @@ pub fn read_host(roots: &Roots) -> Result<Host, Error> {
         smt,
         hypervisor,
         lacks_pcid: facts.cpu.has("pti") && !facts.cpu.has("pcid"),
+        kernel_features: None,
         booted_unmitigated: facts.booted_unmitigated(),
         boot_flags,
         fingerprint: String::new(),
     };
+    if is_arm || host.mitigations.active(Mechanism::Ibrs).is_some() {
+        host.kernel_features = symbols::kernel_features(roots);
+    }
     host.fingerprint = fingerprint::of(&host, &facts);
     Ok(host)
 }
