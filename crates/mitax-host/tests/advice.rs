@@ -1,8 +1,8 @@
 //! What the table of defences makes of kernels' real statuses.
 
 use mitax_model::analysis::advice::{Kind, Remedy};
-use mitax_model::host::Host;
-use mitax_model::mechanism::Mechanism;
+use mitax_model::host::{Host, KernelFeature};
+use mitax_model::mechanism::{ActiveMechanism, Mechanism, Policy};
 
 const SKYLAKE: [&str; 6] = [
     "meltdown:Mitigation: PTI",
@@ -14,16 +14,20 @@ const SKYLAKE: [&str; 6] = [
 ];
 
 fn remedies(kernel: &str, flags: &str, statuses: &[&str]) -> Vec<Remedy> {
+    Remedy::all_for(&host(kernel, flags, statuses))
+}
+
+fn host(kernel: &str, flags: &str, statuses: &[&str]) -> Host {
     let lines = statuses
         .iter()
         .map(|it| format!("/sys/devices/system/cpu/vulnerabilities/{it}\n"));
     let report = mitax_host::report::parse(lines.collect::<Vec<_>>().concat().as_bytes());
-    Remedy::all_for(&Host {
+    Host {
         mitigations: report.unwrap().remove(0).mitigations,
         kernel: kernel.to_owned(),
         boot_flags: Some(flags.split(' ').map(String::from).collect()),
         ..Host::default()
-    })
+    }
 }
 
 fn with<'a>(remedies: &'a [Remedy], flags: &str) -> Option<&'a Remedy> {
@@ -136,7 +140,9 @@ fn a_kernel_that_opts_containers_in_has_a_way_out_with_no_reboot() {
     let status =
         "spec_store_bypass:Mitigation: Speculative Store Bypass disabled via prctl and seccomp";
     let all = remedies("5.10", "", &[status]);
-    assert!(with(&all, "").unwrap().change.contains("SPEC_ALLOW"));
+    // runc 1.0 and 1.1 refuse a seccomp profile that has any flag.
+    let change = &with(&all, "").unwrap().change;
+    assert!(change.starts_with("Upgrade runc to 1.2") && !change.contains("SPEC_ALLOW"));
     assert!(
         with(&all, "spec_store_bypass_disable=prctl")
             .unwrap()
@@ -175,4 +181,96 @@ fn on_zen_what_guards_the_other_thread_is_kept_or_named() {
 fn the_options_that_a_host_has_already_are_not_offered() {
     let flag = "mitigations=auto,no_user_kernel,no_user_user";
     assert_eq!(with(&remedies("7.3", flag, &SKYLAKE), flag), None);
+}
+
+#[test]
+fn the_kernels_features_overrule_its_version() {
+    let features = [KernelFeature::CallDepth, KernelFeature::AttackVectors];
+    for (kernel, features, expected) in [
+        ("5.14.0-570.el9.x86_64", features.into(), true),
+        ("7.3.0", [].into(), false),
+    ] {
+        let all = Remedy::all_for(&Host {
+            kernel_features: Some(features),
+            ..host(kernel, "", &SKYLAKE)
+        });
+        for flags in [
+            "spectre_v2=retpoline retbleed=stuff",
+            "mitigations=auto,no_user_kernel,no_user_user",
+        ] {
+            assert_eq!(with(&all, flags).is_some(), expected, "{kernel}: {flags}");
+        }
+    }
+}
+
+#[test]
+fn each_mechanism_against_srso_goes_without_weakening_ibpb() {
+    for (status, mechanism) in [
+        ("Safe RET", Mechanism::ReturnThunk),
+        ("IBPB", Mechanism::IbpbEntry),
+        ("IBPB on VMEXIT only", Mechanism::IbpbVmexit),
+        ("Reduced Speculation", Mechanism::ReducedSpeculation),
+    ] {
+        let all = remedies(
+            "6.12",
+            "",
+            &[&format!("spec_rstack_overflow:Mitigation: {status}")],
+        );
+        let remedy = with(&all, "spec_rstack_overflow=microcode").unwrap();
+        assert!(remedy.turns_off.contains(&mechanism) && remedy.exposes.contains("CVE-2023-20569"));
+        assert_eq!(with(&all, "spec_rstack_overflow=off"), None);
+    }
+}
+
+#[test]
+fn giving_up_ibpb_reopens_srso_between_programs_unless_each_entry_has_one() {
+    for (status, expected) in [("Safe RET", true), ("IBPB", false)] {
+        let srso = format!("spec_rstack_overflow:Mitigation: {status}");
+        let all = remedies(
+            "6.12",
+            "",
+            &[
+                &srso,
+                "spectre_v2:Mitigation: Retpolines; IBPB: conditional",
+            ],
+        );
+        for flags in ["spectre_v2_user=off", "spectre_v2=off"] {
+            let exposes = &with(&all, flags).unwrap().exposes;
+            assert_eq!(
+                exposes.contains("CVE-2023-20569"),
+                expected,
+                "{status}: {flags}"
+            );
+        }
+    }
+}
+
+#[test]
+fn smt_and_the_l1d_flush_do_not_change_as_a_side_effect() {
+    let statuses = [
+        "meltdown:Mitigation: PTI",
+        "mds:Mitigation: Clear CPU buffers; SMT disabled",
+    ];
+    let mut host = host("6.12", "l1tf=full mds=full,nosmt", &statuses);
+    host.mitigations.mechanisms.push(ActiveMechanism {
+        name: Mechanism::SmtOff,
+        policy: Policy::Always,
+        variant: None,
+    });
+    let all = Remedy::all_for(&host);
+    assert!(with(&all, "mds=off nosmt").is_some() && with(&all, "pti=off").is_some());
+    let change = &with(&all, "").unwrap().change;
+    assert!(
+        change.contains("l1tf=flush kvm_intel.vmentry_l1d_flush=always"),
+        "{change}"
+    );
+}
+
+#[test]
+fn amds_return_thunk_is_not_offered_as_protection_for_intel() {
+    let mut host = host("6.12", "retbleed=ibpb", &["retbleed:Mitigation: IBPB"]);
+    assert!(with(&Remedy::all_for(&host), "retbleed=unret").is_some());
+    host.mitigations.vulnerabilities[0].detail =
+        "untrained return thunk / IBPB on non-AMD based uarch".into();
+    assert_eq!(with(&Remedy::all_for(&host), "retbleed=unret"), None);
 }

@@ -114,9 +114,10 @@ impl Defence {
                 )
             },
             Self::Retbleed => whole("retbleed", "retbleed=off", INTO_KERNEL, READS_THE_KERNEL),
+            // `=off` saves the same mechanisms, but from Zen 3 on it also weakens every IBPB to SBPB.
             Self::Srso => whole(
                 "spec_rstack_overflow",
-                "spec_rstack_overflow=off",
+                "spec_rstack_overflow=microcode",
                 INTO_KERNEL,
                 READS_THE_KERNEL,
             ),

@@ -22,6 +22,7 @@ struct Habit {
     saves: Estimate<Ratio>,
     summary: &'static str,
     change: &'static str,
+    risk: &'static str,
 }
 
 const ANY_PART: Estimate<Ratio> = Estimate::new(0.0, 0.5, 1.0);
@@ -33,6 +34,7 @@ const HABITS: [Habit; 4] = [
         saves: Estimate::new(0.5, 0.9, 0.9),
         summary: "Batch many small reads and writes",
         change: "Do ten times as much in each call: buffer files and logs, and pipeline or batch requests.",
+        risk: "What is still in a buffer is lost if the program crashes, and a batch makes its first request wait.",
     },
     Habit {
         calls: &[Call::Lookup, Call::OpenClose],
@@ -40,6 +42,7 @@ const HABITS: [Habit; 4] = [
         saves: ANY_PART,
         summary: "Look up and open files less often",
         change: "Keep files and connections open, and cache their metadata, as nginx does with open_file_cache.",
+        risk: "A file that is changed or replaced goes unnoticed until its entry in the cache expires.",
     },
     Habit {
         calls: &[Call::Clock],
@@ -47,8 +50,10 @@ const HABITS: [Habit; 4] = [
         saves: Estimate::exact(1.0),
         summary: "Read the clock without a syscall",
         change: "Make /sys/devices/system/clocksource/clocksource0/current_clocksource one that programs can read \
-                 themselves, such as tsc or arch_sys_counter. If it is already, the program reads a CPU-time clock \
-                 or goes around the C library.",
+                 themselves, such as tsc or arch_sys_counter, if available_clocksource beside it lists one. If it is \
+                 already, the program reads a CPU-time clock or goes around the C library.",
+        risk: "Time can jump with a clock that the kernel has found unstable, or with tsc in a virtual machine \
+               that migrates, so do not force either.",
     },
     Habit {
         calls: &[Call::Exception],
@@ -56,8 +61,9 @@ const HABITS: [Habit; 4] = [
         saves: ANY_PART,
         summary: "Fault memory in as huge pages",
         change: "If /sys/kernel/mm/transparent_hugepage/enabled is never, set it to madvise. Run it with \
-                 GLIBC_TUNABLES=glibc.malloc.hugetlb=1 or its own setting for huge pages. \
+                 GLIBC_TUNABLES=glibc.malloc.hugetlb=1, which glibc has from 2.35, or its own setting for huge pages. \
                  Faults on files and on small mappings stay.",
+        risk: "It can take more memory and stall for longer, above all if it forks to save its data, as Redis does.",
     },
 ];
 
@@ -69,6 +75,7 @@ impl Program {
                 kind: Kind::Application,
                 change: habit.change.to_owned(),
                 service: self.service.clone(),
+                risk: Some(habit.risk.to_owned()),
                 ..Remedy::default()
             };
             (remedy, self.saving(habit, case))

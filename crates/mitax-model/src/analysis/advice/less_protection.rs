@@ -7,7 +7,7 @@ use strum::IntoEnumIterator;
 use super::remedy::names;
 use super::same_protection::{replaced_by_retpolines, with_retpolines};
 use super::{Kind, Remedy};
-use crate::host::{Architecture, Host, State};
+use crate::host::{Architecture, Host, KernelFeature, State};
 use crate::mechanism::{ActiveMechanism, Defence, Mechanism, Policy, Vector};
 
 const VECTORS_SINCE: (u32, u32) = (6, 17);
@@ -39,7 +39,7 @@ pub fn needing(active: ActiveMechanism, host: &Host) -> Defences {
         .collect()
 }
 
-fn says(host: &Host, defence: Defence, words: &str) -> bool {
+pub fn says(host: &Host, defence: Defence, words: &str) -> bool {
     let file = host
         .mitigations
         .file(defence.switch(host.architecture).file);
@@ -51,7 +51,9 @@ fn turning_off(active: ActiveMechanism, host: &Host) -> Option<Remedy> {
     let mut defences = needing(active, host);
     defences.first()?;
     let is_arm = host.architecture == Architecture::Aarch64;
-    if is_arm && defences.contains(&Defence::BranchHistory) && host.kernel_series()? < NO_BHB_SINCE
+    if is_arm
+        && defences.contains(&Defence::BranchHistory)
+        && !host.kernel_has(KernelFeature::NospectreBhb, NO_BHB_SINCE)
     {
         return None;
     }
@@ -82,6 +84,8 @@ fn giving_up(
     flags: impl IntoIterator<Item = impl ToString>,
     host: &Host,
 ) -> Remedy {
+    let flags = flags.into_iter().map(|it| it.to_string());
+    let flags = flags.chain(keeping_smt_off(defences, host));
     let mut remedy = Remedy::booting_with(Kind::LessProtection, flags);
     let mut running = Defences::new();
     for &active in &host.mitigations.mechanisms {
@@ -124,6 +128,14 @@ fn giving_up(
             "Through Retbleed, a program can read the kernel's memory from a core's other thread.",
         );
     }
+    // Between programs and between guests, only the IBPB of `spectre_v2_user` stops SRSO.
+    let srso = host.mitigations.file("spec_rstack_overflow");
+    let srso = srso.filter(|it| it.state == State::Mitigated && it.detail != "IBPB");
+    if defences.contains(&Defence::SpectreV2User) {
+        remedy
+            .exposes
+            .extend(srso.into_iter().flat_map(|it| it.cves.clone()));
+    }
     let is_stibp_for_retbleed = says(host, Defence::Retbleed, "stibp protection")
         && says(host, Defence::SpectreV2User, "stibp: always-on");
     if is_stibp_for_retbleed
@@ -140,6 +152,15 @@ fn giving_up(
         risk: Some(risks.join(" ")),
         ..remedy
     }
+}
+
+/// A defence that turned SMT off would turn it on again by going, and reopen far more than its own CVEs.
+fn keeping_smt_off(given_up: &Defences, host: &Host) -> Option<String> {
+    host.mitigations.active(Mechanism::SmtOff)?;
+    let holders = [Defence::Mds, Defence::Taa, Defence::Mmio, Defence::Retbleed];
+    (holders.iter())
+        .any(|it| given_up.contains(it) && says(host, *it, "smt disabled"))
+        .then(|| "nosmt".to_owned())
 }
 
 /// For a defence that runs no mechanism: something else is what makes it count as mitigated.
@@ -171,7 +192,10 @@ fn without_ibrs(host: &Host) -> Option<Remedy> {
 fn with_smt(host: &Host) -> Option<Remedy> {
     host.mitigations.active(Mechanism::SmtOff)?;
     let relaxed = |flag: &String| match flag.as_str() {
-        "l1tf=full" | "l1tf=full,force" => Some("l1tf=flush".to_owned()),
+        // `l1tf=flush` alone would also flush on fewer entries to a guest.
+        "l1tf=full" | "l1tf=full,force" => {
+            Some("l1tf=flush kvm_intel.vmentry_l1d_flush=always".to_owned())
+        }
         "retbleed=nosmt" => Some("retbleed=auto".to_owned()),
         _ => flag.contains(",nosmt").then(|| flag.replace(",nosmt", "")),
     };
@@ -252,8 +276,14 @@ fn container_runtime(host: &Host) -> Option<Remedy> {
         .collect();
     let defences = [Defence::StoreBypass, Defence::SpectreV2User].into();
     lessens.contains(&Mechanism::Ssbd).then(|| Remedy {
-        summary: format!("Stop the container runtime from opting every container in to {}", names(&lessens)),
-        change: r#"Add "flags": ["SECCOMP_FILTER_FLAG_SPEC_ALLOW"] to the containers' seccomp profile, and restart them."#.to_owned(),
+        summary: format!(
+            "Stop the container runtime from opting every container in to {}",
+            names(&lessens)
+        ),
+        change:
+            "Upgrade runc to 1.2 or later, which does not opt them in, and restart the containers. \
+                 Add no flags to their seccomp profile: an older runc then refuses to start them."
+                .to_owned(),
         turns_off: BTreeSet::new(),
         lessens,
         ..giving_up(&defences, [""; 0], host)
@@ -264,7 +294,7 @@ fn attack_vectors(host: &Host) -> Vec<Remedy> {
     use Vector::{GuestGuest, GuestHost, UserKernel, UserUser};
     // The new option must keep all that the present one says, so that has to be known.
     if host.architecture != Architecture::X86_64
-        || host.kernel_series() < Some(VECTORS_SINCE)
+        || !host.kernel_has(KernelFeature::AttackVectors, VECTORS_SINCE)
         || host.boot_flags.is_none()
     {
         return Vec::new();

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::less_protection::needing;
+use super::less_protection::{needing, says};
 use super::{Kind, Remedy};
-use crate::host::Host;
+use crate::host::{Host, KernelFeature};
 use crate::mechanism::{Defence, Mechanism};
 
 const CALL_DEPTH_SINCE: (u32, u32) = (6, 2);
@@ -43,15 +43,19 @@ fn call_depth(host: &Host) -> Option<Remedy> {
             .active(Mechanism::ItsThunk)
             .map(|it| it.name),
     );
-    (host.kernel_series()? >= CALL_DEPTH_SINCE).then(|| Remedy {
+    let doubt = match host.kernel_features {
+        Some(_) => "",
+        None => {
+            " A kernel that was built without it ends up open to Retbleed, so check `mitax status` afterwards."
+        }
+    };
+    (host.kernel_has(KernelFeature::CallDepth, CALL_DEPTH_SINCE)).then(|| Remedy {
         summary: "Use retpolines and call-depth tracking in place of ibrs".to_owned(),
         turns_off,
         turns_on: [Mechanism::Retpoline, Mechanism::CallDepth].into(),
-        risk: Some(
-            "Call-depth tracking makes Retbleed much harder, but unlike IBRS it is not a full barrier. \
-             A kernel that was built without it ends up open to Retbleed, so check `mitax status` afterwards."
-                .to_owned(),
-        ),
+        risk: Some(format!(
+            "Call-depth tracking makes Retbleed much harder, but unlike IBRS it is not a full barrier.{doubt}"
+        )),
         ..Remedy::booting_with(Kind::SameProtection, with_retpolines("retbleed=stuff", host))
     })
 }
@@ -66,7 +70,8 @@ fn return_thunk(host: &Host) -> Option<Remedy> {
         _ => "spec_rstack_overflow=safe-ret",
     };
     let defences = needing(host.mitigations.active(Mechanism::IbpbEntry)?, host);
-    (!defences.is_empty()).then(|| Remedy {
+    // The untrained return thunk protects only AMD's and Hygon's CPUs.
+    (!defences.is_empty() && !says(host, Defence::Retbleed, "non-amd")).then(|| Remedy {
         summary: "Use a return thunk in place of ibpb_entry".to_owned(),
         turns_off: [Mechanism::IbpbEntry].into(),
         turns_on: [Mechanism::ReturnThunk].into(),
@@ -81,10 +86,15 @@ fn return_thunk(host: &Host) -> Option<Remedy> {
 fn pcid(host: &Host) -> Option<Remedy> {
     let change = "Have the hypervisor show the CPU's pcid and invpcid features, as QEMU does with -cpu host, \
                   and restart this machine. Intel's CPUs have both from Haswell on, and AMD's from Zen 3.";
-    (host.lacks_pcid && host.hypervisor.is_some()).then(|| Remedy {
+    let is_chosen = host.boot_flags.iter().flatten().any(|it| it == "nopcid");
+    (host.lacks_pcid && host.hypervisor.is_some() && !is_chosen).then(|| Remedy {
         summary: "Keep kpti from emptying the TLB at each entry".to_owned(),
         change: change.to_owned(),
         lessens: [Mechanism::Kpti].into(),
+        risk: Some(
+            "The machine can then migrate only to hosts that have every feature that it is shown."
+                .to_owned(),
+        ),
         ..Remedy::default()
     })
 }
