@@ -18,7 +18,7 @@ mod restrictions;
 mod roots;
 mod topology;
 
-pub use boot_loader::BootLoader;
+pub use boot_loader::{BootCommands, BootLoader};
 pub use error::Error;
 pub use guest_options::{GuestOptions, UnfitOptions};
 pub use host::read_host;

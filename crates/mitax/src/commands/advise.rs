@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use mitax_host::{BootLoader, Roots, read_host};
 use mitax_model::analysis::advice::Advice;
+use mitax_model::host::Host;
 use mitax_model::tax::Recording;
 
 use super::source::Source;
@@ -38,16 +39,21 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
             (Advice::on_recording(&recording), recording)
         }
     };
-    let is_from_here =
-        read_host(&Roots::default()).is_ok_and(|it| it.kernel == recording.host.kernel);
-    let boot_loader = BootLoader::of_this_host().filter(|_| is_from_here);
+    let is_alike =
+        |it: &Host| (&it.kernel, &it.cpu_id) == (&recording.host.kernel, &recording.host.cpu_id);
+    let here = read_host(&Roots::default()).ok().filter(is_alike);
+    let boot_loader = BootLoader::detect(Path::new("/"));
     let directory = &arguments.state_dir;
     let work = match &arguments.recording {
         Some(path) => Some(format!("--recording={}", path.display())),
         None => (directory != Path::new(DEFAULT_DIRECTORY))
             .then(|| format!("--state-dir={}", directory.display())),
     };
-    let offer = |advice| Offer::of(advice, &recording.host, boot_loader, work.as_ref());
+    let offer = |advice: Advice| {
+        let commands = (boot_loader.as_ref().zip(here.as_ref()))
+            .and_then(|(loader, here)| loader.commands(&advice.remedy.boot_flags, here));
+        Offer::of(advice, &recording.host, commands, work.as_ref())
+    };
     let advised = Advised::of(&recording, options.into_iter().map(offer).collect());
     terminal::print_result(arguments.json, &advised, &advised.text())
 }

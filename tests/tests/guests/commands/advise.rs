@@ -8,6 +8,7 @@ use crate::shared_boot::{SharedBoot, assert_says, guest};
 
 static BOOT: SharedBoot = SharedBoot::new(|| {
     let guest = guest()
+        .flags("BOOT_IMAGE=/vmlinuz")
         .with(Program::Redis)
         .timeout(std::time::Duration::from_secs(900));
     guest.run(include_str!("advise.sh"))?.checked()
@@ -48,7 +49,9 @@ fn the_daemon_says_why_a_service_pays_and_its_history_gives_commands_for_this_ho
     let said = [
         "reads and writes in /writer",
         "sudo mitax trial flags",
-        "update-grub",
+        "zz-mitigations.cfg && update-grub",
+        "To undo that",
+        "After the boot",
         "CVE-2022-29900",
     ];
     assert_says(BOOT.text("history.txt")?, &said);

@@ -1,6 +1,7 @@
 # shellcheck shell=dash disable=SC1091
 . /shared_boot.sh
-echo ID=debian >/etc/os-release
+mkdir -p /usr/sbin /etc/default/grub.d
+echo /etc/default/grub.d | tee /usr/sbin/grub-mkconfig >/usr/sbin/update-grub
 mitax calibrate --output profile.json >/dev/null
 
 advise() {

@@ -1,6 +1,6 @@
 //! What `mitax advise` prints, as text or as JSON.
 
-use mitax_host::BootLoader;
+use mitax_host::BootCommands;
 use mitax_model::analysis::advice::Advice;
 use mitax_model::host::Host;
 use mitax_model::tax::{Recording, Share};
@@ -9,6 +9,9 @@ use serde::Serialize;
 use crate::render::prose;
 use crate::render::view::advice::{KINDS, risk, saving, summary, title};
 use crate::render::view::words::{self, Headline};
+
+const AFTER_THE_BOOT: &str = "After the boot, check that the new options are in /proc/cmdline, \
+    and that `mitax status` shows the mechanisms that you expect.";
 
 #[derive(Serialize)]
 pub struct Advised {
@@ -25,6 +28,7 @@ pub struct Offer {
     advice: Advice,
     trial_command: Option<String>,
     apply_command: Option<String>,
+    undo_command: Option<String>,
 }
 
 impl Offer {
@@ -32,7 +36,7 @@ impl Offer {
     pub fn of(
         advice: Advice,
         host: &Host,
-        boot_loader: Option<BootLoader>,
+        commands: Option<BootCommands>,
         work: Option<&String>,
     ) -> Self {
         let flags = &advice.remedy.boot_flags;
@@ -43,9 +47,11 @@ impl Offer {
             words.extend(work.cloned());
             shell_words::join(words)
         };
+        let (apply_command, undo_command) = commands.map(|it| (it.apply, it.undo)).unzip();
         Self {
             trial_command: advice.remedy.shows_in_a_trial(host).then(trial),
-            apply_command: boot_loader.and_then(|it| it.command(flags)),
+            apply_command,
+            undo_command,
             advice,
         }
     }
@@ -62,6 +68,9 @@ impl Offer {
             self.apply_command
                 .as_ref()
                 .map(|it| format!("To set it for the next boot: {it}")),
+            self.undo_command
+                .as_ref()
+                .map(|it| format!("To undo that: {it}")),
         ];
         let details = details.into_iter().flatten().map(|it| format!("    {it}"));
         prose::lines(
@@ -98,6 +107,9 @@ impl Advised {
             sections.extend(
                 (!texts.is_empty()).then(|| format!("{}\n\n{}", title(kind), texts.join("\n"))),
             );
+        }
+        if (self.options.iter()).any(|it| !it.advice.remedy.boot_flags.is_empty()) {
+            sections.push(prose::lines([AFTER_THE_BOOT]));
         }
         sections.push(
             match self.options.len() {
