@@ -1,14 +1,15 @@
 //! A kernel image: the running kernel's, a named one, or the one in a package.
 
-use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{self, Path, PathBuf};
-use std::process::{ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use super::Error;
 use super::files::file_in_memory;
 
 const MOST_MIB: u64 = 256;
+const ZBOOT_HEADER_BYTES: usize = 56;
 
 pub struct Image {
     /// As it can be shown.
@@ -29,33 +30,83 @@ impl Image {
     }
 
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let file = copied(path).map_err(|source| Error::Image {
-            path: path.to_owned(),
-            source,
-        })?;
+        let file = copied(path)
+            .and_then(without_zboot)
+            .map_err(|source| Error::Image {
+                path: path.to_owned(),
+                source,
+            })?;
         let name = mitax_host::printable(path.as_os_str().as_encoded_bytes());
         Ok(Self { name, file })
     }
 }
 
 fn copied(path: &Path) -> io::Result<File> {
+    // Opening or reading a pipe, a device or a file such as /proc/kmsg, whose size is 0, can block.
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    } else if metadata.len() == 0 {
+        return Err(io::Error::other("it is empty"));
+    }
     let (mut file, mut magic) = (File::open(path)?, Vec::new());
     file.by_ref().take(4).read_to_end(&mut magic)?;
     file.rewind()?;
     match &magic[..] {
-        [] => Err(io::Error::other("it is empty")),
         b"!<ar" => unpacked(Command::new("dpkg-deb").arg("--fsys-tarfile"), path, in_tar),
         b"\xed\xab\xee\xdb" => unpacked(&mut Command::new("rpm2cpio"), path, in_cpio),
-        _ => in_memory(file.metadata()?.len(), file),
+        _ => in_memory(metadata.len(), file),
     }
 }
 
-fn in_memory(length: u64, content: impl Read) -> io::Result<File> {
+/// An EFI zboot image, as Fedora's for arm64, unpacks itself only under EFI firmware. QEMU unpacks
+/// it instead, but not in older releases. The layout is that of the kernel's `zboot-header.S`.
+fn without_zboot(mut image: File) -> io::Result<File> {
+    let mut header = [0; ZBOOT_HEADER_BYTES];
+    image.rewind()?;
+    if image.read_exact(&mut header).is_err() || !header.starts_with(b"MZ\0\0zimg") {
+        return Ok(image);
+    }
+    let number = |at: usize| {
+        u64::from(u32::from_le_bytes(std::array::from_fn(|it| {
+            header[at + it]
+        })))
+    };
+    let tool = match header[24..].split(|&it| it == 0).next().unwrap_or_default() {
+        b"gzip" => "gzip",
+        b"zstd" | b"zstd22" => "zstd",
+        b"xzkern" | b"lzma" => "xz",
+        other => {
+            let method = mitax_host::printable(other);
+            return Err(io::Error::other(format!(
+                "it is packed with {method}: name the unpacked Image"
+            )));
+        }
+    };
+    image.seek(SeekFrom::Start(number(8)))?;
+    let mut payload = in_memory(number(12), image)?;
+    payload.rewind()?;
+    let mut child = start(Command::new(tool).arg("-dc").stdin(payload))?;
+    let mut unpacked = file_in_memory()?;
+    let stream = child.stdout.take().expect("it is piped");
+    let length = io::copy(&mut stream.take((MOST_MIB << 20) + 1), &mut unpacked);
+    let is_whole = child.wait()?.success();
+    within_limit(length?)?;
+    (is_whole.then_some(unpacked))
+        .ok_or_else(|| io::Error::other(format!("{tool} cannot unpack it")))
+}
+
+fn within_limit(length: u64) -> io::Result<()> {
     if length > MOST_MIB << 20 {
         return Err(io::Error::other(format!(
             "it is over the limit of {MOST_MIB} MiB"
         )));
     }
+    Ok(())
+}
+
+fn in_memory(length: u64, content: impl Read) -> io::Result<File> {
+    within_limit(length)?;
     let mut file = file_in_memory()?;
     if io::copy(&mut content.take(length), &mut file)? < length {
         return Err(io::Error::other("it is cut short"));
@@ -70,15 +121,7 @@ fn unpacked(
     search: fn(ChildStdout) -> io::Result<Option<File>>,
 ) -> io::Result<File> {
     let name = tool.get_program().display().to_string();
-    let tool = tool
-        .arg(path::absolute(package)?)
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null());
-    let mut child = tool.spawn().map_err(|cause| {
-        io::Error::other(format!(
-            "cannot start {name} ({cause}): install it, or name the image itself"
-        ))
-    })?;
+    let mut child = start(tool.arg(path::absolute(package)?))?;
     let found = search(child.stdout.take().expect("it is piped"));
     let is_whole = child.wait()?.success();
     match found {
@@ -91,6 +134,16 @@ fn unpacked(
             "{name} cannot unpack it: {cause}"
         ))),
     }
+}
+
+fn start(tool: &mut Command) -> io::Result<Child> {
+    let started = tool.stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
+    started.map_err(|cause| {
+        let name = tool.get_program().display();
+        io::Error::other(format!(
+            "cannot start {name} ({cause}): install it, or name the unpacked image"
+        ))
+    })
 }
 
 fn in_tar(stream: ChildStdout) -> io::Result<Option<File>> {
@@ -131,12 +184,11 @@ fn is_image(path: &Path) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use super::*;
+    use crate::error::with_causes;
 
     fn content(path: &Path) -> Result<String, String> {
-        let mut file = copied(path).map_err(|error| error.to_string())?;
+        let mut file = Image::open(path).map_err(|error| with_causes(&error))?.file;
         file.rewind().unwrap();
         Ok(io::read_to_string(file).unwrap())
     }
@@ -180,10 +232,91 @@ mod tests {
         }
     }
 
+    fn zboot(method: &str, script: &str) -> Vec<u8> {
+        let payload = Command::new("sh")
+            .args(["-c", script])
+            .output()
+            .unwrap()
+            .stdout;
+        let length = u32::try_from(payload.len()).unwrap().to_le_bytes();
+        let mut header = [
+            &b"MZ\0\0zimg\x80\0\0\0"[..],
+            &length,
+            &[0; 8],
+            method.as_bytes(),
+        ]
+        .concat();
+        header.resize(0x80, 0);
+        [header, payload, b"stub".to_vec()].concat()
+    }
+
+    #[test]
+    fn a_zboot_image_is_unpacked_and_a_bad_one_is_refused() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let content_of = |image: &[u8]| {
+            fs::write(&file, image)
+                .map(|()| content(file.path()))
+                .unwrap()
+        };
+        for (method, tool) in [
+            ("gzip", "gzip"),
+            ("zstd", "zstd"),
+            ("zstd22", "zstd --ultra -22"),
+            ("xzkern", "xz"),
+        ] {
+            let image = zboot(method, &format!("printf kernel | {tool}"));
+            assert_eq!(content_of(&image).as_deref(), Ok("kernel"), "{method}");
+            assert!(
+                content_of(&image[..0x88])
+                    .unwrap_err()
+                    .contains("cut short")
+            );
+        }
+        for (method, script, cause) in [
+            ("zstd", "echo junk", "zstd cannot unpack"),
+            ("lzo", "echo junk", "packed with lzo"),
+            ("zstd", "head -c 300M /dev/zero | zstd -1", "over the limit"),
+        ] {
+            assert!(
+                content_of(&zboot(method, script))
+                    .unwrap_err()
+                    .contains(cause),
+                "{cause}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_file_that_could_block_is_refused_unopened() {
+        let directory = tempfile::tempdir().unwrap();
+        let [pipe, socket, link] = ["pipe", "socket", "link"].map(|it| directory.path().join(it));
+        nix::unistd::mkfifo(&pipe, nix::sys::stat::Mode::S_IRWXU).unwrap();
+        std::os::unix::net::UnixListener::bind(&socket).unwrap();
+        std::os::unix::fs::symlink(&pipe, &link).unwrap();
+        for path in [
+            &pipe,
+            &socket,
+            &link,
+            directory.path(),
+            Path::new("/dev/null"),
+        ] {
+            assert!(
+                content(path).unwrap_err().contains("not a regular file"),
+                "{path:?}"
+            );
+        }
+        // Like /proc/kmsg, it has content but no size.
+        assert!(
+            content(Path::new("/proc/self/stat"))
+                .unwrap_err()
+                .contains("it is empty")
+        );
+    }
+
     #[test]
     fn an_empty_or_a_huge_file_is_refused_at_once() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        assert_eq!(content(file.path()).unwrap_err(), "it is empty");
+        assert!(content(file.path()).unwrap_err().contains("it is empty"));
         file.as_file().set_len((MOST_MIB << 20) + 1).unwrap();
         assert!(content(file.path()).unwrap_err().contains("over the limit"));
     }
