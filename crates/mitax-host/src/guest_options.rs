@@ -2,37 +2,113 @@
 
 use std::fmt::{self, Display};
 
-use mitax_model::host::{Architecture, Host};
+use mitax_model::host::{Architecture, Host, State};
 
 use crate::facts::CommandLine;
 
-/// These describe the host's CPUs, memory or console, or would keep a guest from doing its job.
-const NOT_FOR_GUESTS: [&str; 29] = [
+/// A guest inherits only these and [`FORCING`], which change what the kernel's work costs. Any other
+/// option may describe the host's hardware or hold a secret, and anyone can read QEMU's arguments.
+const INHERITED: [&str; 58] = [
+    "apparmor",
+    "arm64.nobti",
+    "arm64.nomte",
+    "audit",
+    "cfi",
+    "cgroup.memory",
+    "cgroup_disable",
+    "clearcpuid",
+    "debug_objects",
+    "debug_pagealloc",
+    "delayacct",
+    "fred",
+    "hardened_usercopy",
+    "ibt",
+    "init_on_alloc",
+    "init_on_free",
+    "kasan",
+    "kfence.sample_interval",
+    "kmemleak",
+    "lockdown",
+    "lsm",
+    "no5lvl",
+    "nofsgsbase",
+    "noibpb",
+    "noibrs",
+    "noinvpcid",
+    "nokaslr",
+    "nopcid",
+    "nopku",
+    "nopti",
+    "norandmaps",
+    "nosmap",
+    "nosmep",
+    "nospec_store_bypass_disable",
+    "nospectre_bhb",
+    "nospectre_v1",
+    "nospectre_v2",
+    "noxsave",
+    "numa_balancing",
+    "page_alloc.shuffle",
+    "page_owner",
+    "page_poison",
+    "preempt",
+    "psi",
+    "randomize_kstack_offset",
+    "rodata",
+    "schedstats",
+    "security",
+    "selinux",
+    "slab_debug",
+    "slab_nomerge",
+    "slub_debug",
+    "slub_nomerge",
+    "thp_anon",
+    "transparent_hugepage",
+    "tsx",
+    "vdso",
+    "vsyscall",
+];
+/// These are refused when typed. They describe the host's CPUs, memory, network or console, or would
+/// keep an idle guest spinning on the CPU where the other is being timed.
+const NOT_FOR_GUESTS: [&str; 42] = [
+    "8250.nr_uarts",
     "cma",
     "console",
+    "cpuidle.governor",
+    "cpuidle_haltpoll.force",
     "crashkernel",
+    "debug",
     "default_hugepagesz",
     "earlycon",
     "earlyprintk",
     "hugepages",
     "hugepagesz",
     "hugetlb_cma",
+    "idle",
+    "ignore_loglevel",
     "ima_appraise",
     "init",
     "initrd",
+    "ip",
     "irqaffinity",
     "isolcpus",
+    "keep_bootcon",
     "kernelcore",
+    "kgdbwait",
     "loglevel",
     "maxcpus",
     "mem",
     "memmap",
     "movablecore",
+    "nohlt",
     "nohz_full",
     "noinitrd",
+    "nosmp",
     "nr_cpus",
     "panic",
+    "possible_cpus",
     "quiet",
+    "rcu_nocb_poll",
     "rcu_nocbs",
     "rdinit",
     "root",
@@ -87,7 +163,13 @@ impl GuestOptions {
             let (name, value) = flag.split_once('=').unwrap_or((flag, ""));
             (name.to_owned(), value.to_owned())
         };
-        Self(host.boot_flags.iter().flatten().map(split).collect()).without(&NOT_FOR_GUESTS)
+        let mut options = Self(host.boot_flags.iter().flatten().map(split).collect());
+        (options.0).retain(|(name, _)| INHERITED.iter().chain(&FORCING).any(|it| it == name));
+        for (name, value) in needless_defences(host) {
+            options = options.without(&[name]);
+            options.0.push((name.into(), value.into()));
+        }
+        options
     }
 
     /// Each option in `text` takes the place of any that has its name.
@@ -137,6 +219,44 @@ impl GuestOptions {
     }
 }
 
+/// A guest's kernel assumes the worst of a CPU that does not declare itself safe, since the guest
+/// could migrate. These options turn off what it would add to this host's mechanisms.
+fn needless_defences(host: &Host) -> Vec<(&'static str, &'static str)> {
+    let file = |name| host.mitigations.file(name);
+    let is_safe_from = |name| file(name).is_some_and(|it| it.state == State::NotAffected);
+    let is_safe_from_bhi =
+        file("spectre_v2").is_some_and(|it| match it.state_of("CVE-2022-0001") {
+            // This kernel predates BHI. On bare metal, a newer one finds it only with enhanced IBRS.
+            State::Unknown => {
+                let is_legacy = it.detail.starts_with("IBRS") || it.detail.contains("etpoline");
+                is_legacy && host.hypervisor.is_none() && host.boot_flag("spectre_v2").is_none()
+            }
+            state => state == State::NotAffected,
+        });
+    let srso_needs_guests = file("spec_rstack_overflow").is_some_and(|it| {
+        ["Reduced Speculation", "IBPB on VMEXIT only"].contains(&it.detail.as_str())
+    });
+    let is_intel = host.cpu_id.starts_with("GenuineIntel");
+    let is_amd = host.cpu_id.starts_with("AuthenticAMD");
+    let needless = [
+        (is_intel && is_safe_from_bhi, "spectre_bhi", "off"),
+        (
+            is_intel && is_safe_from("indirect_target_selection"),
+            "indirect_target_selection",
+            "off",
+        ),
+        (is_amd && is_safe_from("tsa"), "tsa", "off"),
+        (
+            is_amd && (srso_needs_guests || is_safe_from("spec_rstack_overflow")),
+            "spec_rstack_overflow",
+            "microcode",
+        ),
+    ];
+    (needless.into_iter())
+        .filter_map(|(is_needless, name, value)| is_needless.then_some((name, value)))
+        .collect()
+}
+
 impl Display for GuestOptions {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let written = |(name, value): &(String, String)| match value.as_str() {
@@ -156,30 +276,80 @@ mod tests {
         let flags = [
             "console=tty0",
             "hugepages=9000",
+            "idle=poll",
             "note=a b",
             "preempt=full",
             "pti=on",
         ];
         GuestOptions::like(&Host {
-            boot_flags: Some(flags.map(String::from).into()),
+            boot_flags: Some(flags.into_iter().map(String::from).collect()),
             ..Host::default()
         })
     }
 
     #[test]
     fn a_guest_has_the_hosts_options_that_fit_it_and_a_typed_one_replaces_its_namesake() {
-        assert_eq!(like_host().to_string(), r#"note="a b" preempt=full pti=on"#);
+        assert_eq!(like_host().to_string(), "preempt=full pti=on");
         let changed = like_host()
-            .with(" pti=off\r\ninit-on-free=1  slub_debug")
+            .with(" pti=off\r\ninit-on-free=1  slub_debug typed=\"a b\"")
             .unwrap();
-        let expected = r#"note="a b" preempt=full pti=off init_on_free=1 slub_debug"#;
+        let expected = r#"preempt=full pti=off init_on_free=1 slub_debug typed="a b""#;
         assert_eq!(changed.to_string(), expected);
+    }
+
+    #[test]
+    fn a_guest_runs_no_defence_that_the_hosts_cpu_does_not_need() {
+        let (intel, amd) = ("GenuineIntel-6-85-4", "AuthenticAMD-26-2-1");
+        let no_safe_ret = "spec_rstack_overflow=microcode";
+        for (cpu_id, status, expected) in [
+            (
+                intel,
+                "spectre_v2:Mitigation: IBRS; BHI: Not affected",
+                "spectre_bhi=off",
+            ),
+            (
+                intel,
+                "spectre_v2:Mitigation: IBRS, IBPB: conditional",
+                "spectre_bhi=off",
+            ),
+            (intel, "spectre_v2:Mitigation: IBRS; BHI: SW loop", ""),
+            (intel, "spectre_v2:Mitigation: Enhanced IBRS", ""),
+            (
+                intel,
+                "indirect_target_selection:Not affected",
+                "indirect_target_selection=off",
+            ),
+            (intel, "tsa:Not affected", ""),
+            (amd, "tsa:Not affected", "tsa=off"),
+            (
+                amd,
+                "spec_rstack_overflow:Mitigation: Reduced Speculation",
+                no_safe_ret,
+            ),
+            (
+                amd,
+                "spec_rstack_overflow:Mitigation: IBPB on VMEXIT only",
+                no_safe_ret,
+            ),
+            (amd, "spec_rstack_overflow:Mitigation: Safe RET", ""),
+        ] {
+            let text = format!("/sys/devices/system/cpu/vulnerabilities/{status}\n");
+            let host = Host {
+                mitigations: crate::report::parse(text.as_bytes())
+                    .unwrap()
+                    .remove(0)
+                    .mitigations,
+                cpu_id: cpu_id.into(),
+                ..Host::default()
+            };
+            assert_eq!(GuestOptions::like(&host).to_string(), expected, "{status}");
+        }
     }
 
     #[test]
     fn an_unmitigated_guest_loses_whatever_forces_a_mechanism() {
         let off = like_host().unmitigated(Architecture::Aarch64).to_string();
-        assert_eq!(off, r#"note="a b" preempt=full mitigations=off kpti=0"#);
+        assert_eq!(off, "preempt=full mitigations=off kpti=0");
     }
 
     #[test]
@@ -190,6 +360,7 @@ mod tests {
                 "nopti rdinit=/bin/sh",
                 UnfitOptions::NotForGuests("rdinit".into()),
             ),
+            ("idle=poll", UnfitOptions::NotForGuests("idle".into())),
             ("nopti -- single", UnfitOptions::Malformed),
             ("a=\"b", UnfitOptions::Malformed),
             ("a\0", UnfitOptions::Malformed),

@@ -12,6 +12,7 @@ mod protocol;
 mod qemu;
 
 use std::ffi::OsString;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -58,6 +59,8 @@ pub struct Plan<'a> {
 pub struct Observed {
     pub host: Boot,
     pub guests: [Boot; 2],
+    /// This is a note on what QEMU kept from the guests.
+    pub limitation: Option<String>,
 }
 
 /// `progress` hears of each step before it begins: its name, and how many are done of how many.
@@ -84,27 +87,33 @@ pub fn run(
     let mut done = 0..;
     let mut step = |name| progress(name, done.next().unwrap_or(0), 2 + turns + runs);
 
-    let mut boot = |(image, options): &(&Image, GuestOptions)| {
-        step("Booting a guest");
-        let command = qemu.command(image, &initramfs, options, plan.memory_mib);
-        Guest::boot(command, format!("{} ({options})", image.name), deadline)
-    };
-    let mut guests = [boot(&plan.guests[0])?, boot(&plan.guests[1])?];
+    let for_a_reference = |turn| plan.timings == Timings::ForAReference && turn == 0;
     let mut own = Boot {
         host: host.clone(),
         ..Boot::default()
     };
-    for turn in 0..turns {
-        step("Timing the basket");
-        let has_host = plan.timings == Timings::ForAReference;
-        let for_a_reference = has_host && turn == 0;
-        for side in order_in(turn) {
-            guests[side].take(Request::Turn { for_a_reference })?;
-        }
-        if has_host {
-            let mut measured = time_turn(host, for_a_reference).map_err(Error::Setup)?;
+    // The host is timed only before and after its guests. While a guest exists, Zen 5 runs with
+    // reduced speculation on the CPUs that it has run on.
+    let mut time_host = |turns: Range<u32>| {
+        for turn in turns.filter(|_| plan.timings == Timings::ForAReference) {
+            let mut measured = time_turn(host, for_a_reference(turn)).map_err(Error::Setup)?;
             measured.core.clone_from(&core);
             own.turns.push(measured);
+        }
+        Ok::<_, Error>(())
+    };
+    time_host(0..1)?;
+    let mut boot = |(image, options): &(&Image, GuestOptions)| {
+        step("Booting a guest");
+        let command = qemu.command(image, &initramfs, options, plan.memory_mib, host);
+        Guest::boot(command, format!("{} ({options})", image.name), deadline)
+    };
+    let mut guests = [boot(&plan.guests[0])?, boot(&plan.guests[1])?];
+    for turn in 0..turns {
+        step("Timing the basket");
+        let for_a_reference = for_a_reference(turn);
+        for side in order_in(turn) {
+            guests[side].take(Request::Turn { for_a_reference })?;
         }
     }
     for run in 0..runs {
@@ -113,9 +122,12 @@ pub fn run(
             guests[side].take(Request::Run { counts: run > 0 })?;
         }
     }
+    let guests = guests.map(Guest::finish);
+    time_host(1..turns)?;
     Ok(Observed {
         host: own,
-        guests: guests.map(Guest::finish),
+        guests,
+        limitation: qemu.limitation(host),
     })
 }
 

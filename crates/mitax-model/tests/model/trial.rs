@@ -2,6 +2,7 @@
 
 use mitax_model::analysis::trial::{Boot, Trial, reference};
 use mitax_model::analysis::update::Speed;
+use mitax_model::host::{State, Vulnerability};
 use mitax_model::mechanism::Mechanism::{self, BufferClear, Eibrs, GdsMicrocode};
 use mitax_model::mechanism::Operation;
 use mitax_model::pricing::{Fit, Profile};
@@ -142,4 +143,23 @@ fn a_commands_change_is_significant_only_beyond_the_spread_of_its_runs() {
         (steady.state, noisy.state),
         (Speed::Slower, Speed::Unchanged)
     );
+}
+
+#[test]
+fn a_flaw_that_only_the_new_kernels_guest_reports_is_called_presumed() {
+    let mut guests = [(); 2].map(|()| Boot {
+        runs: [0.9, 1.1].map(Seconds).into(),
+        ..Boot::default()
+    });
+    let tsa = Vulnerability {
+        name: "tsa".into(),
+        state: State::Vulnerable,
+        detail: String::new(),
+        cves: Vec::new(),
+        unknown_wording: Vec::new(),
+    };
+    guests[1].host.mitigations.vulnerabilities.push(tsa);
+    let notes = |host| Trial::measured(String::new(), host, &guests).unwrap().notes;
+    assert!(notes(&guests[0].host).concat().contains("presumes tsa"));
+    assert!(notes(&guests[1].host).is_empty());
 }

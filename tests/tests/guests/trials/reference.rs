@@ -29,6 +29,8 @@ fn a_trials_reference_gives_the_tax_that_its_guests_measure() -> Result<()> {
     let trial: Trial = BOOT.run()?.json("trial.stdout")?;
     let saving = -trial.change.value;
     assert!(!trial.turned_off.is_empty() && saving > 0.01, "{trial:?}");
+    // With `notsupported`, Linux would drop Safe RET.
+    assert_eq!(trial.base.smt.as_deref(), Some("off"));
 
     let recording = Recording::from(BOOT.run()?.json::<RecordingFile>("recording.json")?);
     assert_says(&recording.profile.notes.concat(), &["from a trial"]);

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::stand_in::StandIn;
+use super::stand_in::{StandIn, presumed_flaws};
 use super::{Boot, forecast};
 use crate::analysis::history::Entry;
 use crate::analysis::update::{
@@ -119,6 +119,8 @@ impl Trial {
         } else {
             change.margins().above
         };
+        let mut notes = StandIn::of(host, &base.host).notes();
+        notes.extend(presumed_flaws(host, &candidate.host));
         Self {
             kind: KIND.to_owned(),
             format: FORMAT,
@@ -137,7 +139,7 @@ impl Trial {
             candidate: candidate.host.clone(),
             base_cpu_seconds: base.runs.clone(),
             candidate_cpu_seconds: candidate.runs.clone(),
-            notes: StandIn::of(host, &base.host).notes(),
+            notes,
         }
     }
 }

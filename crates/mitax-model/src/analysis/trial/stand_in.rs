@@ -1,7 +1,7 @@
 //! How well the guest that is booted like the host stands in for it.
 
 use crate::analysis::update::is_judged;
-use crate::host::Host;
+use crate::host::{Host, State};
 use crate::mechanism::{ActiveMechanism, Mechanism, Policy, Pricing};
 
 pub struct StandIn {
@@ -40,6 +40,27 @@ impl StandIn {
         ];
         notes.into_iter().flatten().collect()
     }
+}
+
+/// Returns a note for each flaw that the guest's kernel presumes in any guest, and that the host's
+/// kernel is too old to confirm or rule out.
+pub fn presumed_flaws(host: &Host, guest: &Host) -> Vec<String> {
+    let is_presumed = |name: &&str| {
+        let in_guest = guest.mitigations.file(name);
+        host.hypervisor.is_none()
+            && host.mitigations.file(name).is_none()
+            && in_guest.is_some_and(|it| it.state != State::NotAffected)
+    };
+    let note = |name| {
+        format!(
+            "Linux presumes {name} in a guest. If this CPU does not have that flaw, the trial shows too much."
+        )
+    };
+    (["indirect_target_selection", "tsa"]
+        .into_iter()
+        .filter(is_presumed)
+        .map(note))
+    .collect()
 }
 
 /// Of those that take time from the host's own tasks.

@@ -73,11 +73,14 @@ pub fn all(roots: &Roots, down: &BTreeMap<Probe, String>) -> Vec<Check> {
 pub fn trial(roots: &Roots) -> Outcome {
     let try_all = || {
         let qemu = Qemu::find()?;
-        let image = Image::open(&Image::find(&read_host(roots)?.kernel)?)?;
+        let host = read_host(roots)?;
+        let image = Image::open(&Image::find(&host.kernel)?)?;
+        let limitation = qemu.limitation(&host).map(|it| format!(". {it}"));
         anyhow::Ok(format!(
-            "`mitax trial` can boot {} with {}",
+            "`mitax trial` can boot {} with {}{}",
             image.name,
-            qemu.program.display()
+            qemu.program.display(),
+            limitation.unwrap_or_default()
         ))
     };
     try_all().map_err(|error| format!("`mitax trial` cannot run: {error:#}"))

@@ -64,8 +64,9 @@ fn reference(path: &Path, rig: &Rig) -> anyhow::Result<()> {
         "under mitigations=off the guest still ran {:?}, which this kernel forces.\n{OTHER_REFERENCE}",
         unmitigated.host.mitigations.mode
     );
-    let profile = trial::reference(&observed.host, like_host, unmitigated)
+    let mut profile = trial::reference(&observed.host, like_host, unmitigated)
         .context("other tasks kept the basket from being timed: try again when a CPU is free")?;
+    profile.notes.extend(observed.limitation.clone());
     let mut text = format!(
         "Wrote {}. Give it as `reference` in the config, or as --reference.\n",
         name_of(path)
@@ -97,12 +98,18 @@ fn answer(
     let trial = if question.guests.command.is_empty() {
         let (name, work) = read_work(question, rig)?;
         let observed = rig.run(changed, Timings::Basket)?;
-        Trial::modelled((name, &work), &rig.host, &observed.guests).map_err(|lack| match lack {
-            Lack::BaselineMix => anyhow!("the work's syscalls were not both sampled and counted"),
-            _ => anyhow!(
-                "other tasks kept the basket from being timed: try again when a CPU is free"
-            ),
-        })?
+        let mut trial = Trial::modelled((name, &work), &rig.host, &observed.guests).map_err(
+            |lack| match lack {
+                Lack::BaselineMix => {
+                    anyhow!("the work's syscalls were not both sampled and counted")
+                }
+                _ => anyhow!(
+                    "other tasks kept the basket from being timed: try again when a CPU is free"
+                ),
+            },
+        )?;
+        trial.notes.extend(observed.limitation);
+        trial
     } else {
         measured(&question.guests, &rig.run(changed, Timings::None)?)?
     };
@@ -113,8 +120,10 @@ fn answer(
 
 fn measured(guests: &Guests, observed: &Observed) -> anyhow::Result<Trial> {
     let name = shell_words::join(guests.command.iter().map(|it| it.to_string_lossy()));
-    Trial::measured(name, &observed.host.host, &observed.guests)
-        .context("the command's CPU time is too short or too unsteady to compare: give it more work, or raise --runs")
+    let mut trial = Trial::measured(name, &observed.host.host, &observed.guests)
+        .context("the command's CPU time is too short or too unsteady to compare: give it more work, or raise --runs")?;
+    trial.notes.extend(observed.limitation.clone());
+    Ok(trial)
 }
 
 fn read_work(question: &Question, rig: &Rig) -> anyhow::Result<(String, Entry)> {
