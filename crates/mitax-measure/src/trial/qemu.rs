@@ -88,11 +88,11 @@ impl Qemu {
         let mut own_options = format!("console={} quiet panic=-1 rdinit={INIT}", BOARD.console);
         let (mut cpu, mut topology) = (BOARD.cpu.to_owned(), "1");
         if needs_a_sibling(host) {
-            // The second thread is never plugged in. Linux counts AMD's threads only with `topoext`,
-            // and reports STIBP, which is not running, unless SMT is off.
-            topology = "1,maxcpus=2,threads=2";
+            // The second thread is never started. Older kernels count it only with `topoext`, and
+            // without `nosmt` the kernel would report STIBP, which is not running.
+            topology = "2,threads=2";
             cpu += ",topoext=on";
-            own_options += " nosmt";
+            own_options += " maxcpus=1 nosmt";
         }
         let mut command = Command::new(&self.program);
         command
