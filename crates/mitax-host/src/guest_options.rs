@@ -6,9 +6,9 @@ use mitax_model::host::{Architecture, Host, State};
 
 use crate::facts::CommandLine;
 
-/// A guest inherits only these and [`FORCING`], which change what the kernel's work costs. Any other
-/// option may describe the host's hardware or hold a secret, and anyone can read QEMU's arguments.
-const INHERITED: [&str; 58] = [
+/// A guest inherits only these and [`FORCING`], which change how the kernel starts or what its work
+/// costs. Any other may describe the host's hardware or hold a secret, and QEMU's arguments are public.
+const INHERITED: [&str; 60] = [
     "apparmor",
     "arm64.nobti",
     "arm64.nomte",
@@ -25,12 +25,14 @@ const INHERITED: [&str; 58] = [
     "ibt",
     "init_on_alloc",
     "init_on_free",
+    "initcall_blacklist",
     "kasan",
     "kfence.sample_interval",
     "kmemleak",
     "lockdown",
     "lsm",
     "no5lvl",
+    "no_timer_check",
     "nofsgsbase",
     "noibpb",
     "noibrs",

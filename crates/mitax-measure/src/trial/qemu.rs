@@ -85,7 +85,10 @@ impl Qemu {
         memory_mib: u32,
         host: &Host,
     ) -> Command {
-        let mut own_options = format!("console={} quiet panic=-1 rdinit={INIT}", BOARD.console);
+        let mut own_options = format!(
+            "console={} quiet panic=-1 cryptomgr.notests rdinit={INIT}",
+            BOARD.console
+        );
         let (mut cpu, mut topology) = (BOARD.cpu.to_owned(), "1");
         if needs_a_sibling(host) {
             // The second thread is never started. Older kernels count it only with `topoext`, and
