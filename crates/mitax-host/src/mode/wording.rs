@@ -90,7 +90,8 @@ fn is_untaxed(file: &str, clause: &str) -> bool {
         ],
         "meltdown" => &["(xen pv detected", "hypervisor mitigation required)"],
         "mmio_stale_data" => &["no mitigations"],
-        "spec_rstack_overflow" => &["microcode", "no safe ret"],
+        // That IBPB is the one that `spectre_v2` reports.
+        "spec_rstack_overflow" => &["microcode", "no safe ret", "ibpb on context switch"],
         "spectre_v1" => {
             return ["sanitization", "barriers", "fences"]
                 .iter()

@@ -19,6 +19,7 @@ retbleed:Mitigation: Enhanced IBRS => eibrs
 retbleed:Mitigation: Stuffing => call_depth
 spec_rstack_overflow:Vulnerable: Safe RET, no microcode => return_thunk=SafeRet
 spec_rstack_overflow:Vulnerable: Microcode, no safe RET =>
+spec_rstack_overflow:Mitigation: IBPB on context switch =>
 spec_rstack_overflow:Mitigation: IBPB on VMEXIT only => ibpb_vmexit/guests
 spec_rstack_overflow:Mitigation: Reduced Speculation => reduced_speculation/guests
 itlb_multihit:KVM: Mitigation: Split huge pages => split_huge_pages/guests
