@@ -13,7 +13,18 @@ void meter_scrapes(int port, int64_t count);
 /* So many clients ask, and leave without reading. */
 void meter_stall(int port, int64_t clients, int seconds);
 
-/* Prints the CPU time, memory and descriptors of a process. */
+/*
+ * At each of the daemon's next publications, prints the running totals in `paths` and saves the
+ * metrics as PREFIX-NUMBER.prom.
+ */
+void meter_follow(int port, int intervals, const char *prefix, int count, char **paths);
+/* Prints a service's running total and its context switches, many times a second, as `command` runs. */
+void meter_trace(const char *path, const char *cgroup, char **command);
+
+/* Makes empty syscalls, and prints how long they took in each slice of a few milliseconds. */
+void meter_batches(int64_t seconds);
+
+/* Prints the memory and descriptors of a process, and its CPU time with that of its children. */
 void meter_process(pid_t pid);
 
 /* Prints how many BPF objects the kernel holds, and the memory that it cannot reclaim. */
@@ -26,6 +37,16 @@ void visit_cgroups(int64_t count, int64_t period_us, int remove);
 int64_t read_field(const char *path, const char *format);
 
 int connect_to_loopback(int port);
+
+/* The text is valid until the next call. */
+const char *fetch_metrics(int port);
+
+static inline int ascending(const void *left, const void *right)
+{
+	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+
+	return (a > b) - (a < b);
+}
 
 static inline void sleep_until(int64_t deadline_ns)
 {

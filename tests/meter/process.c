@@ -1,7 +1,7 @@
 #include <dirent.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "meter.h"
@@ -19,20 +19,39 @@ int64_t read_field(const char *path, const char *format)
 	return value;
 }
 
-/* Its reaped children are included: calibration runs in one. */
-static int64_t cpu_ns(pid_t pid)
+/* A child that has just ended counts as 0. */
+static int64_t own_cpu_ns(pid_t pid)
 {
-#define TO_CHILD_TIMES "%*d (%*[^)]) %*c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s "
-	int64_t child_ticks = read_field("stat", TO_CHILD_TIMES "%ld") +
-			      read_field("stat", TO_CHILD_TIMES "%*s %ld");
-	struct timespec own;
+	struct timespec used;
 	clockid_t clock;
 
-	errno = clock_getcpuclockid(pid, &clock);
-	must(-errno, "find the process's clock");
-	must(clock_gettime(clock, &own), "read the process's clock");
-	return own.tv_sec * NS_PER_SECOND + own.tv_nsec +
-	       child_ticks * NS_PER_SECOND / sysconf(_SC_CLK_TCK);
+	if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+		return 0;
+	return used.tv_sec * NS_PER_SECOND + used.tv_nsec;
+}
+
+/* The daemon does some of its work in children, so those that run and those it reaped count too. */
+static int64_t cpu_ns(pid_t pid)
+{
+#define TO_PARENT "%*d (%*[^)]) %*c "
+#define TO_CHILD_TIMES TO_PARENT "%*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s "
+	int64_t reaped_ticks = read_field("stat", TO_CHILD_TIMES "%ld") +
+			       read_field("stat", TO_CHILD_TIMES "%*s %ld");
+	int64_t total_ns = own_cpu_ns(pid) + reaped_ticks * NS_PER_SECOND / sysconf(_SC_CLK_TCK);
+	DIR *processes = opendir("/proc");
+
+	if (!processes)
+		err(1, "cannot list the processes");
+	for (struct dirent *entry; (entry = readdir(processes));) {
+		pid_t other = atoi(entry->d_name);
+		char path[32];
+
+		snprintf(path, sizeof(path), "/proc/%d/stat", other);
+		if (other && read_field(path, TO_PARENT "%ld") == pid)
+			total_ns += own_cpu_ns(other);
+	}
+	closedir(processes);
+	return total_ns;
 }
 
 void meter_process(pid_t pid)

@@ -21,13 +21,6 @@ static void get(int server)
 		errx(1, "Redis answered '%s'", reply);
 }
 
-static int ascending(const void *left, const void *right)
-{
-	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-
-	return (a > b) - (a < b);
-}
-
 void meter_redis(int port, int64_t per_second, int64_t seconds)
 {
 	int64_t count = per_second * seconds;

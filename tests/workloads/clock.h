@@ -14,6 +14,14 @@ static inline int64_t monotonic_ns(void)
 	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
+static inline int64_t thread_cpu_ns(void)
+{
+	struct timespec used;
+
+	must(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used), "read the CPU time");
+	return used.tv_sec * NS_PER_SECOND + used.tv_nsec;
+}
+
 static inline struct timespec to_timespec(int64_t ns)
 {
 	return (struct timespec){ .tv_sec = ns / NS_PER_SECOND, .tv_nsec = ns % NS_PER_SECOND };

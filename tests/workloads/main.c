@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "loop.h"
+#include "service.h"
 #include "tasks.h"
 #include "wrappers.h"
 
@@ -17,6 +18,7 @@ static const struct workload *const workloads[] = {
 static _Noreturn void usage(void)
 {
 	fputs("usage: workload NAME COUNT|SECONDSs [--pace PER_MILLISECOND] [--marked]\n"
+	      "       workload serve steady|timer|bursty|changing PER_SECOND TOTAL_FILE\n"
 	      "       workload idle-threads COUNT\n"
 	      "       workload time|marked|batch|seccomp COMMAND...\n"
 	      "       workload opt-in ibpb|ssbd COMMAND...\n"
@@ -88,6 +90,8 @@ int main(int argc, char **argv)
 		return run_under_seccomp(argv + 2);
 	if (equal(argv[1], "opt-in") && argc > 3)
 		return run_opted_in(argv[2], argv + 3);
+	if (equal(argv[1], "serve") && argc == 5)
+		serve(argv[2], parse_count(argv[3]), argv[4]);
 	if (equal(argv[1], "idle-threads"))
 		hold_idle_threads(parse_count(argv[2]));
 

@@ -13,10 +13,11 @@ use super::tool::stdout_of;
 
 /// Links all the C files in one directory of this package.
 pub fn compile(directory: &str, arch: Arch, flags: &[&str]) -> Result<PathBuf> {
-    let sources = files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join(directory))?;
+    let sources = files_in(directory)?;
     let mut hasher = DefaultHasher::new();
     flags.hash(&mut hasher);
-    for source in &sources {
+    // The other programs include the workloads' headers.
+    for source in sources.iter().chain(&files_in("workloads")?) {
         fs::read(source)?.hash(&mut hasher);
     }
     let name = format!("{directory}-{}-{:x}", arch.debian_name(), hasher.finish());
@@ -35,8 +36,9 @@ pub fn compile(directory: &str, arch: Arch, flags: &[&str]) -> Result<PathBuf> {
     Ok(entry.join("binary"))
 }
 
-fn files_in(directory: &Path) -> Result<Vec<PathBuf>> {
-    let mut files = fs::read_dir(directory)
+fn files_in(directory: &str) -> Result<Vec<PathBuf>> {
+    let directory = Path::new(env!("CARGO_MANIFEST_DIR")).join(directory);
+    let mut files = fs::read_dir(&directory)
         .with_context(|| format!("cannot list {}", directory.display()))?
         .map(|entry| Ok(entry?.path()))
         .collect::<Result<Vec<_>>>()?;
