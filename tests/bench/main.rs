@@ -4,61 +4,47 @@ mod checks;
 mod host;
 mod report;
 
-use std::process::ExitCode;
-use std::time::Duration;
+use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Parser, ValueEnum};
-use mitax_lab::{Cpu, Guest, Kernel};
+use clap::{Parser, Subcommand};
+use mitax_lab::Scorecard;
 
-use crate::checks::Check;
 use crate::report::Report;
 
-/// Exits with 1 if a target is missed or a check cannot run.
+/// Exits with 1 if a figure has regressed or a check cannot run.
 #[derive(Parser)]
+#[command(args_conflicts_with_subcommands = true)]
 struct Arguments {
-    /// What to measure [default: everything]
-    checks: Vec<Check>,
-    /// Measure on this machine instead of in the lab. Needs root, and attaches mitax's probes
-    #[arg(long, conflicts_with_all = ["checks", "shift", "seconds"])]
-    host: bool,
-    /// Make each instruction last 2^SHIFT guest nanoseconds: a slower guest, and a quicker run
-    #[arg(long, default_value_t = 0)]
-    shift: u8,
-    /// How many guest seconds the slowdown is averaged over
-    #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u32).range(10..))]
-    seconds: u32,
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    lab: checks::Plan,
+    /// Where the results go
+    #[arg(
+        long,
+        global = true,
+        value_name = "DIR",
+        default_value = "target/bench"
+    )]
+    out: PathBuf,
 }
 
-fn main() -> Result<ExitCode> {
-    let arguments = Arguments::parse();
-    let mut report = Report::default();
-    if arguments.host {
-        host::measure(&mut report)?;
-        return Ok(report.finish());
-    }
+#[derive(Subcommand)]
+enum Command {
+    /// Measure on this machine instead of in the lab. Needs root, and attaches mitax's probes
+    Host(host::Plan),
+}
 
-    let guest = Guest::new(Cpu::Amd, Kernel::V6_12)
-        .icount_shift(arguments.shift)
-        // The watchdog could otherwise change the clock, and its cost, between two rounds.
-        .flags("tsc=reliable")
-        .timeout(Duration::from_secs(3600))
-        .with_meter()?
-        .bytes(checks::SERVERS_SH, "/usr/bin/servers.sh");
-    let checks = match &arguments.checks[..] {
-        [] => Check::value_variants(),
-        chosen => chosen,
-    };
-    for check in checks {
-        println!("\n{check:?}");
-        if let Err(error) = check.run(
-            guest.clone(),
-            arguments.shift,
-            arguments.seconds,
-            &mut report,
-        ) {
-            report.failure(&error);
-        }
+fn main() -> Result<()> {
+    let Arguments { command, lab, out } = Arguments::parse();
+    let mut report;
+    if let Some(Command::Host(plan)) = command {
+        report = Report(Scorecard::for_this_cpu("bench-host")?);
+        plan.run(&out, &mut report);
+    } else {
+        report = Report(Scorecard::for_lab("bench")?);
+        lab.run(&mut report)?;
     }
-    Ok(report.finish())
+    report.0.finish(&out)
 }

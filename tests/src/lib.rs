@@ -17,14 +17,18 @@ mod debian;
 mod guest;
 mod host;
 mod interval;
+mod names;
 mod product;
+mod scorecard;
 
 pub use debian::{Kernel, Program};
 pub use guest::{Counts, Cpu, Guest, Run, Tally, Timing, workload_binary};
 pub use host::cache::{directory as cache_directory, lock as cache_lock};
 pub use host::{Arch, Browser, compile, mitax_binary, program, stdout_of};
 pub use interval::Interval;
+pub use names::name_of;
 pub use product::{
     DAEMON_SH, DASHBOARDS, DashboardQueries, Footprint, Query, Scrape, TwoServices, meter_binary,
-    run_on_host,
+    run_on_host, run_with_services,
 };
+pub use scorecard::{Figure, Scorecard, Verdict, accept};

@@ -5,15 +5,14 @@
 mod checks;
 mod judge;
 mod lab;
-mod names;
 mod silicon;
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
+use mitax_lab::Scorecard;
 
 use crate::checks::Check;
 use crate::judge::report::Report;
@@ -21,7 +20,7 @@ use crate::lab::Lab;
 use crate::lab::selection::Selection;
 
 /// Boots the lab with mitigations on and off, and compares mitax's figures with the truth.
-/// Exits with 1 if a target is missed.
+/// Exits with 1 if a figure has regressed or a check cannot run.
 #[derive(Parser)]
 #[command(args_conflicts_with_subcommands = true)]
 struct Arguments {
@@ -48,7 +47,7 @@ enum Command {
     Silicon(silicon::Plan),
 }
 
-fn main() -> Result<ExitCode> {
+fn main() -> Result<()> {
     let Arguments {
         command,
         checks,
@@ -56,13 +55,14 @@ fn main() -> Result<ExitCode> {
         out,
     } = Arguments::parse();
     fs::create_dir_all(&out).with_context(|| format!("cannot create {}", out.display()))?;
-    let mut report = Report::default();
-    match command {
-        Some(Command::Silicon(plan)) => plan.run(&out, &mut report)?,
-        None => checks::run(&checks, &Lab::new(selection, out.clone())?, &mut report),
+    let mut report;
+    if let Some(Command::Silicon(plan)) = command {
+        report = Report::new(Scorecard::for_this_cpu("accuracy-silicon")?);
+        plan.run(&out, &mut report);
+    } else {
+        report = Report::new(Scorecard::for_lab("accuracy")?);
+        checks::run(&checks, &Lab::new(selection, out.clone())?, &mut report);
     }
-    let (text, met) = report.finish();
-    fs::write(out.join("report.md"), text)?;
     eprintln!("The report and its evidence are in {}", out.display());
-    Ok(ExitCode::from(u8::from(!met)))
+    report.finish(&out)
 }

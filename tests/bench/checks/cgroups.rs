@@ -1,9 +1,9 @@
 //! Time and memory as cgroups come and go.
 
 use anyhow::Result;
-use mitax_lab::{Footprint, Guest, Run};
+use mitax_lab::{Figure, Footprint, Guest, Run};
 
-use crate::report::{Report, megabytes, note};
+use crate::report::{Report, megabytes, memory_at_most, note};
 
 /// What the allocator may keep of memory that has been freed.
 const KEPT_MEGABYTES: f64 = 1.0;
@@ -28,22 +28,35 @@ pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
         let cpu = larger.cpu_percent / few.cpu_percent;
         let grown = larger.megabytes - before.megabytes;
         let allowed = (few.megabytes - before.megabytes) * times + KEPT_MEGABYTES;
+        let target = format!("{times} times the cgroups take at most {times} times the");
         report.target(
-            cpu <= times && grown <= allowed && larger.megabytes <= 15.0,
-            &format!("{times} times the cgroups cost at most {times} times as much"),
-            format!("CPU × {cpu:.1}, memory {grown:+.2} MB"),
+            &format!("{target} CPU"),
+            &Figure::at_most(cpu, times, format!("× {cpu:.1}")),
+        );
+        report.target(
+            &format!("{target} memory"),
+            &Figure::at_most(grown, allowed, format!("{grown:+.2} MB")),
+        );
+        report.target(
+            &format!("{times} times the cgroups fit in 15 MB"),
+            &memory_at_most(larger.megabytes, 15.0),
         );
     }
     let cpu = after.cpu_percent / before.cpu_percent;
     let kept = after.megabytes - before.megabytes;
     report.target(
-        // The two lasting ones, `jobs.slice` and the overflow, may have appeared since.
-        cpu <= 1.5 && kept <= KEPT_MEGABYTES && after.services <= before.services + 2,
-        "time, memory and series come back",
-        format!(
-            "CPU × {cpu:.1}, memory {kept:+.2} MB, {} services",
-            after.services
-        ),
+        "the CPU time comes back",
+        &Figure::at_most(cpu, 1.5, format!("× {cpu:.1}")),
+    );
+    report.target(
+        "the memory comes back",
+        &Figure::at_most(kept, KEPT_MEGABYTES, format!("{kept:+.2} MB")),
+    );
+    // The two lasting ones, `jobs.slice` and the overflow, may have appeared since.
+    let are_gone = after.services <= before.services + 2;
+    report.target(
+        "the series go",
+        &Figure::yes_or_no(are_gone, format!("{} services", after.services)),
     );
     Ok(())
 }

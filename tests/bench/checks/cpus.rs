@@ -1,9 +1,9 @@
 //! The kernel sizes per-CPU maps for every CPU that could come online, and mitax reads them all.
 
 use anyhow::Result;
-use mitax_lab::{Footprint, Guest};
+use mitax_lab::{Figure, Footprint, Guest};
 
-use crate::report::{Report, megabytes, note};
+use crate::report::{Report, megabytes, memory_at_most, note};
 
 const POSSIBLE: u32 = 64;
 const SCRIPT: &str =
@@ -13,11 +13,17 @@ pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
     let (one_cpu, one) = idle(guest, 1)?;
     let (many_cpu, many) = idle(guest, POSSIBLE)?;
     let (cpu, maps) = (many_cpu / one_cpu, many.map_bytes / one.map_bytes);
-    let resident = megabytes(many.resident_kib);
     report.target(
-        cpu.max(maps) <= f64::from(POSSIBLE) && resident <= 15.0,
-        "64 possible CPUs cost at most 64 times as much, and 15 MB",
-        format!("CPU × {cpu:.1}, maps × {maps:.1}, {resident:.1} MB"),
+        "64 possible CPUs cost at most 64 times as much",
+        &Figure::at_most(
+            cpu.max(maps),
+            POSSIBLE.into(),
+            format!("CPU × {cpu:.1}, maps × {maps:.1}"),
+        ),
+    );
+    report.target(
+        "they fit in 15 MB",
+        &memory_at_most(megabytes(many.resident_kib), 15.0),
     );
     Ok(())
 }

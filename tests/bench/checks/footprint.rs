@@ -1,10 +1,10 @@
 //! What mitax takes on an idle host, beside `node_exporter` with its defaults.
 
 use anyhow::Result;
-use mitax_lab::{Footprint, Guest, Interval, Program, Run};
+use mitax_lab::{Figure, Footprint, Guest, Interval, Program, Run};
 use serde::Deserialize;
 
-use crate::report::{Report, megabytes, note};
+use crate::report::{Report, megabytes, memory_at_most, note};
 
 /// Five minutes are 20 scrape intervals. They fall between the calibrations at 20 and 40 minutes.
 const SCRIPT: &str = ". servers.sh; start_mitax; sleep 1300; compare_footprints 20";
@@ -29,32 +29,40 @@ pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
         .sum("mitax_overhead_seconds_total")?;
     let sampler = 100.0 * sampler / idle[1].seconds_since(&idle[0]);
     report.target(
-        percent + sampler <= 0.05,
         "an idle host gives mitax 0.05% of a core or less",
-        format!("{percent:.3}% for the daemon, and {sampler:.3}% for the sampler as exported"),
+        &Figure::at_most(
+            percent + sampler,
+            0.05,
+            format!("{percent:.3}% for the daemon, and {sampler:.3}% for the sampler as exported"),
+        ),
     );
 
     let mitax: Footprint = run.json("mitax.footprint")?;
     let node: Footprint = run.json("node.footprint")?;
     let (ours, theirs) = (megabytes(mitax.resident_kib), megabytes(node.resident_kib));
     report.target(
-        ours <= 10.0 && ours < theirs,
-        "resident memory is 10 MB or less, and less than node_exporter's",
-        format!("{ours:.1} MB against {theirs:.1}"),
+        "resident memory is 10 MB or less",
+        &memory_at_most(ours, 10.0),
     );
-    let peak = megabytes(mitax.peak_kib);
+    note("node_exporter's", format!("{theirs:.1} MB"));
     report.target(
-        peak <= 20.0,
+        "it is less than node_exporter's",
+        &memory_at_most(ours, theirs),
+    );
+    report.target(
         "its peak is 20 MB or less",
-        format!("{peak:.1} MB"),
+        &memory_at_most(megabytes(mitax.peak_kib), 20.0),
     );
     note("the maps", format!("{:.2} MB", mitax.map_bytes / 1e6));
 
     let (ours, theirs) = (scrape_ms(run, "mitax")?, scrape_ms(run, "node")?);
     report.target(
-        ours.mean < theirs.mean,
         "a scrape is faster than node_exporter's",
-        format!("{ours:.2} ms against {theirs:.2}"),
+        &Figure::at_most(
+            ours.mean,
+            theirs.mean,
+            format!("{ours:.2} ms against {theirs:.2}"),
+        ),
     );
     let (ours, theirs) = (run.scrape("mitax")?, run.scrape("node")?);
     let of_cgroups = ours.sum_by("mitax_cgroup_cpu_seconds_total", "cgroup");
@@ -63,9 +71,12 @@ pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
         .sum();
     let series = ours.series_count() - of_cgroups;
     report.target(
-        series < 1000,
         "there are under 1,000 series before cgroups",
-        format!("{series}, and node_exporter has {}", theirs.series_count()),
+        &Figure::at_most(
+            series as f64,
+            999.0,
+            format!("{series}, and node_exporter has {}", theirs.series_count()),
+        ),
     );
     Ok(())
 }

@@ -1,10 +1,13 @@
 //! The tail latency of Redis at a fixed request rate.
 
-use anyhow::Result;
-use mitax_lab::{Guest, Interval, Program, Run};
+use anyhow::{Result, ensure};
+use mitax_lab::{Figure, Guest, Interval, Program, Run};
 use serde::Deserialize;
 
 use crate::report::{Report, note};
+
+/// Other load that delays Redis by more than this would hide whatever mitax adds.
+const MAX_QUIET_MICROSECONDS: f64 = 10_000.0;
 
 /// One round of `meter redis`.
 #[derive(Deserialize)]
@@ -20,42 +23,53 @@ struct Round {
 pub fn check(guest: Guest, report: &mut Report) -> Result<()> {
     let guest = guest.with(Program::Redis);
     let run = guest.run(include_str!("../scripts/latency.sh"))?;
-    judge(&run.checked()?, report)
+    let run = run.checked()?;
+    judge(&run, "steady", report)?;
+    note_longest(&run, "start-up", "during start-up and calibration")
 }
 
-pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
-    judge_quantile(run, "p99", |round| round.p99, report)?;
-    judge_quantile(run, "p99.9", |round| round.p999, report)?;
-    for (file, when) in [
-        ("none", "with no monitor"),
-        ("mitax", "with windows attaching"),
-        ("start-up", "during start-up and calibration"),
-    ] {
-        let rounds: Vec<Round> = run.series(file)?;
-        let longest = rounds.iter().map(|round| round.longest).fold(0.0, f64::max);
-        note(
-            &format!("longest stall {when}"),
-            format!("{:.2} ms", longest / 1e6),
-        );
-    }
+/// Compares the rounds in the files `mitax-LOAD` and `none-LOAD`.
+pub fn judge(run: &Run, load: &str, report: &mut Report) -> Result<()> {
+    judge_quantile(run, load, "p99", |round| round.p99, report)?;
+    judge_quantile(run, load, "p99.9", |round| round.p999, report)?;
+    note_longest(run, &format!("none-{load}"), "with no monitor")?;
+    note_longest(run, &format!("mitax-{load}"), "with mitax")
+}
+
+fn note_longest(run: &Run, file: &str, when: &str) -> Result<()> {
+    let rounds: Vec<Round> = run.series(file)?;
+    let longest = rounds.iter().map(|round| round.longest).fold(0.0, f64::max);
+    note(
+        &format!("longest stall {when}"),
+        format!("{:.2} ms", longest / 1e6),
+    );
     Ok(())
 }
 
 fn judge_quantile(
     run: &Run,
+    load: &str,
     name: &str,
     quantile: fn(&Round) -> f64,
     report: &mut Report,
 ) -> Result<()> {
-    let microseconds = |file| {
-        let rounds: Vec<Round> = run.series(file)?;
+    let microseconds = |monitor| {
+        let rounds: Vec<Round> = run.series(&format!("{monitor}-{load}"))?;
         Interval::of(rounds.iter().map(|round| quantile(round) / 1e3))
     };
     let (none, mitax) = (microseconds("none")?, microseconds("mitax")?);
+    ensure!(
+        none.mean <= MAX_QUIET_MICROSECONDS,
+        "{name} is {none} µs with no monitor, so the machine is too busy to judge"
+    );
+    let rise = 100.0 * (mitax.mean / none.mean - 1.0);
     report.target(
-        mitax.mean <= none.mean * 1.1,
-        &format!("{name} is within 10% of no monitor"),
-        format!("{mitax:.1} µs against {none:.1}"),
+        &format!("{load} {name} is within 10% of no monitor"),
+        &Figure::at_most(
+            rise,
+            10.0,
+            format!("{rise:+.0}%, {mitax} µs against {none}"),
+        ),
     );
     Ok(())
 }

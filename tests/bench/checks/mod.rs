@@ -11,19 +11,21 @@ mod shares;
 mod slowdown;
 mod soak;
 
+use std::time::Duration;
+
 use anyhow::Result;
-use clap::ValueEnum;
-use mitax_lab::Guest;
+use clap::{Args, ValueEnum, value_parser};
+use mitax_lab::{Cpu, Guest, Kernel, name_of};
 
 use crate::report::Report;
 
 pub const SERVERS_SH: &str = include_str!("../scripts/servers.sh");
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum Check {
+enum Check {
     /// Three workloads under no monitor, mitax, bpftrace and syscount
     Peers,
-    /// A null-syscall loop in steady state, and the overhead that mitax exports
+    /// A null-syscall loop from its first second, and the overhead that mitax exports
     Slowdown,
     /// The same with 20,000 idle threads
     Threads,
@@ -39,26 +41,64 @@ pub enum Check {
     Serving,
     /// 64 possible CPUs
     Cpus,
-    /// 1, 16, 64 and 128 CPUs online
+    /// Many CPUs online
     Online,
     /// 30 guest minutes of changing load
     Soak,
 }
 
-impl Check {
-    pub fn run(self, guest: Guest, shift: u8, seconds: u32, report: &mut Report) -> Result<()> {
-        match self {
-            Self::Peers => peers::check(guest, report),
-            Self::Slowdown => slowdown::check(&guest, seconds, 0, report),
-            Self::Threads => slowdown::check(&guest.memory_mib(4096), seconds, 20_000, report),
-            Self::Latency => latency::check(guest, report),
-            Self::Footprint => footprint::check(guest, report),
-            Self::Shares => shares::check(shift, report),
-            Self::Cgroups => cgroups::check(&guest, report),
-            Self::Serving => serving::check(&guest, report),
-            Self::Cpus => cpus::check(&guest, report),
-            Self::Online => online::check(&guest, report),
-            Self::Soak => soak::check(&guest, report),
+#[derive(Args)]
+pub struct Plan {
+    /// What to measure [default: everything]
+    checks: Vec<Check>,
+    /// Make each instruction last 2^SHIFT guest nanoseconds: a slower guest, and a quicker run
+    #[arg(long, default_value_t = 0)]
+    shift: u8,
+    /// How many guest seconds the slowdown is averaged over
+    #[arg(long, default_value_t = 30, value_parser = value_parser!(u32).range(10..))]
+    seconds: u32,
+    /// The numbers of CPUs for `online`. The emulator takes six minutes just to boot 128
+    #[arg(long, value_delimiter = ',', default_value = "1,16,64,128", value_parser = value_parser!(u32).range(1..))]
+    cpus: Vec<u32>,
+}
+
+impl Plan {
+    pub fn run(&self, report: &mut Report) -> Result<()> {
+        let guest = Guest::new(Cpu::Amd, Kernel::V6_12)
+            .icount_shift(self.shift)
+            // The watchdog could otherwise change the clock, and its cost, between two rounds.
+            .flags("tsc=reliable")
+            .timeout(Duration::from_secs(3600))
+            .with_meter()?
+            .bytes(SERVERS_SH, "/usr/bin/servers.sh");
+        let checks = match &self.checks[..] {
+            [] => Check::value_variants(),
+            chosen => chosen,
+        };
+        for &check in checks {
+            self.run_check(check, guest.clone(), report);
+        }
+        Ok(())
+    }
+
+    fn run_check(&self, check: Check, guest: Guest, report: &mut Report) {
+        let (shift, seconds) = (self.shift, self.seconds);
+        let name = format!("{} --shift {shift}", name_of(&check));
+        let timed = format!("{name} --seconds {seconds}");
+        match check {
+            Check::Peers => report.check(&name, |it| peers::check(guest, it)),
+            Check::Slowdown => report.check(&timed, |it| slowdown::check(&guest, seconds, 0, it)),
+            Check::Threads => report.check(&timed, |it| {
+                slowdown::check(&guest.memory_mib(4096), seconds, 20_000, it)
+            }),
+            Check::Latency => report.check(&name, |it| latency::check(guest, it)),
+            Check::Footprint => report.check(&name, |it| footprint::check(guest, it)),
+            Check::Shares => report.check(&name, |it| shares::check(shift, it)),
+            Check::Cgroups => report.check(&name, |it| cgroups::check(&guest, it)),
+            Check::Serving => report.check(&name, |it| serving::check(&guest, it)),
+            Check::Cpus => report.check(&name, |it| cpus::check(&guest, it)),
+            Check::Online => online::check(&guest, &name, &self.cpus, report),
+            Check::Soak => report.check(&name, |it| soak::check(&guest, it)),
         }
     }
 }

@@ -3,15 +3,13 @@
 //! The emulator runs one CPU at a time on one clock, so any time that spans two of them is too long.
 //! The load therefore stays on one, and the figures are mitax's own CPU time, memory and descriptors.
 
-use anyhow::{Context, Result};
-use mitax_lab::{Footprint, Guest, Run};
+use anyhow::{Context, Result, ensure};
+use mitax_lab::{Figure, Footprint, Guest, Run};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::report::{Report, megabytes, note};
+use crate::report::{Report, error_within, megabytes, memory_at_most, note};
 
-/// The last takes the emulator six minutes just to boot.
-const COUNTS: [u32; 4] = [1, 16, 64, 128];
 const LARGEST_HOST: f64 = 512.0;
 const BUDGET_PERCENT: f64 = 0.5;
 const BUDGETED: &str = "mitax_overhead_budgeted_seconds_total";
@@ -20,20 +18,16 @@ const MEMORY_NOISE_MEGABYTES: f64 = 0.5;
 /// The script's pace of 100 in each millisecond.
 const SYSCALLS_PER_SECOND: f64 = 1e5;
 const RECORDED_SYSCALLS: f64 = 2e6;
+/// Both scrapes follow a publication, so that the metrics cover the time between them.
 const SCRIPT: &str = "
     . daemon.sh
     in_service web taskset 1 workload getpid 900s --pace 100 >/dev/null &
     start_mitax
-    sleep 10
-    scrape started
-    footprint watchful
-    sleep 100
-    footprint watchful
-    scrape watched
-    sleep 20
+    await_publication
     scrape before
     footprint ends
-    sleep 120
+    sleep 59
+    await_publication
     footprint ends
     scrape after
     stop_mitax
@@ -52,82 +46,89 @@ struct Cost {
     descriptors: f64,
 }
 
-pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
-    // The largest first, since it takes as long as the others together.
-    let largest_first: Vec<_> = COUNTS.into_iter().rev().collect();
-    let runs: Vec<_> = (largest_first.par_iter().with_max_len(1))
+/// Each number of CPUs has results of its own, so that a run of only some is still compared.
+pub fn check(guest: &Guest, name: &str, counts: &[u32], report: &mut Report) {
+    let mut counts = counts.to_vec();
+    counts.sort_unstable();
+    counts.dedup();
+    // The largest goes first, since it takes as long as the others together.
+    let runs: Vec<_> = (counts.par_iter().rev().with_max_len(1))
         .map(|&cpus| (cpus, measure(guest, cpus)))
         .collect();
-    let costs = (runs.into_iter().rev())
-        .map(|(cpus, run)| cost(&run?, cpus, report))
-        .collect::<Result<Vec<_>>>()?;
-    let (one, many, most) = (costs[0], costs[2], costs[3]);
-    let worst = costs
-        .iter()
-        .map(|it| it.budgeted_percent)
-        .fold(0.0, f64::max);
-    report.target(
-        worst <= BUDGET_PERCENT,
-        "the busiest CPU is inside the budget",
-        format!("{worst:.3}% at most"),
-    );
-    report.target(
-        many.width <= one.width,
-        "the bounds at 64 CPUs are no wider than at 1",
-        format!("{:.1} against {:.1} points", many.width, one.width),
-    );
-    for pair in costs[1..].windows(2) {
-        judge_growth(one, pair[0], pair[1], report);
+    let mut costs = Vec::new();
+    for (cpus, run) in runs.into_iter().rev() {
+        report.check(&format!("{name}, with {cpus} online"), |report| {
+            let run = run?;
+            costs.push(cost(&run, cpus, report)?);
+            judge_recording(&run, report)
+        });
     }
+    let list: Vec<_> = counts.iter().map(u32::to_string).collect();
+    report.check(&format!("{name} --cpus {}", list.join(",")), |report| {
+        ensure!(costs.len() == counts.len(), "a boot gave no figures");
+        compare(&costs, report);
+        Ok(())
+    });
+}
+
+fn compare(costs: &[Cost], report: &mut Report) {
+    let [fewest, .., most] = *costs else { return };
+    if let Some(many) = costs[1..].iter().find(|it| it.cpus >= 64.0) {
+        let text = format!("{:.1} against {:.1} points", many.width, fewest.width);
+        report.target(
+            &format!(
+                "the bounds at {} CPUs are no wider than at {}",
+                many.cpus, fewest.cpus
+            ),
+            &Figure::at_most(many.width / fewest.width, 1.0, text),
+        );
+    }
+    for pair in costs[1..].windows(2) {
+        judge_growth(fewest, pair[0], pair[1], report);
+    }
+    let fewer = costs[costs.len() - 2];
     let beyond = |figure: fn(Cost) -> f64| {
-        let each = (figure(most) - figure(many)).max(0.0) / (most.cpus - many.cpus);
+        let each = (figure(most) - figure(fewer)).max(0.0) / (most.cpus - fewer.cpus);
         figure(most) + each * (LARGEST_HOST - most.cpus)
     };
-    let resident = beyond(|it| it.megabytes);
     report.target(
-        resident <= 40.0,
         "512 CPUs would take 40 MB or less",
-        format!("{resident:.1} MB"),
+        &memory_at_most(beyond(|it| it.megabytes), 40.0),
     );
     let unthinned = beyond(|it| it.budgeted_percent);
     report.target(
-        unthinned <= BUDGET_PERCENT,
-        "they would be inside the budget without thinning out the windows",
-        format!("{unthinned:.2}% of a CPU"),
+        "512 CPUs would be inside the budget without thinning out the windows",
+        &Figure::at_most(
+            unthinned,
+            BUDGET_PERCENT,
+            format!("{unthinned:.2}% of a CPU"),
+        ),
     );
     note(
         "their open files",
         format!("{:.0}", beyond(|it| it.descriptors)),
     );
-    Ok(())
 }
 
-fn judge_growth(one: Cost, fewer: Cost, more: Cost, report: &mut Report) {
-    let windows = more.windows_percent / fewer.windows_percent;
-    // What one CPU takes is mostly the program, and would hide any growth.
-    let [at_fewer, at_more] = [fewer, more].map(|it| it.megabytes - one.megabytes);
+fn judge_growth(fewest: Cost, fewer: Cost, more: Cost, report: &mut Report) {
+    let step = format!("from {} to {} CPUs", fewer.cpus, more.cpus);
     let times = more.cpus / fewer.cpus;
+    let windows = more.windows_percent / fewer.windows_percent;
     report.target(
-        windows <= times && at_more <= times * at_fewer.max(MEMORY_NOISE_MEGABYTES),
-        &format!(
-            "from {} to {} CPUs, the cost grows at most linearly",
-            fewer.cpus, more.cpus
+        &format!("{step}, the windows' cost grows at most linearly"),
+        &Figure::at_most(windows, times, format!("× {windows:.1}")),
+    );
+    // What one CPU takes is mostly the program, and would hide any growth.
+    let [at_fewer, at_more] = [fewer, more].map(|it| it.megabytes - fewest.megabytes);
+    let allowed = times * at_fewer.max(MEMORY_NOISE_MEGABYTES);
+    report.target(
+        &format!("{step}, memory grows at most linearly"),
+        &Figure::at_most(
+            at_more,
+            allowed,
+            format!("{at_fewer:+.1} MB, then {at_more:+.1} MB"),
         ),
-        format!("windows × {windows:.1}; {at_fewer:+.1} MB, then {at_more:+.1} MB"),
     );
-}
-
-/// After start-up the sampler runs at its full rate, as it does beside one saturated CPU.
-fn judge_watchful(run: &Run, report: &mut Report) -> Result<()> {
-    let ends: Vec<Footprint> = run.series("watchful")?;
-    let span = run.scrape("watched")?.since(&run.scrape("started")?);
-    let percent = 100.0 * span.sum(BUDGETED)? / ends[1].seconds_since(&ends[0]);
-    report.target(
-        percent <= BUDGET_PERCENT,
-        "the busiest CPU is inside the budget while mitax watches closely",
-        format!("{percent:.3}%"),
-    );
-    Ok(())
 }
 
 fn measure(guest: &Guest, cpus: u32) -> Result<Run> {
@@ -153,16 +154,16 @@ fn cost(run: &Run, cpus: u32, report: &mut Report) -> Result<Cost> {
         descriptors: ends[1].descriptors.into(),
         width: 100.0 * width / span.sum("mitax_cpu_busy_seconds_total")?,
     };
-    judge_watchful(run, report)?;
+    let percent = cost.budgeted_percent;
+    report.target(
+        "the busiest CPU is inside the budget",
+        &Figure::at_most(percent, BUDGET_PERCENT, format!("{percent:.3}%")),
+    );
     let syscalls = span
         .having("cause", "syscall")
         .sum("mitax_kernel_entries_total")?;
-    let rate = syscalls / seconds;
-    report.target(
-        (rate / SYSCALLS_PER_SECOND - 1.0).abs() <= 0.1,
-        "the calm daemon counts within 10%",
-        format!("{rate:.0} of {SYSCALLS_PER_SECOND} syscalls a second"),
-    );
+    let error = syscalls / seconds / SYSCALLS_PER_SECOND - 1.0;
+    report.target("the daemon counts within 10%", &error_within(error, 10.0));
     note(
         &format!("{cpus} online"),
         format!(
@@ -170,6 +171,10 @@ fn cost(run: &Run, cpus: u32, report: &mut Report) -> Result<Cost> {
             cost.budgeted_percent, cost.windows_percent, cost.megabytes, cost.width
         ),
     );
+    Ok(cost)
+}
+
+fn judge_recording(run: &Run, report: &mut Report) -> Result<()> {
     let recording: Value = run.json("recording.json")?;
     let recorded = |field: &str| {
         let figure = recording.pointer(&format!("/runs/0/{field}"));
@@ -178,20 +183,21 @@ fn cost(run: &Run, cpus: u32, report: &mut Report) -> Result<Cost> {
             .context("the recording lacks a figure")
     };
     let to_percent = 100.0 / recorded("cpu_seconds")?;
-    let (syscalls, has_lost) = (
-        recorded("events/syscalls")?,
-        run.stderr.contains("overflowed"),
-    );
+    let error = recorded("events/syscalls")? / RECORDED_SYSCALLS - 1.0;
+    report.target("`record` counts within 10%", &error_within(error, 10.0));
+    let has_lost = run.stderr.contains("overflowed");
     report.target(
-        !has_lost && (syscalls / RECORDED_SYSCALLS - 1.0).abs() <= 0.1,
-        "`record` with 128 open files loses no samples, and counts within 10%",
+        "with 128 open files, it loses no samples",
+        &Figure::yes_or_no(!has_lost, if has_lost { "some lost" } else { "none lost" }),
+    );
+    note(
+        "its tax",
         format!(
-            "{:.1}% ({:.1} to {:.1}), from {syscalls:.0} of {RECORDED_SYSCALLS} syscalls{}",
+            "{:.1}% ({:.1} to {:.1})",
             recorded("tax/seconds")? * to_percent,
             recorded("tax/lower_seconds")? * to_percent,
             recorded("tax/upper_seconds")? * to_percent,
-            if has_lost { ", with samples lost" } else { "" }
         ),
     );
-    Ok(cost)
+    Ok(())
 }

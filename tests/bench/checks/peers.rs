@@ -1,7 +1,7 @@
 //! What each monitor does to a workload, as a ratio to no monitor in the same boot.
 
 use anyhow::Result;
-use mitax_lab::{Guest, Interval, Program, Run, Tally};
+use mitax_lab::{Figure, Guest, Interval, Program, Run, Tally};
 
 use crate::report::{Report, note};
 
@@ -34,9 +34,12 @@ pub fn check(guest: Guest, report: &mut Report) -> Result<()> {
     let theirs = operation_ns(&run, "syscount", "getpid")?.minus(none);
     let ratio = ours.over(theirs);
     report.target(
-        ratio.mean <= 0.5,
         "a syscall in a window costs at most half of what syscount adds",
-        format!("{ratio:.2} ({ours} ns against {theirs})"),
+        &Figure::at_most(
+            ratio.mean,
+            0.5,
+            format!("{ratio:.2} ({ours} ns against {theirs})"),
+        ),
     );
     Ok(())
 }

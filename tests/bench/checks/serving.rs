@@ -1,9 +1,9 @@
 //! What clients can make the daemon spend.
 
 use anyhow::Result;
-use mitax_lab::{Footprint, Guest};
+use mitax_lab::{Figure, Footprint, Guest};
 
-use crate::report::{Report, megabytes, note};
+use crate::report::{Report, megabytes, memory_at_most, note};
 
 /// The manual states 256 connections of 64 KiB.
 const MOST_HELD_MEGABYTES: f64 = 256.0 * 64.0 * 1024.0 / 1e6;
@@ -22,16 +22,23 @@ pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
     );
     let [before, during, after] = [2, 3, 4].map(|end| megabytes(ends[end].resident_kib));
     report.target(
-        during - before <= MOST_HELD_MEGABYTES && after - before <= 1.0,
-        "600 clients that never read hold little memory, which comes back",
-        format!("{before:.1}, {during:.1} and {after:.1} MB"),
+        "600 clients that never read hold little memory",
+        &memory_at_most(during - before, MOST_HELD_MEGABYTES),
+    );
+    let kept = after - before;
+    report.target(
+        "it comes back",
+        &Figure::at_most(kept, 1.0, format!("{kept:+.1} MB")),
     );
     let watched = ends[5].cpu_share_since(&ends[4]) * 100.0;
-    let unwatched = ends[4].cpu_share_since(&run.json("calm")?) * 100.0;
+    let unwatched = ends[4].cpu_share_since(&run.json("unwatched")?) * 100.0;
     report.target(
-        watched <= BUDGET_PERCENT,
-        "With the page open, the daemon stays inside the budget",
-        format!("{watched:.2}% of a core, and {unwatched:.2}% in the minute before"),
+        "with the page open, the daemon stays inside the budget",
+        &Figure::at_most(
+            watched,
+            BUDGET_PERCENT,
+            format!("{watched:.2}% of a core, and {unwatched:.2}% in the minute before"),
+        ),
     );
     Ok(())
 }

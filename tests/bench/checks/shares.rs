@@ -3,19 +3,18 @@
 use anyhow::Result;
 use mitax_lab::TwoServices;
 
-use crate::report::Report;
+use crate::report::{Report, error_within, note};
 
 pub fn check(shift: u8, report: &mut Report) -> Result<()> {
     let services = TwoServices::run(shift, 30, 0.5)?;
+    let [reported, truth] = [services.reported_share, services.true_share].map(|it| it * 100.0);
+    note(
+        "the smaller share",
+        format!("{reported:.1}% for a true {truth:.1}%"),
+    );
     report.target(
-        services.error().abs() <= 0.05,
         "two services' shares are right within 5%",
-        format!(
-            "{:.1}% for a true {:.1}%, off by {:+.1}%",
-            services.reported_share * 100.0,
-            services.true_share * 100.0,
-            services.error() * 100.0
-        ),
+        &error_within(services.error(), 5.0),
     );
     Ok(())
 }

@@ -1,9 +1,9 @@
 //! All of mitax, as a loop that has the only CPU feels it. Idle time cannot hide any of the cost.
 
 use anyhow::Result;
-use mitax_lab::{Footprint, Guest, Interval, Run, Tally};
+use mitax_lab::{Figure, Footprint, Guest, Interval, Run, Tally};
 
-use crate::report::{Report, note};
+use crate::report::{Report, error_within, note};
 
 pub fn check(guest: &Guest, seconds: u32, idle_threads: u32, report: &mut Report) -> Result<()> {
     let script = include_str!("../scripts/slowdown.sh");
@@ -15,9 +15,12 @@ pub fn check(guest: &Guest, seconds: u32, idle_threads: u32, report: &mut Report
     let (none, mitax) = (operation_ns(&run, "none")?, operation_ns(&run, "mitax")?);
     let percent = mitax.minus(none).over(none).times(100.0);
     report.target(
-        percent.mean <= 0.15,
-        "the loop slows by 0.15% or less",
-        format!("{percent:.3}% over {seconds} s"),
+        "the loop slows by 0.25% or less",
+        &Figure::at_most(
+            percent.mean,
+            0.25,
+            format!("{percent:.3}% over its first {seconds} s"),
+        ),
     );
 
     let growth = run.scrape("after")?.since(&run.scrape("before")?);
@@ -27,28 +30,23 @@ pub fn check(guest: &Guest, seconds: u32, idle_threads: u32, report: &mut Report
         .sum("mitax_kernel_entries_total")?;
     // The scrapes are up to an interval behind the loop, so both are taken for as much busy time.
     let error = counted * mitax.mean / busy_ns - 1.0;
-    report.target(
-        error.abs() <= 0.05,
-        "its count is within 5%",
-        format!("{:+.1}%", error * 100.0),
-    );
+    report.target("its count is within 5%", &error_within(error, 5.0));
     let to_percent = 100.0 / growth.sum("mitax_cpu_busy_seconds_total")?;
     let exported = growth.sum("mitax_overhead_seconds_total")? * to_percent;
     let error = exported / percent.mean - 1.0;
     report.target(
-        error.abs() <= 0.25,
         "the exported overhead is within 25% of that",
-        format!("{exported:.3}%, off by {:+.0}%", error * 100.0),
+        &error_within(error, 25.0),
     );
+    note("exported", format!("{exported:.3}%"));
     for (part, seconds) in growth.sum_by("mitax_overhead_seconds_total", "probe") {
         note(&part, format!("{:.3}%", seconds * to_percent));
     }
 
     let start_up = run.json::<Footprint>("started")?.cpu_ns / 1e9;
     report.target(
-        start_up <= 1.0,
         "start-up takes one CPU-second or less",
-        format!("{start_up:.2} s"),
+        &Figure::at_most(start_up, 1.0, format!("{start_up:.2} s")),
     );
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Half an hour on the guest's clock, which is the one that drives mitax.
 
 use anyhow::Result;
-use mitax_lab::{Footprint, Guest};
+use mitax_lab::{Figure, Footprint, Guest};
 
 use crate::report::{Report, megabytes};
 
@@ -17,16 +17,18 @@ pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
 
     let [first, second, last] = floors.map(|(resident_kib, _)| megabytes(resident_kib));
     report.target(
-        last - second <= FLAT_MEGABYTES,
         "memory is flat",
-        format!("at least {first:.2}, {second:.2} and {last:.2} MB in each ten minutes"),
+        &Figure::at_most(
+            last - second,
+            FLAT_MEGABYTES,
+            format!("at least {first:.2}, {second:.2} and {last:.2} MB in each ten minutes"),
+        ),
     );
 
     let [first, second, last] = floors.map(|(_, descriptors)| descriptors);
     report.target(
-        last <= first,
         "descriptors are flat",
-        format!("{first}, {second} and {last}"),
+        &Figure::yes_or_no(last <= first, format!("{first}, {second} and {last}")),
     );
 
     let scrapes = (1..=footprints.len()).map(|step| run.scrape(&step.to_string()));
@@ -35,12 +37,14 @@ pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
         .flat_map(|pair| pair[1].fallen_since(&pair[0]))
         .collect();
     report.target(
-        fallen.is_empty(),
         "no counter steps back",
-        format!(
-            "{} falls in {} scrapes {fallen:?}",
-            fallen.len(),
-            scrapes.len()
+        &Figure::yes_or_no(
+            fallen.is_empty(),
+            format!(
+                "{} falls in {} scrapes {fallen:?}",
+                fallen.len(),
+                scrapes.len()
+            ),
         ),
     );
     Ok(())

@@ -16,7 +16,7 @@ phase() {
 
 mkdir $JOBS
 start_mitax
-sleep 130
+sleep 10
 phase before sleep 60
 # Each of these takes a minute.
 phase 200 meter visit 200 300000

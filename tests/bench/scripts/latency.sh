@@ -3,11 +3,10 @@
 . servers.sh
 
 start_redis
-for _ in 1 2 3; do load_redis none 5; done
+for _ in 1 2 3; do load_redis none-steady 5; done
 launch_mitax
 load_redis start-up 15
 await is_measuring
-load_redis settling 115
-for _ in $(seq 8); do load_redis mitax 5; done
+for _ in $(seq 8); do load_redis mitax-steady 5; done
 stop_mitax
-for _ in 1 2 3; do load_redis none 5; done
+for _ in 1 2 3; do load_redis none-steady 5; done

@@ -1,17 +1,17 @@
 # shellcheck shell=dash
 # The servers that mitax is measured with and against, on loopback only.
 . daemon.sh
-REDIS_PORT=15754
-NODE_PORT=15755
+REDIS_PORT=$((MITAX_PORT + 1))
+NODE_PORT=$((MITAX_PORT + 2))
 
 start_redis() {
 	redis-server --bind 127.0.0.1 --port $REDIS_PORT --save '' >redis.log &
 	await grep -q 'Ready to accept' redis.log
 }
 
-# Appends the latencies of $2 seconds at a fixed rate to the file $1.
+# Appends the latencies of $2 seconds to the file $1, at 2,000 requests a second or $3 times that.
 load_redis() {
-	meter redis $REDIS_PORT 2000 "$2" >>"$OUT/$1"
+	meter redis $REDIS_PORT $((2000 * ${3:-1})) "$2" >>"$OUT/$1"
 }
 
 # Leaves mitax idle for $1 scrape intervals, and then compares it with node_exporter.
@@ -37,4 +37,5 @@ compare_footprints() {
 	scrape mitax
 	metrics $NODE_PORT >"$OUT/node.prom"
 	kill $node
+	unset node
 }

@@ -6,7 +6,7 @@
 mkdir /sys/fs/cgroup/jobs.slice
 (cd /sys/fs/cgroup/jobs.slice && while meter visit 200 5000; do :; done) &
 start_mitax 'max_cgroups = 250'
-sleep 130
+sleep 10
 footprint ends
 sleep 60
 footprint ends
@@ -21,7 +21,7 @@ sleep 4
 footprint ends
 wait $!
 sleep 70
-footprint calm
+footprint unwatched
 sleep 60
 footprint ends
 for _ in $(seq 12); do

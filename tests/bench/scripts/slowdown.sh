@@ -1,5 +1,5 @@
 # shellcheck shell=dash
-# A null-syscall loop before mitax, for $DURATION seconds under it, and after it.
+# A null-syscall loop before mitax, for its first $DURATION seconds under it, and after it.
 . daemon.sh
 
 loop() {
@@ -13,10 +13,7 @@ loop none 2 0.25
 
 start_mitax
 footprint started
-# Neither the close watch after start-up, nor that after the loop's own start, is a steady state.
-sleep 90
-loop warm-up 1 42
-
+await_publication
 scrape before
 while sleep 15; do meter scrapes "$MITAX_PORT" 1 >/dev/null; done &
 scraper=$!

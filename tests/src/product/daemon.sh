@@ -28,11 +28,15 @@ has_published_since() {
 	[ "$(busy_seconds)" != "$1" ]
 }
 
+await_publication() {
+	await has_published_since "$(busy_seconds)"
+}
+
 # Waits until the metrics hold all the work so far. No fixed time will do, since intervals can grow.
 catch_up() {
 	# The next figures may have been read just before the work ended.
-	await has_published_since "$(busy_seconds)"
-	await has_published_since "$(busy_seconds)"
+	await_publication
+	await_publication
 }
 
 is_measuring() {

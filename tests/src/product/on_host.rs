@@ -7,8 +7,20 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::guest::Run;
+use super::daemon::{DAEMON_SH, meter_binary};
+use crate::guest::{Run, workload_binary};
 use crate::host::{Arch, mitax_binary};
+
+/// Like [`run_on_host`], with `meter`, `workload` and the functions of `on_host.sh` at hand.
+pub fn run_with_services(script: &str, tools: &[(&str, Vec<u8>)]) -> Result<Run> {
+    let usual = [
+        ("meter", fs::read(meter_binary(Arch::HOST)?)?),
+        ("workload", fs::read(workload_binary(Arch::HOST)?)?),
+        ("daemon.sh", DAEMON_SH.into()),
+        ("on_host.sh", include_str!("on_host.sh").into()),
+    ];
+    run_on_host(script, &[&usual, tools].concat())
+}
 
 /// The script finds `mitax` and `tools` on its path, and leaves its files in `$OUT`.
 pub fn run_on_host(script: &str, tools: &[(&str, Vec<u8>)]) -> Result<Run> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use mitax_lab::Kernel;
+use mitax_lab::{Figure, Kernel};
 use mitax_model::analysis::advice::{Advice, Kind, Remedy};
 use mitax_model::host::{Host, State};
 use mitax_model::mechanism::Policy;
@@ -53,13 +53,8 @@ fn effects(lab: &Lab, report: &mut Report) -> Result<()> {
             (!surprises.is_empty()).then(|| vec![boot.to_string(), surprises.join("; ")]),
         ))
     })?;
-    let figure = format!("{} of {}", offers.len() - rows.len(), offers.len());
-    report.target(
-        "A boot option does what mitax said",
-        "all",
-        &figure,
-        rows.is_empty(),
-    );
+    let figure = Figure::cases(offers.len() - rows.len(), offers.len(), 100);
+    report.target("A boot option does what mitax said", "all", &figure);
     report.table(
         "Boot options that did something else",
         &["Boot", "Surprise"],
@@ -176,13 +171,8 @@ fn savings(lab: &Lab, report: &mut Report) -> Result<()> {
                 (said[side].lower - noise..=said[side].upper + noise).contains(truth)
             })
             .count();
-        let figure = format!("{held} of {}", cases.len());
-        report.target(
-            check,
-            "bounds hold in 90% of cases",
-            &figure,
-            held * 10 >= cases.len() * 9,
-        );
+        let figure = Figure::cases(held, cases.len(), 90);
+        report.target(check, "bounds hold in 90% of cases", &figure);
     }
     Ok(())
 }

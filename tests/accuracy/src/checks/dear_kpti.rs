@@ -1,7 +1,7 @@
 //! On the host's clock a CR3 write empties the emulator's TLB, as on a CPU without PCID.
 
 use anyhow::Result;
-use mitax_lab::Cpu;
+use mitax_lab::{Cpu, Figure};
 
 use super::tax;
 use crate::judge::case::{Case, worst};
@@ -38,6 +38,6 @@ fn judge(report: &mut Report, check: &str, cases: &[&Case]) {
     if let Some((case, factor)) = worst(cases, factor) {
         let target = format!("within a factor of {FACTOR}");
         let figure = format!("worst {factor:.2} ({})", case.name);
-        report.target(check, &target, &figure, factor <= FACTOR);
+        report.target(check, &target, &Figure::at_most(factor, FACTOR, figure));
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use mitax_lab::Cpu;
+use mitax_lab::{Cpu, Figure};
 use mitax_model::mechanism::{Event, Mechanism};
 use mitax_model::pricing::Profile;
 use mitax_model::stats::{Estimate, Seconds};
@@ -67,10 +67,10 @@ fn run(lab: &Lab, report: &mut Report, boots: &[Boot], by: &Disturbance) -> Resu
         vec![row.name.clone(), show(row.plain), disturbed]
     };
     let moved: Vec<_> = rows.iter().filter(|row| !row.agrees()).map(cells).collect();
-    let figure = format!("{} of {} prices", rows.len() - moved.len(), rows.len());
-    let met = moved.is_empty() && !rows.is_empty();
+    anyhow::ensure!(!rows.is_empty(), "calibration priced nothing");
+    let figure = Figure::cases(rows.len() - moved.len(), rows.len(), 100);
     let check = format!("Calibration under {}", by.name);
-    report.target(&check, "the same prices", &figure, met);
+    report.target(&check, "the same prices", &figure);
     let header = ["Price", "Plain", "Disturbed"];
     report.table(
         &format!("Prices that {} moved, in ns", by.name),

@@ -1,7 +1,7 @@
 //! A reference from another kernel build must widen the bounds, and say so.
 
 use anyhow::Result;
-use mitax_lab::{Cpu, Kernel};
+use mitax_lab::{Cpu, Figure, Kernel};
 
 use super::tax;
 use crate::judge::case::Case;
@@ -44,9 +44,9 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
             .concat(),
         );
     }
-    let figure = format!("{sound} of {}", rows.len());
+    let figure = Figure::cases(sound, rows.len(), 100);
     let target = "wider bounds that hold, and a note";
-    report.target(CHECK, target, &figure, sound == rows.len());
+    report.target(CHECK, target, &figure);
     report.table(
         "Tax on Linux 6.12 by the reference's kernel, in % of CPU time",
         &["Case", "Truth", "From 6.12", "Error", "From 6.1", "Error"],

@@ -21,11 +21,11 @@ mod update;
 mod verw;
 
 use clap::ValueEnum;
+use mitax_lab::name_of;
 
 use crate::judge::report::Report;
 use crate::lab::Lab;
 use crate::lab::selection::or_usual;
-use crate::names::name_of;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Check {
@@ -104,10 +104,7 @@ pub fn run(chosen: &[Check], lab: &Lab, report: &mut Report) {
             Check::Split => split::run,
             Check::Advice => advice::run,
         };
-        // The other checks are still worth their time.
-        if let Err(error) = run(lab, report) {
-            eprintln!("error: {error:#}");
-            report.target(&name_of(check), "runs", "an error stopped it", false);
-        }
+        let name = name_of(check) + &lab.selection.narrowing_options();
+        report.check(&name, |report| run(lab, report));
     }
 }

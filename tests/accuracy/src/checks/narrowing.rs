@@ -1,7 +1,7 @@
 //! Random error averages out, so longer watching must narrow the daemon's bounds around the truth.
 
 use anyhow::{Context, Result};
-use mitax_lab::{Cpu, Run, Tally};
+use mitax_lab::{Cpu, Figure, Run, Tally};
 use serde::Deserialize;
 use statrs::statistics::{Data, Median};
 
@@ -148,12 +148,15 @@ fn judge(report: &mut Report, case: &Case, short_width: f64) {
     report.target(
         &check,
         "narrower than over 30 seconds",
-        &figure,
-        width < short_width,
+        &Figure::at_most(width / short_width, 1.0, figure),
     );
     let [estimate, _] = case.cells();
     let figure = format!("{estimate} for {}", case.truth_cell());
-    report.target(&check, "hold the truth", &figure, case.holds_truth());
+    report.target(
+        &check,
+        "hold the truth",
+        &Figure::yes_or_no(case.holds_truth(), figure),
+    );
 }
 
 fn percent(ratio: f64) -> String {

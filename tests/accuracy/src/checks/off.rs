@@ -1,6 +1,7 @@
 //! With mitigations off there is no tax, and no doubt about it.
 
 use anyhow::Result;
+use mitax_lab::Figure;
 
 use crate::judge::report::Report;
 use crate::lab::{Lab, in_parallel};
@@ -13,12 +14,7 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
         Ok(vec![is_zero && recording.host.mitigations.mode == "none"])
     })?;
     let zero = zeros.iter().filter(|&&is_zero| is_zero).count();
-    let figure = format!("on {zero} of {} CPU models", zeros.len());
-    report.target(
-        "`mitigations=off`",
-        "exactly 0",
-        &figure,
-        zero == zeros.len(),
-    );
+    let figure = Figure::cases(zero, zeros.len(), 100);
+    report.target("`mitigations=off`", "exactly 0", &figure);
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! When one mechanism is turned off, its line goes and the total falls by what it truly cost.
 
 use anyhow::{Context, Result};
-use mitax_lab::Cpu;
+use mitax_lab::{Cpu, Figure};
 use mitax_model::mechanism::Mechanism;
 use mitax_model::tax::Bill;
 
@@ -44,13 +44,8 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     report.within("One mechanism off: the total's fall", 0.30, &errors);
     if !rows.is_empty() {
         let gone = rows.iter().filter(|row| row.line_went).count();
-        let figure = format!("{gone} of {}", rows.len());
-        report.target(
-            "One mechanism off",
-            "its line goes",
-            &figure,
-            gone == rows.len(),
-        );
+        let figure = Figure::cases(gone, rows.len(), 100);
+        report.target("One mechanism off", "its line goes", &figure);
     }
     Ok(())
 }

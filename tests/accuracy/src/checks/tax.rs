@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::ValueEnum;
-use mitax_lab::Cpu;
+use mitax_lab::{Cpu, Figure};
 
 use crate::judge::case::{Case, worst};
 use crate::judge::plot::{self, Panel};
@@ -108,6 +108,10 @@ fn judge_compute(report: &mut Report, rows: &[Row]) {
         .collect();
     if let Some((case, share)) = worst(&compute, |case| Some(case.value)) {
         let figure = format!("at most {:.3}% ({})", share * 100.0, case.name);
-        report.target("Pure compute", "under 0.2% of CPU", &figure, share < 0.002);
+        report.target(
+            "Pure compute",
+            "under 0.2% of CPU",
+            &Figure::at_most(share * 100.0, 0.2, figure),
+        );
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use mitax_lab::Cpu;
+use mitax_lab::{Cpu, Figure};
 use mitax_model::mechanism::Event;
 
 use super::tax;
@@ -42,8 +42,10 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     report.target(
         "Hidden, no reference",
         "the upper bound follows kernel time",
-        &format!("at least {:.0}% of it", least * 100.0),
-        least >= LEAST_UPPER_SHARE,
+        &Figure::yes_or_no(
+            least >= LEAST_UPPER_SHARE,
+            format!("at least {:.0}% of it", least * 100.0),
+        ),
     );
     Ok(())
 }

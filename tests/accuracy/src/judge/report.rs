@@ -1,17 +1,40 @@
 //! The results as Markdown: each check's table as it ends, and then every target.
 
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
 use comfy_table::Table;
 use comfy_table::presets::ASCII_MARKDOWN;
+use mitax_lab::{Figure, Scorecard};
 use mitax_model::analysis::update::Rise;
 
-#[derive(Default)]
 pub struct Report {
     text: String,
     targets: Vec<Vec<String>>,
-    missed: bool,
+    scorecard: Scorecard,
 }
 
 impl Report {
+    pub fn new(scorecard: Scorecard) -> Self {
+        Self {
+            text: String::new(),
+            targets: Vec::new(),
+            scorecard,
+        }
+    }
+
+    /// See [`Scorecard::begin`] for what the name must include. One check's failure leaves the
+    /// others still worth their time.
+    pub fn check(&mut self, name: &str, run: impl FnOnce(&mut Self) -> Result<()>) {
+        self.scorecard.begin(name);
+        if let Err(error) = run(self) {
+            self.scorecard.fail(&error);
+            let row = [name, "runs", "an error stopped it", "FAILED"];
+            self.targets.push(row.map(String::from).into());
+        }
+    }
+
     pub fn table(&mut self, title: &str, header: &[&str], rows: Vec<Vec<String>>) {
         if rows.is_empty() {
             return;
@@ -24,11 +47,10 @@ impl Report {
         self.text += &section;
     }
 
-    pub fn target(&mut self, check: &str, target: &str, figure: &str, met: bool) {
-        let verdict = if met { "met" } else { "**missed**" };
-        let row = [check, target, figure, verdict];
+    pub fn target(&mut self, check: &str, target: &str, figure: &Figure) {
+        let verdict = self.scorecard.judge(&format!("{check}: {target}"), figure);
+        let row = [check, target, &figure.text, &verdict.to_string()];
         self.targets.push(row.map(String::from).into());
-        self.missed |= !met;
     }
 
     /// Judges the worst of some named relative errors.
@@ -37,16 +59,20 @@ impl Report {
         if let Some((name, error)) = worst {
             let target = format!("within {:.0}%", limit * 100.0);
             let figure = format!("worst {} ({name})", signed_percent(*error));
-            self.target(check, &target, &figure, error.abs() <= limit);
+            self.target(
+                check,
+                &target,
+                &Figure::at_most(error.abs() * 100.0, limit * 100.0, figure),
+            );
         }
     }
 
-    /// The whole text, and whether there were targets and each was met.
-    pub fn finish(mut self) -> (String, bool) {
+    /// Writes the report and the results, and fails on a regression.
+    pub fn finish(mut self, out: &Path) -> Result<()> {
         let targets = std::mem::take(&mut self.targets);
-        let met = !targets.is_empty() && !self.missed;
         self.table("Targets", &["Check", "Target", "Figure", ""], targets);
-        (self.text, met)
+        fs::write(out.join("report.md"), self.text)?;
+        self.scorecard.finish(out)
     }
 }
 
@@ -60,14 +86,25 @@ pub fn with_bounds(ratio: Rise) -> String {
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use super::*;
+
+    /// The reasons that a run would fail for, with no accepted results.
+    pub fn problems_of(judge: impl FnOnce(&mut Report)) -> Vec<String> {
+        let out = tempfile::tempdir().unwrap();
+        let mut report = Report::new(Scorecard::open(out.path().join("none.yml")).unwrap());
+        judge(&mut report);
+        let error = report.finish(out.path()).err().map(|it| it.to_string());
+        error
+            .unwrap_or_default()
+            .lines()
+            .map(String::from)
+            .collect()
+    }
 
     fn is_met(errors: &[f64]) -> bool {
         let errors: Vec<_> = errors.iter().map(|&error| (String::new(), error)).collect();
-        let mut report = Report::default();
-        report.within("counts", 0.02, &errors);
-        report.finish().1
+        problems_of(|report| report.within("counts", 0.02, &errors)).is_empty()
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! The targets that several checks set for their cases.
 
+use mitax_lab::Figure;
+
 use super::case::{Case, median_error, worst};
 use super::report::Report;
 
@@ -7,17 +9,19 @@ pub fn judge_median(report: &mut Report, check: &str, cases: &[&Case], limit: f6
     if let Some(median) = median_error(cases) {
         let target = format!("median error {:.0}% or less", limit * 100.0);
         let figure = format!("{:.1}%", median * 100.0);
-        report.target(check, &target, &figure, median <= limit);
+        report.target(
+            check,
+            &target,
+            &Figure::at_most(median * 100.0, limit * 100.0, figure),
+        );
     }
 }
 
 pub fn judge_coverage(report: &mut Report, check: &str, cases: &[&Case], percent: usize) {
     let held = cases.iter().filter(|case| case.holds_truth()).count();
     if !cases.is_empty() {
-        let figure = format!("{held} of {}", cases.len());
-        let met = held * 100 >= cases.len() * percent;
         let target = format!("hold the truth in {percent}% of cases");
-        report.target(check, &target, &figure, met);
+        report.target(check, &target, &Figure::cases(held, cases.len(), percent));
     }
 }
 
@@ -30,6 +34,6 @@ pub fn judge_width(report: &mut Report, check: &str, cases: &[&Case], limit: f64
         let (all, name) = (widths.len(), &case.name);
         let figure = format!("{narrow} of {all}; widest {widest:.1} × ({name})");
         let target = format!("upper at most {limit} × lower");
-        report.target(check, &target, &figure, narrow == all);
+        report.target(check, &target, &Figure::at_most(widest, limit, figure));
     }
 }

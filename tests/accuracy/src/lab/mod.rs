@@ -23,7 +23,7 @@ const MODELS: [Cpu; 4] = [Cpu::OldIntel, Cpu::Skylake, Cpu::Amd, Cpu::CortexA57]
 
 /// What every check works with.
 pub struct Lab {
-    selection: Selection,
+    pub selection: Selection,
     pub recorder: Recorder,
     pub out: PathBuf,
 }

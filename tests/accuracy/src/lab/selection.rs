@@ -2,8 +2,8 @@
 
 use std::num::NonZeroUsize;
 
-use clap::Args;
-use mitax_lab::{Cpu, Kernel};
+use clap::{Args, ValueEnum};
+use mitax_lab::{Cpu, Kernel, name_of};
 
 use super::workload::Workload;
 
@@ -30,6 +30,23 @@ pub struct Selection {
     /// Guests at a time [default: one a core]
     #[arg(long)]
     pub jobs: Option<NonZeroUsize>,
+}
+
+impl Selection {
+    /// The options that make a run partial, as the command line spells them.
+    pub fn narrowing_options(&self) -> String {
+        let (cpus, kernels) = (option("cpu", &self.cpus), option("kernel", &self.kernels));
+        cpus + &kernels + &option("workload", &self.workloads)
+    }
+}
+
+fn option(name: &str, chosen: &[impl ValueEnum]) -> String {
+    if chosen.is_empty() {
+        return String::new();
+    }
+    let mut values: Vec<_> = chosen.iter().map(name_of).collect();
+    values.sort();
+    format!(" --{name} {}", values.join(","))
 }
 
 /// An option that was left out chooses the usual.

@@ -1,7 +1,7 @@
 //! On one boot, every basket should price the same work the same, however busy the machine is.
 
 use anyhow::{Context, Result};
-use mitax_lab::{Run, Timing};
+use mitax_lab::{Figure, Run, Timing};
 use mitax_model::pricing::Profile;
 use mitax_model::stored::{ProfileFile, RecordingFile};
 use mitax_model::tax::Recording;
@@ -45,16 +45,14 @@ pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
     report.target(
         "Silicon: the basket",
         "standard deviation 2% or less",
-        &figure,
-        deviation <= 0.02,
+        &Figure::at_most(deviation * 100.0, 2.0, figure),
     );
     let seconds = timings.iter().map(|run| run.cpu_ns as f64 / 1e9).mean();
     let figure = format!("{seconds:.2}");
     report.target(
         "Silicon: calibration",
         "1.5 CPU-seconds or less",
-        &figure,
-        seconds <= 1.5,
+        &Figure::at_most(seconds, 1.5, figure),
     );
     Ok(())
 }

@@ -1,22 +1,25 @@
 //! The checks that a running machine can answer with no reboot.
 
 mod basket;
+mod counts;
 mod opt_in;
+mod recordings;
 mod thunks;
 
 use std::fs;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
-use mitax_lab::{Arch, Run, run_on_host, workload_binary};
+use mitax_lab::{Arch, Run, compile, name_of, run_on_host, run_with_services, workload_binary};
 use mitax_model::mechanism::Mechanism;
 use statrs::statistics::Statistics;
 
+use self::counts::Scenario;
+use self::recordings::Service;
 use crate::judge::report::Report;
 use crate::lab::selection::or_usual;
 use crate::lab::truth::Truth;
-use crate::names::name_of;
 
 const JOBS_SCRIPT: &str = include_str!("jobs.sh");
 
@@ -30,6 +33,10 @@ enum Check {
     Thunks,
     /// Ten calibrations beside other load
     Basket,
+    /// The daemon's counts, against services that count their own syscalls
+    Counts,
+    /// The same for many short recordings of one service
+    Recordings,
 }
 
 #[derive(Args)]
@@ -43,33 +50,80 @@ pub struct Plan {
     /// The work in one run; 100 takes about half a second
     #[arg(long, default_value = "100", value_parser = clap::value_parser!(u16).range(1..))]
     size: u16,
+    /// For `counts`: only these scenarios
+    #[arg(long, value_delimiter = ',')]
+    scenario: Vec<Scenario>,
+    /// For `counts`: how long each scenario is measured
+    #[arg(long, default_value = "90", value_parser = clap::value_parser!(u16).range(30..))]
+    seconds: u16,
+    /// For `recordings`: only these services
+    #[arg(long, value_delimiter = ',')]
+    service: Vec<Service>,
+    /// For `recordings`: how many to make of each service, at about three seconds each
+    #[arg(long, default_value = "50", value_parser = clap::value_parser!(u16).range(1..))]
+    recordings: u16,
 }
 
 impl Plan {
-    pub fn run(&self, out: &Path, report: &mut Report) -> Result<()> {
-        for check in or_usual(&self.check, Check::value_variants()) {
-            let measure = |script: String, tools| -> Result<Run> {
-                let run = self.run_script(&script, tools)?;
-                run.save(&out.join(name_of(check)))?;
-                Ok(run)
-            };
-            let mut opt_in = |mechanism| {
-                opt_in::judge(
-                    &measure(opt_in::script(mechanism), Vec::new())?,
-                    mechanism,
-                    report,
-                )
+    pub fn run(&self, out: &Path, report: &mut Report) {
+        for &check in or_usual(&self.check, Check::value_variants()) {
+            let out = out.join(name_of(&check));
+            let name = format!(
+                "{} --rounds {} --size {}",
+                name_of(&check),
+                self.rounds,
+                self.size
+            );
+            let measure = |script: String, tools| saved(self.run_script(&script, tools)?, &out);
+            let opt_in = |mechanism, report: &mut Report| {
+                let run = measure(opt_in::script(mechanism), Vec::new())?;
+                opt_in::judge(&run, mechanism, report)
             };
             match check {
-                Check::Ssbd => opt_in(Mechanism::Ssbd)?,
-                Check::Ibpb => opt_in(Mechanism::Ibpb)?,
-                Check::Thunks => {
-                    thunks::judge(&measure(thunks::script(), thunks::programs()?)?, report)?;
-                }
-                Check::Basket => basket::judge(&measure(basket::script(), Vec::new())?, report)?,
+                Check::Ssbd => report.check(&name, |report| opt_in(Mechanism::Ssbd, report)),
+                Check::Ibpb => report.check(&name, |report| opt_in(Mechanism::Ibpb, report)),
+                Check::Thunks => report.check(&name, |report| {
+                    thunks::judge(&measure(thunks::script(), thunks::programs()?)?, report)
+                }),
+                Check::Basket => report.check(&name, |report| {
+                    basket::judge(&measure(basket::script(), Vec::new())?, report)
+                }),
+                Check::Counts => self.counts(&out, report),
+                Check::Recordings => self.recordings(&out, report),
             }
         }
-        Ok(())
+    }
+
+    fn counts(&self, out: &Path, report: &mut Report) {
+        let scenarios = or_usual(&self.scenario, Scenario::value_variants());
+        let run = run_counted(&counts::script(scenarios, self.seconds), out);
+        for &scenario in scenarios {
+            let name = format!(
+                "counts --scenario {} --seconds {}",
+                name_of(&scenario),
+                self.seconds
+            );
+            report.check(&name, |report| {
+                counts::judge(shared(&run)?, scenario, report)
+            });
+        }
+    }
+
+    fn recordings(&self, out: &Path, report: &mut Report) {
+        let (services, count) = (
+            or_usual(&self.service, Service::value_variants()),
+            self.recordings,
+        );
+        let run = run_counted(&recordings::script(services, count), out);
+        for &service in services {
+            let name = format!(
+                "recordings --service {} --recordings {count}",
+                name_of(&service)
+            );
+            report.check(&name, |report| {
+                recordings::judge(shared(&run)?, service, count, report)
+            });
+        }
     }
 
     fn run_script(&self, script: &str, mut tools: Vec<(String, Vec<u8>)>) -> Result<Run> {
@@ -81,6 +135,27 @@ impl Plan {
         .collect();
         run_on_host(&script, &tools)
     }
+}
+
+/// Runs a script that follows `services.sh`.
+fn run_counted(script: &str, out: &Path) -> Result<Run> {
+    let preload = fs::read(compile(
+        "preload",
+        Arch::HOST,
+        &["-shared", "-fPIC", "-ldl"],
+    )?)?;
+    let script = format!("{}{script}", include_str!("services.sh"));
+    saved(run_with_services(&script, &[("count.so", preload)])?, out)
+}
+
+fn saved(run: Run, out: &Path) -> Result<Run> {
+    run.save(out)?;
+    Ok(run)
+}
+
+/// Several checks judge one run, and each fails if it did.
+fn shared(run: &Result<Run>) -> Result<&Run> {
+    run.as_ref().map_err(|error| anyhow!("{error:#}"))
 }
 
 /// From each round's CPU time in two arms. Pairing them cancels the machine's drift.

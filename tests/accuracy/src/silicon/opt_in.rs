@@ -1,7 +1,7 @@
 //! Opting in through `prctl` is a true A/B: the extra CPU time is the extra tax.
 
 use anyhow::{Context, Result};
-use mitax_lab::{Run, Timing};
+use mitax_lab::{Figure, Run, Timing};
 use mitax_model::mechanism::Mechanism;
 use mitax_model::pricing::Profile;
 use mitax_model::stats::{Estimate, Ratio};
@@ -53,8 +53,7 @@ pub fn judge(run: &Run, mechanism: Mechanism, report: &mut Report) -> Result<()>
     judge_coverage(report, &check, &priced, 90);
     let mut count = |target, is_good: fn(&[Case; 2]) -> bool| {
         let good = both.iter().filter(|cases| is_good(cases)).count();
-        let figure = format!("{good} of {}", both.len());
-        report.target(&check, target, &figure, good * 10 >= both.len() * 9);
+        report.target(&check, target, &Figure::cases(good, both.len(), 90));
     };
     count(
         "bounds within two standard errors of the truth",

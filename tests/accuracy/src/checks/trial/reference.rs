@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use clap::ValueEnum;
+use mitax_lab::Figure;
 
 use super::{hosts, on_kvm_host};
 use crate::judge::case::Case;
@@ -48,8 +49,7 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
         report.target(
             &format!("A trial of the basket on {boot}"),
             &format!("{MOST_SECONDS} s"),
-            &format!("{seconds:.1} s"),
-            seconds <= MOST_SECONDS,
+            &Figure::at_most(seconds, MOST_SECONDS, format!("{seconds:.1} s")),
         );
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! Sets the daemon's verdicts beside the truth.
 
 use anyhow::{Context, Result};
+use mitax_lab::Figure;
 use mitax_model::analysis::update::Speed;
 use mitax_model::mechanism::Mechanism;
 
@@ -30,8 +31,11 @@ pub fn judge(
     report.target(
         "Time from boot to a verdict",
         &format!("{LONGEST_WAIT_SECONDS} s"),
-        &format!("{longest} s at most"),
-        longest <= LONGEST_WAIT_SECONDS,
+        &Figure::at_most(
+            longest,
+            LONGEST_WAIT_SECONDS,
+            format!("{longest} s at most"),
+        ),
     );
     Ok(())
 }
@@ -86,6 +90,6 @@ fn false_alarms(harmless: &[Harmless], report: &mut Report) -> Result<()> {
     }
     report.table("Harmless changes", &["Change", "mitax", "Verdict"], rows);
     let check = "Hosts and services that a harmless change makes `slower`";
-    report.target(check, "none", &alarms.to_string(), alarms == 0);
+    report.target(check, "none", &Figure::at_most(alarms as f64, 0.0, alarms));
     Ok(())
 }

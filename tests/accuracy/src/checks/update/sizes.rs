@@ -1,6 +1,7 @@
 //! The size of a slowdown, beside the same work's CPU time on both boots.
 
 use anyhow::{Context, Result};
+use mitax_lab::Figure;
 use mitax_model::analysis::update::{Rise, Slowdown, Speed};
 
 use super::boots::{SHIFT, Stage};
@@ -109,13 +110,8 @@ pub fn judge_sizes(title: &str, changed: &[Changed], report: &mut Report) -> Res
     let error = |case: &Case| case.ratio.value / case.truth - 1.0;
     let mut count = |check: &str, among: &[&Case], is_good: &dyn Fn(&Case) -> bool| {
         let good = among.iter().filter(|it| is_good(it)).count();
-        let figure = format!("{good} of {}", among.len());
-        report.target(
-            &format!("{title}: {check}"),
-            "all",
-            &figure,
-            good == among.len(),
-        );
+        let figure = Figure::cases(good, among.len(), 100);
+        report.target(&format!("{title}: {check}"), "all", &figure);
     };
     count("a rise of 3% is `slower`", &large, &|it| {
         it.state == Speed::Slower

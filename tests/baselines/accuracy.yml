@@ -1,0 +1,80 @@
+daemon:
+  'The daemon''s counts, bursts: within 15%':
+    figure: worst +16%
+    value: 16.0
+dear-kpti:
+  'Dear KPTI, no reference: upper at most 3 × lower':
+    figure: widest 28 ×
+    value: 28.0
+  'Dear KPTI, no reference: within a factor of 1.5':
+    figure: worst 2.4
+    value: 2.4
+  'Dear KPTI, with a reference: within a factor of 1.5':
+    figure: worst 2.4
+    value: 2.4
+exact:
+  'CR3 writes, with `--exact`: within 2%':
+    figure: worst -6.2%
+    value: 6.2
+  'VERW, with `--exact`: within 2%':
+    figure: worst -6.2%
+    value: 6.2
+tax:
+  'Bounds, with a reference: hold the truth in 95% of cases':
+    figure: 44 of 48
+    value: 4.0
+  'Bounds, with a reference: upper at most 2 × lower':
+    figure: widest 2.7 ×
+    value: 2.7
+  'Tax, with a reference: median error 4% or less':
+    figure: 4.2%
+    value: 4.2
+  'Tax, with a reference: within 20%':
+    figure: worst -36%
+    value: 36.0
+  'Tax, with a reference: within 30%':
+    figure: worst -36%
+    value: 36.0
+trial-change:
+  'Slowdown that a trial foretells: a rise of 3% is `slower`: all':
+    figure: 19 of 22
+    value: 3.0
+  'Slowdown that a trial foretells: it is sized within 25%: all':
+    figure: 9 of 22
+    value: 13.0
+  'Slowdown that a trial foretells: no rise is not `slower`: all':
+    figure: 1 of 2
+    value: 1.0
+  'Slowdown that a trial foretells: the bounds hold: all':
+    figure: 28 of 36
+    value: 8.0
+  'Slowdown that a trial foretells: within 25%':
+    figure: worst -66%
+    value: 66.0
+trial-reference:
+  'Tax, with a trial''s reference: hold the truth in 90% of cases':
+    figure: 21 of 24
+    value: 3.0
+update:
+  'Slowdown: a rise of 3% is `slower`: all':
+    figure: 18 of 19
+    value: 1.0
+  'Slowdown: it is sized within 25%: all':
+    figure: 9 of 19
+    value: 10.0
+  'Slowdown: no rise is not `slower`: all':
+    figure: 1 of 3
+    value: 2.0
+  'Slowdown: the bounds hold: all':
+    figure: 28 of 32
+    value: 4.0
+  'Slowdown: within 25%':
+    figure: worst -144% (-4% for a true 9%)
+    value: 144.0
+  'The mitigations'' share, in points: within 20%':
+    figure: worst 22 points
+    value: 22.0
+verw:
+  'A delay added to VERW: within 20%':
+    figure: worst -22%
+    value: 22.0
