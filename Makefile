@@ -6,17 +6,23 @@ DIST := $(TARGET_DIR)/dist
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH):$(TOOLS_DIR)
 
 # The probes are missing here because their build script already treats warnings as errors.
-LAB_C := $(wildcard tests/workloads/*.c tests/plugin/*.c tests/meter/*.c tests/callers/*.c)
+LAB_C := $(wildcard tests/workloads/*.c tests/plugin/*.c tests/meter/*.c tests/callers/*.c tests/preload/*.c)
 CHECK_C := clang -fsyntax-only -D_GNU_SOURCE -Wall -Wextra -Werror
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/* packaging/debian/p*) $(shell find crates tests -name '*.sh' -not -path '*/node_modules/*')
 
-.PHONY: build run build-arm64 dist lint test test-full accuracy accuracy-silicon study update-noise bench bench-host fleet dashboards lint-browser fuzz build-tools test-tools
+.PHONY: build run build-arm64 dist lint check test test-full accept accuracy accuracy-silicon study update-noise bench bench-host fleet dashboards lint-browser fuzz build-tools test-tools
 # The package manager and cargo each take a lock.
 .NOTPARALLEL:
 
 # Only the last crate takes the flag: a procedural macro cannot be static.
 STATIC := -p mitax --bin mitax -- -C target-feature=+crt-static
 ARM64 := aarch64-unknown-linux-gnu
+
+# A test builds the binary that it needs, unless make has just done so.
+export MITAX_BUILT := 1
+# sudo drops the environment.
+AS_ROOT := scripts/as-root env PATH="$$PATH" CARGO_TARGET_DIR="$(TARGET_DIR)" MITAX_BUILT=1 \
+	MITAX_AMD64="$$MITAX_AMD64" MITAX_ARM64="$$MITAX_ARM64" MITAX_PORT="$$MITAX_PORT"
 
 build: build-tools
 	cargo rustc --release --locked $(STATIC)
@@ -56,6 +62,16 @@ lint: test-tools lint-browser
 	$(CHECK_C) --target=x86_64-linux-gnu -isystem /usr/share/duktape tests/thunks/*.c
 	shellcheck $(SHELL_SCRIPTS)
 
+# The quick gate: the linters and every test that needs no guest, with the debug binary.
+CRATE_TESTS := $(basename $(notdir $(wildcard crates/*/tests/*.rs))) \
+	$(notdir $(patsubst %/main.rs,%,$(wildcard crates/*/tests/*/main.rs)))
+DEBUG_TEST := MITAX_AMD64="$(TARGET_DIR)/debug/mitax" MITAX_ARM64="$(TARGET_DIR)/debug/mitax" \
+	cargo test --workspace --locked --no-fail-fast --quiet
+check: lint
+	$(DEBUG_TEST) --lib $(addprefix --bin ,mitax accuracy bench) $(addprefix --test ,$(CRATE_TESTS) web noise packages)
+	$(DEBUG_TEST) --test guests --test lab -- fleet::rules:: fleet::dashboards:: a_delay_is_refused
+	$(DEBUG_TEST) --doc
+
 # The build uses the cores that the installers and the linters leave idle.
 test: build-tools
 	$(MAKE) build & $(MAKE) lint && cargo test --workspace --locked --no-run; \
@@ -69,16 +85,20 @@ test-full: lint dist $(TARGET_DIR)/last-release/mitax_amd64.deb
 	cargo build --release --locked -p mitax-measure --example windows
 	cargo test --workspace --locked --no-fail-fast -- --include-ignored
 
+# RUN=bench checks in the results of the last `make bench`. So do accuracy, accuracy-silicon and bench-host.
+accept: build-tools
+	cargo run --locked -p mitax-lab --bin accept -- "$(TARGET_DIR)/$(or $(RUN),$(error name the run, as in RUN=bench))/results.yml"
+
 # ARGS="--check tax --cpu amd" chooses a part. ARGS=--help lists the choices.
 accuracy: build build-arm64 test-tools
 	cargo run --locked -p mitax-accuracy -- --out "$(TARGET_DIR)/accuracy" $(ARGS)
 
 # By hand only, on a quiet machine: this one attaches mitax to the running kernel.
+# ARGS="--check counts --scenario light --seconds 60" chooses a part.
 accuracy-silicon: build test-tools
-	scripts/install-packages jq perl python3 sqlite3 xz-utils
-	cargo build --locked -p mitax-accuracy
-	scripts/as-root env PATH="$$PATH" CARGO_TARGET_DIR="$(TARGET_DIR)" \
-		"$(TARGET_DIR)/debug/accuracy" silicon --out "$(TARGET_DIR)/accuracy-silicon" $(ARGS)
+	scripts/install-packages jq perl postgresql python3 sqlite3 wget xz-utils
+	cargo build --locked --workspace --bin accuracy
+	$(AS_ROOT) "$(TARGET_DIR)/debug/accuracy" silicon --out "$(TARGET_DIR)/accuracy-silicon" $(ARGS)
 
 # CPUS="amd neoverse-n1" chooses other CPU models.
 study: build build-arm64 test-tools
@@ -90,19 +110,20 @@ study: build build-arm64 test-tools
 update-noise: build test-tools
 	scripts/install-packages wget
 	cargo test --locked -p mitax-lab --test noise --config \
-		"target.'cfg(unix)'.runner = ['$(CURDIR)/scripts/as-root', 'env', 'PATH=$$PATH', 'CARGO_TARGET_DIR=$(TARGET_DIR)', 'MITAX_NOISE=$(TARGET_DIR)/noise']" \
+		"target.'cfg(unix)'.runner = ['$(CURDIR)/scripts/as-root', 'env', 'PATH=$$PATH', 'CARGO_TARGET_DIR=$(TARGET_DIR)', 'MITAX_BUILT=1', 'MITAX_NOISE=$(TARGET_DIR)/noise']" \
 		-- --ignored --nocapture
 
 # CHECKS="slowdown latency" chooses some. CHECKS=--help lists them.
 bench: build test-tools
-	cargo run --locked -p mitax-lab --bin bench -- $(CHECKS)
+	cargo run --locked -p mitax-lab --bin bench -- --out "$(TARGET_DIR)/bench" $(CHECKS)
 
 # By hand only, on a quiet machine: this one attaches mitax to the running kernel.
+# CHECKS="slowdown --rounds 2" chooses some.
 bench-host: build test-tools
 	scripts/install-packages wget
 	scripts/unpack-servers "$(TOOLS_DIR)" node_exporter
-	cargo build --locked -p mitax-lab --bin bench
-	scripts/as-root env PATH="$$PATH" CARGO_TARGET_DIR="$(TARGET_DIR)" "$(TARGET_DIR)/debug/bench" --host
+	cargo build --locked --workspace --bin bench
+	$(AS_ROOT) "$(TARGET_DIR)/debug/bench" host --out "$(TARGET_DIR)/bench-host" $(CHECKS)
 
 # The rules and the dashboards' queries, timed on a synthetic fleet. ARGS=--help lists the choices.
 fleet: test-tools
@@ -113,11 +134,17 @@ dashboards: lint-browser fleet
 	scripts/install-packages chromium
 	npm --prefix tests/browser run draw -- "$(TARGET_DIR)/fleet"
 
-lint-browser:
-	command -v npm >/dev/null || scripts/install-packages npm
-	npm --prefix tests/browser ci
+lint-browser: tests/browser/build/driver.js
+
+# The driver is built last, so it is newer than its sources only once they have passed the linters.
+tests/browser/build/driver.js: tests/browser/node_modules/.package-lock.json tests/browser/tsconfig.json \
+		$(wildcard tests/browser/src/* crates/mitax/templates/*.js)
 	npm --prefix tests/browser run lint
 	npm --prefix tests/browser run driver
+
+tests/browser/node_modules/.package-lock.json: tests/browser/package.json tests/browser/package-lock.json
+	command -v npm >/dev/null || scripts/install-packages npm
+	npm --prefix tests/browser ci
 
 # SECONDS=600 gives each kind of input longer. What it finds is kept in target/fuzz.
 fuzz: build-tools
