@@ -82,7 +82,7 @@ int run_awkward(const char *name)
 {
 	if (strcmp(name, "unwaited") == 0)
 		return leave_children_to_the_kernel();
-	if (strcmp(name, "32-bit") == 0)
+	if (strcmp(name, "compat") == 0)
 		return call_as_32_bit_code();
 	if (strcmp(name, "io-uring") == 0)
 		return poll_with_io_uring();

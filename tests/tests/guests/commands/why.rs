@@ -84,8 +84,8 @@ fn children_that_nobody_waits_for_are_in_a_commands_time() -> Result<()> {
 #[test]
 fn neither_32_bit_code_nor_an_io_uring_thread_takes_another_syscalls_name() -> Result<()> {
     let run = BOOT.run()?;
-    assert!(run.share_of("32-bit.json", "syscalls", "32-bit syscall")? > 0.7);
-    assert!(run.share_of("32-bit.json", "syscalls", "writev").is_err());
+    assert!(run.share_of("compat.json", "syscalls", "32-bit syscall")? > 0.7);
+    assert!(run.share_of("compat.json", "syscalls", "writev").is_err());
     assert!(run.share_of("io-uring.json", "syscalls", "(kernel)")? > 0.7);
     Ok(())
 }
@@ -103,6 +103,7 @@ fn frames_are_named_after_the_main_thread_has_ended() -> Result<()> {
 #[test]
 fn a_process_whose_name_is_not_utf_8_can_be_recorded() -> Result<()> {
     assert_eq!(BOOT.attempt("cut-name")?.status, 0);
-    assert_says(BOOT.text("cut-name.json")?, &[r"jobs--éééé\\xc3"]);
+    let recording: Value = BOOT.run()?.json("cut-name.json")?;
+    assert_says(recording["process"].as_str().unwrap(), &[r"jobs--éééé\xc3"]);
     Ok(())
 }

@@ -10,7 +10,7 @@ record() {
 	mitax record --profile profile.json --duration 1 "$@" 2>/dev/null
 }
 
-for name in unwaited 32-bit io-uring; do
+for name in unwaited compat io-uring; do
 	mitax record --profile profile.json --output /out/$name.json -- callers $name
 done
 mitax record --output main-ends.json --flamegraph /out/main-ends.svg -- callers main-ends
