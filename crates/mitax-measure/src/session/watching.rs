@@ -70,9 +70,7 @@ impl Session {
         name: Namer,
     ) -> ControlFlow<()> {
         if !(self.instruments.probes.as_mut()).is_none_or(Probes::renew_lease) {
-            warn!("mitax stalled, and the probes were detached for that time");
-            self.read_window(false, name);
-            self.schedule.interrupt();
+            self.read_window(true, name);
         }
         while monotonic_seconds() < until {
             self.wait(
@@ -222,6 +220,8 @@ impl Session {
             self.spending.probes += cost;
             self.spending.worst_probes += cost * counts.worst_cpu_share;
             self.probe_load = cost * counts.worst_cpu_share / counts.seconds;
+        } else {
+            warn!("mitax stalled and lost its probes, so that time is estimated");
         }
         self.spending.handling += thread_cpu_seconds() - before;
         self.collect_samples(name);

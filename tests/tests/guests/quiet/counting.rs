@@ -44,10 +44,11 @@ fn a_light_service_is_counted_exactly_and_a_heavy_one_inside_the_budget() -> Res
         let of_web = span.having("cgroup", "/web").having("cause", "syscall");
         let count = of_web.sum("mitax_cgroup_kernel_entries_total")?;
         let error = count / truth.syscalls.unwrap() as f64 - 1.0;
-        let cost = span.sum("mitax_overhead_budgeted_seconds_total")? * 1e9 / truth.wall_ns as f64;
-        println!("{name}: the count is off by {error:.4}, and mitax takes {cost:.4}");
+        let windows = span.having("probe", "windows");
+        let cost = windows.sum("mitax_overhead_seconds_total")? * 1e9 / truth.wall_ns as f64;
+        println!("{name}: the count is off by {error:.4}, and the probes take {cost:.4}");
         assert!(error.abs() < limit, "{name}: {error}");
-        assert!(name != "heavy" || cost < 0.05, "{cost}");
+        assert!(name != "heavy" || cost < 0.025, "{cost}");
     }
     let duty = |name| (run.scrape(name)?.having("probe", "syscall")).sum("mitax_probe_duty_ratio");
     assert!(duty("other-after")? > 0.99 && duty("changed-after")? < 0.7);
