@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+use crate::boot_flags::BootFlags;
 pub use crate::mechanism::Architecture;
 use crate::mechanism::{ActiveMechanism, Event, Mechanism};
 
@@ -126,7 +127,7 @@ pub struct Host {
     /// The kernel's command line, less what differs at every boot or host. The first release did
     /// not keep it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub boot_flags: Option<Vec<String>>,
+    pub boot_flags: Option<BootFlags>,
     /// A hash of raw host facts only, so that a new mitax does not look like a kernel update.
     pub fingerprint: String,
 }
@@ -137,7 +138,13 @@ impl Host {
         self.booted_unmitigated && self.mitigations.mode == "none"
     }
 
-    /// The value of the last boot option of that name.
+    /// Returns false if the flags of either are unknown, as in files of the first release.
+    pub fn has_other_flags_than(&self, other: &Self) -> bool {
+        let both = self.boot_flags.as_ref().zip(other.boot_flags.as_ref());
+        both.is_some_and(|(ours, theirs)| ours.differs_from(theirs))
+    }
+
+    /// Returns the value of the last boot option of that name, unless it is hidden.
     pub fn boot_flag(&self, name: &str) -> Option<&str> {
         let mut flags = self.boot_flags.iter().flatten().rev();
         flags.find_map(|flag| flag.strip_prefix(name)?.strip_prefix('='))

@@ -2,6 +2,8 @@
 //!
 //! Stored histories depend on it: an option that comes or goes here makes hosts look updated.
 
+use mitax_model::boot_flags::BootFlags;
+
 use crate::facts::CommandLine;
 
 /// These say where the system is, or which machine this is. A dot stands for all of a family.
@@ -45,24 +47,11 @@ const IDENTITIES: [&str; 38] = [
     "talos.",
     "virtio_mmio.device",
 ];
-/// The flags go out in metrics and in files that users share, so a credential must not be one.
-const SECRETS: [&str; 10] = [
-    "auth",
-    "cred",
-    "key",
-    "passphrase",
-    "passwd",
-    "password",
-    "psk",
-    "pw",
-    "secret",
-    "token",
-];
 /// A UUID or a hash has at least so many digits.
 const IDENTIFIER_DIGITS: usize = 32;
 
 /// Sorted by name. Those of one name keep their order, which the kernel heeds.
-pub(super) fn of(command_line: &CommandLine) -> Vec<String> {
+pub(super) fn of(command_line: &CommandLine) -> BootFlags {
     let mut options: Vec<_> = command_line.options().collect();
     // cloud-init's own settings stand between these two.
     if let Some(start) = options.iter().position(|(name, _)| name.starts_with("cc:")) {
@@ -83,19 +72,11 @@ pub(super) fn of(command_line: &CommandLine) -> Vec<String> {
 fn is_particular(name: &str, value: &str) -> bool {
     let is_named =
         |&known: &&str| name == known || (known.ends_with('.') && name.starts_with(known));
-    let lowercase = name.to_lowercase();
-    let is_secret = |word: &str| {
-        word == "pass"
-            || SECRETS
-                .iter()
-                .any(|it| word.starts_with(it) || word.ends_with(it))
-    };
     let digits = value.replace('-', "");
     let mut runs = digits.split(|character: char| !character.is_ascii_hexdigit());
     IDENTITIES.iter().any(is_named)
-        || lowercase.split(['.', '_']).any(is_secret)
         // The boot loader's notes, and init's environment.
-        || name != lowercase
+        || name != name.to_lowercase()
         || value.contains("://")
         || (value.contains(':') && value.contains('@'))
         || runs.any(|run| run.len() >= IDENTIFIER_DIGITS)
@@ -105,8 +86,12 @@ fn is_particular(name: &str, value: &str) -> bool {
 mod tests {
     use super::*;
 
+    fn parsed(text: &str) -> BootFlags {
+        of(&CommandLine::parse(text))
+    }
+
     fn flags(text: &str) -> String {
-        of(&CommandLine::parse(text)).join(" ")
+        Vec::from(parsed(text)).join(" ")
     }
 
     #[test]
@@ -117,7 +102,7 @@ mod tests {
             "init=/nix/store/abc-system/init ro quiet systemd.machine-id=1 -- single",
             "ro quiet pool.id=0a1b2c3d-0000-4111-8222-333344445555 usrhash=0123456789abcdef0123456789abcdef",
         ] {
-            assert_eq!(flags(text), "quiet ro", "{text}");
+            assert_eq!(parsed(text), parsed("quiet ro"), "{text}");
         }
     }
 
@@ -128,6 +113,20 @@ mod tests {
         assert_eq!(flags(text), "");
         let text = "DB=x db.pass=x wg.psk=x passphrase=x api_keys=x proxy=a:b@c cc: x: y end_cc ro";
         assert_eq!(flags(text), "ro");
+    }
+
+    #[test]
+    fn a_secret_is_hidden_however_it_is_written() {
+        for (text, shown) in [
+            ("my-vpn=hunter2 ro", "my_vpn=[hidden] ro"),
+            ("run=\"login nopti hunter2\" ro", "ro run=[hidden]"),
+            ("\"run=login hunter2\" ro", "ro run=[hidden]"),
+            ("pti=\"on pin=hunter2", "pti=[hidden]"),
+            ("hunter2 hunter2= ro", "ro [hidden] [hidden]"),
+            ("ro -- pti=hunter2", "ro"),
+        ] {
+            assert_eq!(flags(text), shown);
+        }
     }
 
     #[test]

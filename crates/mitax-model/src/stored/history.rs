@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::parts::{Bounded, Named, each, named, unnamed, values};
 use super::profile::{BreakdownFields, PriceFields};
 use crate::analysis::history::{Baskets, Entry, Period, Workload};
+use crate::boot_flags::{BootFlags, StoredDigests};
 use crate::counting::{Round, TimedBasket};
 use crate::host::Host;
 use crate::mechanism::{Event, Experiment, Mechanism, Operation};
@@ -24,6 +25,8 @@ pub struct HistoryFile {
     id: Option<String>,
     sequence: u64,
     host: Host,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    boot_flag_digests: Option<StoredDigests>,
     boots: u32,
     boot_id: String,
     started_at: u64,
@@ -131,6 +134,7 @@ impl From<Entry> for HistoryFile {
             format: Self::FORMAT,
             id: Some(entry.id).filter(|id| *id != entry.host.fingerprint),
             sequence: entry.sequence,
+            boot_flag_digests: (entry.host.boot_flags.as_ref()).and_then(BootFlags::stored_digests),
             host: entry.host,
             boots: entry.boots,
             boot_id: entry.boot_id,
@@ -151,7 +155,10 @@ impl From<Entry> for HistoryFile {
 }
 
 impl From<HistoryFile> for Entry {
-    fn from(file: HistoryFile) -> Self {
+    fn from(mut file: HistoryFile) -> Self {
+        if let Some((flags, digests)) = file.host.boot_flags.as_mut().zip(file.boot_flag_digests) {
+            flags.restore_digests(digests);
+        }
         let service = |(name, it): (String, ServiceFields)| {
             let workload = Workload {
                 cpu_seconds: it.cpu_seconds,

@@ -189,7 +189,7 @@ fn other_boot_flags_start_a_comparison_and_first_knowing_them_does_not() {
     let mut history = History::default();
     let mut boot = |flags: Option<&[&str]>| {
         let mut snapshot = minute(&timed(DEAR, &[]), 10.0, 200_000.0);
-        snapshot.host.boot_flags = flags.map(|all| all.iter().map(|&it| it.into()).collect());
+        snapshot.host.boot_flags = flags.map(|all| all.iter().copied().collect());
         history.enter(&snapshot.host, "boot", 0);
         (history.current().unwrap()).add(&Snapshot::default(), &snapshot, Seconds(60.0), 0);
         (
@@ -202,8 +202,8 @@ fn other_boot_flags_start_a_comparison_and_first_knowing_them_does_not() {
     let change = boot(Some(&["ro", "slub_debug"])).1.unwrap();
     assert_eq!(change.changed, [Fact::BootFlags]);
     assert_eq!(
-        [change.added_flags, change.removed_flags],
-        [["slub_debug"], ["quiet"]]
+        [change.added_flags, change.removed_flags].map(|flags| flags.join(" ")),
+        ["slub_debug", "quiet"]
     );
     assert_eq!(boot(Some(&["quiet", "ro"])).0, 2);
 }

@@ -22,15 +22,13 @@ impl History {
 
     /// Makes `host` the current entry. Returns the ids that were dropped to make room.
     pub fn enter(&mut self, host: &Host, boot_id: &str, now: u64) -> Vec<String> {
-        // An entry from before the flags were kept goes on under today's.
         let is_its_own = |entry: &Entry| {
-            entry.host.fingerprint == host.fingerprint
-                && (entry.host.boot_flags.is_none() || entry.host.boot_flags == host.boot_flags)
+            entry.host.fingerprint == host.fingerprint && !entry.host.has_other_flags_than(host)
         };
         if !self.entries.last().is_some_and(is_its_own) {
             let baseline = self.next_baseline();
             let sequence = (self.entries.last()).map_or(0, |last| last.sequence.saturating_add(1));
-            let mut entry = match self.entries.iter().position(is_its_own) {
+            let mut entry = match self.entries.iter().rposition(is_its_own) {
                 Some(index) => self.entries.remove(index),
                 None => self.new_entry(host, sequence),
             };

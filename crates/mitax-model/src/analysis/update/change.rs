@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+use crate::boot_flags::BootFlag;
 use crate::host::{Host, State};
 use crate::mechanism::{ActiveMechanism, Mechanism};
 
@@ -30,10 +31,11 @@ pub struct Change {
     pub turned_off: Vec<Mechanism>,
     /// New status text that no rule knows.
     pub unknown_wording: Vec<String>,
+    /// Both lists hold `[hidden]` alone if only a hidden value has changed.
     #[serde(default)]
-    pub added_flags: Vec<String>,
+    pub added_flags: Vec<BootFlag>,
     #[serde(default)]
-    pub removed_flags: Vec<String>,
+    pub removed_flags: Vec<BootFlag>,
     /// The kernel now says that it mitigates these, and did not.
     #[serde(default)]
     pub closed_cves: Vec<String>,
@@ -42,7 +44,6 @@ pub struct Change {
 impl Change {
     pub(crate) fn between(before: &Host, after: &Host) -> Self {
         let (old, new) = (&before.mitigations, &after.mitigations);
-        let flags = before.boot_flags.as_ref().zip(after.boot_flags.as_ref());
         let facts = [
             (
                 Fact::Kernel,
@@ -53,7 +54,7 @@ impl Change {
             (Fact::Smt, before.smt != after.smt),
             (Fact::Mode, old.mode != new.mode),
             (Fact::Status, old.vulnerabilities != new.vulnerabilities),
-            (Fact::BootFlags, flags.is_some_and(|(old, new)| old != new)),
+            (Fact::BootFlags, before.has_other_flags_than(after)),
         ];
         Self {
             baseline_fingerprint: before.fingerprint.clone(),
@@ -69,8 +70,8 @@ impl Change {
                 .filter(|&name| is_judged(name) && new.active(name).is_none())
                 .collect(),
             unknown_wording: without(&unknown_wording(after), &unknown_wording(before)),
-            added_flags: flags.map_or_else(Vec::new, |(old, new)| without(new, old)),
-            removed_flags: flags.map_or_else(Vec::new, |(old, new)| without(old, new)),
+            added_flags: flags_only_on(after, before),
+            removed_flags: flags_only_on(before, after),
             closed_cves: without(
                 &new.cves(State::Mitigated),
                 &[old.cves(State::Mitigated), old.cves(State::NotAffected)].concat(),
@@ -95,6 +96,11 @@ pub fn turns_on(active: ActiveMechanism, before: &Host) -> bool {
 pub fn is_judged(mechanism: Mechanism) -> bool {
     use Mechanism::{IbpbVcpu, ReducedSpeculation, SplitHugePages};
     !matches!(mechanism, IbpbVcpu | ReducedSpeculation | SplitHugePages)
+}
+
+fn flags_only_on(host: &Host, other: &Host) -> Vec<BootFlag> {
+    let both = host.boot_flags.as_ref().zip(other.boot_flags.as_ref());
+    both.map_or_else(Vec::new, |(ours, theirs)| ours.missing_from(theirs))
 }
 
 fn unknown_wording(host: &Host) -> Vec<String> {

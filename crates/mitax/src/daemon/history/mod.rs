@@ -130,7 +130,11 @@ impl HistoryTracker {
         if self.unsaved_seconds > Seconds::ZERO {
             self.save();
         }
-        let dropped = self.history.enter(&snapshot.host, &self.boot_id, wall);
+        let host = match &self.store {
+            Some(store) => store.keyed(snapshot.host.clone()),
+            None => snapshot.host.clone(),
+        };
+        let dropped = self.history.enter(&host, &self.boot_id, wall);
         let current = self.history.current().expect("one was just entered");
         current.add_timings(snapshot);
         if let Some(store) = &self.store {

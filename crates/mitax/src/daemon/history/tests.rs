@@ -1,15 +1,17 @@
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use mitax_model::analysis::update::{MOST_ENTRIES, State};
 use mitax_model::tax::snapshot::Snapshot;
+use serde_json::json;
 use tempfile::tempdir;
 
 use super::*;
 use crate::example;
 use crate::storage::history::file;
-use mitax_model::stored::HistoryFile;
+use mitax_model::stored::{HistoryFile, ProfileFile};
 
 const WALL: u64 = 1_700_000_000;
 
@@ -128,7 +130,8 @@ fn the_cap_removes_only_entries_that_were_read() {
             .fingerprint,
         "2"
     );
-    assert_eq!(fs::read_dir(directory).unwrap().count(), MOST_ENTRIES + 2);
+    // The key is there too.
+    assert_eq!(fs::read_dir(directory).unwrap().count(), MOST_ENTRIES + 3);
     assert!(others.iter().all(|other| other.exists()));
 }
 
@@ -168,4 +171,105 @@ fn baskets_are_wanted_at_once_after_an_update_and_otherwise_once_the_host_has_se
     assert!(wants_more(&old, 600, 2, false));
     assert!(wants_more(&new, 60, 7, true));
     assert!(!wants_more(&new, 60, 8, true));
+}
+
+const KEY: &str = "boot-flags.key";
+
+/// Returns how many entries there are after a boot with these flags.
+fn boot_with(directory: &Path, flags: &str) -> usize {
+    let mut snapshot = example::snapshot();
+    snapshot.host.boot_flags = Some(flags.split(' ').collect());
+    boot(directory, &snapshot);
+    file::read_all(directory).unwrap().entries.len()
+}
+
+/// Returns the names and the contents of the files that other users can read.
+fn public_text(directory: &Path) -> String {
+    let paths = fs::read_dir(directory)
+        .unwrap()
+        .map(|it| it.unwrap().path());
+    (paths.filter(|path| path.metadata().unwrap().permissions().mode() & 0o077 != 0))
+        .map(|path| path.display().to_string() + &fs::read_to_string(&path).unwrap())
+        .collect()
+}
+
+#[test]
+fn a_change_in_a_hidden_option_starts_a_comparison_and_no_value_is_stored() {
+    let directory = tempdir().unwrap();
+    let directory = directory.path();
+    for (flags, entries) in [
+        ("enrol=hunter1 vpn_token=hunter2", 1),
+        ("enrol=hunter1 vpn_token=hunter2", 1),
+        ("enrol=hunter3 vpn_token=hunter2", 2),
+        ("enrol=hunter3 vpn_token=hunter4", 3),
+        ("enrol=hunter1 vpn_token=hunter2", 3),
+    ] {
+        assert_eq!(boot_with(directory, flags), entries, "{flags}");
+    }
+    let public = public_text(directory);
+    assert!(public.contains("enrol=[hidden]"), "{public}");
+    assert!(!public.contains("hunter") && !public.contains(KEY));
+}
+
+#[test]
+fn two_hosts_store_unrelated_digests_of_the_same_options() {
+    let digests = [(); 2].map(|()| {
+        let directory = tempdir().unwrap();
+        boot_with(directory.path(), "enrol=hunter1");
+        let entry = file::read_all(directory.path()).unwrap().entries.remove(0);
+        let stored = json!(HistoryFile::from(entry));
+        ["listed", "credentials"].map(|it| stored["boot_flag_digests"][it]["digest"].clone())
+    });
+    assert_ne!(digests[0], digests[1]);
+}
+
+#[test]
+fn a_key_that_is_lost_damaged_or_another_hosts_starts_no_false_update() {
+    for replacement in [None, Some(&[7; 3][..]), Some(&[7; 32])] {
+        let directory = tempdir().unwrap();
+        let directory = directory.path();
+        boot_with(directory, "enrol=hunter1");
+        match replacement {
+            Some(bytes) => fs::write(directory.join(KEY), bytes).unwrap(),
+            None => fs::remove_file(directory.join(KEY)).unwrap(),
+        }
+        assert_eq!(boot_with(directory, "enrol=hunter1"), 1);
+        assert_eq!(boot_with(directory, "enrol=hunter2"), 2);
+    }
+}
+
+#[test]
+fn an_older_releases_files_are_saved_again_without_secrets_and_with_no_false_update() {
+    let directory = tempdir().unwrap();
+    let directory = directory.path();
+    let write = |name: &str, mut stored: serde_json::Value, flag: &str| {
+        stored["host"]["boot_flags"] = json!([flag, "ro"]);
+        fs::write(directory.join(name), stored.to_string()).unwrap();
+    };
+    let first = example::history().remove(1);
+    let mut second = first.clone();
+    (second.id, second.sequence) = (format!("{}-2", first.id), 2);
+    second.baseline = Some(first.id.clone());
+    for (entry, flag) in [(&first, "enrol=hunter1"), (&second, "enrol=hunter2")] {
+        let name = format!("history-{}.json", entry.id);
+        write(&name, json!(HistoryFile::from(entry.clone())), flag);
+    }
+    let profile = json!(ProfileFile::from(example::profile()));
+    write("reference-0123.json", profile, "enrol=hunter1");
+    for damaged in ["history-a.json", "history-b.set-aside-1", "history.draft"] {
+        fs::write(directory.join(damaged), r#"["enrol=hunter1"#).unwrap();
+    }
+
+    // That release stored nothing of an option with "token" in its name.
+    assert_eq!(boot_with(directory, "enrol=hunter2 ro vpn_token=a"), 2);
+    assert!(!public_text(directory).contains("hunter"));
+    let reference = fs::read_to_string(directory.join("reference-0123.json")).unwrap();
+    assert!(reference.contains("enrol=[hidden]"), "{reference}");
+    let entries = file::read_all(directory).unwrap().entries;
+    assert_eq!(entries[1].id, second.id);
+    let told = describe(&Update::latest(&entries).unwrap());
+    assert!(told.contains("a hidden boot flag changed"), "{told}");
+
+    assert_eq!(boot_with(directory, "enrol=hunter1 ro vpn_token=a"), 2);
+    assert_eq!(file::read_all(directory).unwrap().entries[1].id, first.id);
 }

@@ -136,6 +136,9 @@ pub fn cause(update: &Update) -> Option<String> {
 }
 
 fn boot_flags(change: &Change) -> String {
+    if !change.added_flags.is_empty() && change.added_flags == change.removed_flags {
+        return "a hidden boot flag changed".into();
+    }
     let sides = [
         ("with", &change.added_flags),
         ("without", &change.removed_flags),
@@ -197,10 +200,24 @@ mod tests {
     fn boot_flags_alone_are_named_and_the_kernel_is_not_blamed() {
         let mut entries = example::history();
         entries[0].host.kernel = entries[1].host.kernel.clone();
-        entries[0].host.boot_flags = Some(vec!["nopti".into()]);
-        entries[1].host.boot_flags = Some(vec!["a=1".into(), "b".into()]);
-        let cause = cause(&Update::latest(&entries).unwrap()).unwrap();
-        assert_eq!(cause, "booting with a=1 b, without nopti");
+        for (before, after, expected) in [
+            (
+                "nopti",
+                "a=1 ro",
+                "booting with a=[hidden] ro, without nopti",
+            ),
+            ("a=1 ro", "a=2 ro", "a hidden boot flag changed"),
+            ("b ro", "b c ro", "a hidden boot flag changed"),
+            (
+                "pti=on pti=off",
+                "pti=off pti=on",
+                "the boot flags changed order",
+            ),
+        ] {
+            entries[0].host.boot_flags = Some(before.split(' ').collect());
+            entries[1].host.boot_flags = Some(after.split(' ').collect());
+            assert_eq!(cause(&Update::latest(&entries).unwrap()).unwrap(), expected);
+        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! The history of boots, as a state directory holds it.
 
 pub mod file;
+mod key;
 mod store;
 
 use anyhow::bail;

@@ -1,29 +1,37 @@
 //! Writes the state directory from a thread of its own, so that a slow disk never holds up measuring.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 
 use mitax_model::analysis::history::Entry;
+use mitax_model::boot_flags::BootFlags;
+use mitax_model::host::Host;
 use mitax_model::pricing::Profile;
 use mitax_model::stored::{HistoryFile, ProfileFile};
-use nix::fcntl::{Flock, FlockArg};
+use nix::fcntl::{Flock, FlockArg, OFlag};
 use tracing::{info, warn};
 
 use super::file;
+use super::key::{self, Key};
+use crate::storage::read_profile;
 
 /// The lock makes one name enough, so a killed daemon leaves no more than one draft.
 const DRAFT: &str = "history.draft";
+const SET_ASIDE: &str = "set-aside-";
+const OWNER_ONLY: u32 = 0o600;
 
 /// A file's new content, or `None` to remove it.
 type Edit = (PathBuf, Option<Vec<u8>>);
 
 pub struct Store {
     directory: PathBuf,
+    key: Key,
     edits: mpsc::Sender<Edit>,
     is_saved: Arc<AtomicBool>,
     writer: JoinHandle<()>,
@@ -37,7 +45,7 @@ impl Store {
         let lock = Flock::lock(File::open(directory)?, FlockArg::LockExclusiveNonblock)
             .map_err(|(_, errno)| errno)?;
 
-        let found = file::read_all(directory)?;
+        let mut found = file::read_all(directory)?;
         let mut writer = Writer {
             directory: directory.to_owned(),
             lock,
@@ -50,17 +58,52 @@ impl Store {
                 writer.unread.insert(unread.path);
             }
         }
+        let key = writer.read_or_make_key()?;
         let (edits, received) = mpsc::channel();
         let is_saved = Arc::new(AtomicBool::new(true));
         let outcome = Arc::clone(&is_saved);
         let store = Self {
             directory: directory.to_owned(),
+            key,
             edits,
             is_saved,
             writer: (thread::Builder::new().name("history".into()))
                 .spawn(move || writer.run(&received, &outcome))?,
         };
+        store.hide_secrets(&mut found.entries)?;
         Ok((store, found.entries))
+    }
+
+    /// Older releases stored every boot option's value, so this saves their files again.
+    fn hide_secrets(&self, entries: &mut [Entry]) -> io::Result<()> {
+        let has_secrets =
+            |host: &Host| (host.boot_flags.as_ref()).is_some_and(BootFlags::was_stored_in_clear);
+        for entry in entries {
+            let must_be_saved = has_secrets(&entry.host);
+            self.key.apply_to(&mut entry.host);
+            if must_be_saved {
+                self.save(entry);
+            }
+        }
+        for path in fs::read_dir(&self.directory)?.flatten().map(|it| it.path()) {
+            let extension = path.extension().unwrap_or_default().to_string_lossy();
+            if extension.starts_with(SET_ASIDE) {
+                make_private(&path);
+            } else if extension == "json" && file::is_reference(&path) && path.is_file() {
+                match read_profile(&path) {
+                    Ok(profile) if has_secrets(&profile.host) => self.save_profile(path, &profile),
+                    Ok(_) => {}
+                    Err(_) => make_private(&path),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns `host` in the form that can be compared with the stored entries, and stored itself.
+    pub fn keyed(&self, mut host: Host) -> Host {
+        self.key.apply_to(&mut host);
+        host
     }
 
     pub fn save(&self, entry: &Entry) {
@@ -71,9 +114,12 @@ impl Store {
     }
 
     pub fn save_reference(&self, id: &str, profile: &Profile) {
+        self.save_profile(file::reference_of(&self.directory, id), profile);
+    }
+
+    fn save_profile(&self, path: PathBuf, profile: &Profile) {
         let content = serde_json::to_vec(&ProfileFile::from(profile.clone()))
             .expect("a profile's keys are all strings");
-        let path = file::reference_of(&self.directory, id);
         self.send((path, Some(content)));
     }
 
@@ -120,6 +166,17 @@ struct Writer {
 }
 
 impl Writer {
+    /// A new key is saved with the first entry. It cannot check the digests of the key before it.
+    fn read_or_make_key(&mut self) -> io::Result<Key> {
+        let path = self.directory.join(key::FILE);
+        Key::read(&path).or_else(|_| {
+            let key = Key::generate()?;
+            self.unread.insert(path.clone());
+            self.pending.insert(path, Some(key.to_vec()));
+            Ok(key)
+        })
+    }
+
     fn run(mut self, edits: &mpsc::Receiver<Edit>, is_saved: &AtomicBool) {
         for (path, content) in edits {
             self.pending.insert(path, content);
@@ -158,15 +215,29 @@ impl Writer {
 fn replace(path: &Path, content: &[u8], draft: &Path) -> io::Result<()> {
     // A draft that is left over may be another user's.
     drop(fs::remove_file(draft));
-    let mut file = File::create_new(draft)?;
+    let is_key = path.ends_with(key::FILE);
+    let mut file = (File::options().write(true).create_new(true))
+        .mode(if is_key { OWNER_ONLY } else { 0o666 })
+        .open(draft)?;
     file.write_all(content)?;
     file.sync_all()?;
     fs::rename(draft, path)
 }
 
+/// A file that cannot be parsed is never changed or deleted, though it may hold secrets.
+fn make_private(path: &Path) {
+    // Root may be writing to the daemon's directory, so a link there is not followed.
+    let flags = (OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK).bits();
+    if let Ok(file) = File::options().read(true).custom_flags(flags).open(path)
+        && let Err(cause) = file.set_permissions(Permissions::from_mode(OWNER_ONLY))
+    {
+        warn!(file = ?path, %cause, "cannot hide this file from other users");
+    }
+}
+
 fn set_aside(path: &Path) -> io::Result<()> {
     let kept = (1..u32::MAX)
-        .map(|number| path.with_extension(format!("set-aside-{number}")))
+        .map(|number| path.with_extension(format!("{SET_ASIDE}{number}")))
         .find(|name| name.symlink_metadata().is_err())
         .ok_or(ErrorKind::AlreadyExists)?;
     match fs::rename(path, &kept) {
