@@ -161,25 +161,25 @@ mod tests {
             "pti=on",
         ];
         GuestOptions::like(&Host {
-            boot_flags: Some(flags.map(String::from).into()),
+            boot_flags: Some(flags.into_iter().collect()),
             ..Host::default()
         })
     }
 
     #[test]
     fn a_guest_has_the_hosts_options_that_fit_it_and_a_typed_one_replaces_its_namesake() {
-        assert_eq!(like_host().to_string(), r#"note="a b" preempt=full pti=on"#);
+        assert_eq!(like_host().to_string(), "preempt=full pti=on");
         let changed = like_host()
-            .with(" pti=off\r\ninit-on-free=1  slub_debug")
+            .with(" pti=off\r\ninit-on-free=1  slub_debug typed=\"a b\"")
             .unwrap();
-        let expected = r#"note="a b" preempt=full pti=off init_on_free=1 slub_debug"#;
+        let expected = r#"preempt=full pti=off init_on_free=1 slub_debug typed="a b""#;
         assert_eq!(changed.to_string(), expected);
     }
 
     #[test]
     fn an_unmitigated_guest_loses_whatever_forces_a_mechanism() {
         let off = like_host().unmitigated(Architecture::Aarch64).to_string();
-        assert_eq!(off, r#"note="a b" preempt=full mitigations=off kpti=0"#);
+        assert_eq!(off, "preempt=full mitigations=off kpti=0");
     }
 
     #[test]

@@ -2,7 +2,6 @@
 
 use mitax_model::analysis::trial::{Method, Trial};
 use mitax_model::analysis::update::Speed;
-use mitax_model::host::Host;
 
 use super::words::{self, Headline};
 use crate::render::figures::signed;
@@ -59,9 +58,8 @@ fn what_was_tried(
         base, candidate, ..
     }: &Trial,
 ) -> String {
-    let flags = |host: &Host| host.boot_flags.clone().unwrap_or_default();
-    let mut added = flags(candidate);
-    added.retain(|it| !flags(base).contains(it));
+    let both = candidate.boot_flags.as_ref().zip(base.boot_flags.as_ref());
+    let added = both.map_or_else(Vec::new, |(new, old)| new.missing_from(old));
     if (&base.kernel, &base.kernel_build) != (&candidate.kernel, &candidate.kernel_build) {
         format!("On Linux {} in place of {}", candidate.kernel, base.kernel)
     } else if added.is_empty() {
