@@ -22,6 +22,27 @@ pub fn prices(host: &Host, measured: &Measurements, reference: Option<Reference>
     prices
 }
 
+impl PriceList {
+    /// Puts back the published ranges that [`Self::measured`] took out.
+    pub(crate) fn add_published(&mut self, host: &Host) {
+        for &active in &host.mitigations.mechanisms {
+            let mut untimed = Self::default();
+            price(&mut untimed, active, host, &Measurements::default(), None);
+            let has = |event| {
+                (self.unit_costs.iter()).any(|it| (it.mechanism, it.event) == (active.name, event))
+            };
+            let is_sampled = matches!(
+                active.pricing(),
+                Pricing::Sampled(sampled) if has(Event::ThunkSecond(sampled.thunk))
+            );
+            untimed
+                .unit_costs
+                .retain(|it| !is_sampled && !has(it.event));
+            self.unit_costs.append(&mut untimed.unit_costs);
+        }
+    }
+}
+
 fn price(
     prices: &mut PriceList,
     active: ActiveMechanism,

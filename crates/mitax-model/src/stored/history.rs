@@ -86,8 +86,10 @@ pub struct PeriodFields {
     seconds: Seconds,
     busy_seconds: Seconds,
     tax: Option<Bounded>,
-    /// Only the total's bounds are kept.
     mechanisms: BTreeMap<Mechanism, f64>,
+    /// Older releases did not store these.
+    #[serde(default)]
+    mechanism_bounds: BTreeMap<Mechanism, Bounded>,
     events: BTreeMap<Named<Event>, f64>,
 }
 
@@ -173,7 +175,19 @@ impl From<HistoryFile> for Entry {
             filtered: it.filtered,
             breakdowns: values(it.breakdowns),
         };
+        let calibrations: Vec<_> = file.calibrations.into_iter().map(calibration).collect();
+        let mut prices = calibrations.last().cloned().unwrap_or_default().prices;
+        prices.add_published(&file.host);
+        let period = |fields: PeriodFields| {
+            let lacks_bounds = fields.mechanism_bounds.is_empty();
+            let mut period = Period::from(fields);
+            if lacks_bounds {
+                period.bound_lines_by(&prices, &file.host);
+            }
+            period
+        };
         Self {
+            periods: file.periods.into_iter().map(period).collect(),
             id: file.id.unwrap_or_else(|| file.host.fingerprint.clone()),
             sequence: file.sequence,
             host: file.host,
@@ -187,10 +201,9 @@ impl From<HistoryFile> for Entry {
             accepted: false,
             unpriced: file.unpriced,
             period_seconds: file.period_seconds,
-            periods: each(file.periods),
             services: file.services.into_iter().map(service).collect(),
             identities: file.identities,
-            calibrations: file.calibrations.into_iter().map(calibration).collect(),
+            calibrations,
             baskets: Baskets(each(file.baskets)),
         }
     }
@@ -198,12 +211,15 @@ impl From<HistoryFile> for Entry {
 
 impl From<Period> for PeriodFields {
     fn from(Period { bill, events }: Period) -> Self {
-        let lines = bill.mechanism_seconds.into_iter();
+        let lines = bill.mechanism_seconds.iter();
         Self {
             seconds: bill.wall_seconds,
             busy_seconds: bill.cpu_seconds,
             tax: bill.tax_seconds.map(Into::into),
-            mechanisms: lines.map(|(name, seconds)| (name, seconds.value)).collect(),
+            mechanisms: lines
+                .map(|(&name, seconds)| (name, seconds.value))
+                .collect(),
+            mechanism_bounds: values(bill.mechanism_seconds),
             events: named(events),
         }
     }
@@ -212,7 +228,11 @@ impl From<Period> for PeriodFields {
 impl From<PeriodFields> for Period {
     fn from(period: PeriodFields) -> Self {
         let tax_seconds: Option<Estimate<_>> = period.tax.map(Into::into);
-        let line = |(name, seconds)| Some((name, Estimate::new(0.0, seconds, tax_seconds?.upper)));
+        let line = |(name, seconds)| {
+            let any_part = Estimate::new(0.0, seconds, tax_seconds?.upper);
+            let stored = period.mechanism_bounds.get(&name).copied();
+            Some((name, stored.map_or(any_part, Into::into)))
+        };
         Self {
             bill: Bill {
                 wall_seconds: period.seconds,

@@ -1,13 +1,16 @@
 //! Which entry an update is measured against, and the limits of what is kept.
 
+use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::prediction::Prediction;
 use mitax_model::analysis::update::{Fact, History, MOST_ENTRIES, State, Update};
 use mitax_model::mechanism::{ActiveMechanism, Event, Experiment, Mechanism, Policy};
-use mitax_model::stats::{Estimate, Seconds};
+use mitax_model::stats::{Estimate, Margins, Seconds};
 use mitax_model::stored::HistoryFile;
 use mitax_model::tax::snapshot::{Service, Snapshot};
+use mitax_model::tax::{Bill, TaxCounters};
+use serde_json::{Value, json};
 
-use crate::fixtures::assert_close;
+use crate::fixtures::{assert_close, counts, profile};
 use crate::update::{minute, timed};
 
 const CHEAP: &[Mechanism] = &[];
@@ -136,7 +139,7 @@ fn an_entry_keeps_the_last_day_and_stops_growing() {
         serde_json::to_vec(&HistoryFile::from(entry.clone()))
             .unwrap()
             .len()
-            < 32 * 1024
+            < 48 * 1024
     );
 }
 
@@ -152,7 +155,10 @@ fn a_boot_can_be_the_work_of_a_prediction_with_the_lines_that_it_keeps_no_price_
     let period = &mut entry.periods[0];
     period.events.insert(Event::KernelSecond, 3.0);
     (period.bill.mechanism_seconds).insert(Mechanism::Eibrs, Estimate::new(0.0, 0.06, 0.8));
-    let (recording, lines) = (entry.as_recording(), entry.bill().mechanism_seconds);
+    let (recording, lines) = (
+        entry.as_recording_at_mean_prices(),
+        entry.bill().mechanism_seconds,
+    );
     for line in [Mechanism::BufferClear, Mechanism::Eibrs] {
         let own = [(String::new(), recording.profile.clone())];
         let prediction = Prediction::of(("", &recording), &own, &[line], 60);
@@ -206,4 +212,82 @@ fn other_boot_flags_start_a_comparison_and_first_knowing_them_does_not() {
         ["slub_debug", "quiet"]
     );
     assert_eq!(boot(Some(&["quiet", "ro"])).0, 2);
+}
+
+/// Two minutes on a host with a timed price, a published range, and an opt-in that nothing uses.
+/// `error` is the random one of each minute's syscalls.
+fn two_minutes(error: f64) -> Entry {
+    let profile = profile(&[
+        (Mechanism::BufferClear, Policy::Always),
+        (Mechanism::Eibrs, Policy::Always),
+        (Mechanism::Ssbd, Policy::OptIn),
+    ]);
+    let mut events = counts(&[
+        (Event::PageFault, 0.0),
+        (Event::KernelSecond, 4.0),
+        (Event::SsbdSecond, 0.0),
+        (Event::CpuSecond, 10.0),
+    ]);
+    let syscalls = Estimate::exact(2e7).with_random(Margins::both(2e7 * error));
+    events.insert(Event::Syscall, syscalls);
+    let mut snapshot = minute(&profile, 10.0, 0.0);
+    let bill = Bill::of(&events, &profile.prices, &profile.host);
+    (snapshot.totals.tax.insert(TaxCounters::default())).add(&bill, 1.0);
+    snapshot.totals.events = (events.iter().map(|(&event, it)| (event, it.value))).collect();
+    let mut entry = Entry::new(profile.host);
+    for _ in 0..2 {
+        entry.add(&Snapshot::default(), &snapshot, Seconds(60.0), 0);
+    }
+    entry
+}
+
+fn reopened(stored: Value) -> Entry {
+    serde_json::from_value::<HistoryFile>(stored)
+        .unwrap()
+        .into()
+}
+
+#[test]
+fn a_stored_history_keeps_each_mechanisms_bounds() {
+    let entry = two_minutes(0.2);
+    assert_eq!(entry.bill().mechanism_seconds.len(), 3);
+    let stored = json!(HistoryFile::from(entry.clone()));
+    assert_eq!(reopened(stored).bill(), entry.bill());
+}
+
+#[test]
+fn an_older_history_gets_each_mechanisms_bounds_from_its_prices() {
+    for (error, tolerance) in [(0.0, 1e-9), (0.2, 0.1)] {
+        let entry = two_minutes(error);
+        let mut stored = json!(HistoryFile::from(entry.clone()));
+        for period in stored["periods"].as_array_mut().unwrap() {
+            period.as_object_mut().unwrap().remove("mechanism_bounds");
+        }
+        let found = reopened(stored).bill().mechanism_seconds;
+        for (name, truth) in entry.bill().mechanism_seconds {
+            let found = found[&name];
+            let miss = (found.lower - truth.lower).hypot(found.upper - truth.upper);
+            assert!(
+                miss <= tolerance * truth.upper,
+                "{name}: {found:?} {truth:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_prediction_without_a_mechanism_saves_its_line_with_its_bounds() {
+    let mut entry = two_minutes(0.2);
+    // The last calibration is not the only one that the work was charged at.
+    for cost in &mut entry.calibrations[0].prices.unit_costs {
+        cost.seconds = cost.seconds * 1.3;
+    }
+    let recording = entry.as_recording_at_mean_prices();
+    let own = [(String::new(), recording.profile.clone())];
+    let prediction = Prediction::of(("", &recording), &own, &[Mechanism::BufferClear], 120);
+    let extra = prediction.predictions[0].extra_cores.unwrap();
+    let line = entry.bill().mechanism_seconds[&Mechanism::BufferClear];
+    assert_close(-extra.value, line.value);
+    assert_close(-extra.upper, line.lower);
+    assert_close(-extra.lower, line.upper);
 }

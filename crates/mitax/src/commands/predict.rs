@@ -44,7 +44,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let recording: Recording = match Source::read(&arguments.recording, &arguments.state_dir)? {
-        Source::Boot(entry) => entry.as_recording(),
+        Source::Boot(entry) => entry.as_recording_at_mean_prices(),
         Source::File(file) => file.parse()?,
     };
     let name = arguments.recording.to_string_lossy();

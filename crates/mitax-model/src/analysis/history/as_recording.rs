@@ -1,11 +1,12 @@
 //! A boot's work in the form of a recording, so that it can be priced elsewhere, and the way back.
 
+use super::lost_bounds::ratio;
 use super::{Baskets, Entry, Period};
 use crate::counting::Measurements;
-use crate::mechanism::{Call, Event, Events, Mechanism};
+use crate::mechanism::{Call, Event, Mechanism};
 use crate::pricing::{Method, Profile};
 use crate::stats::{Estimate, Seconds};
-use crate::tax::{Recording, Run};
+use crate::tax::{Bill, Recording, Run};
 
 impl Entry {
     /// Each sound run is a period.
@@ -25,14 +26,14 @@ impl Entry {
 
     /// One run of the whole host, over all of its periods.
     pub fn as_recording(&self) -> Recording {
-        let (total, bill) = (self.total(), self.bill());
-        let exact = |(event, amount)| (event, Estimate::exact(amount));
-        let mut counts: Events = total.events.into_iter().map(exact).collect();
-        counts.insert(Event::CpuSecond, Estimate::exact(bill.cpu_seconds.0));
-
+        let (counts, bill) = (self.total().counts(), self.bill());
         let last = self.calibrations.last().cloned().unwrap_or_default();
         let mut prices = last.prices;
-        // The history keeps only what was timed, so the other prices follow from their lines.
+        // With a reference, the unexplained line has taken the place of the published prices.
+        if !bill.mechanism_seconds.contains_key(&Mechanism::Unexplained) {
+            prices.add_published(&self.host);
+        }
+        // The history does not keep the reference, so the other prices follow from their lines.
         for (&line, &seconds) in &bill.mechanism_seconds {
             let (method, paid_on) = match self.host.mitigations.active(line) {
                 _ if prices.unit_costs.iter().any(|cost| cost.mechanism == line) => continue,
@@ -62,5 +63,27 @@ impl Entry {
             ..Profile::new(self.host.clone(), Measurements::default(), None)
         };
         Recording::new(Vec::new(), false, profile, vec![run])
+    }
+
+    /// A prediction prices the counts again, though the bill spans many calibrations and includes
+    /// the counts' errors. This recording's prices are therefore scaled to give each of its lines.
+    pub fn as_recording_at_mean_prices(&self) -> Recording {
+        let mut recording = self.as_recording();
+        let (bill, counts) = (recording.bill(), recording.counts());
+        let prices = &mut recording.profile.prices;
+        let priced = Bill::of(&counts, prices, &self.host);
+        for cost in &mut prices.unit_costs {
+            let lines = [&bill, &priced].map(|it| it.mechanism_seconds.get(&cost.mechanism));
+            if let [Some(line), Some(priced)] = lines {
+                let (wanted, given) = (line.margins(), priced.margins());
+                let margins = cost.seconds.margins().times(
+                    ratio(wanted.below, given.below),
+                    ratio(wanted.above, given.above),
+                );
+                let value = cost.seconds.value * ratio(line.value, priced.value);
+                cost.seconds = Estimate::around(value, margins);
+            }
+        }
+        recording
     }
 }

@@ -5,6 +5,7 @@
 mod as_recording;
 mod baskets;
 mod entry;
+mod lost_bounds;
 mod period;
 
 pub use self::baskets::Baskets;

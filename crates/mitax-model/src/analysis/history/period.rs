@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use crate::mechanism::{Call, Event};
-use crate::stats::Seconds;
+use crate::mechanism::{Call, Event, Events};
+use crate::stats::{Estimate, Seconds};
 use crate::tax::Bill;
 use crate::tax::snapshot::Snapshot;
 
@@ -75,6 +75,14 @@ impl Period {
     /// Whether it has the time in each kind of call, which the first release did not sample.
     pub(crate) fn has_mix(&self) -> bool {
         self.events.contains_key(&Event::CallSecond(Call::Other))
+    }
+
+    /// The history does not keep the counts' errors, so they come back as exact.
+    pub(super) fn counts(&self) -> Events {
+        let events = self.events.clone().into_iter();
+        let all = events.chain([(Event::CpuSecond, self.bill.cpu_seconds.0)]);
+        all.map(|(event, amount)| (event, Estimate::exact(amount)))
+            .collect()
     }
 
     pub fn workload(&self) -> Workload {

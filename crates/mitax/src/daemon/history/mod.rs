@@ -28,6 +28,8 @@ pub struct HistoryTracker {
     boot_id: String,
     /// The last snapshot that was added, and its time.
     added: Option<(Snapshot, Instant)>,
+    /// This is when the latest snapshot came, whether it was added or not.
+    tracked_at: Instant,
     unsaved_seconds: Seconds,
     status: HistoryStatus,
 }
@@ -64,6 +66,7 @@ impl HistoryTracker {
             store,
             boot_id: procfs::sys::kernel::random::boot_id().unwrap_or_default(),
             added: None,
+            tracked_at: Instant::now(),
             unsaved_seconds: Seconds::ZERO,
             status: HistoryStatus::default(),
         })
@@ -84,10 +87,11 @@ impl HistoryTracker {
     }
 
     pub fn close(self, last: &Snapshot) {
-        self.close_at(last, Instant::now(), unix_seconds());
+        self.close_at(last, unix_seconds());
     }
 
     fn track_at(&mut self, snapshot: &Snapshot, now: Instant, wall: u64) -> HistoryStatus {
+        self.tracked_at = now;
         let is_due = match self.seconds_to(snapshot, now) {
             None => {
                 self.enter(snapshot, now, wall);
@@ -109,7 +113,9 @@ impl HistoryTracker {
         }
     }
 
-    fn close_at(mut self, last: &Snapshot, now: Instant, wall: u64) {
+    fn close_at(mut self, last: &Snapshot, wall: u64) {
+        // The snapshot lacks the work since the last interval, so that time must not count either.
+        let now = self.tracked_at;
         if self.seconds_to(last, now).is_some() {
             self.add(last, now, wall);
         }

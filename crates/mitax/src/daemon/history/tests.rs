@@ -33,7 +33,7 @@ fn boot(directory: &Path, end: &Snapshot) -> [State; 2] {
     let later = start + Duration::from_secs(60);
     let first = tracker.track_at(&start_of(end), start, WALL);
     let last = tracker.track_at(end, later, WALL + 60);
-    tracker.close_at(end, later, WALL + 60);
+    tracker.close_at(end, WALL + 60);
     [first, last].map(state)
 }
 
@@ -272,4 +272,16 @@ fn an_older_releases_files_are_saved_again_without_secrets_and_with_no_false_upd
 
     assert_eq!(boot_with(directory, "enrol=hunter1 ro vpn_token=a"), 2);
     assert_eq!(file::read_all(directory).unwrap().entries[1].id, first.id);
+}
+
+#[test]
+fn the_time_between_the_last_interval_and_a_stop_is_not_counted_as_idle() {
+    let (directory, end) = (tempdir().unwrap(), example::snapshot());
+    let mut tracker = HistoryTracker::open(Some(directory.path())).unwrap();
+    let start = Instant::now();
+    tracker.track_at(&start_of(&end), start, WALL);
+    tracker.track_at(&end, start + Duration::from_secs(10), WALL);
+    tracker.close(&end);
+    let entry = file::read_all(directory.path()).unwrap().entries.remove(0);
+    assert_eq!(entry.bill().wall_seconds, Seconds(10.0));
 }

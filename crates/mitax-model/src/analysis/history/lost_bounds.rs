@@ -1,0 +1,50 @@
+//! Older releases stored the bounds of a period's total only. This works out each mechanism's.
+
+use super::Period;
+use crate::host::Host;
+use crate::pricing::PriceList;
+use crate::stats::{Estimate, Seconds};
+use crate::tax::Bill;
+
+impl Period {
+    /// A line without a price keeps the bounds that it has.
+    pub(crate) fn bound_lines_by(&mut self, prices: &PriceList, host: &Host) {
+        let priced = Bill::of(&self.counts(), prices, host);
+        let Some((total, priced_total)) = self.bill.tax_seconds.zip(priced.tax_seconds) else {
+            return;
+        };
+        // The counts were stored without their errors, which show in how much wider the total is.
+        let (systematic, random) = (total.systematic(), total.random());
+        let priced_total = moved_to(priced_total, total.value);
+        let below = ratio(systematic.lower, priced_total.lower).min(1.0);
+        let above = ratio(systematic.upper, priced_total.upper).max(1.0);
+        for (name, line) in &mut self.bill.mechanism_seconds {
+            let Some(&priced) = priced.mechanism_seconds.get(name) else {
+                continue;
+            };
+            let priced = moved_to(priced, line.value);
+            let widened = Estimate::new(priced.lower * below, line.value, priced.upper * above);
+            let own_random = random.times(
+                ratio(widened.lower, systematic.lower),
+                ratio(widened.upper, systematic.upper),
+            );
+            *line = widened.with_random(own_random).upper_at_most(total.upper);
+        }
+    }
+}
+
+/// The period may have been charged at an earlier calibration's prices.
+fn moved_to(priced: Estimate<Seconds>, value: f64) -> Estimate<Seconds> {
+    if value > 0.0 {
+        priced * ratio(value, priced.value)
+    } else {
+        priced.ceiling()
+    }
+}
+
+/// Returns 1 if there is nothing to divide by, so that scaling by it changes nothing.
+pub(super) fn ratio(part: f64, whole: f64) -> f64 {
+    Some(part / whole)
+        .filter(|ratio| ratio.is_finite())
+        .unwrap_or(1.0)
+}
