@@ -71,17 +71,25 @@ impl Entry {
         let mut recording = self.as_recording();
         let (bill, counts) = (recording.bill(), recording.counts());
         let prices = &mut recording.profile.prices;
-        let priced = Bill::of(&counts, prices, &self.host);
+        let repriced = Bill::of(&counts, prices, &self.host);
         for cost in &mut prices.unit_costs {
-            let lines = [&bill, &priced].map(|it| it.mechanism_seconds.get(&cost.mechanism));
-            if let [Some(line), Some(priced)] = lines {
-                let (wanted, given) = (line.margins(), priced.margins());
+            let lines = [&bill, &repriced].map(|it| it.mechanism_seconds.get(&cost.mechanism));
+            if let [Some(line), Some(repriced)] = lines {
+                let (wanted, given) = (line.margins(), repriced.margins());
                 let margins = cost.seconds.margins().times(
                     ratio(wanted.below, given.below),
                     ratio(wanted.above, given.above),
                 );
-                let value = cost.seconds.value * ratio(line.value, priced.value);
+                let value = cost.seconds.value * ratio(line.value, repriced.value);
                 cost.seconds = Estimate::around(value, margins);
+            }
+        }
+        // An event that was never seen is stored as exactly zero, so its line gets a ceiling.
+        for (&name, line) in &repriced.mechanism_seconds {
+            let unseen = bill.seconds_of(name).unwrap_or_default();
+            if line.upper == 0.0 && unseen.upper > 0.0 {
+                let share = unseen * ratio(1.0, bill.cpu_seconds.0);
+                prices.add(name, Event::CpuSecond, Method::Published, share);
             }
         }
         recording

@@ -9,21 +9,21 @@ use crate::tax::Bill;
 impl Period {
     /// A line without a price keeps the bounds that it has.
     pub(crate) fn bound_lines_by(&mut self, prices: &PriceList, host: &Host) {
-        let priced = Bill::of(&self.counts(), prices, host);
-        let Some((total, priced_total)) = self.bill.tax_seconds.zip(priced.tax_seconds) else {
+        let repriced = Bill::of(&self.counts(), prices, host);
+        let Some((total, repriced_total)) = self.bill.tax_seconds.zip(repriced.tax_seconds) else {
             return;
         };
         // The counts were stored without their errors, which show in how much wider the total is.
         let (systematic, random) = (total.systematic(), total.random());
-        let priced_total = moved_to(priced_total, total.value);
-        let below = ratio(systematic.lower, priced_total.lower).min(1.0);
-        let above = ratio(systematic.upper, priced_total.upper).max(1.0);
+        let repriced_total = moved_to(repriced_total, total.value);
+        let below = ratio(systematic.lower, repriced_total.lower).min(1.0);
+        let above = ratio(systematic.upper, repriced_total.upper).max(1.0);
         for (name, line) in &mut self.bill.mechanism_seconds {
-            let Some(&priced) = priced.mechanism_seconds.get(name) else {
+            let Some(&repriced) = repriced.mechanism_seconds.get(name) else {
                 continue;
             };
-            let priced = moved_to(priced, line.value);
-            let widened = Estimate::new(priced.lower * below, line.value, priced.upper * above);
+            let repriced = moved_to(repriced, line.value);
+            let widened = Estimate::new(repriced.lower * below, line.value, repriced.upper * above);
             let own_random = random.times(
                 ratio(widened.lower, systematic.lower),
                 ratio(widened.upper, systematic.upper),
@@ -34,11 +34,11 @@ impl Period {
 }
 
 /// The period may have been charged at an earlier calibration's prices.
-fn moved_to(priced: Estimate<Seconds>, value: f64) -> Estimate<Seconds> {
+fn moved_to(repriced: Estimate<Seconds>, value: f64) -> Estimate<Seconds> {
     if value > 0.0 {
-        priced * ratio(value, priced.value)
+        repriced * ratio(value, repriced.value)
     } else {
-        priced.ceiling()
+        repriced.ceiling()
     }
 }
 
