@@ -229,12 +229,13 @@ fn a_key_that_is_lost_damaged_or_another_hosts_starts_no_false_update() {
         let directory = tempdir().unwrap();
         let directory = directory.path();
         boot_with(directory, "enrol=hunter1");
-        match replacement {
-            Some(bytes) => fs::write(directory.join(KEY), bytes).unwrap(),
-            None => fs::remove_file(directory.join(KEY)).unwrap(),
+        fs::remove_file(directory.join(KEY)).unwrap();
+        if let Some(bytes) = replacement {
+            fs::write(directory.join(KEY), bytes).unwrap();
         }
         assert_eq!(boot_with(directory, "enrol=hunter1"), 1);
         assert_eq!(boot_with(directory, "enrol=hunter2"), 2);
+        assert!(!public_text(directory).contains(KEY));
     }
 }
 

@@ -87,7 +87,7 @@ impl Store {
         }
         for path in fs::read_dir(&self.directory)?.flatten().map(|it| it.path()) {
             let extension = path.extension().unwrap_or_default().to_string_lossy();
-            if extension.starts_with(SET_ASIDE) {
+            if extension.starts_with(SET_ASIDE) || path.ends_with(key::FILE) {
                 make_private(&path);
             } else if extension == "json" && file::is_reference(&path) && path.is_file() {
                 match read_profile(&path) {
@@ -224,11 +224,12 @@ fn replace(path: &Path, content: &[u8], draft: &Path) -> io::Result<()> {
     fs::rename(draft, path)
 }
 
-/// A file that cannot be parsed is never changed or deleted, though it may hold secrets.
+/// This is for the key, and for files that may hold secrets but cannot be parsed and saved again.
 fn make_private(path: &Path) {
     // Root may be writing to the daemon's directory, so a link there is not followed.
     let flags = (OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK).bits();
     if let Ok(file) = File::options().read(true).custom_flags(flags).open(path)
+        && (file.metadata()).is_ok_and(|it| it.permissions().mode() & 0o077 != 0)
         && let Err(cause) = file.set_permissions(Permissions::from_mode(OWNER_ONLY))
     {
         warn!(file = ?path, %cause, "cannot hide this file from other users");
