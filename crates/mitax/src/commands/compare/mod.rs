@@ -14,7 +14,7 @@ use super::{gate, terminal};
 use crate::render::text::comparison::of_comparison;
 use crate::render::view::describe;
 use crate::storage::history::DEFAULT_DIRECTORY;
-use crate::storage::name_of;
+use crate::storage::{Document, name_of};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -64,6 +64,15 @@ fn between(before: &Path, after: &Path, state_dir: &Path) -> anyhow::Result<Comp
         .with_context(|| format!("cannot compare {} with {}", name_of(before), name_of(after)))
 }
 
+/// The first warning of two boots is their verdict, in which an older release named secret flags.
+pub fn reopen(file: &Document) -> anyhow::Result<Comparison> {
+    let mut stored: Comparison = file.parse()?;
+    if let Some((update, verdict)) = stored.update.as_ref().zip(stored.warnings.first_mut()) {
+        *verdict = describe(update);
+    }
+    Ok(stored)
+}
+
 #[cfg(test)]
 mod tests {
     use std::fs;
@@ -71,10 +80,28 @@ mod tests {
     use mitax_model::analysis::comparison::Verdict;
 
     use mitax_model::stored::HistoryFile;
+    use serde_json::json;
 
     use super::*;
     use crate::example;
     use crate::storage::json;
+
+    #[test]
+    fn an_older_comparison_of_boots_is_reopened_without_secret_flags() -> anyhow::Result<()> {
+        let mut stored: serde_json::Value =
+            serde_json::from_str(include_str!("../../../tests/samples/comparison/1.json"))?;
+        stored["update"] = json!(Update::latest(&example::history()));
+        stored["update"]["change"]["changed"] = json!(["boot_flags"]);
+        stored["update"]["change"]["added_flags"] = json!(["enrol=hunter2"]);
+        stored["after"]["host"]["boot_flags"] = json!(["enrol=hunter2"]);
+        stored["warnings"] = json!(["Since booting with enrol=hunter2, this host is slower."]);
+        let file = tempfile::NamedTempFile::new()?;
+        fs::write(&file, stored.to_string())?;
+        let found = json::render(&reopen(&Document::read(file.path())?)?)?;
+        assert!(found.contains("booting with enrol=[hidden]"), "{found}");
+        assert!(!found.contains("hunter2"), "{found}");
+        Ok(())
+    }
 
     #[test]
     fn two_boots_are_judged_on_the_old_load_at_the_new_prices() -> anyhow::Result<()> {

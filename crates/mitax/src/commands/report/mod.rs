@@ -77,7 +77,7 @@ fn of_files(arguments: &Arguments) -> anyhow::Result<String> {
         );
         match file.kind() {
             Some(TRIAL) => trials.push(file.parse()?),
-            Some(COMPARISON) => comparisons.push(file.parse()?),
+            Some(COMPARISON) => comparisons.push(super::compare::reopen(&file)?),
             _ => recordings.push(Recorded::of(&file.name, file.parse()?)),
         }
     }
