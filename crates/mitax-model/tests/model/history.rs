@@ -4,6 +4,7 @@ use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::prediction::Prediction;
 use mitax_model::analysis::update::{Fact, History, MOST_ENTRIES, State, Update};
 use mitax_model::mechanism::{ActiveMechanism, Event, Experiment, Mechanism, Policy};
+use mitax_model::pricing::{Method, UnitCost};
 use mitax_model::stats::{Estimate, Margins, Seconds};
 use mitax_model::stored::HistoryFile;
 use mitax_model::tax::snapshot::{Service, Snapshot};
@@ -282,6 +283,13 @@ fn a_prediction_without_a_mechanism_saves_its_line_with_its_bounds() {
     for cost in &mut entry.calibrations[0].prices.unit_costs {
         cost.seconds = cost.seconds * 1.3;
     }
+    // This price's lower bound cannot be widened.
+    entry.calibrations[0].prices.unit_costs.push(UnitCost {
+        mechanism: Mechanism::BufferClear,
+        event: Event::KernelSecond,
+        method: Method::Overlap,
+        seconds: Estimate::new(0.0, 0.002, 0.004),
+    });
     let recording = entry.as_recording_at_mean_prices();
     let own = [(String::new(), recording.profile.clone())];
     let prediction = Prediction::of(("", &recording), &own, &[Mechanism::BufferClear], 120);

@@ -8,6 +8,9 @@ use crate::pricing::{Method, Profile};
 use crate::stats::{Estimate, Seconds};
 use crate::tax::{Bill, Recording, Run};
 
+/// No price's lower bound goes below zero, so later rounds widen the line's other prices instead.
+const SCALING_ROUNDS: usize = 50;
+
 impl Entry {
     /// Each sound run is a period.
     pub fn of_recording(recording: &Recording) -> Self {
@@ -71,21 +74,23 @@ impl Entry {
         let mut recording = self.as_recording();
         let (bill, counts) = (recording.bill(), recording.counts());
         let prices = &mut recording.profile.prices;
-        let repriced = Bill::of(&counts, prices, &self.host);
-        for cost in &mut prices.unit_costs {
-            let lines = [&bill, &repriced].map(|it| it.mechanism_seconds.get(&cost.mechanism));
-            if let [Some(line), Some(repriced)] = lines {
-                let (wanted, given) = (line.margins(), repriced.margins());
-                let margins = cost.seconds.margins().times(
-                    ratio(wanted.below, given.below),
-                    ratio(wanted.above, given.above),
-                );
-                let value = cost.seconds.value * ratio(line.value, repriced.value);
-                cost.seconds = Estimate::around(value, margins);
+        for _ in 0..SCALING_ROUNDS {
+            let repriced = Bill::of(&counts, prices, &self.host);
+            for cost in &mut prices.unit_costs {
+                let lines = [&bill, &repriced].map(|it| it.mechanism_seconds.get(&cost.mechanism));
+                if let [Some(line), Some(repriced)] = lines {
+                    let (wanted, given) = (line.margins(), repriced.margins());
+                    let margins = cost.seconds.margins().times(
+                        ratio(wanted.below, given.below),
+                        ratio(wanted.above, given.above),
+                    );
+                    let value = cost.seconds.value * ratio(line.value, repriced.value);
+                    cost.seconds = Estimate::around(value, margins);
+                }
             }
         }
         // An event that was never seen is stored as exactly zero, so its line gets a ceiling.
-        for (&name, line) in &repriced.mechanism_seconds {
+        for (&name, line) in &Bill::of(&counts, prices, &self.host).mechanism_seconds {
             let unseen = bill.seconds_of(name).unwrap_or_default();
             if line.upper == 0.0 && unseen.upper > 0.0 {
                 let share = unseen * ratio(1.0, bill.cpu_seconds.0);
