@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::parts::{Bounded, Named, each, named, unnamed, values};
 use super::profile::{BreakdownFields, PriceFields};
 use crate::analysis::history::{Baskets, Entry, Period, Workload};
+use crate::boot_flags::{BootFlags, StoredDigests};
 use crate::counting::{Round, TimedBasket};
 use crate::host::Host;
 use crate::mechanism::{Event, Experiment, Mechanism, Operation};
@@ -24,6 +25,8 @@ pub struct HistoryFile {
     id: Option<String>,
     sequence: u64,
     host: Host,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    boot_flag_digests: Option<StoredDigests>,
     boots: u32,
     boot_id: String,
     started_at: u64,
@@ -83,8 +86,10 @@ pub struct PeriodFields {
     seconds: Seconds,
     busy_seconds: Seconds,
     tax: Option<Bounded>,
-    /// Only the total's bounds are kept.
     mechanisms: BTreeMap<Mechanism, f64>,
+    /// Older releases did not store these.
+    #[serde(default)]
+    mechanism_bounds: BTreeMap<Mechanism, Bounded>,
     events: BTreeMap<Named<Event>, f64>,
 }
 
@@ -131,6 +136,7 @@ impl From<Entry> for HistoryFile {
             format: Self::FORMAT,
             id: Some(entry.id).filter(|id| *id != entry.host.fingerprint),
             sequence: entry.sequence,
+            boot_flag_digests: (entry.host.boot_flags.as_ref()).and_then(BootFlags::stored_digests),
             host: entry.host,
             boots: entry.boots,
             boot_id: entry.boot_id,
@@ -151,7 +157,10 @@ impl From<Entry> for HistoryFile {
 }
 
 impl From<HistoryFile> for Entry {
-    fn from(file: HistoryFile) -> Self {
+    fn from(mut file: HistoryFile) -> Self {
+        if let Some((flags, digests)) = file.host.boot_flags.as_mut().zip(file.boot_flag_digests) {
+            flags.restore_digests(digests);
+        }
         let service = |(name, it): (String, ServiceFields)| {
             let workload = Workload {
                 cpu_seconds: it.cpu_seconds,
@@ -166,7 +175,19 @@ impl From<HistoryFile> for Entry {
             filtered: it.filtered,
             breakdowns: values(it.breakdowns),
         };
+        let calibrations: Vec<_> = file.calibrations.into_iter().map(calibration).collect();
+        let mut prices = calibrations.last().cloned().unwrap_or_default().prices;
+        prices.add_published(&file.host);
+        let period = |fields: PeriodFields| {
+            let lacks_bounds = fields.mechanism_bounds.is_empty();
+            let mut period = Period::from(fields);
+            if lacks_bounds {
+                period.bound_lines_by(&prices, &file.host);
+            }
+            period
+        };
         Self {
+            periods: file.periods.into_iter().map(period).collect(),
             id: file.id.unwrap_or_else(|| file.host.fingerprint.clone()),
             sequence: file.sequence,
             host: file.host,
@@ -180,10 +201,9 @@ impl From<HistoryFile> for Entry {
             accepted: false,
             unpriced: file.unpriced,
             period_seconds: file.period_seconds,
-            periods: each(file.periods),
             services: file.services.into_iter().map(service).collect(),
             identities: file.identities,
-            calibrations: file.calibrations.into_iter().map(calibration).collect(),
+            calibrations,
             baskets: Baskets(each(file.baskets)),
         }
     }
@@ -191,12 +211,15 @@ impl From<HistoryFile> for Entry {
 
 impl From<Period> for PeriodFields {
     fn from(Period { bill, events }: Period) -> Self {
-        let lines = bill.mechanism_seconds.into_iter();
+        let lines = bill.mechanism_seconds.iter();
         Self {
             seconds: bill.wall_seconds,
             busy_seconds: bill.cpu_seconds,
             tax: bill.tax_seconds.map(Into::into),
-            mechanisms: lines.map(|(name, seconds)| (name, seconds.value)).collect(),
+            mechanisms: lines
+                .map(|(&name, seconds)| (name, seconds.value))
+                .collect(),
+            mechanism_bounds: values(bill.mechanism_seconds),
             events: named(events),
         }
     }
@@ -205,7 +228,11 @@ impl From<Period> for PeriodFields {
 impl From<PeriodFields> for Period {
     fn from(period: PeriodFields) -> Self {
         let tax_seconds: Option<Estimate<_>> = period.tax.map(Into::into);
-        let line = |(name, seconds)| Some((name, Estimate::new(0.0, seconds, tax_seconds?.upper)));
+        let line = |(name, seconds)| {
+            let any_part = Estimate::new(0.0, seconds, tax_seconds?.upper);
+            let stored = period.mechanism_bounds.get(&name).copied();
+            Some((name, stored.map_or(any_part, Into::into)))
+        };
         Self {
             bill: Bill {
                 wall_seconds: period.seconds,
