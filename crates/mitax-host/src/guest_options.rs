@@ -284,7 +284,7 @@ mod tests {
             "pti=on",
         ];
         GuestOptions::like(&Host {
-            boot_flags: Some(flags.into_iter().map(String::from).collect()),
+            boot_flags: Some(flags.into_iter().collect()),
             ..Host::default()
         })
     }
