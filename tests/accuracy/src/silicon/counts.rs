@@ -12,9 +12,9 @@ use crate::judge::report::{Report, signed_percent};
 
 const INTERVAL_SECONDS: u16 = 5;
 /// The targets are for counts over 30 seconds.
-const INTERVALS_PER_SPAN: usize = 6;
+pub const INTERVALS_PER_SPAN: usize = 6;
 /// A truth that was read further than this from a publication would add an error of its own.
-const MAX_UNCERTAIN_SECONDS: f64 = 0.1;
+pub const MAX_UNCERTAIN_SECONDS: f64 = 0.1;
 /// The counters are printed with a limited number of digits.
 const ROUNDING_SECONDS: f64 = 1e-6;
 
@@ -33,17 +33,17 @@ pub enum Scenario {
 }
 
 #[derive(Deserialize)]
-struct Service {
-    name: String,
-    cgroup: String,
+pub struct Service {
+    pub name: String,
+    pub cgroup: String,
 }
 
 /// One line of `meter follow`.
 #[derive(Deserialize)]
-struct Truth {
-    seconds: f64,
+pub struct Truth {
+    pub seconds: f64,
     uncertain_seconds: f64,
-    syscalls: BTreeMap<String, f64>,
+    pub syscalls: BTreeMap<String, f64>,
 }
 
 /// What the metrics and the services' own totals grew by between two publications.

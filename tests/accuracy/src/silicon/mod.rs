@@ -4,6 +4,7 @@ mod basket;
 mod counts;
 mod opt_in;
 mod recordings;
+mod replay;
 mod thunks;
 
 use std::fs;
@@ -104,7 +105,13 @@ impl Plan {
                 self.seconds
             );
             report.check(&name, |report| {
-                counts::judge(shared(&run)?, scenario, report)
+                let (run, name) = (shared(&run)?, name_of(&scenario));
+                counts::judge(run, scenario, report)?;
+                let intervals = replay::intervals(run, &name)?;
+                let lines = intervals.iter().map(serde_json::to_string);
+                let text = lines.collect::<Result<Vec<_>, _>>()?.join("\n") + "\n";
+                fs::write(out.join(format!("{name}.jsonl")), text)?;
+                replay::judge_bounds(&format!("Counts, {name}"), &intervals, report)
             });
         }
     }
