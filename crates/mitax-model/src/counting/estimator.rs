@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::mix::Mix;
-use super::rates::{Gap, Rates};
+use super::rates::Rates;
 use super::{KernelTotals, Observation, Region, Samples, Tally, Window, anchors};
 use crate::assumptions::SYSCALL_EDGE;
 use crate::mechanism::{Event, Events};
@@ -129,24 +129,21 @@ impl Estimator {
 
     /// The events that the probes would have counted in the gaps, with the gaps' CPU time.
     fn in_gaps(&self, own: &Rates, part: &Part, seen: &Observation) -> Events {
-        let gap = Gap {
-            cpu_seconds: part.gap_seconds,
-            samples: &part.in_gaps,
-        };
         let host = &self.host.rates;
-        let usual_call_rate = host.usual_call_rate();
+        let rates = if own.is_known() { own } else { host };
+        let gap = rates.gap(part.gap_seconds, &part.in_gaps, host);
         let estimate = |&event: &Event| {
             let count = if !seen.has_gaps {
                 Estimate::default()
             } else if own.is_known() {
-                own.extrapolate(event, &gap, usual_call_rate)
+                own.extrapolate(event, &gap)
             } else if host.is_known() {
-                guess(event, host.extrapolate(event, &gap, usual_call_rate))
+                guess(event, host.extrapolate(event, &gap))
             } else if event.is_occurrence() {
                 // The kernel's count of switches bounds these later.
                 (Event::SWITCHES.contains(&event)).then(Estimate::default)?
             } else {
-                gap.cpu_seconds.ceiling().retyped()
+                part.gap_seconds.ceiling().retyped()
             };
             Some((event, count))
         };

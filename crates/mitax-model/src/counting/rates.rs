@@ -1,8 +1,8 @@
 //! What the recent windows say about the time between them.
 //!
 //! This is a ratio estimator. Events are scaled by CPU time, which is known exactly. Where the
-//! samples show that a kind of call has another share of that time than it had in the windows, its
-//! count is scaled by the time sampled in it instead.
+//! samples show another mix of calls than the windows had, each kind of call is scaled by the time
+//! sampled in it instead.
 
 use enum_map::EnumMap;
 
@@ -22,8 +22,11 @@ const SECONDS_PER_LOOK: f64 = 100e-6;
 
 /// One owner's time between the windows of an interval.
 pub struct Gap<'a> {
-    pub cpu_seconds: Estimate<Seconds>,
-    pub samples: &'a Samples,
+    cpu_seconds: Estimate<Seconds>,
+    samples: &'a Samples,
+    has_other_mix: bool,
+    /// The host's syscalls for each second that is sampled in them.
+    usual_call_rate: f64,
 }
 
 /// Sums over the windows that met one owner, each weighted by the time that it speaks for.
@@ -92,14 +95,24 @@ impl Rates {
         }
     }
 
-    /// Syscalls for each second that is sampled in them. It serves for kinds that no window met.
-    pub fn usual_call_rate(&self) -> f64 {
-        let share: f64 = syscall_kinds().map(|kind| self.share_of(kind)).sum();
-        self.rate(Event::Syscall) / (share + self.one_sample())
+    /// Sets an owner's gap beside these rates. `host` speaks for the kinds that they never met.
+    pub fn gap<'a>(
+        &self,
+        seconds: Estimate<Seconds>,
+        samples: &'a Samples,
+        host: &Self,
+    ) -> Gap<'a> {
+        let share: f64 = syscall_kinds().map(|kind| host.share_of(kind)).sum();
+        Gap {
+            cpu_seconds: seconds,
+            samples,
+            has_other_mix: self.has_other_mix(samples),
+            usual_call_rate: host.rate(Event::Syscall) / (share + host.one_sample()),
+        }
     }
 
-    pub fn extrapolate(&self, event: Event, gap: &Gap, usual_call_rate: f64) -> Estimate<Count> {
-        let of_kind = |kind| self.rate_of_kind(kind, gap.samples, usual_call_rate);
+    pub fn extrapolate(&self, event: Event, gap: &Gap) -> Estimate<Count> {
+        let of_kind = |kind| self.rate_of_kind(kind, gap);
         let (rate, sampling) = match event {
             Event::Call(kind) => of_kind(kind),
             Event::PageFault => of_kind(Call::Exception),
@@ -125,39 +138,38 @@ impl Rates {
         self.tally.counts[event] / seconds
     }
 
-    /// The calls for each second of CPU time in the gap, and the margin that the samples leave.
-    fn rate_of_kind(&self, kind: Call, in_gap: &Samples, usual_call_rate: f64) -> (f64, f64) {
-        let rate = self.rate(kind.counted_by());
+    /// Whether any kind of call has another share of the gap's time than it had in the windows.
+    fn has_other_mix(&self, in_gap: &Samples) -> bool {
         let (in_windows, between) = (
             self.tally.samples.effective_count(),
             in_gap.effective_count(),
         );
-        if in_windows == 0.0 || between == 0.0 {
-            return (rate, 0.0);
-        }
-        let (then, now) = (
-            self.share_of(kind),
-            in_gap.seconds_behind(kind) / in_gap.seconds(),
-        );
         // This is a z-test of two proportions.
-        let pooled = (then * in_windows + now * between) / (in_windows + between);
-        let variance = |samples: f64| pooled * (1.0 - pooled) / samples;
-        let error = (variance(in_windows) + variance(between)).sqrt();
-        let error = error.hypot(pooled * MIX_IN_WINDOWS.0);
+        let differs = |kind| {
+            let (then, now) = (self.share_of(kind), in_gap.share_behind(kind));
+            let pooled = (then * in_windows + now * between) / (in_windows + between);
+            let variance = pooled * (1.0 - pooled) * (in_windows.recip() + between.recip());
+            let error = variance.sqrt().hypot(pooled * MIX_IN_WINDOWS.0);
+            (now - then).abs() > SIGNIFICANT_ERRORS * error
+        };
+        in_windows > 0.0 && between > 0.0 && Call::counted().any(differs)
+    }
+
+    /// The calls for each second of CPU time in the gap, and the margin that the samples leave.
+    fn rate_of_kind(&self, kind: Call, gap: &Gap) -> (f64, f64) {
+        let rate = self.rate(kind.counted_by());
+        let (then, now) = (self.share_of(kind), gap.samples.share_behind(kind));
+        let between = gap.samples.effective_count().max(1.0);
         // One made-up sample at the usual rate gives a rate to a kind that is new.
         let one = self.one_sample();
-        let per_second = (rate + usual_call_rate * one) / (then + one);
-        if (now - then).abs() > SIGNIFICANT_ERRORS * error {
+        let per_second = (rate + gap.usual_call_rate * one) / (then + one);
+        if gap.has_other_mix {
             let of_samples = (then / one + 1.0).recip() + (now * between + 1.0).recip();
-            (
-                per_second * now,
-                Z_95 * per_second * now * of_samples.sqrt(),
-            )
+            let scaled = per_second * now;
+            (scaled, Z_95 * scaled * of_samples.sqrt())
         } else {
-            (
-                rate,
-                (Z_95 * per_second * variance(between).sqrt()).min(rate),
-            )
+            let error = (then * (1.0 - then) / between).sqrt();
+            (rate, (Z_95 * per_second * error).min(rate))
         }
     }
 
@@ -166,7 +178,7 @@ impl Rates {
         let (counts, samples) = (&self.tally.counts, &self.tally.samples);
         let entries = (counts[Event::Syscall] + counts[Event::PageFault]).max(f64::MIN_POSITIVE);
         let probes = self.probes / (self.cpu.value + self.probes);
-        let sampled = samples.seconds_behind(kind) / samples.seconds().max(Seconds(f64::EPSILON));
+        let sampled = samples.share_behind(kind);
         ((sampled - probes * counts[kind.counted_by()] / entries) / (1.0 - probes)).clamp(0.0, 1.0)
     }
 

@@ -167,14 +167,13 @@ impl Samples {
         Seconds(self.calls[call])
     }
 
-    /// The time that grows with the number of calls that the probes count as this kind.
-    pub(super) fn seconds_behind(&self, counted: Call) -> Seconds {
+    /// The share of the time that grows with the number of calls that the probes count as this kind.
+    pub(super) fn share_behind(&self, counted: Call) -> f64 {
         let alike = Call::all().filter(|call| call.counted_as() == counted);
-        Seconds(
-            alike
-                .map(|call| self.calls[call] + self.entries[call])
-                .sum(),
-        )
+        let seconds: f64 = alike
+            .map(|call| self.calls[call] + self.entries[call])
+            .sum();
+        seconds / self.seconds().0.max(f64::EPSILON)
     }
 
     /// Kish's effective sample size: so many equal samples would say as much as these.
