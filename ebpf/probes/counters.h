@@ -91,7 +91,7 @@ static __always_inline void pay(struct cpu_state *cpu, __u64 cost_ns)
 	cpu->credit_ns = credit_ns - cost_ns;
 	cpu->refilled_at_ns = now;
 	cpu->spent_ns += cost_ns;
-	if (cpu->credit_ns < 0 && cpu->is_open) {
+	if (cpu->credit_ns < 0) {
 		cpu->credit_ns += allowance->loan_ns;
 		cpu->overdrafts++;
 		bpf_ringbuf_output(&overdrafts, &cpu->overdrafts, sizeof(cpu->overdrafts), 0);

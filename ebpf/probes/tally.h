@@ -6,7 +6,7 @@
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 2048);
+	__uint(max_entries, MAX_TALLIES);
 	__type(key, __u64);
 	__type(value, struct tally);
 } tallies SEC(".maps");

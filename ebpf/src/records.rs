@@ -56,6 +56,7 @@ constants! {
     SWITCH_KINDS: usize = 2;
     FLUSH_REASONS: usize = 6;
     REFILL_BITS: u32 = 16;
+    MAX_TALLIES: usize = 2048;
 
     COUNT_PAGE_FAULT: usize = 0;
     COUNT_KERNEL_PAGE_FAULT: usize = 1;

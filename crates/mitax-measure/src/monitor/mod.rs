@@ -43,7 +43,7 @@ const STEP: Seconds = Seconds(1.0);
 /// takes more, the interval grows, but not beyond Prometheus's usual scrape.
 const PRICING_SHARE: f64 = 0.25;
 const MAX_STRETCHED_INTERVAL: Seconds = Seconds(15.0);
-/// Reading the mode is the dearest part of an interval on a small host.
+/// Reading the mode is the most expensive part of an interval on a small host.
 const HOST_READING_GAP: Seconds = Seconds(14.5);
 const REVIEW_GAP: Seconds = Seconds(60.0);
 /// A round of timing comes each time that this much of the budget has accrued, which is every 30
@@ -51,7 +51,7 @@ const REVIEW_GAP: Seconds = Seconds(60.0);
 const BUDGET_BETWEEN_TIMINGS: Seconds = Seconds(0.15);
 /// With more of the busy time than this on excluded CPUs, the services' accounts are of no use.
 const NEGLIGIBLE_SHARE: f64 = 0.01;
-/// In a row. The next interval takes in the time of one that failed.
+/// Measuring ends after so many failures in a row. The next interval covers one that failed.
 const MOST_FAILED_INTERVALS: usize = 5;
 /// This variable names a file that gets each observation as a line of JSON, for replays.
 const OBSERVATIONS_VARIABLE: &str = "MITAX_OBSERVATIONS";
@@ -68,8 +68,8 @@ pub struct Monitor {
     overhead: OverheadMeter,
     /// The kernel's counters as the last interval ended.
     reading: Reading,
-    /// Whether calibration has run since, and added its own events to them.
-    has_paused: bool,
+    /// What calibration's processes had used by then. The kernel's counters include their events.
+    by_children: Used,
     unseen_seconds: Seconds,
     /// The CPU time that it took to post the last interval.
     pricing_seconds: Seconds,
@@ -134,7 +134,7 @@ impl Monitor {
             overhead,
             reading: session.read_counters()?,
             session,
-            has_paused: false,
+            by_children: Used::default(),
             unseen_seconds: Seconds::ZERO,
             pricing_seconds: Seconds::ZERO,
             started_at: Seconds::ZERO,
@@ -149,6 +149,7 @@ impl Monitor {
         };
         monitor.begin_mode(host);
         monitor.review();
+        monitor.overhead.begin(monitor.session.spending());
         Ok(monitor)
     }
 
@@ -159,8 +160,7 @@ impl Monitor {
         mut publish: impl FnMut(Snapshot) -> Wishes,
     ) -> Result<(), Error> {
         (self.session).begin_run(&mut |seen| Some(self.services.name(seen)));
-        (self.reading, self.has_paused) = (self.session.read_counters()?, false);
-        self.overhead.begin(self.session.spending());
+        (self.reading, self.by_children) = (self.session.read_counters()?, Used::by_children());
         self.started_at = self.reading.time;
         let (mut due, mut failures) = (self.started_at + self.interval(), 0);
         while self.step(due, stop) {
@@ -292,10 +292,8 @@ impl Monitor {
     }
 
     fn post(&mut self, interval: &Interval) {
-        let mut used = Used::by_host(interval);
-        if std::mem::take(&mut self.has_paused) {
-            (used.context_switches, used.page_faults) = (None, None);
-        }
+        let before = std::mem::replace(&mut self.by_children, Used::by_children());
+        let used = Used::by_host(interval).without_events_of(self.by_children.since(before));
         let mut owners = self.services.cpu_seconds();
         owners.retain(|_, _| accounts_are_of_watched_cpus(interval));
         let default_owner = if self.session.is_up(Probe::Sampler) {
@@ -366,7 +364,7 @@ impl Monitor {
         }
     }
 
-    /// Stops watching for as long as `timing` takes. That time is estimated like any other gap.
+    /// Stops watching for as long as `timing` takes. That time is a gap with no samples.
     fn paused_for<Outcome>(
         &mut self,
         is_excused: bool,
@@ -374,7 +372,6 @@ impl Monitor {
     ) -> Outcome {
         (self.session).detach(&mut |seen| Some(self.services.name(seen)));
         self.session.note_pause();
-        self.has_paused = true;
         (self.overhead).calibrating(is_excused, || timing(&mut self.prices, &mut self.session))
     }
 }

@@ -104,7 +104,7 @@ impl Budget {
     pub fn sample_period(&self, cost: Option<Seconds>, cpus: f64, is_boosted: bool) -> Seconds {
         let at = |share: f64| cost.map_or(UNCALIBRATED_PERIOD, |cost| cost * share.recip());
         let alone = at(self.sampler.0).max(self.min_period);
-        // However dear the filing, the host gets as many samples as one with a single CPU.
+        // Whatever the filing costs, the host gets as many samples as one with a single CPU.
         let usual = alone.max(Seconds(cpus / self.affordable_sample_rate).min(alone * cpus));
         let wanted = if is_boosted {
             usual.min(at(BOOSTED_SHARE))

@@ -58,7 +58,7 @@ pub struct Session {
 
 /// What the kernel knows of the watched work in one interval.
 pub struct KernelAccounts {
-    /// Of all of the owners together.
+    /// These are the totals of all of the owners together.
     pub used: Used,
     /// The CPU time of each owner that the kernel keeps a whole account of.
     pub owners: BTreeMap<String, Seconds>,

@@ -102,25 +102,25 @@ impl Observer {
                 sample.ancestors,
                 sample.flags & SAMPLE_IN_WINDOW != 0,
             );
-            let samples = if is_work {
+            let batch = if is_work {
                 batches.entry(key).or_default()
             } else {
                 &mut self.observation.on_idle
             };
-            samples.record(region, call, weight);
+            batch.record(region, call, weight);
         }
         for ((id, ancestors, in_window), samples) in batches {
             let sighting = Sighting {
                 samples: samples.count,
                 ..Sighting::of(id, ancestors)
             };
-            let filed = if in_window {
+            let by_owner = if in_window {
                 &mut self.in_window
             } else {
                 &mut self.observation.samples
             };
             if let Some(name) = name(sighting) {
-                *filed.entry(name).or_default() += &samples;
+                *by_owner.entry(name).or_default() += &samples;
             }
         }
         Count(ticks.count as f64)

@@ -53,6 +53,15 @@ impl Used {
         }
     }
 
+    pub fn without_events_of(self, part: Self) -> Self {
+        let rest = self.since(part);
+        Self {
+            context_switches: rest.context_switches.map(|it| it.max(Count::ZERO)),
+            page_faults: rest.page_faults.map(|it| it.max(Count::ZERO)),
+            ..self
+        }
+    }
+
     /// It is a half if there is no time to go by.
     pub fn user_share(self) -> Ratio {
         if self.cpu_seconds > Seconds::ZERO {

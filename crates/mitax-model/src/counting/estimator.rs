@@ -156,7 +156,9 @@ impl Estimator {
 impl Part {
     fn of_owner(name: &str, tallies: &[(&Tally, f64)], rates: &Rates, seen: &Observation) -> Self {
         let mut counted = Tally::default();
-        tallies.iter().for_each(|(tally, _)| counted += tally);
+        for (tally, _) in tallies {
+            counted += tally;
+        }
         let in_gaps = seen.samples.get(name).cloned().unwrap_or_default();
         let sampler = seen.costs.of_samples(in_gaps.count);
         let gap_seconds = match seen.accounts.get(name) {
@@ -165,7 +167,12 @@ impl Part {
             None => {
                 let count = in_gaps.effective_count();
                 let seconds = in_gaps.seconds() * rates.charged_per_sampled_second() - sampler;
-                let each = seconds.0 / count.max(1.0);
+                // An owner with no sample may still have run between two of them.
+                let each = if count > 0.0 {
+                    seconds.0 / count
+                } else {
+                    seen.mean_sample_period().0
+                };
                 (poisson(Count(count)) * each).all_random().retyped()
             }
         };
@@ -274,7 +281,7 @@ fn guess(event: Event, like_others: Estimate<Count>) -> Estimate<Count> {
     Estimate::new(0.0, value, like_others.upper + like_others.value)
 }
 
-/// For each busy second. Interrupts may come to busy CPUs alone, or be kept away from them.
+/// Returns the interrupts in a busy second. They may come to busy CPUs alone, or be kept away from them.
 fn interrupt_rate(totals: &KernelTotals, in_tasks: Seconds) -> Estimate<Count> {
     let all = totals.capacity_seconds.0.max(f64::EPSILON);
     let busy = in_tasks.max(totals.busy_seconds).0.clamp(f64::EPSILON, all);

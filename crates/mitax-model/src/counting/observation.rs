@@ -79,6 +79,17 @@ pub struct KernelTotals {
     pub page_faults: Option<Count>,
 }
 
+impl Observation {
+    pub(super) fn mean_sample_period(&self) -> Seconds {
+        let tallies = self.windows.iter().flat_map(|it| it.tallies.values());
+        let mut all = self.on_idle.clone();
+        for samples in self.samples.values().chain(tallies.map(|it| &it.samples)) {
+            all += samples;
+        }
+        all.seconds() * all.count.0.max(1.0).recip()
+    }
+}
+
 impl Tally {
     pub fn cpu_seconds(&self) -> Seconds {
         Seconds(self.counts[Event::CpuSecond])

@@ -15,7 +15,7 @@ use crate::stats::{Count, Estimate, Margins, Seconds, Z_95, poisson, student_95,
 const DECAY: f64 = 0.7;
 /// Two shares differ once they are this many standard errors apart.
 const SIGNIFICANT_ERRORS: f64 = 3.0;
-/// Between the scheduler's clock and the samples'. More comes of a clock that is too coarse.
+/// The scheduler's clock and the samples' differ by more than this only if one is too coarse.
 const MAX_CLOCK_RATIO: f64 = 2.0;
 /// An opt-in that no window met is bounded as if a task had been looked at this often.
 const SECONDS_PER_LOOK: f64 = 100e-6;
@@ -128,7 +128,7 @@ impl Rates {
         (rate * gap.cpu_seconds.value).with_random(gap.cpu_seconds.random() * rate.value)
     }
 
-    /// For each second of CPU time in the windows.
+    /// Returns the events in a second of the windows' CPU time.
     fn rate(&self, event: Event) -> f64 {
         let seconds = if event.is_occurrence() {
             self.cpu.value
@@ -178,8 +178,8 @@ impl Rates {
         let (counts, samples) = (&self.tally.counts, &self.tally.samples);
         let entries = (counts[Event::Syscall] + counts[Event::PageFault]).max(f64::MIN_POSITIVE);
         let probes = self.probes / (self.cpu.value + self.probes);
-        let sampled = samples.share_behind(kind);
-        ((sampled - probes * counts[kind.counted_by()] / entries) / (1.0 - probes)).clamp(0.0, 1.0)
+        let share = samples.share_behind(kind);
+        ((share - probes * counts[kind.counted_by()] / entries) / (1.0 - probes)).clamp(0.0, 1.0)
     }
 
     /// The share of the windows' time that one of their samples stands for.

@@ -18,7 +18,7 @@ pub struct Ledger {
     /// The services' CPU times add up to it, whatever the mode.
     pub busy_seconds: Seconds,
     by_mode: BTreeMap<String, Totals>,
-    /// Of each service's recent work, and of the host's.
+    /// These describe each service's recent work, and the host's.
     accounts: BTreeMap<String, Accounts>,
     host_accounts: Accounts,
 }

@@ -49,6 +49,24 @@ fn an_isolated_cpu_is_left_alone_and_its_busy_time_is_owned_up_to() -> Result<()
     Ok(())
 }
 
+const PROBED_THOUGH_EXCLUDED: &str = "
+    . daemon.sh
+    start_mitax 'excluded_cpus = [1]' 'windows = true' 'interval_seconds = 1'
+    sleep 2
+    scrape quiet
+    taskset 2 workload getpid 8s >/dev/null
+    scrape busy";
+
+#[test]
+#[ignore = "one more boot"]
+fn an_excluded_cpu_that_overdraws_the_budget_ends_exact_counting() -> Result<()> {
+    let run = guest()?.cpus(2).run(PROBED_THOUGH_EXCLUDED)?.checked()?;
+    let duty = |name| (run.scrape(name)?.having("probe", "syscall")).sum("mitax_probe_duty_ratio");
+    let (quiet, busy) = (duty("quiet")?, duty("busy")?);
+    assert!(quiet > 0.9 && busy < 0.5, "{quiet}, and then {busy}");
+    Ok(())
+}
+
 const FEW_FILES: &str = "
     set -e
     mitax calibrate --output profile.json >/dev/null

@@ -75,7 +75,7 @@ impl Holder {
     /// Returns false if the helper has died. All that it held has then been detached.
     pub fn hold(&mut self, set: LinkSet, links: Vec<OwnedFd>) -> bool {
         let Some(helper) = &mut self.helper else {
-            // The dearest probe was attached last, and goes first.
+            // The most expensive probe was attached last, and goes first.
             let old = std::mem::replace(&mut self.held_here[set], links);
             old.into_iter().rev().for_each(drop);
             return !self.wants_helper;
@@ -124,10 +124,8 @@ impl Helper {
 
     /// Returns once the helper has closed the set's old links.
     fn send(&mut self, set: LinkSet, links: Vec<OwnedFd>) -> io::Result<()> {
-        let (byte, raw) = (
-            [set as u8],
-            Vec::from_iter(links.iter().map(AsRawFd::as_raw_fd)),
-        );
+        let byte = [set as u8];
+        let raw: Vec<_> = links.iter().map(AsRawFd::as_raw_fd).collect();
         let (text, rights) = ([IoSlice::new(&byte)], [ControlMessage::ScmRights(&raw)]);
         sendmsg::<()>(
             self.socket.as_raw_fd(),

@@ -14,7 +14,7 @@ use super::Failure;
 /// A probe, its tracepoint, and the programs for it. The first that the kernel takes is used.
 pub type Choice = (Probe, &'static CStr, &'static [&'static str]);
 
-/// These are in the order of attaching, so that the dearest is attached for the shortest time.
+/// These are attached in this order, so that the most expensive runs for the shortest time.
 pub const COUNTING: &[Choice] = &[
     #[cfg(target_arch = "x86_64")]
     (Probe::TlbFlush, c"tlb_flush", &["count_flush"]),

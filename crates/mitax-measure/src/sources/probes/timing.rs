@@ -6,8 +6,9 @@ use aya::maps::PerCpuValues;
 use bytemuck::Zeroable;
 use mitax_ebpf as shared;
 use mitax_model::stats::Histogram;
-use mitax_model::tax::snapshot::{Latencies, Probe, SwitchKind, SyscallClass};
+use mitax_model::tax::snapshot::{Latencies, SwitchKind, SyscallClass};
 use strum::IntoEnumIterator;
+use tracing::warn;
 
 use super::holder::LinkSet;
 use super::{Failure, Probes, Record};
@@ -16,9 +17,10 @@ use crate::sources::clocks::seconds;
 impl Probes {
     /// Adds what it sees in `length` to `latencies`.
     pub fn time_latencies(&mut self, length: Duration, latencies: &mut Latencies) {
-        if !self.timing.is_empty() {
-            let outcome = self.try_timing(length, latencies);
-            self.note(Probe::Syscall, outcome);
+        if !self.timing.is_empty()
+            && let Err(cause) = self.try_timing(length, latencies)
+        {
+            warn!(%cause, "cannot time syscalls and switches in this round");
         }
     }
 

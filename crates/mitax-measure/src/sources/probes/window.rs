@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Once;
 
 use aya::programs::{RawTracePoint, RawTracePointRunOptions, TestRun};
 use bytemuck::Zeroable;
@@ -10,6 +11,7 @@ use mitax_model::counting::{ProbeCosts, Tally};
 use mitax_model::mechanism::{Call, Event, FlushReason};
 use mitax_model::stats::{Count, Ratio, Seconds};
 use mitax_model::tax::snapshot::Probe;
+use tracing::warn;
 
 use super::holder::LinkSet;
 use super::perf_event::{PerfEvent, Source};
@@ -102,7 +104,12 @@ impl Probes {
             return false;
         }
         self.take_overdrafts();
+        // The probes slow an excluded CPU too, so it has an allowance although it counts nothing.
+        let excluded = cpus.excluded.iter().filter_map(|&it| it.try_into().ok());
+        self.run_edges(&excluded.collect::<Vec<_>>(), false, allowance, costs);
         self.run_edges(&watched, true, allowance, costs);
+        // A CPU that was offline at the last closing edge has just handed over all the time since.
+        let _ = self.take_tallies();
         self.window = Some(OpenWindow {
             cpus: watched,
             read_at: monotonic_seconds(),
@@ -122,7 +129,8 @@ impl Probes {
     ) -> Option<Counts> {
         let mut window = self.window.take()?;
         let watched = cpus.watched().unwrap_or_else(|_| window.cpus.clone());
-        let allowance = allowance.filter(|_| self.holder.renew());
+        // The helper may have died since its last renewal.
+        let allowance = allowance.filter(|_| self.holder.hold(LinkSet::Renewal, Vec::new()));
         let edges = allowance.unwrap_or(Allowance::UNLIMITED);
         let spent = self.run_edges(&watched, allowance.is_some(), edges, costs);
         let (now, misses) = (monotonic_seconds(), self.syscall_misses());
@@ -243,8 +251,13 @@ impl Probes {
     /// A count that a CPU hands over between the lookup and the removal is lost. That is about a
     /// microsecond of each interval.
     pub(super) fn take_tallies(&mut self) -> Result<Vec<(u64, [u32; ANCESTORS], Tally)>, Failure> {
-        let mut tallies = Vec::new();
-        for owner in self.tallies.keys().collect::<Result<Vec<_>, _>>()? {
+        static WARNING: Once = Once::new();
+        let (mut tallies, owners) = (Vec::new(), self.tallies.keys());
+        let owners = owners.collect::<Result<Vec<_>, _>>()?;
+        if owners.len() >= shared::MAX_TALLIES {
+            WARNING.call_once(|| warn!("so many cgroups ran that some are counted as `other`"));
+        }
+        for owner in owners {
             let Record(tally) = self.tallies.get(&owner, 0)?;
             self.tallies.remove(&owner)?;
             if tally.run_ns > 0 {

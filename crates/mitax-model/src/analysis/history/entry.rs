@@ -11,7 +11,7 @@ use crate::tax::Bill;
 use crate::tax::Identity;
 use crate::tax::snapshot::{Service, Snapshot};
 
-/// About one block of windows, so that each period is an estimate of its own.
+/// A period this long has windows and samples of its own, so its estimate is independent.
 pub const SHORTEST_PERIOD: Seconds = Seconds(30.0);
 /// With `MOST_PERIODS`, a little over a day: traffic's usual cycle.
 const LONGEST_PERIOD: Seconds = Seconds(64.0 * SHORTEST_PERIOD.0);

@@ -68,7 +68,7 @@ fn steady_half_minutes_are_unbiased_and_inside_their_bounds_however_small_the_se
 fn a_long_sum_has_narrower_bounds_than_its_parts_and_they_still_hold() {
     let width = |estimate: Estimate<Count>| (estimate.upper - estimate.lower) / estimate.value;
     let mut simulation = Simulation::new(2);
-    let (hour, truth) = run(&mut simulation, &[SMALL; 720]);
+    let (hour, truth) = run(&mut simulation, &vec![SMALL; 720]);
     assert!(width(hour) < width(simulation.interval(SMALL).0) / 3.0);
     assert!(holds(hour, truth));
 }
@@ -91,6 +91,18 @@ fn a_change_of_mix_is_followed_in_the_interval_that_has_it() {
             assert!(close > errors.len() / 2, "{after:?}: {errors:?}");
         }
     }
+}
+
+#[test]
+fn an_owner_with_no_account_and_no_sample_in_the_gap_is_not_counted_as_exact() {
+    let mut simulation = Simulation::new(3);
+    let counted = simulation.add("/", SMALL).counts[Event::Syscall];
+    simulation.add("a", STAT);
+    simulation.next.accounts.remove("/");
+    simulation.next.samples.remove("/");
+    let count = simulation.estimate().owners["/"].events[&Event::Syscall];
+    assert_within(1e-9, count.lower, counted);
+    assert!(holds(count, simulation.truth["/"]), "{count:?}");
 }
 
 #[test]
@@ -292,7 +304,7 @@ fn anchored(counts: &[(Event, f64)], set: impl Fn(&mut KernelTotals)) -> crate::
 fn the_kernel_counts_the_switches_and_the_windows_split_them() {
     let counts = [(Event::ContextSwitch, 80.0), (Event::ProcessSwitch, 20.0)];
     let events = anchored(&counts, |it| {
-        (it.context_switches, it.is_whole_host) = (Some(Count(1000.0)), true)
+        (it.context_switches, it.is_whole_host) = (Some(Count(1000.0)), true);
     });
     assert_eq!(events[&Event::ContextSwitch], Estimate::exact(1000.0));
     let kind = events[&Event::ProcessSwitch];
@@ -331,7 +343,7 @@ fn the_switches_and_faults_of_excluded_cpus_are_not_billed() {
 fn pages_filled_with_no_entry_are_not_taken_for_faults() {
     let faults = |total: Option<f64>| {
         anchored(&[(Event::PageFault, 50.0)], |it| {
-            it.page_faults = total.map(Count)
+            it.page_faults = total.map(Count);
         })[&Event::PageFault]
     };
     let by_windows = faults(None).value;
