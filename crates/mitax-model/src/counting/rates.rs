@@ -165,7 +165,8 @@ impl Rates {
         let per_second = (rate + gap.usual_call_rate * one) / (then + one);
         if gap.has_other_mix {
             let of_samples = (then / one + 1.0).recip() + (now * between + 1.0).recip();
-            let scaled = per_second * now;
+            // The samples cannot show the fall of a kind that they never met in the windows.
+            let scaled = (per_second * now).max(if then < one { rate } else { 0.0 });
             (scaled, Z_95 * scaled * of_samples.sqrt())
         } else {
             let error = (then * (1.0 - then) / between).sqrt();

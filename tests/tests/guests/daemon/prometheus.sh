@@ -33,9 +33,12 @@ ask before
 # AMD's CPUs do not have this vulnerability, so buffers were not cleared until now.
 echo 'Mitigation: Clear CPU buffers; SMT disabled' >mds
 mount --bind mds /sys/devices/system/cpu/vulnerabilities/mds
-# One interval, and a moment to publish.
-sleep 5.5
-fetch metrics 4.prom
+# The mode is read every 15 seconds.
+for _ in 1 2 3 4 5 6 7 8; do
+	sleep 2
+	fetch metrics 4.prom
+	! grep -q buffer_clear /out/4.prom || break
+done
 
 sleep 12
 fetch metrics 5.prom

@@ -50,8 +50,15 @@ fn a_light_service_is_counted_exactly_and_a_heavy_one_inside_the_budget() -> Res
         assert!(error.abs() < limit, "{name}: {error}");
         assert!(name != "heavy" || cost < 0.025, "{cost}");
     }
-    let duty = |name| (run.scrape(name)?.having("probe", "syscall")).sum("mitax_probe_duty_ratio");
-    assert!(duty("other-after")? > 0.99 && duty("changed-after")? < 0.7);
+    let duty = |name, probe| {
+        run.scrape(name)?
+            .having("probe", probe)
+            .sum("mitax_probe_duty_ratio")
+    };
+    // The probes are detached while a basket is timed.
+    let light = duty("other-after", "syscall")? + duty("other-after", "calibration")?;
+    let heavy = duty("changed-after", "syscall")?;
+    assert!(light > 0.99 && heavy < 0.7, "{light}, and then {heavy}");
     let switches = span(&run, "light")?.having("cgroup", "/web");
     // It goes idle and comes back in each millisecond.
     let switches = switches.sum("mitax_cgroup_context_switches_total")?;

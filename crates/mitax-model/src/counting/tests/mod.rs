@@ -116,6 +116,21 @@ fn calls_that_stop_are_no_longer_counted_although_no_window_has_seen_that() {
 }
 
 #[test]
+fn calls_that_no_sample_meets_keep_their_rate_when_the_rest_of_the_mix_changes() {
+    let mut simulation = Simulation::new(4);
+    let unseen = Load {
+        calls: 1e5,
+        ..COMPUTE
+    };
+    run(&mut simulation, &[unseen; 6]);
+    simulation.begin(0.0);
+    simulation.add("a", Load { cpus: 1.0, ..STAT });
+    simulation.next.windows.clear();
+    let count = simulation.estimate().total.events[&Event::Call(Call::Other)];
+    assert_within(0.1, count.value, 5.0 * unseen.calls);
+}
+
+#[test]
 fn windows_that_meet_only_the_bursts_do_not_take_the_lulls_for_more_of_them() {
     let mut simulation = Simulation::new(5);
     let (mut estimated, mut truth) = (0.0, 0.0);
