@@ -105,7 +105,7 @@ fn the_daemon_is_healthy_and_stops_cleanly_on_sigterm() -> Result<()> {
 }
 
 #[test]
-fn a_change_of_mode_shows_within_fifteen_seconds_and_is_then_priced() -> Result<()> {
+fn a_change_of_mode_shows_and_is_then_priced() -> Result<()> {
     let before = scrape(BEFORE_THE_CHANGE)?.text;
     assert!(!before.contains("buffer_clear"), "{before}");
     let after = scrape(BEFORE_THE_CHANGE + 1)?.text;

@@ -9,6 +9,12 @@ ask() {
 	done
 }
 
+scrape_shows() {
+	sleep 1
+	fetch metrics "$1"
+	grep -q "$2" "/out/$1"
+}
+
 knows_its_target() {
 	wget -qO- $api/targets | grep -q 15753
 }
@@ -33,14 +39,9 @@ ask before
 # AMD's CPUs do not have this vulnerability, so buffers were not cleared until now.
 echo 'Mitigation: Clear CPU buffers; SMT disabled' >mds
 mount --bind mds /sys/devices/system/cpu/vulnerabilities/mds
-# The mode is read every 15 seconds.
-for _ in 1 2 3 4 5 6 7 8; do
-	sleep 2
-	fetch metrics 4.prom
-	! grep -q buffer_clear /out/4.prom || break
-done
-
-sleep 12
-fetch metrics 5.prom
+eventually scrape_shows 4.prom 'mitigation_mode="buffer_clear'
+eventually scrape_shows 5.prom 'events_total{mechanism="buffer_clear'
+# Prometheus needs some scrapes of the new mode.
+sleep 10
 ask dashboard
 stop_daemon

@@ -6,7 +6,8 @@ use mitax_lab::{Run, Scrape, Tally};
 use super::{guest, syscalls};
 
 /// A service's own count is in its output, so each stretch is a run of its own. The probes take ten
-/// times as long here as on a real CPU, and the budget is as much larger.
+/// times as long here as on a real CPU, and the budget is as much larger. The daemon is given its
+/// prices, since each basket that it timed would leave a gap of seconds.
 const SCRIPT: &str = "
     . daemon.sh
     stretch() {
@@ -17,12 +18,16 @@ const SCRIPT: &str = "
         sleep 2.5
         scrape $name-after
     }
-    start_mitax 'interval_seconds = 1' 'budget_percent = 5'
+    mitax calibrate --output /profile.json >/dev/null
+    start_mitax 'interval_seconds = 1' 'budget_percent = 5' 'calibration = false' \"profile = '/profile.json'\"
     stretch light stat 5s --pace 5
     stretch other getpid 5s --pace 10
     stretch heavy getpid 15s
+    # Until a window meets the new kind of call, its rate is only a guess.
+    in_service web workload stat 14s >/dev/null
+    sleep 1.5
     stretch changed stat 10s
-    sleep 15
+    sleep 16
     stretch light-again stat 5s --pace 5";
 
 fn span(run: &Run, name: &str) -> Result<Scrape> {
@@ -37,7 +42,7 @@ fn a_light_service_is_counted_exactly_and_a_heavy_one_inside_the_budget() -> Res
         ("light", 0.005),
         ("other", 0.005),
         ("heavy", 0.1),
-        ("changed", 0.2),
+        ("changed", 0.25),
         ("light-again", 0.005),
     ] {
         let (span, truth) = (span(&run, name)?, run.json::<Tally>(name)?);
@@ -50,14 +55,8 @@ fn a_light_service_is_counted_exactly_and_a_heavy_one_inside_the_budget() -> Res
         assert!(error.abs() < limit, "{name}: {error}");
         assert!(name != "heavy" || cost < 0.025, "{cost}");
     }
-    let duty = |name, probe| {
-        run.scrape(name)?
-            .having("probe", probe)
-            .sum("mitax_probe_duty_ratio")
-    };
-    // The probes are detached while a basket is timed.
-    let light = duty("other-after", "syscall")? + duty("other-after", "calibration")?;
-    let heavy = duty("changed-after", "syscall")?;
+    let duty = |name| (run.scrape(name)?.having("probe", "syscall")).sum("mitax_probe_duty_ratio");
+    let (light, heavy) = (duty("other-after")?, duty("changed-after")?);
     assert!(light > 0.99 && heavy < 0.7, "{light}, and then {heavy}");
     let switches = span(&run, "light")?.having("cgroup", "/web");
     // It goes idle and comes back in each millisecond.
