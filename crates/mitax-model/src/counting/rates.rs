@@ -144,13 +144,14 @@ impl Rates {
             self.tally.samples.effective_count(),
             in_gap.effective_count(),
         );
-        // This is a z-test of two proportions.
+        // This is a z-test of two proportions. Its error is at least one sample, however rare a kind.
+        let resolution = in_windows.recip() + between.recip();
         let differs = |kind| {
             let (then, now) = (self.share_of(kind), in_gap.share_behind(kind));
             let pooled = (then * in_windows + now * between) / (in_windows + between);
-            let variance = pooled * (1.0 - pooled) * (in_windows.recip() + between.recip());
+            let variance = pooled * (1.0 - pooled) * resolution;
             let error = variance.sqrt().hypot(pooled * MIX_IN_WINDOWS.0);
-            (now - then).abs() > SIGNIFICANT_ERRORS * error
+            (now - then).abs() > SIGNIFICANT_ERRORS * error.max(resolution)
         };
         in_windows > 0.0 && between > 0.0 && Call::counted().any(differs)
     }

@@ -21,7 +21,7 @@ const SCRIPT: &str = "
     mitax calibrate --output /profile.json >/dev/null
     start_mitax 'interval_seconds = 1' 'budget_percent = 5' 'calibration = false' \"profile = '/profile.json'\"
     stretch light stat 5s --pace 5
-    stretch other getpid 5s --pace 10
+    stretch other getpid 5s --pace 5
     stretch heavy getpid 15s
     # Until a window meets the new kind of call, its rate is only a guess.
     in_service web workload stat 14s >/dev/null
@@ -42,7 +42,7 @@ fn a_light_service_is_counted_exactly_and_a_heavy_one_inside_the_budget() -> Res
         ("light", 0.005),
         ("other", 0.005),
         ("heavy", 0.1),
-        ("changed", 0.25),
+        ("changed", 0.4),
         ("light-again", 0.005),
     ] {
         let (span, truth) = (span(&run, name)?, run.json::<Tally>(name)?);

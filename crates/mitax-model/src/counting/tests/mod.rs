@@ -131,6 +131,21 @@ fn calls_that_no_sample_meets_keep_their_rate_when_the_rest_of_the_mix_changes()
 }
 
 #[test]
+fn one_stray_sample_does_not_change_a_small_services_rate() {
+    let mut simulation = Simulation::new(6);
+    run(&mut simulation, &[STAT; 6]);
+    simulation.begin(0.0);
+    simulation.add("a", SMALL);
+    simulation.next.windows.clear();
+    let mut samples = Samples::default();
+    samples.record(Region::Kernel, Some(Call::Process), Seconds(0.01));
+    samples.record(Region::User, None, Seconds(0.01));
+    simulation.next.samples.insert("a".into(), samples);
+    let count = simulation.estimate().total.events[&Event::Call(Call::Lookup)];
+    assert_within(0.1, count.value, simulation.truth["a"]);
+}
+
+#[test]
 fn windows_that_meet_only_the_bursts_do_not_take_the_lulls_for_more_of_them() {
     let mut simulation = Simulation::new(5);
     let (mut estimated, mut truth) = (0.0, 0.0);
