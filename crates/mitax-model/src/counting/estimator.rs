@@ -130,8 +130,7 @@ impl Estimator {
     /// The events that the probes would have counted in the gaps, with the gaps' CPU time.
     fn in_gaps(&self, own: &Rates, part: &Part, seen: &Observation) -> Events {
         let host = &self.host.rates;
-        let rates = if own.is_known() { own } else { host };
-        let gap = rates.gap(part.gap_seconds, &part.in_gaps, host);
+        let gap = own.gap(part.gap_seconds, &part.in_gaps, host);
         let estimate = |&event: &Event| {
             let count = if !seen.has_gaps {
                 Estimate::default()

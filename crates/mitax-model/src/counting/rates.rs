@@ -144,6 +144,10 @@ impl Rates {
             self.tally.samples.effective_count(),
             in_gap.effective_count(),
         );
+        // An owner that no window has met has no reason to be like the others.
+        if !self.is_known() {
+            return between > 0.0;
+        }
         // This is a z-test of two proportions. Its error is at least one sample, however rare a kind.
         let resolution = in_windows.recip() + between.recip();
         let differs = |kind| {

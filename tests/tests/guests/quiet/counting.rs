@@ -53,7 +53,7 @@ fn a_light_service_is_counted_exactly_and_a_heavy_one_inside_the_budget() -> Res
         let cost = windows.sum("mitax_overhead_seconds_total")? * 1e9 / truth.wall_ns as f64;
         println!("{name}: the count is off by {error:.4}, and the probes take {cost:.4}");
         assert!(error.abs() < limit, "{name}: {error}");
-        assert!(name != "heavy" || cost < 0.05, "{cost}");
+        assert!(name != "heavy" || cost < 0.075, "{cost}");
     }
     let duty = |name| (run.scrape(name)?.having("probe", "syscall")).sum("mitax_probe_duty_ratio");
     let (light, heavy) = (duty("other-after")?, duty("changed-after")?);

@@ -131,6 +131,26 @@ fn calls_that_no_sample_meets_keep_their_rate_when_the_rest_of_the_mix_changes()
 }
 
 #[test]
+fn a_service_that_no_window_has_met_is_counted_by_its_own_samples() {
+    let mut simulation = Simulation::new(7);
+    let mostly_computing = Load {
+        calls: STAT.calls / 5.0,
+        kernel_share: STAT.kernel_share / 5.0,
+        ..STAT
+    };
+    let (mut estimated, mut truth) = (0.0, 0.0);
+    for _ in 0..100 {
+        simulation.begin(0.08);
+        simulation.add("a", mostly_computing);
+        simulation.add("b", SMALL);
+        simulation.next.windows[0].tallies.remove("b");
+        estimated += simulation.estimate().owners["b"].events[&Event::Syscall].value;
+        truth += simulation.truth["b"];
+    }
+    assert_within(0.25, estimated, truth);
+}
+
+#[test]
 fn one_stray_sample_does_not_change_a_small_services_rate() {
     let mut simulation = Simulation::new(6);
     run(&mut simulation, &[STAT; 6]);
