@@ -27,7 +27,7 @@ const RECORDING_MAX_SAMPLE_RATE: f64 = 50_000.0;
 /// The probes can save up this many loans, so that a burst on a quiet host is still counted exactly.
 const SAVED_LOANS: f64 = 5.0;
 /// A window needs samples of its own, so the sampler takes this share of a CPU in it.
-const BOOSTED_SHARE: f64 = 0.02;
+const BOOSTED_SHARE: f64 = 0.01;
 /// Where the cost of a sample is not known, it comes less often than any kernel's own tick.
 const UNCALIBRATED_PERIOD: Seconds = Seconds(0.02);
 

@@ -1,7 +1,8 @@
 //! When the counting probes are attached. It reads no clock, and touches no probe.
 //!
 //! They stay attached until a CPU overdraws its allowance. The window then goes on with more
-//! samples, until that CPU has spent one loan more. A gap follows that pays for all of it.
+//! samples, until that CPU has spent one loan more. A gap follows that pays for all of it. The next
+//! window has more samples from its start, since a few slow ones would outweigh all the rest.
 
 use mitax_model::stats::Seconds;
 
@@ -13,8 +14,8 @@ const MAX_BOOST: Seconds = Seconds(0.25);
 #[derive(Clone, Copy, Debug)]
 pub enum Schedule {
     Gap { until: Seconds, has_savings: bool },
-    Counting { since: Seconds },
-    Boosted { until: Seconds },
+    Counting,
+    Boosted { until: Seconds, has_overdrawn: bool },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,10 +23,10 @@ pub enum Step {
     Open {
         has_savings: bool,
     },
-    /// A long stretch is read first, since it says little about the load that has just ended it.
-    Boost {
-        reads_first: bool,
-    },
+    /// The stretch so far is read first, since it says little about the load that has just ended it.
+    Boost,
+    /// No CPU has overdrawn, so counting goes on with the usual samples.
+    Relax,
     /// The caller answers with [`Schedule::rest`].
     Close,
 }
@@ -43,26 +44,36 @@ impl Schedule {
     /// When the next step is due if no CPU overdraws before.
     pub fn deadline(self) -> Option<Seconds> {
         match self {
-            Self::Gap { until, .. } | Self::Boosted { until } => Some(until),
-            Self::Counting { .. } => None,
+            Self::Gap { until, .. } | Self::Boosted { until, .. } => Some(until),
+            Self::Counting => None,
         }
     }
 
     /// `loans` is the most that a CPU has taken since the probes were attached.
     pub fn advance(&mut self, now: Seconds, loans: u64, budget: &Budget) -> Option<Step> {
-        let boost = MAX_BOOST.min(budget.cycle * 0.5);
+        let boosted = |has_overdrawn| Self::Boosted {
+            until: now + MAX_BOOST.min(budget.cycle * 0.5),
+            has_overdrawn,
+        };
+        if let Self::Boosted { has_overdrawn, .. } = self {
+            *has_overdrawn |= loans > 0;
+        }
+        let is_due = self.deadline().is_some_and(|deadline| now >= deadline);
         let (next, step) = match *self {
-            Self::Gap { until, has_savings } if now >= until => {
-                (Self::Counting { since: now }, Step::Open { has_savings })
+            Self::Gap { has_savings, .. } if is_due => {
+                let next = if has_savings {
+                    Self::Counting
+                } else {
+                    boosted(false)
+                };
+                (next, Step::Open { has_savings })
             }
-            Self::Counting { since } if loans > 0 => {
-                let reads_first = now - since > boost;
-                (
-                    Self::Boosted { until: now + boost },
-                    Step::Boost { reads_first },
-                )
-            }
-            Self::Boosted { until } if loans > 1 || now >= until => (*self, Step::Close),
+            Self::Counting if loans > 0 => (boosted(true), Step::Boost),
+            Self::Boosted {
+                has_overdrawn: false,
+                ..
+            } if is_due => (Self::Counting, Step::Relax),
+            Self::Boosted { .. } if loans > 1 || is_due => (*self, Step::Close),
             _ => return None,
         };
         *self = next;
@@ -117,7 +128,7 @@ mod tests {
                     (credit, loans) = (budget.allowance(has_savings).first_credit.0, 0);
                     (spent, cost, windows) = (ATTACH, cost + ATTACH, windows + 1);
                 }
-                Some(Step::Boost { reads_first: true }) => spent = ATTACH,
+                Some(Step::Boost) => spent = ATTACH,
                 Some(Step::Close) => _ = schedule.rest(now, Seconds(spent), &budget),
                 _ => {}
             }

@@ -148,20 +148,24 @@ impl Session {
 
     fn take_due_steps(&mut self, name: Namer) {
         let probes = self.instruments.probes.as_mut();
-        let loans = probes.map_or(0, Probes::take_overdrafts);
+        let mut loans = probes.map_or(0, Probes::take_overdrafts);
         while let Some(step) = self
             .schedule
             .advance(monotonic_seconds(), loans, &self.budget)
         {
             match step {
-                // The loans are those of the last window.
-                Step::Open { has_savings } => return self.open_window(has_savings),
-                Step::Boost { reads_first: true } => {
+                Step::Open { has_savings } => {
+                    self.collect_samples(name);
+                    self.open_window(has_savings);
+                    // The loans were those of the last window.
+                    loans = 0;
+                }
+                Step::Boost => {
                     self.read_window(true, name);
                     // That stretch was within its allowance, so no gap has to pay for it.
                     self.at_window_start = self.spending();
                 }
-                Step::Boost { reads_first: false } => self.collect_samples(name),
+                Step::Relax => self.collect_samples(name),
                 Step::Close => self.close_window(name),
             }
             self.tune_sampler();

@@ -171,7 +171,8 @@ impl Rates {
         if gap.has_other_mix {
             let of_samples = (then / one + 1.0).recip() + (now * between + 1.0).recip();
             // The samples cannot show the fall of a kind that they never met in the windows.
-            let scaled = (per_second * now).max(if then < one { rate } else { 0.0 });
+            let is_unseen = self.tally.samples.share_behind(kind) == 0.0;
+            let scaled = (per_second * now).max(if is_unseen { rate } else { 0.0 });
             (scaled, Z_95 * scaled * of_samples.sqrt())
         } else {
             let error = (then * (1.0 - then) / between).sqrt();

@@ -122,7 +122,10 @@ fn calls_that_no_sample_meets_keep_their_rate_when_the_rest_of_the_mix_changes()
         calls: 1e5,
         ..COMPUTE
     };
-    run(&mut simulation, &[unseen; 6]);
+    let in_user_code = simulation.add("a", COMPUTE).samples.clone();
+    simulation.begin(0.08);
+    simulation.add("a", unseen).samples = in_user_code;
+    simulation.estimate();
     simulation.begin(0.0);
     simulation.add("a", Load { cpus: 1.0, ..STAT });
     simulation.next.windows.clear();
