@@ -76,9 +76,9 @@ pub const SYSCALL_EDGE: Factor = either_way(2.0);
 /// disturb the caches and the work's timing. `make accuracy-silicon` checks the counts' bounds.
 pub const BETWEEN_WINDOWS: Factor = either_way(1.05);
 
-/// What a probe costs in real work, over its cost in calibration's loop, where its code and data
-/// stay in the caches. `PostgreSQL` on Zen 3 came near the upper end.
-pub const COLD_PROBE: Factor = Factor::new(1.0, 1.0, 3.0);
+/// What a probe costs in real work, over its cost in calibration's loop. It may run with cold caches,
+/// or overlap with the work around it. Services on Zen 3 came near both ends.
+pub const PROBE_IN_WORK: Factor = Factor::new(0.5, 1.0, 3.0);
 
 /// The standard error of a kind of call's share of the time in the windows, over that share, however
 /// many samples there are. The probes' time is taken out of it, and is known only so well.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Measurements, Region, Tally};
-use crate::assumptions::{COLD_PROBE, UNCALIBRATED_PROBE, UNCALIBRATED_PROBE_SHARE};
+use crate::assumptions::{PROBE_IN_WORK, UNCALIBRATED_PROBE, UNCALIBRATED_PROBE_SHARE};
 use crate::mechanism::{Event, Experiment};
 use crate::stats::{Count, Estimate, Margins, Ratio, Seconds};
 
@@ -115,7 +115,7 @@ impl ProbeCosts {
     /// The part of a tally's CPU time that the probes took.
     pub fn within(&self, tally: &Tally) -> Estimate<Seconds> {
         let most = Estimate::from(tally.cpu_seconds()) * self.max_share;
-        (self.total(&self.seconds, tally) * COLD_PROBE).each_with(most, f64::min)
+        (self.total(&self.seconds, tally) * PROBE_IN_WORK).each_with(most, f64::min)
     }
 
     /// The part of [`Self::within`] that samples show as `event`.
