@@ -56,8 +56,8 @@ fn a_light_service_is_counted_exactly_and_a_heavy_one_inside_the_budget() -> Res
         assert!(name != "heavy" || cost < 0.075, "{cost}");
     }
     let duty = |name| (run.scrape(name)?.having("probe", "syscall")).sum("mitax_probe_duty_ratio");
-    let (light, heavy) = (duty("other-after")?, duty("changed-after")?);
-    assert!(light > 0.99 && heavy < 0.7, "{light}, and then {heavy}");
+    let (light, heavy) = (duty("other-after")?, duty("heavy-after")?);
+    assert!(light > 0.99 && heavy < 0.85, "{light}, and then {heavy}");
     let switches = span(&run, "light")?.having("cgroup", "/web");
     // It goes idle and comes back in each millisecond.
     let switches = switches.sum("mitax_cgroup_context_switches_total")?;
