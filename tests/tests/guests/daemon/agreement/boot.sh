@@ -2,7 +2,7 @@
 . daemon.sh
 # Reads give both thunks enough samples to keep their lower bounds well above zero.
 in_service reader.service workload read 600s --pace 150 >/dev/null &
-# Reads are near the threshold for advice on the application, and lookups are far past it.
+# Lookups usually bring advice on the application, which is then compared too.
 in_service files.service workload stat 600s --pace 15 >/dev/null &
 
 # The intervals are long, so that every view reads the same one. Four make two periods of history.
