@@ -2,6 +2,19 @@ daemon:
   'The daemon''s counts, bursts: within 15%':
     figure: worst +16%
     value: 16.0
+daemon --cpu amd:
+  'The daemon''s bounds: hold the truth in 90% of cases':
+    figure: 3 of 3
+    value: 0.0
+  'The daemon''s counts, bursts: within 15%':
+    figure: worst +22.0% (bursts syscalls)
+    value: 21.9831
+  'The daemon''s counts, steady: within 5%':
+    figure: worst +0.8% (getpid syscalls)
+    value: 0.8231
+  'The daemon''s tax: median error 25% or less':
+    figure: 6.3%
+    value: 6.2902
 dear-kpti:
   'Dear KPTI, no reference: upper at most 3 × lower':
     figure: widest 28 ×
@@ -19,6 +32,25 @@ exact:
   'VERW, with `--exact`: within 2%':
     figure: worst -6.2%
     value: 6.2
+paced --cpu amd:
+  'Paced services'' CPU time: within 5%':
+    figure: worst -5.8% (getpid)
+    value: 5.7768
+  'Paced services'' bounds: hold the truth in 100% of cases':
+    figure: 4 of 4
+    value: 0.0
+  'Paced, no reference: hold the truth in 90% of cases':
+    figure: 5 of 5
+    value: 0.0
+  'Paced, no reference: median error 25% or less':
+    figure: 8.4%
+    value: 8.4156
+  'Paced, with a reference: hold the truth in 90% of cases':
+    figure: 5 of 5
+    value: 0.0
+  'Paced, with a reference: median error 25% or less':
+    figure: 3.1%
+    value: 3.0675
 tax:
   'Bounds, with a reference: hold the truth in 95% of cases':
     figure: 44 of 48
@@ -35,6 +67,34 @@ tax:
   'Tax, with a reference: within 30%':
     figure: worst -36%
     value: 36.0
+tax --cpu amd:
+  'Bounds, no reference, no KPTI: upper at most 4 × lower':
+    figure: 11 of 11; widest 3.0 × (amd getpid)
+    value: 3.0386
+  'Bounds, no reference: hold the truth in 90% of cases':
+    figure: 12 of 12
+    value: 0.0
+  'Bounds, with a reference: hold the truth in 95% of cases':
+    figure: 12 of 12
+    value: 0.0
+  'Bounds, with a reference: upper at most 2 × lower':
+    figure: 10 of 11; widest 3.1 × (amd getpid)
+    value: 3.1082
+  'Pure compute: under 0.2% of CPU':
+    figure: at most 0.020% (amd compute)
+    value: 0.0198
+  'Tax, no reference, no KPTI: median error 25% or less':
+    figure: 6.7%
+    value: 6.6589
+  'Tax, with a reference: median error 4% or less':
+    figure: 3.8%
+    value: 3.839
+  'Tax, with a reference: within 20%':
+    figure: worst +17.4% (amd working-set)
+    value: 17.3883
+  'Tax, with a reference: within 30%':
+    figure: worst +17.4% (amd working-set)
+    value: 17.3883
 trial-change:
   'Slowdown that a trial foretells: a rise of 3% is `slower`: all':
     figure: 19 of 22

@@ -1,3 +1,80 @@
+counts --scenario heavy --seconds 90:
+  'Counts, heavy, each service: median error 5% or less':
+    figure: 12.9%
+    value: 12.9248
+  'Counts, heavy, the host: median error 5% or less':
+    figure: 4.4%
+    value: 4.3663
+  'Counts, heavy, the host: within 15%':
+    figure: worst +10.0% (the host)
+    value: 9.9967
+  'Counts, heavy: no service''s tax outgrows its CPU time in any interval':
+    figure: 150 of 150
+    value: 0.0
+  'Counts, heavy: the bounds hold in 90% of the spans':
+    figure: 52 of 52
+    value: 0.0
+counts --scenario hog --seconds 90:
+  'Counts, hog, each service: median error 5% or less':
+    figure: 3.0%
+    value: 3.0243
+  'Counts, hog, the host: median error 5% or less':
+    figure: 14.1%
+    value: 14.1121
+  'Counts, hog, the host: within 15%':
+    figure: worst +21.3% (the host)
+    value: 21.2626
+  'Counts, hog: no service''s tax outgrows its CPU time in any interval':
+    figure: 180 of 180
+    value: 0.0
+  'Counts, hog: the bounds hold in 90% of the spans':
+    figure: 52 of 52
+    value: 0.0
+counts --scenario light --seconds 90:
+  'Counts, light, each service: within 2%':
+    figure: worst -0.2% (light-bursty)
+    value: 0.1726
+  'Counts, light: no service''s tax outgrows its CPU time in any interval':
+    figure: 90 of 90
+    value: 0.0
+  'Counts, light: the bounds hold in 90% of the spans':
+    figure: 52 of 52
+    value: 0.0
+  'Counts, light: the probe stays attached':
+    figure: a duty of 1.0000 or more
+    value: 0.0
+counts --scenario postgres --seconds 90:
+  'Counts, postgres, each service: median error 5% or less':
+    figure: 5.1%
+    value: 5.1351
+  'Counts, postgres, the host: median error 5% or less':
+    figure: 5.1%
+    value: 5.1456
+  'Counts, postgres, the host: within 15%':
+    figure: worst -7.4% (the host)
+    value: 7.4279
+  'Counts, postgres: no service''s tax outgrows its CPU time in any interval':
+    figure: 90 of 90
+    value: 0.0
+  'Counts, postgres: the bounds hold in 90% of the spans':
+    figure: 26 of 26
+    value: 0.0
+counts --scenario redis --seconds 90:
+  'Counts, redis, each service: median error 5% or less':
+    figure: 3.4%
+    value: 3.3628
+  'Counts, redis, the host: median error 5% or less':
+    figure: 3.3%
+    value: 3.2965
+  'Counts, redis, the host: within 15%':
+    figure: worst -6.1% (the host)
+    value: 6.0887
+  'Counts, redis: no service''s tax outgrows its CPU time in any interval':
+    figure: 128 of 128
+    value: 0.0
+  'Counts, redis: the bounds hold in 90% of the spans':
+    figure: 26 of 26
+    value: 0.0
 ibpb --rounds 10 --size 100:
   'Silicon: ibpb: --with within 2 points or 15%':
     figure: 10 of 13
@@ -5,6 +82,26 @@ ibpb --rounds 10 --size 100:
   'Silicon: ibpb: hold the truth in 90% of cases':
     figure: 4 of 13
     value: 9.0
+recordings --service postgres --recordings 50:
+  'Recordings of postgres: no inexact count has bounds of no width':
+    figure: 50 of 50
+    value: 0.0
+  'Recordings of postgres: the bounds on syscalls hold in 90% of cases':
+    figure: 38 of 50
+    value: 12.0
+  'Recordings of postgres: within 15%':
+    figure: worst +4.9% (postgres-13)
+    value: 4.9003
+recordings --service steady --recordings 50:
+  'Recordings of steady: no inexact count has bounds of no width':
+    figure: 50 of 50
+    value: 0.0
+  'Recordings of steady: the bounds on syscalls hold in 90% of cases':
+    figure: 49 of 50
+    value: 1.0
+  'Recordings of steady: within 15%':
+    figure: worst +3.7% (steady-24)
+    value: 3.6889
 ssbd --rounds 10 --size 100:
   'Silicon: ssbd: --with within 2 points or 15%':
     figure: 11 of 13
