@@ -134,7 +134,7 @@ impl Recorder {
         self.detail.kept
     }
 
-    /// For [`Scope::Command`].
+    /// Runs the command and records it. The scope must be [`Scope::Command`].
     pub fn run(&mut self, command: &mut Command) -> Result<Run, Error> {
         if let Some(limit) = self.descriptor_limit {
             limit.restore_for(command);
@@ -173,7 +173,8 @@ impl Recorder {
         run
     }
 
-    /// For the other scopes. `may_go_on` is told the share that has passed, several times a second.
+    /// Records a process, a cgroup or the host for `duration`.
+    /// `may_go_on` is told the share that has passed, several times a second.
     pub fn observe(
         &mut self,
         duration: Duration,

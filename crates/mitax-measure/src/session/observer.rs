@@ -26,7 +26,8 @@ pub type Namer<'a> = &'a mut dyn FnMut(Sighting) -> Option<String>;
 #[derive(Clone, Copy, Default)]
 pub struct Sighting {
     pub owner: u64,
-    /// Of its cgroup, from the top down. The probes give them from Linux 5.15 on.
+    /// These are the ids of the cgroups above the owner's, from the top down.
+    /// The probes give them from Linux 5.15 on.
     pub ancestors: [u64; ANCESTORS],
     pub samples: Count,
 }

@@ -91,7 +91,7 @@ impl Schedule {
         mean
     }
 
-    /// For probes that were detached out of turn. They go on as soon as they can.
+    /// Notes that the probes were detached out of turn, so that they are attached again at once.
     pub fn interrupt(&mut self) {
         if !matches!(self, Self::Gap { .. }) {
             *self = Self::default();

@@ -9,7 +9,7 @@ use procfs::process::{MMapPath, Process};
 
 use crate::Error;
 
-/// For the sampler, and on arm64 for page faults.
+/// Each CPU needs a descriptor for the sampler, and on arm64 another for page faults.
 const DESCRIPTORS_PER_CPU: u64 = if cfg!(target_arch = "x86_64") { 1 } else { 2 };
 /// Programs, maps, links and files.
 const OTHER_DESCRIPTORS: u64 = 64;

@@ -79,7 +79,7 @@ impl BootFlags {
         listed || credentials.differs_from(other.credentials_digest) == Some(true)
     }
 
-    /// For flags that came from a file, this says whether the file has values that are now hidden.
+    /// Returns whether the file that these flags came from has values that are now hidden.
     pub fn was_stored_in_clear(&self) -> bool {
         matches!(self.listed_digest, Digest::Unkeyed(_))
             && self.listed.iter().any(BootFlag::is_hidden)

@@ -13,7 +13,7 @@ pub struct Mix {
     samples: Samples,
     /// The effective sample size behind the bounds. It is zero for a mix that is only a guess.
     evidence: f64,
-    /// The same samples serve for this many intervals.
+    /// This many intervals in a row rest on the same samples, and so share their error.
     pub correlated_intervals: f64,
 }
 

@@ -139,8 +139,8 @@ impl Samples {
         }
     }
 
-    /// For the samples of idle CPUs that did `work` for interrupts. Plain kernel code cannot be told
-    /// from the idle loop, so it gets the time that the other regions leave.
+    /// Keeps the part of idle CPUs' samples that was `work` for interrupts. Plain kernel code
+    /// cannot be told from the idle loop, so it gets the time that the other regions leave.
     pub(super) fn without_idle_loop(&self, work: Seconds) -> Self {
         let mut rest = Self {
             regions: self.regions,

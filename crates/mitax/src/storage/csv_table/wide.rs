@@ -11,7 +11,7 @@ use super::{Row, Sheet, Table, gather, is_named, parse_better, width};
 
 /// These columns tell repeated runs apart, so they are neither a name nor a metric.
 const TIME_COLUMNS: [&str; 2] = ["date", "timestamp"];
-/// So do these, if they hold numbers.
+/// These columns also tell repeated runs apart, if they hold numbers.
 const COUNTER_COLUMNS: [&str; 7] = [
     "#",
     "index",

@@ -14,7 +14,7 @@ pub enum Target {
     File(PathBuf),
     /// A pipe or a device is written to, since a rename would destroy it.
     Stream(File),
-    /// So is standard output, even if it is a file, since others write through the same descriptor.
+    /// Standard output is never replaced, since others write through the same descriptor.
     StandardOutput(File),
 }
 
