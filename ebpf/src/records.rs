@@ -44,15 +44,15 @@ constants! {
     /// Stands for the number of any syscall that 32-bit code makes.
     SYSCALL_32_BIT: i32 = i32::MAX;
     /// The kinds of call that a syscall's number gives. Only samples tell the later ones.
-    CALLS: usize = 13;
+    CALLS: usize = 14;
     CALL_OTHER: u8 = 0;
     CALL_EXCEPTION: u8 = 1;
     CALL_READ_WRITE: u8 = 2;
-    CALL_ON_FILE: u8 = 13;
-    CALL_ON_DEVICE: u8 = 14;
-    CALL_ON_PIPE: u8 = 15;
-    CALL_ON_UNIX_SOCKET: u8 = 16;
-    CALL_ON_NETWORK: u8 = 17;
+    CALL_ON_FILE: u8 = 14;
+    CALL_ON_DEVICE: u8 = 15;
+    CALL_ON_PIPE: u8 = 16;
+    CALL_ON_UNIX_SOCKET: u8 = 17;
+    CALL_ON_NETWORK: u8 = 18;
     SWITCH_KINDS: usize = 2;
     FLUSH_REASONS: usize = 6;
     REFILL_BITS: u32 = 16;

@@ -12,7 +12,7 @@ static const struct workload *const workloads[] = {
 	&getpid_workload,  &read_workload,	  &stat_workload,	 &signal_workload,
 	&pipe_workload,	   &thread_pipe_workload, &socket_workload,	 &fault_workload,
 	&mmap_workload,	   &fork_exec_workload,	  &working_set_workload, &compute_workload,
-	&bursts_workload,  &guest_workload,  &clock_workload,
+	&bursts_workload,  &guest_workload,	  &clock_workload,	 &files_workload,
 };
 
 static _Noreturn void usage(void)

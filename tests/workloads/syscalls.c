@@ -38,6 +38,17 @@ static void stat_path(struct tally *tally)
 	tally->syscalls++;
 }
 
+static void small_file(struct tally *tally)
+{
+	static const char text[2000];
+	int file = must(open("/tmp/small-file", O_WRONLY | O_CREAT, 0600), "create a file");
+
+	must(write(file, text, sizeof(text)), "write a file");
+	close(file);
+	must(unlink("/tmp/small-file"), "remove a file");
+	tally->syscalls += 4;
+}
+
 static void read_clock(struct tally *tally)
 {
 	struct timespec now;
@@ -69,6 +80,8 @@ static void signal_self(struct tally *tally)
 const struct workload getpid_workload = { "getpid", "a null syscall", NULL, null_syscall };
 const struct workload read_workload = { "read", "read 64 bytes", open_zero_device, small_read };
 const struct workload stat_workload = { "stat", "look up a path", NULL, stat_path };
+const struct workload files_workload = { "files", "write a small file, and remove it", NULL,
+					 small_file };
 const struct workload clock_workload = { "clock", "read the clock by a syscall", NULL, read_clock };
 const struct workload signal_workload = { "signal", "send and handle a signal", handle_signal,
 					  signal_self };

@@ -29,7 +29,7 @@ extern const struct workload getpid_workload, read_workload, stat_workload, sign
 extern const struct workload pipe_workload, thread_pipe_workload, socket_workload;
 extern const struct workload fault_workload, mmap_workload, working_set_workload;
 extern const struct workload compute_workload, bursts_workload, fork_exec_workload;
-extern const struct workload guest_workload, clock_workload;
+extern const struct workload guest_workload, clock_workload, files_workload;
 
 /* A workload that carried on after a failure would report counts that it never made. */
 static inline long must(long result, const char *action)

@@ -26,6 +26,8 @@ pub enum Operation {
     Pipe,
     Stat,
     OpenClose,
+    /// A round makes a file in memory, writes its first page and frees both.
+    SmallFile,
     UnixSocket,
     TcpLoopback,
     Epoll,
@@ -101,7 +103,7 @@ impl Operation {
             | Self::TcpLoopback
             | Self::Signal
             | Self::MapUnmap => 2,
-            Self::Fork => 3,
+            Self::SmallFile | Self::Fork => 3,
             Self::ThreadSwitch | Self::ProcessSwitch => 4,
         }
     }
@@ -137,6 +139,8 @@ pub enum Call {
     Clock,
     /// Loading a seccomp filter, which compiles it.
     Seccomp,
+    /// These calls make, remove, rename or resize a file.
+    FileChange,
     /// Reads and writes again, by what their descriptor is. Only samples tell these apart.
     OnFile,
     OnDevice,
@@ -196,14 +200,15 @@ impl Call {
                 Like::ThreadSwitch,
             ],
             Self::Lookup => &[Like::Stat],
-            Self::OpenClose => &[Like::OpenClose],
+            Self::OpenClose => &[Like::OpenClose, Like::SmallFile],
+            Self::FileChange => &[Like::SmallFile],
             Self::Socket => &[Like::UnixSocket, Like::TcpLoopback],
             Self::Poll => &[Like::Epoll, Like::Poll, Like::ThreadSwitch],
             Self::Sleep => &[Like::Futex, Like::ThreadSwitch],
             Self::Signal => &[Like::Signal],
             Self::Memory => &[Like::MapUnmap, Like::PageAllocation],
             Self::Process => &[Like::Fork],
-            Self::OnFile => &[Like::FileRead, Like::FileWrite],
+            Self::OnFile => &[Like::FileRead, Like::FileWrite, Like::SmallFile],
             Self::OnDevice => &[Like::DeviceRead],
             Self::OnPipe => &[Like::Pipe, Like::ThreadSwitch],
             Self::OnUnixSocket => &[Like::UnixSocket],

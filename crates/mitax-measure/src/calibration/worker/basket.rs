@@ -22,7 +22,7 @@ const SETUP_BATCHES: u32 = 3;
 const BATCH_SYSCALLS: u32 = 64;
 /// More turns are taken, for up to so much CPU time, unless the timings' bounds are this close.
 const MOST_SECONDS: f64 = 0.25;
-const MOST_FORK_SECONDS: f64 = 0.02;
+const MOST_SECONDS_APART: f64 = 0.02;
 const NARROW: f64 = 0.005;
 /// On a busy CPU, the turns may last this many times as long.
 const MOST_STRETCH: f64 = 8.0;
@@ -67,12 +67,18 @@ pub fn time() -> io::Result<Vec<Option<Round>>> {
         seconds / f64::from(YARDSTICK_ROUNDS)
     };
     // A fork leaves every page to fault again, which would be in the next operation's time.
-    let mut all = until_steady(&[Operation::Fork], MOST_FORK_SECONDS, &mut measure);
+    let mut all = until_steady(&[Operation::Fork], MOST_SECONDS_APART, &mut measure);
     // Backwards, so that the partner process is forked while there is only one thread.
     let rest: Vec<_> = (Operation::all().rev())
-        .filter(|it| ![Operation::Fork, Operation::Yardstick].contains(it))
+        .filter(|it| ![Operation::Fork, Operation::SmallFile, Operation::Yardstick].contains(it))
         .collect();
     all.extend(until_steady(&rest, MOST_SECONDS, &mut measure));
+    // The kernel frees these files some time later, so nothing is timed after them.
+    all.extend(until_steady(
+        &[Operation::SmallFile],
+        MOST_SECONDS_APART,
+        &mut measure,
+    ));
 
     let unit: Estimate<Seconds> = quartiles(yardsticks).ok_or(io::ErrorKind::Unsupported)?;
     let round = |operation| {

@@ -59,6 +59,7 @@ pub fn of(operation: Operation) -> io::Result<Work<'static>> {
         Operation::Pipe => passing_a_byte(io::pipe()?),
         Operation::Stat => attempted(|| Ok(nix::sys::stat::stat(c"/dev/null").map(drop)?)),
         Operation::OpenClose => attempted(|| File::open("/dev/null").map(drop)),
+        Operation::SmallFile => attempted(|| file_in_memory().map(drop)),
         Operation::UnixSocket => passing_a_byte(UnixStream::pair()?),
         Operation::TcpLoopback => passing_a_byte(loopback()?),
         Operation::Epoll => epoll(),

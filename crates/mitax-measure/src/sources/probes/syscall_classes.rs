@@ -43,11 +43,14 @@ const SYSCALLS: &[(Class, Call, &[c_long])] = syscalls! {
     File OpenClose:
         SYS_openat SYS_openat2 SYS_close SYS_dup SYS_dup3 SYS_pipe2;
         SYS_open SYS_creat SYS_dup2 SYS_pipe,
+    File FileChange:
+        SYS_mkdirat SYS_unlinkat SYS_renameat2 SYS_linkat SYS_symlinkat SYS_ftruncate SYS_fallocate
+        SYS_memfd_create;
+        SYS_mkdir SYS_rmdir SYS_unlink SYS_rename SYS_renameat,
     File Other:
-        SYS_getdents64 SYS_mkdirat SYS_unlinkat SYS_renameat2 SYS_linkat SYS_symlinkat SYS_fchmod
-        SYS_fchmodat SYS_fchown SYS_fchownat SYS_utimensat SYS_ftruncate SYS_fallocate SYS_fcntl
+        SYS_getdents64 SYS_fchmod SYS_fchmodat SYS_fchown SYS_fchownat SYS_utimensat SYS_fcntl
         SYS_flock;
-        SYS_mkdir SYS_rmdir SYS_unlink SYS_rename SYS_renameat SYS_chmod SYS_chown,
+        SYS_chmod SYS_chown,
     Network Socket:
         SYS_socket SYS_socketpair SYS_bind SYS_listen SYS_accept SYS_accept4 SYS_connect
         SYS_shutdown SYS_sendto SYS_recvfrom SYS_sendmsg SYS_recvmsg SYS_sendmmsg SYS_recvmmsg

@@ -13,7 +13,7 @@ use self::judging::Harmless;
 pub use self::sizes::{Changed, judge_sizes};
 use crate::judge::report::Report;
 use crate::lab::boot::{Boot, Clock};
-use crate::lab::workload::Workload;
+use crate::lab::workload::{Job, Workload};
 use crate::lab::{Lab, in_parallel};
 
 const SHORT_CALLS: [Workload; 1] = [Workload::Getpid];
@@ -34,9 +34,14 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
         repeat: 5 * old.repeat,
         ..stage("short-calls", usual)
     };
+    let writing = Stage {
+        jobs: vec![Job::plain("files", "workload files 15000".to_owned())],
+        repeat: 2 * old.repeat,
+        ..stage("small-files", usual)
+    };
     let [older, oldest] =
         [Kernel::V6_1, Kernel::V5_10].map(|it| Stage::first(lab, usual.kernel(it)));
-    in_parallel(&[&old, &older, &oldest, &calling], |stage| {
+    in_parallel(&[&old, &older, &oldest, &calling, &writing], |stage| {
         Ok(vec![stage.run(lab, None)?])
     })?;
 
@@ -47,10 +52,16 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
         (&older, usual),
         (&old, usual.kernel(Kernel::V7_3)),
         (&calling, usual.flag("pti=on")),
+        (&writing, usual.option("init_on_free=1")),
+        (&old, usual.option("page_poison=1")),
+        (&old, usual.option("slub_debug=P")),
+        (&old, usual.option("audit=1")),
+        (&old, usual.option("init_on_alloc=0")),
+        (&oldest, usual.kernel(Kernel::V6_1)),
     ];
     let changed = in_parallel(&updates, |&(before, boot)| {
         let after = Stage {
-            name: format!("after-{}", before.boot),
+            name: format!("after-{}-{}", before.name, before.boot),
             boot,
             ..before.clone()
         };
