@@ -10,6 +10,9 @@ pub type Factor = Estimate<Ratio>;
 
 pub const AS_MEASURED: Factor = Factor::exact(1.0);
 
+/// This is a share of which nothing is known.
+pub const ANY_PART: Factor = Factor::new(0.0, 0.5, 1.0);
+
 const fn either_way(times: f64) -> Factor {
     Factor::new(1.0 / times, 1.0, times)
 }
@@ -111,6 +114,29 @@ pub const SYSCALL_EDGE: Factor = either_way(2.0);
 /// disturb the caches and the work's timing. `make accuracy-silicon` checks the counts' bounds.
 pub const BETWEEN_WINDOWS: Factor = either_way(1.05);
 
+/// Each window leaves the earlier ones this share of their weight. `make accuracy-silicon` checks
+/// the counts that this and the next six give.
+pub const WINDOW_DECAY: f64 = 0.7;
+
+/// Fewer windows say next to nothing of how much a rate varies.
+pub const MIN_WINDOWS: f64 = 3.0;
+
+/// Two shares of a service's time differ once they are this many standard errors apart.
+pub const SIGNIFICANT_ERRORS: f64 = 3.0;
+
+/// The scheduler's clock and the samples' differ by more than this only if one is too coarse.
+pub const MAX_CLOCK_RATIO: f64 = 2.0;
+
+/// An opt-in that no window met is bounded as if a task had been looked at this often.
+pub const SECONDS_PER_LOOK: f64 = 100e-6;
+
+/// A service's past mix weighs as much as this many new samples. A busy service hardly feels it, and
+/// a small one, with a sample or none in an interval, is not taken to have spent all its time in one place.
+pub const REMEMBERED_SAMPLES: f64 = 50.0;
+
+/// An event is split by the samples that show it best once they are this many, and before by all.
+pub const TRUSTED_SAMPLES: f64 = 10.0;
+
 /// What a probe costs in real work, over its cost in calibration's loop. It may run with cold caches,
 /// or overlap with the work around it. Services on Zen 3 came near both ends.
 pub const PROBE_IN_WORK: Factor = Factor::new(0.5, 1.0, 3.0);
@@ -164,6 +190,16 @@ pub const OTHER_WORK_ERROR: Ratio = Ratio(0.4);
 /// of a cost with no name holds it.
 pub const KIN: Factor = either_way(1.25);
 
+/// This share of what an update adds comes once in a call, however long that call is. The rest is
+/// spread over its code, as mitigations are. The lab's check of updates holds it.
+pub const ONCE_A_CALL: Ratio = Ratio(0.5);
+
+/// With fewer baskets that had their core to themselves, all of the baskets say more.
+pub const MIN_BASKETS_ALONE: usize = 4;
+
+/// An operation that has moved by a smaller share of its time counts as unchanged.
+pub const MIN_OPERATION_CHANGE: f64 = 0.02;
+
 /// An operation's time on another build of one kernel series, over that on this build. Nothing has
 /// checked it. Where the two baskets show more, that counts too.
 pub const OTHER_BUILD: Factor = either_way(1.05);
@@ -212,6 +248,9 @@ pub const WORTH_BATCHING: Ratio = Ratio(1.0 / 3.0);
 
 /// The same for calls and faults that a setting can avoid altogether.
 pub const WORTH_AVOIDING: Ratio = Ratio(0.1);
+
+/// Ten times fewer calls save this share of their time. Some of the kernel's work goes by the byte, and stays.
+pub const SAVED_BY_BATCHING: Factor = Factor::new(0.5, 0.9, 0.9);
 
 /// What avoiding some calls saves, over their own time. The program's code around them goes too,
 /// and what is left runs with warmer caches. It is a guess. nginx's `open_file_cache` came to 1.35.

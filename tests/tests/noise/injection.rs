@@ -2,7 +2,7 @@
 
 use mitax_model::analysis::history::Entry;
 use mitax_model::assumptions::TIMING_DRIFT;
-use mitax_model::cost::operation_weights;
+use mitax_model::cost::Workload;
 use mitax_model::mechanism::{ActiveMechanism, Event, Mechanism, Policy};
 use mitax_model::pricing::{Calibration, Method, UnitCost};
 use mitax_model::stats::Estimate;
@@ -44,7 +44,7 @@ pub fn dearer_replay(before: &Entry, after: &mut Entry, rise: f64) {
 
 /// Each operation that the work rests on takes longer by the same factor.
 pub fn slower_kernel(before: &Entry, after: &mut Entry, rise: f64) {
-    let weights = operation_weights(&before.work(), &before.machine());
+    let weights = Workload::from(before).operation_weights();
     let factor = 1.0 + rise / weights.values().sum::<f64>();
     for (operation, round) in after.baskets.0.iter_mut().flat_map(|it| &mut it.rounds) {
         if weights.contains_key(operation) {

@@ -17,6 +17,8 @@ pub struct Member {
     pub has_known_architecture: bool,
     pub pool: Option<String>,
     pub bill: Bill,
+    /// An older daemon does not export this part of the bill's CPU time.
+    pub kernel_seconds: Option<Seconds>,
     pub services: BTreeMap<String, Bill>,
     /// One CPU costs this much for an hour.
     pub price: Option<f64>,
@@ -115,9 +117,8 @@ impl Fleet {
             return;
         }
         for remedy in Remedy::all_for(host) {
-            // No metric has the kernel's time, so what would replace a mechanism is left to the words.
             let Some(saving) = remedy
-                .saving(bill, host, Some(Seconds::ZERO))
+                .saving(bill, host, member.kernel_seconds)
                 .filter(|it| it.upper > 0.0)
             else {
                 continue;

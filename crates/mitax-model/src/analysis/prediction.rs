@@ -1,11 +1,10 @@
-//! The mean run of a recording, as it was and on each other machine.
+//! A workload, as it was and on each other machine.
 
-use crate::analysis::comparison::about_recording;
-use crate::cost::{Cost, Machine, Rise, Setting, Work, cost};
+use crate::cost::{Cost, Machine, Rise, Setting, Workload, cost};
 use crate::mechanism::Mechanism;
-use crate::pricing::{Profile, UnitCost};
+use crate::pricing::UnitCost;
 use crate::stats::{Count, Estimate, Seconds, Signed};
-use crate::tax::{Bill, Recording};
+use crate::tax::Bill;
 
 const HOURS_IN_A_MONTH: f64 = 730.0;
 
@@ -18,7 +17,7 @@ pub struct Prediction {
     pub predictions: Vec<Outcome>,
 }
 
-/// The mean run under one profile.
+/// The work on one machine.
 #[derive(Clone, Debug)]
 pub struct Outcome {
     pub name: String,
@@ -28,23 +27,19 @@ pub struct Outcome {
 }
 
 impl Prediction {
-    /// The recording and each target come with a name to show. Each target loses those of the
+    /// The workload and each target come with a name to show. Each target loses those of the
     /// mechanisms in `without` that it runs.
     pub fn of(
-        (name, recording): (&str, &Recording),
-        targets: &[(String, Profile)],
+        (name, Workload { machine, work, .. }): (&str, &Workload),
+        targets: &[(String, Machine)],
         without: &[Mechanism],
         hosts: u32,
     ) -> Self {
-        let (work, here) = (Work::of(recording), Machine::from(&recording.profile));
-        let predict = |(name, target): &(String, Profile)| {
-            let outcome = Outcome::of(name, target, cost(&work, &here, &target.into()));
-            outcome.without(without, &work.bill)
+        let predict = |(name, target): &(String, Machine)| {
+            Outcome::of(name, target, cost(work, machine, target)).without(without, &work.bill)
         };
-        let as_it_ran = Cost::as_it_ran(&work, &recording.host);
-        let mut recorded = Outcome::of(name, &recording.profile, as_it_ran);
+        let mut recorded = Outcome::of(name, machine, Cost::as_it_ran(work, &machine.host));
         recorded.cost.extra_tax = None;
-        recorded.notes.extend(about_recording(name, recording));
         Self {
             hosts,
             price: None,
@@ -84,12 +79,12 @@ impl Prediction {
 }
 
 impl Outcome {
-    fn of(name: &str, profile: &Profile, cost: Cost) -> Self {
+    fn of(name: &str, machine: &Machine, cost: Cost) -> Self {
         Self {
             name: name.to_owned(),
             cost,
-            unit_costs: profile.prices.unit_costs.clone(),
-            notes: profile.notes.clone(),
+            unit_costs: machine.prices.unit_costs.clone(),
+            notes: machine.notes.clone(),
         }
     }
 

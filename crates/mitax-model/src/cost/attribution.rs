@@ -35,7 +35,10 @@ impl Repricing<'_> {
     /// least that a mechanism costs, so a small rise in one does not clear it.
     pub fn doubtful(&self, work: &Work, change: &Repriced) -> Vec<Mechanism> {
         let (before, after) = (self.before, self.after);
-        let bill = Bill::of(&self.carried(work), after.prices(), &after.host);
+        let Some(timed) = after.calibrations.last() else {
+            return Vec::new();
+        };
+        let bill = Bill::of(&self.carried(work), &timed.prices, &after.host);
         let is_doubtful = |active: ActiveMechanism| {
             let line = line_of(active);
             // Another form of an old mechanism has only the difference to answer for.

@@ -1,7 +1,7 @@
 //! Which events carry over to another machine, and what takes the place of those that do not.
 
 use super::{Machine, Work};
-use crate::counting::Region;
+use crate::counting::{Basket, Region};
 use crate::mechanism::{Event, Events, Experiment, Mechanism, Sampled, Thunk};
 use crate::stats::{Count, Estimate, Ratio, poisson};
 
@@ -31,7 +31,7 @@ pub fn events(work: &Work, before: &Machine, after: &Machine) -> Events {
 
 /// Returns the part of what was sampled in thunks that plain branches would not have taken.
 pub fn thunk_tax(machine: &Machine, sampled: impl Fn(Thunk) -> f64) -> f64 {
-    let tax = |thunk| sampled(thunk) * machine.prices().total(Event::ThunkSecond(thunk)).value;
+    let tax = |thunk| sampled(thunk) * machine.prices.total(Event::ThunkSecond(thunk)).value;
     Mechanism::sampled().map(|(_, row)| tax(row.thunk)).sum()
 }
 
@@ -65,7 +65,8 @@ fn time_in_thunk(
 
 /// Returns the time in `thunk` for each second of untaxed kernel code, in everyday syscalls.
 fn density(machine: &Machine, thunk: Thunk) -> Option<Estimate<Ratio>> {
-    let mix = (machine.calibrations.last()?.breakdowns).get(&Experiment::SyscallMix)?;
+    let sampled = machine.measurements_with(Basket::new());
+    let mix = sampled.breakdowns.get(&Experiment::SyscallMix)?;
     let in_thunks = thunk_tax(machine, |thunk| mix.count(Region::Thunk(thunk)).0);
     let untaxed = Estimate::<Count>::exact(mix.in_interruptible_kernel().0 - in_thunks);
     poisson(mix.count(Region::Thunk(thunk))).over(untaxed)

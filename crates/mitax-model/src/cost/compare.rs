@@ -101,7 +101,7 @@ impl<'a> Pair<'a> {
         Some(Rise::exact(0.0) - added_before.retyped())
     }
 
-    fn cpu_change(&self, work: &Work) -> Result<CpuChange, Lack> {
+    pub(super) fn cpu_change(&self, work: &Work) -> Result<CpuChange, Lack> {
         let (sides, mix) = match (&self.sides, work.mix()) {
             (Ok(sides), Some(mix)) => (sides, mix),
             (Err(lack @ Lack::BaselineBasket), _) | (Err(lack), Some(_)) => return Err(*lack),

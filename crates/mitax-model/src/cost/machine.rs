@@ -12,6 +12,8 @@ use crate::stats::Seconds;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Machine {
     pub host: Host,
+    /// Work is billed at these prices. Unlike a calibration's, they include the published ranges.
+    pub prices: PriceList,
     /// The newest is last.
     pub calibrations: Vec<Calibration>,
     pub baskets: Baskets,
@@ -21,6 +23,8 @@ pub struct Machine {
     pub filter_seconds: Option<Seconds>,
     /// If a guest's baskets stand in for the machine's, the share by which a change may be off.
     pub stand_in_doubt: f64,
+    /// These sentences say what limits the prices.
+    pub notes: Vec<String>,
 }
 
 impl From<&Profile> for Machine {
@@ -30,6 +34,8 @@ impl From<&Profile> for Machine {
         let both = filtered.zip(measured.timing(Experiment::NullSyscall));
         Self {
             host: profile.host.clone(),
+            prices: profile.prices.clone(),
+            notes: profile.notes.clone(),
             calibrations: vec![profile.into()],
             baskets: Baskets(Vec::from_iter(measured.timed_basket())),
             filter_seconds: both.map(|(with, without)| Seconds((with - without).value)),
@@ -39,14 +45,8 @@ impl From<&Profile> for Machine {
 }
 
 impl Machine {
-    /// Returns the prices of the newest calibration.
-    pub(super) fn prices(&self) -> &PriceList {
-        static NONE: PriceList = PriceList {
-            unit_costs: Vec::new(),
-            in_boundary: Vec::new(),
-            basket: None,
-        };
-        self.calibrations.last().map_or(&NONE, |it| &it.prices)
+    pub(crate) fn typical_measurements(&self) -> Measurements {
+        self.measurements_with(self.baskets.typical())
     }
 
     /// Joins `basket` with the samples of all of the calibrations.

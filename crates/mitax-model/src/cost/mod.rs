@@ -20,6 +20,7 @@ mod user_code;
 pub mod verdict;
 mod weights;
 mod work;
+mod workload;
 
 pub use self::baskets::Baskets;
 pub(crate) use self::baskets::middle;
@@ -30,5 +31,5 @@ pub use self::price::{Cost, cost};
 pub use self::setting::Setting;
 pub use self::speed::CpuTime;
 pub use self::verdict::{Rise, Verdict};
-pub use self::weights::operation_weights;
 pub use self::work::Work;
+pub use self::workload::Workload;

@@ -42,14 +42,14 @@ pub fn cost(work: &Work, before: &Machine, after: &Machine) -> Cost {
     }
     let mut events = carried::events(work, before, after);
     stretch_calls(&mut events, work, before, after);
-    let slowness = speed::slowness(before, after).value;
+    let slowness = speed::slowness(before, after);
     for (_, time) in events.iter_mut().filter(|(it, _)| !it.is_occurrence()) {
-        *time = *time * slowness;
+        *time = *time * slowness.value;
     }
 
-    let extra_cpu = speed::extra_cpu_time(work, before, after);
+    let extra_cpu = speed::extra_cpu_time(work, [before, after], slowness);
     let tax = |bill: &Bill| bill.tax_seconds.unwrap_or_default().value;
-    let untaxed = (work.bill.cpu_seconds.0 - tax(&work.bill)).max(0.0) * slowness;
+    let untaxed = (work.bill.cpu_seconds.0 - tax(&work.bill)).max(0.0) * slowness.value;
     let mut bill = Bill::default();
     for _ in 0..SETTLING_ROUNDS {
         let cpu = match extra_cpu {
@@ -58,7 +58,7 @@ pub fn cost(work: &Work, before: &Machine, after: &Machine) -> Cost {
         };
         // Under a dearer mode the work takes longer, so the recorded time is no limit.
         events.insert(Event::CpuSecond, Estimate::new(0.0, cpu, f64::INFINITY));
-        bill = Bill::of(&events, after.prices(), &after.host);
+        bill = Bill::of(&events, &after.prices, &after.host);
     }
     bill.wall_seconds = work.bill.wall_seconds;
     let bill = bill.fitted();
@@ -73,14 +73,14 @@ pub fn cost(work: &Work, before: &Machine, after: &Machine) -> Cost {
 
 /// A reference's shares are of the time that calls take on its own host, with its tax in them.
 fn stretch_calls(events: &mut Events, work: &Work, before: &Machine, after: &Machine) {
-    let Some(there) = &after.prices().basket else {
+    let Some(there) = &after.prices.basket else {
         return;
     };
     let sampled = |event: Event| event.value_in(&work.events);
     let in_thunks = carried::thunk_tax(before, |it| sampled(Event::ThunkSecond(it)));
     let in_calls: f64 = Call::all().map(|it| sampled(Event::CallSecond(it))).sum();
     for call in Call::all() {
-        let taxed = match &before.prices().basket {
+        let taxed = match &before.prices.basket {
             Some(here) => here.share_of(call, &work.events).value,
             None => in_thunks / in_calls.max(f64::EPSILON),
         };
@@ -97,7 +97,7 @@ fn extra_tax(
 ) -> Option<Estimate<Signed<Seconds>>> {
     let has_changed = |line| {
         costs(before, line).ne(costs(after, line))
-            || (line == Mechanism::Unexplained && before.prices().basket != after.prices().basket)
+            || (line == Mechanism::Unexplained && before.prices.basket != after.prices.basket)
     };
     let changed = |bill: &Bill| -> Estimate<Seconds> {
         let lines = bill.mechanism_seconds.iter();
@@ -109,5 +109,5 @@ fn extra_tax(
 }
 
 fn costs(machine: &Machine, line: Mechanism) -> impl Iterator<Item = &UnitCost> {
-    (machine.prices().unit_costs.iter()).filter(move |cost| cost.mechanism == line)
+    (machine.prices.unit_costs.iter()).filter(move |cost| cost.mechanism == line)
 }

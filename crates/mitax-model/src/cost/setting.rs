@@ -41,7 +41,9 @@ impl Setting {
     /// Returns `cost` as it would be under this setting. `as_it_ran` is the work's own bill.
     pub fn apply(&self, mut cost: Cost, as_it_ran: &Bill) -> Cost {
         let is_elsewhere = cost.bill != *as_it_ran;
-        let kernel_seconds = (cost.events.get(&Event::KernelSecond)).map(|it| Seconds(it.value));
+        let kernel_seconds = Event::KernelSecond
+            .seconds_in(&cost.events)
+            .map(|it| Seconds(it.value));
         let saving = self.saving(&cost.bill, &cost.host, kernel_seconds);
         let less = |extra: Estimate<Signed<Seconds>>| Some(extra - saving?);
         cost.extra_tax = cost.extra_tax.and_then(less);

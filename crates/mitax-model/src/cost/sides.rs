@@ -5,17 +5,13 @@ use super::significance::{margin, mean};
 use super::user_code::{USER_LOOPS, distance_between_modes, forced_by_seccomp};
 use super::{Baskets, Lack, Machine, Rise};
 use crate::assumptions::{
-    BASKET_SPREAD, ON_A_SHARED_CORE, ONE_BOOT, OTHER_SCHEDULER, SURPRISE_TAIL,
+    BASKET_SPREAD, MIN_BASKETS_ALONE, MIN_OPERATION_CHANGE, ON_A_SHARED_CORE, ONE_BOOT,
+    OTHER_SCHEDULER, SURPRISE_TAIL,
 };
 use crate::counting::{Basket, Measurements};
 use crate::mechanism::{Call, Event, Events, Operation};
 use crate::pricing::BasketPrices;
 use crate::stats::{Estimate, Margins};
-
-/// With fewer that had their core to themselves, all of the baskets say more.
-const LEAST_ALONE: usize = 4;
-/// An operation that has moved less is not worth a mention.
-const LEAST_CHANGE: f64 = 0.02;
 
 pub struct Sides {
     /// The baseline's middle basket, with what the sampler saw of it.
@@ -45,7 +41,7 @@ impl Sides {
         }
         let alone = [old.alone(least[0]), new.alone(least[1])];
         let are_enough = alone.iter().all(|side| !side.is_empty())
-            && alone[0].len() + alone[1].len() >= LEAST_ALONE;
+            && alone[0].len() + alone[1].len() >= MIN_BASKETS_ALONE;
         let (chosen, bias) = if are_enough {
             (alone, ONE_BOOT.0)
         } else {
@@ -132,12 +128,12 @@ impl Sides {
         samples[1].first()?;
         let rise = self.difference(&samples, 1.0);
         let least = if operation.enters_the_kernel() {
-            LEAST_CHANGE
+            MIN_OPERATION_CHANGE
         } else {
             samples
                 .iter()
                 .map(|side| distance_between_modes(side))
-                .fold(LEAST_CHANGE, f64::max)
+                .fold(MIN_OPERATION_CHANGE, f64::max)
         };
         (rise.value.abs() >= rise.margins().above.max(least)).then_some(rise)
     }

@@ -36,9 +36,12 @@ pub fn slowness(before: &Machine, after: &Machine) -> Estimate<Ratio> {
     }
 }
 
-pub fn extra_cpu_time(work: &Work, before: &Machine, after: &Machine) -> Result<CpuTime, Lack> {
-    let at_one_speed = Pair::new(before, after).compare(work).cpu?;
-    let slowness = slowness(before, after);
+pub fn extra_cpu_time(
+    work: &Work,
+    [before, after]: [&Machine; 2],
+    slowness: Estimate<Ratio>,
+) -> Result<CpuTime, Lack> {
+    let at_one_speed = Pair::new(before, after).cpu_change(work)?;
     let cpu = work.bill.cpu_seconds.0;
     let in_kernel = (Event::KernelSecond.value_in(&work.events) / cpu).min(1.0);
     let extra = |share: f64, rise: Estimate<Signed<Ratio>>, doubt: Margins| {

@@ -2,18 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Machine, Work};
 use crate::counting::Measurements;
 use crate::mechanism::{Events, Operation};
 use crate::pricing::BasketPrices;
 
 const STEP: f64 = 1e-3;
-
-/// Returns those of `work` on its own machine. They are empty while its mix is unknown.
-pub fn operation_weights(work: &Work, machine: &Machine) -> BTreeMap<Operation, f64> {
-    let measured = machine.measurements_with(machine.baskets.typical());
-    of(&measured, &work.mix().unwrap_or_default())
-}
 
 /// The work's slowdown is about the sum of each operation's, times its weight. The null syscall is
 /// a part of the others, so its weight can be negative.

@@ -2,7 +2,7 @@
 
 use crate::mechanism::{Call, Event, Events};
 use crate::stats::{Estimate, Seconds};
-use crate::tax::{Bill, Recording};
+use crate::tax::Bill;
 
 #[derive(Clone, Debug, Default)]
 pub struct Work {
@@ -16,12 +16,13 @@ pub struct Work {
 }
 
 impl Work {
-    /// Takes the mean run.
-    pub fn of(recording: &Recording) -> Self {
+    pub fn new(bill: Bill, events: Events) -> Self {
+        let in_calls = Call::all().filter_map(|call| Event::CallSecond(call).seconds_in(&events));
+        let unseen = Estimate::exact(Event::InterruptsOffSecond.value_in(&events));
         Self {
-            bill: recording.bill(),
-            events: recording.counts(),
-            interruptible_seconds: recording.mean(|run| run.kernel_seconds),
+            interruptible_seconds: in_calls.reduce(|a, b| a + b).map(|all| all - unseen),
+            bill,
+            events,
             later_events: None,
         }
     }

@@ -1,12 +1,9 @@
 //! Divides an owner's CPU time as its samples are divided: user code, kinds of call and thunks.
 
 use super::{Observation, Region, Samples, Tally};
+use crate::assumptions::REMEMBERED_SAMPLES;
 use crate::mechanism::{Call, Event, Events};
 use crate::stats::{Estimate, Ratio, Seconds, wilson};
-
-/// The past weighs as much as this many new samples. A busy service hardly feels it, and a small
-/// one, with a sample or none in an interval, is not taken to have spent all its time in one place.
-const REMEMBERED_SAMPLES: f64 = 50.0;
 
 #[derive(Clone, Default)]
 pub struct Mix {

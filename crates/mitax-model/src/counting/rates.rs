@@ -7,20 +7,12 @@
 use enum_map::EnumMap;
 
 use super::{ProbeCosts, Samples, Tally};
-use crate::assumptions::{BETWEEN_WINDOWS, MIX_IN_WINDOWS};
+use crate::assumptions::{
+    BETWEEN_WINDOWS, MAX_CLOCK_RATIO, MIN_WINDOWS, MIX_IN_WINDOWS, SECONDS_PER_LOOK,
+    SIGNIFICANT_ERRORS, WINDOW_DECAY,
+};
 use crate::mechanism::{Call, Event};
 use crate::stats::{Count, Estimate, Margins, Seconds, Z_95, poisson, student_95, wilson};
-
-/// Each window leaves the earlier ones this share of their weight.
-const DECAY: f64 = 0.7;
-/// Fewer windows say next to nothing of how much a rate varies.
-const MIN_WINDOWS: f64 = 3.0;
-/// Two shares differ once they are this many standard errors apart.
-const SIGNIFICANT_ERRORS: f64 = 3.0;
-/// The scheduler's clock and the samples' differ by more than this only if one is too coarse.
-const MAX_CLOCK_RATIO: f64 = 2.0;
-/// An opt-in that no window met is bounded as if a task had been looked at this often.
-const SECONDS_PER_LOOK: f64 = 100e-6;
 
 /// One owner's time between the windows of an interval.
 pub struct Gap<'a> {
@@ -57,7 +49,7 @@ impl Rates {
         self.max_probe_share = costs.max_share.value;
         if !windows.is_empty() {
             (self.latest_windows, self.age) = (windows.len() as f64, 0.0);
-            self.fade(DECAY.powf(self.latest_windows));
+            self.fade(WINDOW_DECAY.powf(self.latest_windows));
         }
         for &(tally, weight) in windows {
             let gross = tally.cpu_seconds() - costs.of_samples(tally.samples.count);

@@ -6,13 +6,12 @@ use enum_map::{Enum, EnumMap};
 use serde::{Deserialize, Serialize};
 
 use super::Region;
+use crate::assumptions::TRUSTED_SAMPLES;
 use crate::mechanism::{Call, Event, Events};
 use crate::stats::{Estimate, Margins, Ratio, Seconds};
 
 /// What stands for all that are too small to keep by name.
 pub const THE_REST: &str = "other";
-/// An event goes by the samples that show it best once they are this many, and before by all.
-const TRUSTED_SAMPLES: f64 = 10.0;
 /// The name of every syscall that 32-bit code makes.
 pub const COMPAT_SYSCALL: &str = "32-bit syscall";
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::Call;
-use crate::stats::{Count, Estimate};
+use crate::stats::{Count, Estimate, Seconds};
 
 /// Kernel code whose samples are counted by themselves. The table says where each one is.
 #[derive(
@@ -76,7 +76,7 @@ pub enum Event {
     /// The syscalls of one kind.
     #[strum(to_string = "{0}_call")]
     Call(Call),
-    /// The pages that a microsecond of work touches after an entry. Occurrences come before it.
+    /// The pages that a microsecond of work touches after an entry.
     TlbRefill,
     CpuSecond,
     /// The part of those that is spent in the kernel.
@@ -115,7 +115,30 @@ impl Event {
 
     /// Whether it is something that happens, rather than an amount of time or work.
     pub fn is_occurrence(self) -> bool {
-        self < Self::TlbRefill
+        !self.is_time() && self != Self::TlbRefill
+    }
+
+    /// Whether its amount is in seconds.
+    fn is_time(self) -> bool {
+        matches!(
+            self,
+            Self::CpuSecond
+                | Self::KernelSecond
+                | Self::UserSecond
+                | Self::GuestSecond
+                | Self::CallSecond(_)
+                | Self::GatherSecond
+                | Self::RandomNumberSecond
+                | Self::SsbdSecond
+                | Self::OptedInSecond
+                | Self::ThunkSecond(_)
+                | Self::InterruptsOffSecond
+        )
+    }
+
+    /// Returns the time in `events`, or `None` if it was not sampled or this event is no time.
+    pub fn seconds_in(self, events: &Events) -> Option<Estimate<Seconds>> {
+        Some(events.get(&self).filter(|_| self.is_time())?.retyped())
     }
 
     /// Whether the basket's operations pay for it too, so that their total has its cost in it.
@@ -144,5 +167,21 @@ impl Event {
     /// Its value in `events`, or nothing where it was not counted.
     pub fn value_in(self, events: &Events) -> f64 {
         events.get(&self).map_or(0.0, |amount| amount.value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_is_a_time_if_its_name_says_so() {
+        for event in (0..Event::LENGTH).map(Event::from_usize) {
+            assert_eq!(
+                event.is_time(),
+                event.to_string().ends_with("_second"),
+                "{event}"
+            );
+        }
     }
 }

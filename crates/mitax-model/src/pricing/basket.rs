@@ -5,10 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::assumptions::{BEYOND_TIMED_ENTRIES, KIN};
+use crate::assumptions::{ANY_PART, BEYOND_TIMED_ENTRIES, KIN, ONCE_A_CALL};
 use crate::counting::{Basket, Measurements, Region};
 use crate::mechanism::{Call, Event, Events, Experiment, Operation};
-use crate::stats::{Count, Estimate, Margins, Ratio, Seconds, Signed, median, reaching};
+use crate::stats::{Count, Estimate, Margins, Seconds, Signed, median, reaching};
 
 type Change = Estimate<Signed<Seconds>>;
 
@@ -58,9 +58,8 @@ impl BasketPrices {
 
     /// Against another boot of the same host, which has the same firewall.
     pub(crate) fn between_boots(here: &Measurements, there: Basket) -> Option<Self> {
-        // Mitigations are spread over all code. What an update adds may as well come once a call.
         Some(Self {
-            weight_of_count: 0.5,
+            weight_of_count: ONCE_A_CALL.0,
             ..Self::new(here, there, |_| ())?
         })
     }
@@ -109,7 +108,7 @@ impl BasketPrices {
             .map_or(middle.value, |it| it.share.value);
         let entry = |of: Timed, experiment, share: f64| {
             let in_call = sampled(experiment, |region| region.is_part_of(Call::Other));
-            let in_call = in_call.unwrap_or(Estimate::<Ratio>::new(0.0, 0.5, 1.0));
+            let in_call = in_call.unwrap_or(ANY_PART);
             of.added.plus_independent(charge(
                 in_call.retyped(),
                 Estimate::exact(-share * of.seconds),

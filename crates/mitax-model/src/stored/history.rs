@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::parts::{Bounded, Named, each, named, unnamed, values};
 use super::profile::{BreakdownFields, PriceFields};
-use crate::analysis::history::{Entry, Period, Workload};
+use crate::analysis::history::{Entry, Period, Usage};
 use crate::boot_flags::{BootFlags, StoredDigests};
 use crate::cost::Baskets;
 use crate::counting::{Round, TimedBasket};
@@ -118,7 +118,7 @@ impl HistoryFile {
 
 impl From<Entry> for HistoryFile {
     fn from(entry: Entry) -> Self {
-        let service = |(name, it): (String, Workload)| {
+        let service = |(name, it): (String, Usage)| {
             let fields = ServiceFields {
                 cpu_seconds: it.cpu_seconds,
                 unsampled_seconds: Some(it.unsampled_seconds).filter(|it| it.0 > 0.0),
@@ -163,7 +163,7 @@ impl From<HistoryFile> for Entry {
             flags.restore_digests(digests);
         }
         let service = |(name, it): (String, ServiceFields)| {
-            let workload = Workload {
+            let workload = Usage {
                 cpu_seconds: it.cpu_seconds,
                 unsampled_seconds: it.unsampled_seconds.unwrap_or_default(),
                 events: unnamed(it.events),

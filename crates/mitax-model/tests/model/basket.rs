@@ -151,8 +151,8 @@ fn a_prediction_gives_what_a_recording_on_the_target_would() {
         (dearer, priced(dearer), MITIGATED),
     ] {
         let recording = recording(&profile, &[source.work()]);
-        let targets = [(String::new(), priced(target))];
-        let predicted = Prediction::of(("", &recording), &targets, &[], 1).predictions;
+        let targets = [(String::new(), (&priced(target)).into())];
+        let predicted = Prediction::of(("", &(&recording).into()), &targets, &[], 1).predictions;
         assert_close(
             predicted[0].cost.bill.tax_seconds.unwrap().value,
             target.truth(),

@@ -3,6 +3,7 @@
 use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::prediction::Prediction;
 use mitax_model::analysis::update::{Fact, History, MOST_ENTRIES, State, Update};
+use mitax_model::cost::Workload;
 use mitax_model::mechanism::{ActiveMechanism, Event, Experiment, Mechanism, Policy};
 use mitax_model::pricing::{Method, UnitCost};
 use mitax_model::stats::{Estimate, Margins, Seconds};
@@ -156,10 +157,10 @@ fn a_boot_can_be_the_work_of_a_prediction_with_the_lines_that_it_keeps_no_price_
     let period = &mut entry.periods[0];
     period.events.insert(Event::KernelSecond, 3.0);
     (period.bill.mechanism_seconds).insert(Mechanism::Eibrs, Estimate::new(0.0, 0.06, 0.8));
-    let (recording, lines) = (entry.as_recording(), entry.bill().mechanism_seconds);
+    let (workload, lines) = (Workload::from(&*entry), entry.bill().mechanism_seconds);
     for line in [Mechanism::BufferClear, Mechanism::Eibrs] {
-        let own = [(String::new(), recording.profile.clone())];
-        let prediction = Prediction::of(("", &recording), &own, &[line], 60);
+        let own = [(String::new(), workload.machine.clone())];
+        let prediction = Prediction::of(("", &workload), &own, &[line], 60);
         let saved = -prediction
             .cores(prediction.predictions[0].cost.extra_tax.unwrap())
             .value;
@@ -291,9 +292,9 @@ fn a_prediction_without_a_mechanism_saves_its_line_with_its_bounds() {
         method: Method::Overlap,
         seconds: Estimate::new(0.0, 0.002, 0.004),
     });
-    let recording = entry.as_recording();
-    let own = [(String::new(), recording.profile.clone())];
-    let prediction = Prediction::of(("", &recording), &own, &[Mechanism::BufferClear], 120);
+    let workload = Workload::from(&entry);
+    let own = [(String::new(), workload.machine.clone())];
+    let prediction = Prediction::of(("", &workload), &own, &[Mechanism::BufferClear], 120);
     let extra = prediction.cores(prediction.predictions[0].cost.extra_tax.unwrap());
     let line = entry.bill().mechanism_seconds[&Mechanism::BufferClear];
     assert_close(-extra.value, line.value);

@@ -1,6 +1,6 @@
 use mitax_model::analysis::advice::Remedy;
 use mitax_model::analysis::prediction::{Outcome, Prediction};
-use mitax_model::cost::{Machine as Target, Work, cost};
+use mitax_model::cost::{Machine as Target, Workload, cost};
 use mitax_model::counting::{Breakdown, Region};
 use mitax_model::host::Host;
 use mitax_model::mechanism::Mechanism::{BufferClear, Ibpb, Ibrs, Kpti, ReturnThunk, SmtOff};
@@ -28,7 +28,12 @@ fn predict(recording: &Recording, target: Profile) -> (Row, Row) {
 }
 
 fn predict_without(recording: &Recording, target: Profile, off: &[Mechanism]) -> (Row, Row) {
-    let prediction = Prediction::of(("", recording), &[(String::new(), target)], off, 100);
+    let prediction = Prediction::of(
+        ("", &recording.into()),
+        &[(String::new(), (&target).into())],
+        off,
+        100,
+    );
     let row = |it: &Outcome| Row {
         host: it.cost.host.clone(),
         counts: it.cost.events.clone(),
@@ -187,7 +192,7 @@ fn a_slower_cpu_takes_longer_in_the_kernel_and_in_user_code_whichever_had_a_filt
         ..MITIGATED
     };
     let here = UNMITIGATED.profile(&[], None);
-    let work = Work::of(&recording(&here, &[UNMITIGATED.work()]));
+    let work = Workload::from(&recording(&here, &[UNMITIGATED.work()])).work;
     let mut there = slower.profile(&[BufferClear], None);
     there.host.cpu_model = "another".into();
     let mut before = Target::from(&here);

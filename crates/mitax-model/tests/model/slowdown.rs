@@ -2,7 +2,7 @@
 
 use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::update::{History, Slowdown, State, Update};
-use mitax_model::cost::{Lack, Verdict, operation_weights};
+use mitax_model::cost::{Lack, Verdict, Workload};
 use mitax_model::mechanism::Mechanism::{self, BufferClear, Ssbd};
 use mitax_model::mechanism::{Call, Event, Operation, Policy};
 use mitax_model::stats::Seconds;
@@ -266,7 +266,8 @@ fn the_weights_give_prometheus_the_same_slowdown() {
     let part = |(name, weight): (Operation, f64)| {
         weight * (to[&name].seconds.value / from[&name].seconds.value - 1.0)
     };
-    let sum: f64 = operation_weights(&old.work(), &old.machine())
+    let sum: f64 = Workload::from(&old)
+        .operation_weights()
         .into_iter()
         .map(part)
         .sum();

@@ -107,7 +107,7 @@ fn an_option_saves_its_mechanisms_line_and_no_other() {
         (Mechanism::BufferClear, Policy::Always),
     ]);
     let recording = recording(&both, &[syscalls(1e6)]);
-    let [option] = &Advice::on_recording(&recording)[..] else {
+    let [option] = &Advice::on_workload(&(&recording).into())[..] else {
         panic!("no status keeps buffer_clear")
     };
     let (saving, line) = (

@@ -277,8 +277,8 @@ fn runs_that_were_no_slower_give_a_range_from_zero_and_one_pair_gives_nothing() 
 #[test]
 fn a_measured_cost_keeps_its_bounds_in_a_prediction() {
     let recording = interleaved(&[0.79, 0.8, 0.81]);
-    let own = [(String::new(), recording.profile.clone())];
-    let predicted = Prediction::of(("", &recording), &own, &[BufferClear], 1).predictions;
+    let own = [(String::new(), (&recording.profile).into())];
+    let predicted = Prediction::of(("", &(&recording).into()), &own, &[BufferClear], 1).predictions;
     let share = predicted[0].cost.bill.share().unwrap();
     assert!((0.2..0.25).contains(&share.upper), "{share:?}");
 }

@@ -114,7 +114,7 @@ fn a_change_is_priced_on_the_hosts_work_and_each_service() {
     };
     let [alike, unlike] = [0.0, 1.0].map(|more| {
         let guests = [UNMITIGATED, slower].map(|it| boot(in_a_guest(it, more), &[]));
-        Trial::modelled((String::new(), &work), &work.host, &guests).unwrap()
+        Trial::modelled(&(&work).into(), &work.host, &guests).unwrap()
     });
     for trial in [&alike, &unlike] {
         assert_close(trial.change.value, CALLS * BODY * 0.5);

@@ -6,7 +6,6 @@ use anyhow::Context;
 use mitax_host::{BootLoader, Roots, read_host};
 use mitax_model::analysis::advice::Advice;
 use mitax_model::host::Host;
-use mitax_model::tax::Recording;
 
 use super::source::Source;
 use super::{doctor, terminal};
@@ -32,15 +31,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
             "there is no work to advise on: let `mitax run` watch this host, or name a recording",
         )?,
     };
-    let (options, recording) = match source {
-        Source::Boot(entry) => (Advice::on_history(&entry), entry.as_recording()),
-        Source::File(file) => {
-            let recording: Recording = file.parse()?;
-            (Advice::on_recording(&recording), recording)
-        }
-    };
-    let is_alike =
-        |it: &Host| (&it.kernel, &it.cpu_id) == (&recording.host.kernel, &recording.host.cpu_id);
+    let workload = source.workload()?;
+    let host = &workload.machine.host;
+    let is_alike = |it: &Host| (&it.kernel, &it.cpu_id) == (&host.kernel, &host.cpu_id);
     let here = read_host(&Roots::default()).ok().filter(is_alike);
     let boot_loader = BootLoader::detect(Path::new("/"));
     let directory = &arguments.state_dir;
@@ -55,8 +48,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let offer = |advice: Advice| {
         let commands = (boot_loader.as_ref().zip(here.as_ref()))
             .and_then(|(loader, here)| loader.commands(&advice.remedy.boot_flags, here));
-        Offer::of(advice, &recording.host, commands, work.as_deref())
+        Offer::of(advice, host, commands, work.as_deref())
     };
-    let advised = Advised::of(&recording, options.into_iter().map(offer).collect());
+    let options = Advice::on_workload(&workload).into_iter().map(offer);
+    let advised = Advised::of(&workload, options.collect());
     terminal::print_result(arguments.json, &advised, &advised.text())
 }

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use clap::ArgGroup;
+use mitax_model::analysis::comparison::about_recording;
 use mitax_model::analysis::prediction::Prediction;
+use mitax_model::cost::{Machine, Workload};
 use mitax_model::mechanism::Mechanism;
-use mitax_model::pricing::Profile;
 use mitax_model::stored::PredictionFile;
 use mitax_model::tax::Recording;
 use serde::Deserialize;
@@ -46,24 +47,33 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    let recording: Recording = match Source::read(&arguments.recording, &arguments.state_dir)? {
-        Source::Boot(entry) => entry.as_recording(),
-        Source::File(file) => file.parse()?,
-    };
     let name = arguments.recording.to_string_lossy();
+    let (workload, notes) = match Source::read(&arguments.recording, &arguments.state_dir)? {
+        Source::Boot(entry) => (Workload::from(&*entry), Vec::new()),
+        Source::File(file) => {
+            let recording: Recording = file.parse()?;
+            ((&recording).into(), about_recording(&name, &recording))
+        }
+    };
     ensure!(
-        recording.bill().cpu_seconds.0 > 0.0,
+        workload.work.bill.cpu_seconds.0 > 0.0,
         "the recording has no CPU time, so there is no work to price"
     );
-    let read = |path: &PathBuf| Ok((path.to_string_lossy().into_owned(), read_profile(path)?));
+    let read = |path: &PathBuf| {
+        Ok((
+            path.to_string_lossy().into_owned(),
+            Machine::from(&read_profile(path)?),
+        ))
+    };
     let mut targets = (arguments.profile.iter().map(read)).collect::<anyhow::Result<Vec<_>>>()?;
     if targets.is_empty() {
-        targets.push((name.to_string(), recording.profile.clone()));
+        targets.push((name.to_string(), workload.machine.clone()));
     }
     let without = with_boundary_spelled_out(&arguments.without, &targets);
     check_active(&without, &targets)?;
-    let mut prediction = Prediction::of((&name, &recording), &targets, &without, arguments.hosts);
+    let mut prediction = Prediction::of((&name, &workload), &targets, &without, arguments.hosts);
     prediction.price = arguments.price;
+    prediction.recorded.notes.extend(notes);
     for (outcome, (_, target)) in prediction.predictions.iter_mut().zip(&targets) {
         outcome.notes.extend(what_it_takes(&without, &target.host));
     }
@@ -82,7 +92,7 @@ pub fn parse_mechanism(text: &str) -> Result<Mechanism, Error> {
     Mechanism::deserialize(StrDeserializer::new(&name))
 }
 
-fn with_boundary_spelled_out(named: &[Mechanism], targets: &[(String, Profile)]) -> Vec<Mechanism> {
+fn with_boundary_spelled_out(named: &[Mechanism], targets: &[(String, Machine)]) -> Vec<Mechanism> {
     let sharers: Vec<_> = targets
         .iter()
         .flat_map(|(_, it)| it.prices.in_boundary.clone())
@@ -94,9 +104,9 @@ fn with_boundary_spelled_out(named: &[Mechanism], targets: &[(String, Profile)])
     named.iter().flat_map(spelled).collect()
 }
 
-fn check_active(mechanisms: &[Mechanism], targets: &[(String, Profile)]) -> anyhow::Result<()> {
+fn check_active(mechanisms: &[Mechanism], targets: &[(String, Machine)]) -> anyhow::Result<()> {
     for &mechanism in mechanisms {
-        let hosts = || targets.iter().map(|(_, profile)| &profile.host.mitigations);
+        let hosts = || targets.iter().map(|(_, target)| &target.host.mitigations);
         let modes: Vec<_> = hosts().map(|host| &host.mode).collect();
         ensure!(
             hosts().any(|host| host.active(mechanism).is_some()),

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use anyhow::ensure;
 use mitax_model::analysis::history::Entry;
+use mitax_model::cost::Workload;
+use mitax_model::tax::Recording;
 
 use super::history;
 use crate::storage::history::find;
@@ -33,5 +35,13 @@ impl Source {
             name_of(path)
         );
         Ok(Self::Boot(entry.into()))
+    }
+
+    /// Returns what a boot or a recording has seen.
+    pub fn workload(self) -> anyhow::Result<Workload> {
+        Ok(match self {
+            Self::Boot(entry) => Workload::from(&*entry),
+            Self::File(file) => Workload::from(&file.parse::<Recording>()?),
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::update::Update;
-use mitax_model::cost::operation_weights;
+use mitax_model::cost::Workload;
 use mitax_model::counting::Basket;
 use mitax_model::mechanism::Operation;
 use mitax_model::tax::Identity;
@@ -36,7 +36,7 @@ impl HistoryStatus {
         (entries.last()).map_or_else(Self::default, |current| Self {
             update: Some(Update::of(current, entries)),
             basket: current.baskets.typical(),
-            operation_weights: operation_weights(&current.work(), &current.machine()),
+            operation_weights: Workload::from(current).operation_weights(),
             identities: entries
                 .iter()
                 .flat_map(|it| it.identities.clone())

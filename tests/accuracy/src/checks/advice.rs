@@ -106,7 +106,7 @@ fn savings(lab: &Lab, report: &mut Report) -> Result<()> {
         for (job, recording) in jobs.into_iter().zip(with) {
             let mut without = recording.clone();
             without.runs[0].bill = priced_again(&recording, None);
-            let [with, without] = [&recording, &without].map(Advice::on_recording);
+            let [with, without] = [&recording, &without].map(|it| Advice::on_workload(&it.into()));
             for advice in with
                 .into_iter()
                 .filter(|it| !it.remedy.boot_flags.is_empty())

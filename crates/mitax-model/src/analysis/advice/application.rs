@@ -1,7 +1,9 @@
 //! What a program could do differently, going by its measured mix of calls.
 
 use super::{Case, Kind, Remedy, Saving};
-use crate::assumptions::{AROUND_AVOIDED_CALLS, WORTH_AVOIDING, WORTH_BATCHING};
+use crate::assumptions::{
+    ANY_PART, AROUND_AVOIDED_CALLS, SAVED_BY_BATCHING, WORTH_AVOIDING, WORTH_BATCHING,
+};
 use crate::counting::Sites;
 use crate::mechanism::{Call, Event, Events, Operation};
 use crate::stats::{Estimate, Ratio, Seconds};
@@ -25,13 +27,11 @@ struct Habit {
     risk: &'static str,
 }
 
-const ANY_PART: Estimate<Ratio> = Estimate::new(0.0, 0.5, 1.0);
 const HABITS: [Habit; 4] = [
     Habit {
         calls: &[Call::ReadWrite, Call::Socket],
         worth_it: WORTH_BATCHING,
-        // Some of the kernel's work goes by the byte, and stays.
-        saves: Estimate::new(0.5, 0.9, 0.9),
+        saves: SAVED_BY_BATCHING,
         summary: "Batch many small reads and writes",
         change: "Do ten times as much in each call: buffer files and logs, and pipeline or batch requests.",
         risk: "What is still in a buffer is lost if the program crashes, and a batch makes its first request wait.",

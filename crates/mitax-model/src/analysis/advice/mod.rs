@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 
 pub use self::application::Program;
 pub use self::remedy::{Kind, Remedy, Saving};
-use super::history::Entry;
+use crate::cost::{Work, Workload};
 use crate::counting::Basket;
 use crate::host::Host;
-use crate::mechanism::{Event, Events};
+use crate::mechanism::Event;
 use crate::pricing::PriceList;
 use crate::stats::{Count, Estimate, Ratio, Seconds, Signed};
-use crate::tax::{Bill, Recording};
+use crate::tax::Bill;
 
 /// Of CPU time. An option that cannot save this much is not worth reading.
 const LEAST_SAVING: f64 = 1e-4;
@@ -77,33 +77,31 @@ impl Advice {
         all
     }
 
-    pub fn on_recording(recording: &Recording) -> Vec<Self> {
-        let services = recording.services().into_iter();
-        Self::on_work(recording, services.map(|it| (it.name, it.counts)))
-    }
-
-    pub fn on_history(entry: &Entry) -> Vec<Self> {
-        let services = entry.services.iter();
-        let services = services.map(|(name, it)| (name.clone(), entry.work_of(it).events));
-        Self::on_work(&entry.as_recording(), services)
-    }
-
-    fn on_work(
-        recording: &Recording,
-        services: impl Iterator<Item = (String, Events)>,
+    pub fn on_workload(
+        Workload {
+            machine,
+            work,
+            services,
+            ..
+        }: &Workload,
     ) -> Vec<Self> {
-        let program = |service, counts| Program { service, counts };
-        let mut programs: Vec<_> = services.map(|(name, it)| program(Some(name), it)).collect();
+        let program = |service: Option<&String>, work: &Work| Program {
+            service: service.cloned(),
+            counts: work.events.clone(),
+        };
+        let mut programs: Vec<_> =
+            (services.iter().map(|(name, it)| program(Some(name), it))).collect();
         if programs.is_empty() {
-            programs.push(program(None, recording.counts()));
+            programs.push(program(None, work));
         }
         Self::on(&Case {
-            host: &recording.host,
-            bill: &recording.bill(),
-            kernel_seconds: (recording.counts().get(&Event::KernelSecond))
+            host: &machine.host,
+            bill: &work.bill,
+            kernel_seconds: Event::KernelSecond
+                .seconds_in(&work.events)
                 .map(|it| Seconds(it.value)),
-            prices: &recording.profile.prices,
-            basket: &recording.profile.measurements.basket,
+            prices: &machine.prices,
+            basket: &machine.baskets.typical(),
             programs,
         })
     }

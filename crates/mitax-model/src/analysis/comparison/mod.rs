@@ -12,4 +12,4 @@ pub use self::explained::{Explained, MechanismShare};
 pub use self::metric::{Finding, Incomparable, Metric};
 pub use self::result::{Comparison, FORMAT, KIND};
 pub use self::side::{Better, Gate, Series, Side, Source, folded};
-pub(crate) use self::warnings::about_recording;
+pub use self::warnings::about_recording;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Period, Workload};
+use super::{Period, Usage};
 use crate::cost::Baskets;
 use crate::host::Host;
 use crate::mechanism::Mechanism;
@@ -48,7 +48,7 @@ pub struct Entry {
     /// Of about equal length, but for the last.
     pub periods: Vec<Period>,
     /// The busiest, over about the same time as the periods.
-    pub services: BTreeMap<String, Workload>,
+    pub services: BTreeMap<String, Usage>,
     /// Of those that have one.
     pub identities: BTreeMap<String, Identity>,
     pub calibrations: Vec<Calibration>,

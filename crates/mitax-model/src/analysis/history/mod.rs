@@ -2,11 +2,10 @@
 //!
 //! The wall clock is only ever shown. Order comes from a sequence number, and age from measured time.
 
-mod as_recording;
-mod as_work;
+mod as_workload;
 mod entry;
 mod lost_bounds;
 mod period;
 
 pub use self::entry::{Entry, SHORTEST_PERIOD};
-pub use self::period::{Period, Workload};
+pub use self::period::{Period, Usage};

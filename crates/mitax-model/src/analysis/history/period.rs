@@ -17,7 +17,7 @@ pub struct Period {
 
 /// What the host or one service did, whatever it cost.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Workload {
+pub struct Usage {
     pub cpu_seconds: Seconds,
     /// The part of that which the first release measured, with no time for each kind of call.
     pub unsampled_seconds: Seconds,
@@ -82,7 +82,7 @@ impl Period {
     }
 }
 
-impl Workload {
+impl Usage {
     pub(super) fn fade(&mut self, factor: f64) {
         self.cpu_seconds = self.cpu_seconds * factor;
         self.unsampled_seconds = self.unsampled_seconds * factor;

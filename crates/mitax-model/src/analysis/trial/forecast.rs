@@ -2,18 +2,15 @@
 
 use super::Boot;
 use super::stand_in::Timed;
-use crate::cost::{Baskets, Lack, Machine, Work, operation_weights};
+use crate::cost::{Baskets, Lack, Machine, Workload};
 use crate::counting::{Basket, TimedBasket};
 use crate::host::Host;
 use crate::mechanism::Operation;
 use crate::stats::Estimate;
 
-/// Returns `host`, where `work` ran, as the two guests say that it is before and after the change.
-pub fn machines(
-    work: &Work,
-    host: &Machine,
-    [base, candidate]: &[Boot; 2],
-) -> Result<[Machine; 2], Lack> {
+/// Returns the workload's machine as the two guests say that it is before and after the change.
+pub fn machines(workload: &Workload, [base, candidate]: &[Boot; 2]) -> Result<[Machine; 2], Lack> {
+    let host = &workload.machine;
     let here = TimedBasket {
         rounds: host.baskets.typical(),
         filtered: host.baskets.0.last().ok_or(Lack::BaselineBasket)?.filtered,
@@ -45,7 +42,7 @@ pub fn machines(
 
     let changed = candidate.usual_basket_at(pace);
     let (mut size, mut doubt) = (0.0, 0.0);
-    for (operation, weight) in operation_weights(work, host) {
+    for (operation, weight) in workload.operation_weights() {
         if let Some(timed) = timed(operation, &changed).filter(|it| it.host > 0.0) {
             size += (weight * timed.added() / timed.host).abs();
             doubt += (weight * timed.doubt() / timed.host).abs();

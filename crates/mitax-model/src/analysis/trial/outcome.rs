@@ -4,10 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::stand_in::{StandIn, presumed_flaws};
 use super::{Boot, forecast};
-use crate::analysis::history::Entry;
 use crate::analysis::update::{Compared, Difference, ServiceSlowdown, Slowdown};
 use crate::assumptions::ONE_BOOT;
-use crate::cost::{Lack, OperationChange, Pair, Rise, Verdict, verdict};
+use crate::cost::{Lack, OperationChange, Pair, Rise, Verdict, Workload, verdict};
 use crate::host::{Host, State};
 use crate::mechanism::Mechanism;
 use crate::stats::{Count, Estimate, Margins, Mean, Seconds, Signed};
@@ -52,21 +51,27 @@ pub struct Trial {
 impl Trial {
     /// `host` is the one that the guests ran on.
     pub fn modelled(
-        (name, work): (String, &Entry),
+        workload: &Workload,
         host: &Host,
         guests @ [base, candidate]: &[Boot; 2],
     ) -> Result<Self, Lack> {
-        let [before, after] = forecast::machines(&work.work(), &work.machine(), guests)?;
-        let slowdown = Slowdown::of(&Compared::new(&Pair::new(&before, &after), work, None))?;
+        let [before, after] = forecast::machines(workload, guests)?;
+        let slowdown = Slowdown::of(&Compared::new(&Pair::new(&before, &after), workload, None))?;
         let change = slowdown.ratio.ok_or(Lack::Basket)?;
         let mut trial = Self {
             cpus: slowdown.cpus,
             services: slowdown.services,
             operations: slowdown.operations,
-            ..Self::new(name, Method::Modelled, change, host, [base, candidate])
+            ..Self::new(
+                workload.subject.clone(),
+                Method::Modelled,
+                change,
+                host,
+                [base, candidate],
+            )
         };
-        if work.host.cpu_id != host.cpu_id {
-            let model = &work.host.cpu_model;
+        if workload.machine.host.cpu_id != host.cpu_id {
+            let model = &workload.machine.host.cpu_model;
             (trial.notes).push(format!(
                 "The work ran on another CPU ({model:?}) than the trial."
             ));

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Effect;
-use crate::analysis::history::Entry;
 use crate::assumptions::THUNK_DENSITY;
-use crate::cost::{CpuChange, Rise};
+use crate::cost::{CpuChange, Rise, Workload};
 use crate::mechanism::{Event, Mechanism};
 use crate::stats::{Estimate, Margins, Ratio, reaching};
 
@@ -21,7 +20,7 @@ pub struct Causes {
 }
 
 impl Causes {
-    pub(super) fn of(change: CpuChange, effect: &Effect, boots: [&Entry; 2]) -> Self {
+    pub(super) fn of(change: CpuChange, effect: &Effect, boots: [&Workload; 2]) -> Self {
         let (whole, in_user_code) = (change.whole(), change.in_user_code);
         let mut mechanisms = effect.mechanisms.clone();
         let mut more_code = whole.value - effect.rise.value;
@@ -53,10 +52,11 @@ impl Causes {
 }
 
 /// The mechanism that slows this `time` on the slower boot, and did not on the other.
-fn switched_on(time: Event, rise: Rise, [before, after]: [&Entry; 2]) -> Option<Mechanism> {
-    let slowing = |entry: &Entry| {
-        let active = entry.host.mitigations.mechanisms.iter();
-        let paid = active.filter(|it| it.paid_on(entry.host.architecture).contains(&time));
+fn switched_on(time: Event, rise: Rise, [before, after]: [&Workload; 2]) -> Option<Mechanism> {
+    let slowing = |boot: &Workload| {
+        let host = &boot.machine.host;
+        let active = host.mitigations.mechanisms.iter();
+        let paid = active.filter(|it| it.paid_on(host.architecture).contains(&time));
         paid.map(|it| it.name).collect::<Vec<_>>()
     };
     let [faster, slower] = if rise.value > 0.0 {
@@ -69,18 +69,15 @@ fn switched_on(time: Event, rise: Rise, [before, after]: [&Entry; 2]) -> Option<
 }
 
 /// Each thunk's share of the new kernel's time.
-fn thunk_shares([before, after]: [&Entry; 2]) -> Vec<(Mechanism, Estimate<Ratio>)> {
-    let share_in = |entry: &Entry, mechanism| {
-        let total = entry.total();
-        let in_kernel = total
-            .events
-            .get(&Event::KernelSecond)
-            .filter(|it| **it > 0.0)?;
-        let share = total.bill.mechanism_seconds.get(&mechanism)?.value / in_kernel;
+fn thunk_shares([before, after]: [&Workload; 2]) -> Vec<(Mechanism, Estimate<Ratio>)> {
+    let share_in = |boot: &Workload, mechanism| {
+        let in_kernel =
+            Some(Event::KernelSecond.value_in(&boot.work.events)).filter(|&it| it > 0.0)?;
+        let share = boot.work.bill.mechanism_seconds.get(&mechanism)?.value / in_kernel;
         Some((Estimate::exact(share) * THUNK_DENSITY).at_most(1.0))
     };
     let share = |(mechanism, _)| {
-        after.host.mitigations.active(mechanism)?;
+        after.machine.host.mitigations.active(mechanism)?;
         let share = share_in(after, mechanism).or_else(|| share_in(before, mechanism))?;
         Some((mechanism, share))
     };

@@ -6,7 +6,7 @@ use strum::Display;
 use super::baseline::{baseline_of, is_accepted};
 use super::{Causes, Compared, Difference, Effect, Slowdown, witness};
 use crate::analysis::history::Entry;
-use crate::cost::{Lack, Pair, Verdict};
+use crate::cost::{Lack, Pair, Verdict, Workload};
 use crate::stats::Seconds;
 
 /// A boot that has run so long gets a verdict on the baskets that it has.
@@ -82,11 +82,11 @@ impl Update {
             return Self::without_effect(State::NoBaseline, after, None);
         }
         let change = Difference::between(&before.host, &after.host);
-        let machines = [before, after].map(Entry::machine);
-        let pair = Pair::new(&machines[0], &machines[1]);
-        let compared = Compared::new(&pair, before, Some(after));
+        let [old, new] = &[before, after].map(Workload::from);
+        let pair = Pair::new(&old.machine, &new.machine);
+        let compared = Compared::new(&pair, old, Some(new));
         let effect = Effect::of(&compared).filter(|_| after.is_measured());
-        let slowdown = slowdown(&compared, effect.as_ref(), [before, after]);
+        let slowdown = slowdown(&compared, effect.as_ref(), [old, new], is_measuring(after));
         let state = match &effect {
             _ if !after.is_measured() => State::Measuring,
             Some(effect) => State::of(effect, &change),
@@ -124,14 +124,18 @@ impl Update {
     }
 }
 
-/// It is empty while a young boot still lacks baskets.
+/// Whether the boot is young and still lacks baskets.
+fn is_measuring(entry: &Entry) -> bool {
+    entry.seconds_since_start < LONGEST_MEASURING
+        && !(entry.baskets.are_enough() && entry.is_measured())
+}
+
 fn slowdown(
     compared: &Compared,
     effect: Option<&Effect>,
-    boots @ [_, after]: [&Entry; 2],
+    boots: [&Workload; 2],
+    is_measuring: bool,
 ) -> Result<Slowdown, Lack> {
-    let is_measuring = after.seconds_since_start < LONGEST_MEASURING
-        && !(after.baskets.are_enough() && after.is_measured());
     let change = match compared.change.cpu {
         Err(lack @ (Lack::BaselineBasket | Lack::BaselineMix)) => return Err(lack),
         _ if is_measuring => return Ok(Slowdown::default()),

@@ -3,9 +3,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::history::Entry;
 use crate::assumptions::LIVE_CALL;
-use crate::cost::{Pair, Rise};
+use crate::cost::{Pair, Rise, Workload};
 use crate::mechanism::{Call, Event, Events};
 use crate::stats::{Count, Estimate, Ratio, Seconds, poisson};
 
@@ -35,12 +34,12 @@ struct Side {
 }
 
 impl Side {
-    fn of(entry: &Entry, service: &str) -> Option<Self> {
-        let work = entry.work_of(entry.services.get(service)?);
+    fn of(boot: &Workload, service: &str) -> Option<Self> {
+        let work = boot.services.get(service)?;
         Some(Self {
             mix: work.mix()?,
             cpu_seconds: work.bill.cpu_seconds.0,
-            pace: entry.baskets.pace(),
+            pace: boot.machine.baskets.pace(),
         })
     }
 
@@ -52,7 +51,7 @@ impl Side {
     }
 }
 
-pub fn of(service: &str, pair: &Pair, boots: [&Entry; 2]) -> Vec<LiveCall> {
+pub fn of(service: &str, pair: &Pair, boots: [&Workload; 2]) -> Vec<LiveCall> {
     let [Some(old), Some(new)] = boots.map(|it| Side::of(it, service)) else {
         return Vec::new();
     };

@@ -15,6 +15,7 @@ use super::prometheus::{Labels, Prometheus, grouping, label, matchers};
 use super::targets::{BUSY, Target, UPPER};
 
 const LOWER: &str = "mitax_tax_lower_seconds_total";
+const IN_KERNEL: &str = "mitax_cpu_kernel_seconds_total";
 const MECHANISM_TAX: [&str; 3] = [
     "mitax_mechanism_tax_lower_seconds_total",
     "mitax_tax_seconds_total",
@@ -54,7 +55,7 @@ impl Increases {
         let instances: BTreeSet<_> = (targets.iter())
             .map(|it| label(&it.labels, "instance"))
             .collect();
-        let metrics = [BUSY, LOWER, UPPER, SERVICE_CPU].into_iter();
+        let metrics = [BUSY, IN_KERNEL, LOWER, UPPER, SERVICE_CPU].into_iter();
         let matchers = matchers(instances);
         let mut all = Self::default();
         for metric in metrics.chain(MECHANISM_TAX).chain(SERVICE_TAX) {
@@ -92,6 +93,9 @@ impl Increases {
         let tax = Estimate::new(total(of_tax(LOWER)), value, total(of_tax(UPPER)));
         let busy = contributions.iter().map(|it| it.busy).sum();
         member.bill.cpu_seconds = Seconds(busy);
+        member.kernel_seconds = (self.scaled(IN_KERNEL, BUSY, contributions).into_values())
+            .map(Seconds)
+            .next();
         member.bill.tax_seconds = Some(tax);
         member.bill.mechanism_seconds = estimates(MECHANISM_TAX, tax.upper)
             .filter_map(|(name, line)| Some((named(&name)?, line)))

@@ -159,7 +159,7 @@ fn the_report_the_terminal_and_a_prediction_give_a_recording_the_same_figures() 
             .unwrap()
             .upper = 0.9;
     }
-    let prediction = Prediction::of(("", &recording), &[], &[], 1);
+    let prediction = Prediction::of(("", &(&recording).into()), &[], &[], 1);
     let predicted = text::prediction::of_prediction(&prediction);
     let terminal = text::recording::of_recording(&recording, 2);
     let report = of_recording(recording);

@@ -9,11 +9,10 @@ use std::process::ExitCode;
 use anyhow::{Context, anyhow, ensure};
 use mitax_host::GuestOptions;
 use mitax_measure::trial::{Image, Observed, Timings};
-use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::trial::{self, Trial};
-use mitax_model::cost::{Lack, operation_weights};
+use mitax_model::cost::{Lack, Workload};
 use mitax_model::stored::ProfileFile;
-use mitax_model::tax::{Recording, without_arguments};
+use mitax_model::tax::without_arguments;
 
 pub use self::arguments::Arguments;
 use self::arguments::{Guests, Kind, Question};
@@ -96,18 +95,17 @@ fn answer(
     changed: (&Image, GuestOptions),
 ) -> anyhow::Result<ExitCode> {
     let trial = if question.guests.command.is_empty() {
-        let (name, work) = read_work(question, rig)?;
+        let workload = read_workload(question, rig)?;
         let observed = rig.run(changed, Timings::Basket)?;
-        let mut trial = Trial::modelled((name, &work), &rig.host, &observed.guests).map_err(
-            |lack| match lack {
+        let mut trial =
+            Trial::modelled(&workload, &rig.host, &observed.guests).map_err(|lack| match lack {
                 Lack::BaselineMix => {
                     anyhow!("the work's syscalls were not both sampled and counted")
                 }
                 _ => anyhow!(
                     "other tasks kept the basket from being timed: try again when a CPU is free"
                 ),
-            },
-        )?;
+            })?;
         trial.notes.extend(observed.limitation);
         trial
     } else {
@@ -126,7 +124,7 @@ fn measured(guests: &Guests, observed: &Observed) -> anyhow::Result<Trial> {
     Ok(trial)
 }
 
-fn read_work(question: &Question, rig: &Rig) -> anyhow::Result<(String, Entry)> {
+fn read_workload(question: &Question, rig: &Rig) -> anyhow::Result<Workload> {
     let state_dir = question
         .state_dir
         .as_ref()
@@ -137,16 +135,11 @@ fn read_work(question: &Question, rig: &Rig) -> anyhow::Result<(String, Entry)> 
         None => Source::read(Path::new("boot:current"), state_dir)
             .context("there is no work to price: let `mitax run` watch this host, or give --recording or -- CMD")?,
     };
-    let (name, work) = match source {
-        Source::Boot(entry) => ("this host's work".to_owned(), *entry),
-        Source::File(file) => {
-            let recording: Recording = file.parse()?;
-            (recording.subject(), Entry::of_recording(&recording))
-        }
-    };
+    let workload = source.workload()?;
     ensure!(
-        !operation_weights(&work.work(), &work.machine()).is_empty(),
-        "{name} was measured with no basket or no samples, as by an older mitax: record it again, or give -- CMD"
+        !workload.operation_weights().is_empty(),
+        "{} was measured with no basket or no samples, as by an older mitax: record it again, or give -- CMD",
+        workload.subject
     );
-    Ok((name, work))
+    Ok(workload)
 }

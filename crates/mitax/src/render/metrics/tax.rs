@@ -1,5 +1,6 @@
 //! The host's tax, the prices behind it, and the busy time that it is a share of.
 
+use mitax_model::mechanism::Event;
 use mitax_model::stats::{Margins, Running};
 use mitax_model::tax::snapshot::Snapshot;
 
@@ -48,6 +49,11 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
             "The square of the part that it does narrow, which is in seconds.",
             tax.into_iter()
                 .flat_map(|tax| by_bound(tax.total.random_squared)),
+        ),
+        Family::counter(
+            "mitax_cpu_kernel_seconds_total",
+            "The part of the busy time that was sampled in the kernel.",
+            (snapshot.totals.events.get(&Event::KernelSecond)).map(|&seconds| Series::new(seconds)),
         ),
         Family::gauge(
             "mitax_unit_cost_seconds",

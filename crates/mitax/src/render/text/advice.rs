@@ -2,8 +2,9 @@
 
 use mitax_host::BootCommands;
 use mitax_model::analysis::advice::Advice;
+use mitax_model::cost::Workload;
 use mitax_model::host::Host;
-use mitax_model::tax::{Recording, Share};
+use mitax_model::tax::Share;
 use serde::Serialize;
 
 use crate::render::prose;
@@ -82,15 +83,15 @@ impl Offer {
 }
 
 impl Advised {
-    pub fn of(recording: &Recording, options: Vec<Offer>) -> Self {
-        let bill = recording.bill();
+    pub fn of(workload: &Workload, options: Vec<Offer>) -> Self {
+        let (bill, machine) = (&workload.work.bill, &workload.machine);
         let Headline { lead, answer, rest } =
-            Headline::of(&bill, &format!("the CPU time of {}", recording.subject()));
+            Headline::of(bill, &format!("the CPU time of {}", workload.subject));
         Self {
             headline: lead + &answer + &rest,
             tax_ratio: bill.share(),
             options,
-            notes: words::notes(&bill, &recording.host, &recording.profile.prices.unit_costs),
+            notes: words::notes(bill, &machine.host, &machine.prices.unit_costs),
         }
     }
 

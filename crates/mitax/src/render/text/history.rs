@@ -102,7 +102,7 @@ mod tests {
     #[test]
     fn the_listing_tells_the_story_and_names_stay_text() {
         let mut entries = example::history();
-        expect![[r"
+        expect![[r#"
             FINGERPRINT       SINCE (UTC)       BOOTS  MEASURED  KERNEL               MODE          TAX                UPDATE
             fedcba9876543210  2023-11-14 22:13  1      5 min     6.1.9-amd64          buffer_clear  1.0% (0.8 to 1.5)  no_baseline
                                                                  microcode 0x2007006                priced part only
@@ -127,6 +127,7 @@ mod tests {
             pipe            +25.0% (+24.5 to +25.5)
             stat            +25.0% (+24.5 to +25.5)
             open_close      +25.0% (+24.5 to +25.5)
+            small_file      +25.0% (+24.5 to +25.5)
             tcp_loopback    +66.7% (+66.2 to +67.2)
             epoll           +25.0% (+24.5 to +25.5)
             poll            +25.0% (+24.5 to +25.5)
@@ -139,7 +140,7 @@ mod tests {
             fork            +25.0% (+24.5 to +25.5)
 
             Since 6.12.3-amd64, this host is slower: the same work takes +7.6% (+6.6 to +8.8) CPU time, or +0.252 CPUs. Priced mitigations, mostly kpti, account for +3.1%, and other causes for +4.5%. It shows most in unix_socket +67%, null_syscall +150%, file_read +25%. The cost falls most on /system.slice/redis.service +12.0%. kpti turned on. The change closed CVE-2017-5754.
-        "]].assert_eq(&text(&entries, ""));
+        "#]].assert_eq(&text(&entries, ""));
 
         entries[1].host.kernel = "6\u{1b}[2J".into();
         entries[1].started_at = u64::MAX;

@@ -101,7 +101,7 @@ pub fn article(entries: &[Entry], current: &Entry, hostname: Option<String>) -> 
             &palette,
         ),
         &tables::mechanisms(&now, &current.host, &palette, &[]),
-        &Options::of(&Advice::on_history(current)),
+        &Options::of(&Advice::on_workload(&current.into())),
     ])
 }
 

@@ -87,7 +87,7 @@ impl Recorded {
                     ]
                 }),
             ),
-            &Options::of(&Advice::on_recording(recording)),
+            &Options::of(&Advice::on_workload(&recording.into())),
         ])
     }
 
