@@ -73,6 +73,8 @@ int count_switch(const __u64 *arguments)
 		cpu->last_user_opt_ins = from;
 	if (goes_idle)
 		cpu->counts[COUNT_IDLE_ENTRY]++;
+	// Mirrors how __schedule() counts voluntary switches. The first argument means preemption.
+	cpu->counts[COUNT_WAKE_UP] += !arguments[0] && !is_runnable(prev);
 	if (prev_pays)
 		add_switch(cpu, other_space, from, to);
 	hand_over(cpu, owner, from, charged_ns(cpu, prev), KERNEL_GIVES_ANCESTORS);

@@ -39,6 +39,7 @@ struct thread_info {
 
 struct task_struct {
 	struct thread_info thread_info;
+	unsigned int __state;
 	void *stack;
 	unsigned int flags;
 	struct sched_entity se;
@@ -53,6 +54,18 @@ struct task_struct {
 	struct sighand_struct *sighand;
 	char comm[NAME_BYTES];
 } __attribute__((preserve_access_index));
+
+// The field had this name before Linux 5.14.
+struct task_struct___old {
+	long state;
+} __attribute__((preserve_access_index));
+
+static __always_inline int is_runnable(const struct task_struct *task)
+{
+	if (bpf_core_field_exists(task->__state))
+		return task->__state == 0;
+	return ((const struct task_struct___old *)task)->state == 0;
+}
 
 #define PF_VCPU 0x00000001
 #define PF_KTHREAD 0x00200000

@@ -4,20 +4,26 @@
 #pragma once
 #include "kernel.h"
 
-struct histogram {
-	__u64 counts[BUCKETS];
-	__u64 sum_ns;
+// One syscall, and the switch that woke it if `resumed_by` is set.
+struct timing {
+	__u64 owner;
+	__u32 syscall_ns;
+	__u32 switch_ns;
+	__u32 syscall_class;
+	__u32 resumed_by;
 };
 
 struct timer {
 	__u64 entered_ns;
 	__u64 switched_ns;
+	// The shortest of mitax's own syscalls, which is nearly all the probes' time.
+	__u64 empty_syscall_ns;
+	__u64 exits;
+	// It is zero once the round is over.
 	__u32 round;
 	__u16 syscall_class;
 	// One more than the kind of switch that woke the running syscall, or zero.
 	__u16 resumed_by;
-	struct histogram syscalls[SYSCALL_CLASSES];
-	struct histogram switches[SWITCH_KINDS];
 };
 
 struct tally {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // Times syscalls and switches for the histograms. No count or price depends on these probes.
+#include "counters.h"
 #include "owner.h"
 
 #define PARKING_SLOTS 1024
@@ -13,6 +14,12 @@ struct {
 	__type(key, __u32);
 	__type(value, struct timer);
 } timers SEC(".maps");
+
+// A round ends when this is full, which limits its cost whatever the load and the number of CPUs.
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 256 * 1024);
+} timings SEC(".maps");
 
 // A syscall that went to sleep. Two tasks in one slot lose one latency.
 struct parked_syscall {
@@ -44,28 +51,6 @@ static __always_inline struct parked_syscall *parking_slot(__u32 pid)
 	return bpf_map_lookup_elem(&parked, &slot);
 }
 
-static __always_inline void observe(struct histogram *histogram, __u64 ns)
-{
-	__u64 rest = (ns - (ns > 0)) >> FIRST_BUCKET_LOG2;
-	__u64 bucket = 0;
-
-	// The bucket is the bit length of the rest.
-#pragma unroll
-	for (int shift = 16; shift; shift /= 2) {
-		if (rest >> shift) {
-			rest >>= shift;
-			bucket += shift;
-		}
-	}
-	bucket += rest;
-	// Keeps the compiler from indexing with a copy that the verifier has no bounds for.
-	asm volatile("" : "+r"(bucket));
-	if (bucket >= BUCKETS)
-		bucket = BUCKETS - 1;
-	histogram->counts[bucket]++;
-	histogram->sum_ns += ns;
-}
-
 SEC("raw_tp/sys_enter")
 int time_entry(const __u64 *arguments)
 {
@@ -93,12 +78,29 @@ int time_exit(void)
 	__u64 now = bpf_ktime_get_ns();
 
 	timer->entered_ns = timer->resumed_by = 0;
-	if (!entered_ns || is_mitax(current_tgid()))
+	timer->exits++;
+	if (!entered_ns)
 		return 0;
-	observe(&timer->syscalls[timer->syscall_class % SYSCALL_CLASSES], now - entered_ns);
-	// No tracepoint ends a switch on every kernel. The resumed syscall's return is the nearest.
-	if (resumed_by)
-		observe(&timer->switches[(resumed_by - 1) % SWITCH_KINDS], now - switched_ns);
+
+	struct timing timing = {
+		.owner = current_owner(),
+		.syscall_ns = now - entered_ns,
+		// No tracepoint ends a switch on every kernel. The resumed syscall's return is the nearest.
+		.switch_ns = now - switched_ns,
+		.syscall_class = timer->syscall_class,
+		.resumed_by = resumed_by,
+	};
+	__u64 no_loans = 0;
+
+	if (timing.owner == OWNER_MITAX) {
+		if (timing.syscall_ns < timer->empty_syscall_ns)
+			timer->empty_syscall_ns = timing.syscall_ns;
+	} else if (timer->round && timing.owner != OWNER_UNKNOWN &&
+		   bpf_ringbuf_output(&timings, &timing, sizeof(timing), BPF_RB_NO_WAKEUP)) {
+		// User space waits on that ring, so this wakes it to detach the probes.
+		bpf_ringbuf_output(&overdrafts, &no_loans, sizeof(no_loans), 0);
+		timer->round = 0;
+	}
 	return 0;
 }
 

@@ -37,9 +37,6 @@ macro_rules! records {
 }
 
 constants! {
-    BUCKETS: usize = 20;
-    FIRST_BUCKET_LOG2: usize = 6;
-    SYSCALL_CLASSES: usize = 8;
     SYSCALL_NUMBERS: usize = 512;
     /// Stands for the number of any syscall that 32-bit code makes.
     SYSCALL_32_BIT: i32 = i32::MAX;
@@ -53,7 +50,6 @@ constants! {
     CALL_ON_PIPE: u8 = 16;
     CALL_ON_UNIX_SOCKET: u8 = 17;
     CALL_ON_NETWORK: u8 = 18;
-    SWITCH_KINDS: usize = 2;
     FLUSH_REASONS: usize = 6;
     REFILL_BITS: u32 = 16;
     MAX_TALLIES: usize = 2048;
@@ -66,8 +62,9 @@ constants! {
     COUNT_IDLE_ENTRY: usize = 5;
     COUNT_OPTED_IN_SWITCH: usize = 6;
     COUNT_SSBD_TOGGLE: usize = 7;
+    COUNT_WAKE_UP: usize = 8;
     /// The first of one counter for each kind of call.
-    COUNT_CALLS: usize = 8;
+    COUNT_CALLS: usize = 9;
     /// The first of one counter for each reason to flush.
     COUNT_FLUSHES: usize = COUNT_CALLS + CALLS;
     COUNT_SPEED_CHECK: usize = COUNT_FLUSHES + FLUSH_REASONS;
@@ -92,18 +89,21 @@ constants! {
 }
 
 records! {
-    Histogram as "histogram" {
-        counts: [u64; BUCKETS],
-        sum_ns: u64,
+    Timing as "timing" {
+        owner: u64,
+        syscall_ns: u32,
+        switch_ns: u32,
+        syscall_class: u32,
+        resumed_by: u32,
     }
     Timer as "timer" {
         entered_ns: u64,
         switched_ns: u64,
+        empty_syscall_ns: u64,
+        exits: u64,
         round: u32,
         syscall_class: u16,
         resumed_by: u16,
-        syscalls: [Histogram; SYSCALL_CLASSES],
-        switches: [Histogram; SWITCH_KINDS],
     }
     Tally as "tally" {
         run_ns: u64,

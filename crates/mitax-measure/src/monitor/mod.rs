@@ -49,6 +49,8 @@ const REVIEW_GAP: Seconds = Seconds(60.0);
 /// A round of timing comes each time that this much of the budget has accrued, which is every 30
 /// seconds by default.
 const BUDGET_BETWEEN_TIMINGS: Seconds = Seconds(0.15);
+/// On a busy host, a round ends sooner, once it has about 8,000 timings.
+const MAX_TIMING_ROUND: Seconds = Seconds(0.25);
 /// With more of the busy time than this on excluded CPUs, the services' accounts are of no use.
 const NEGLIGIBLE_SHARE: f64 = 0.01;
 /// Measuring ends after so many failures in a row. The next interval covers one that failed.
@@ -242,11 +244,16 @@ impl Monitor {
         // The first rounds come sooner, so that the histograms do not start empty.
         let gap = (BUDGET_BETWEEN_TIMINGS * self.settings.budget_ratio.0.recip())
             .min(self.timed_at - self.started_at);
-        let totals = self
-            .ledger
-            .totals(&self.prices.profile.host.mitigations.mode);
-        if now - self.timed_at > gap && self.session.time_latencies(&mut totals.latencies) {
+        let length = MAX_TIMING_ROUND.min(due - now);
+        if now - self.timed_at > gap
+            && let Some(by_owner) = self.session.time_latencies(length, stop)
+        {
             self.timed_at = now;
+            let mode = &self.prices.profile.host.mitigations.mode;
+            for (owner, latencies) in by_owner {
+                let service = self.services.of_owner(owner);
+                self.ledger.post_latencies(mode, service, &latencies);
+            }
         }
         self.services.begin_batch();
         let until = if due - now < STEP * 1.5 {
@@ -359,7 +366,7 @@ impl Monitor {
             null_syscalls
         });
         let mode = &self.prices.profile.host.mitigations.mode;
-        let histogram = &mut self.ledger.totals(mode).latencies.syscall_boundary;
+        let histogram = &mut self.ledger.totals(mode).syscall_boundary;
         for seconds in null_syscalls {
             histogram.get_or_insert_default().observe(seconds);
         }

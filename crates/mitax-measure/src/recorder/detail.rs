@@ -1,23 +1,31 @@
 //! What a run's samples say of who paid: services, processes, syscalls and stacks.
 
+use std::collections::BTreeMap;
+
 use mitax_host::Roots;
 use mitax_host::cgroups::Names;
-use mitax_model::counting::Sites;
+use mitax_model::counting::{Latencies, Sites};
 use mitax_model::tax::snapshot::OVERFLOW_SERVICE;
 
 use super::frames::{Frames, is_in_a_probe};
-use super::scope::Scope;
+use super::scope::{OWNER, Scope};
 use crate::Settings;
 use crate::session::Seen;
 
 /// A recording with stacks then takes about 50 MB.
 const MOST_SITES: usize = 30_000;
 
+#[derive(Default)]
+pub struct Found {
+    pub sites: Sites,
+    pub latencies: BTreeMap<String, Latencies>,
+}
+
 pub struct Detail {
     /// Of the last run.
-    pub latest: Sites,
+    pub latest: Found,
     /// Of the runs that count.
-    pub kept: Sites,
+    pub kept: Found,
     pub frames: Option<Frames>,
     services: Option<Names>,
 }
@@ -25,8 +33,8 @@ pub struct Detail {
 impl Detail {
     pub fn new(roots: &Roots, scope: &Scope, stacks: bool) -> Self {
         Self {
-            latest: Sites::default(),
-            kept: Sites::default(),
+            latest: Found::default(),
+            kept: Found::default(),
             frames: stacks.then(Frames::new),
             services: matches!(scope, Scope::Host)
                 .then(|| Names::new(roots, Settings::default().cgroup_depth)),
@@ -34,7 +42,7 @@ impl Detail {
     }
 
     pub fn begin_run(&mut self) {
-        self.latest = Sites::default();
+        self.latest = Found::default();
     }
 
     pub fn add(&mut self, batch: impl Iterator<Item = Seen>) {
@@ -50,16 +58,28 @@ impl Detail {
                 seen.site.stack = frames.stack(&seen);
             }
             if !is_in_a_probe(&seen.site.stack) {
-                self.latest.add(seen.site, seen.hits);
+                self.latest.sites.add(seen.site, seen.hits);
             }
         }
-        self.latest.trim(MOST_SITES);
+        self.latest.sites.trim(MOST_SITES);
+    }
+
+    pub fn add_latencies(&mut self, owner: u64, latencies: &Latencies) {
+        let name = match &mut self.services {
+            Some(names) => names.resolve(owner).unwrap_or(OVERFLOW_SERVICE.to_owned()),
+            None => OWNER.to_owned(),
+        };
+        (self.latest.latencies.entry(name).or_default()).merge(latencies);
     }
 
     pub fn keep_run(&mut self) {
-        for (site, hits) in std::mem::take(&mut self.latest).0 {
-            self.kept.add(site, hits);
+        let Found { sites, latencies } = std::mem::take(&mut self.latest);
+        for (site, hits) in sites.0 {
+            self.kept.sites.add(site, hits);
         }
-        self.kept.trim(MOST_SITES);
+        self.kept.sites.trim(MOST_SITES);
+        for (name, more) in latencies {
+            self.kept.latencies.entry(name).or_default().merge(&more);
+        }
     }
 }

@@ -13,12 +13,12 @@ use std::process::Command;
 use std::time::Duration;
 
 use mitax_host::Roots;
-use mitax_model::counting::{Estimator, Sites, Window};
+use mitax_model::counting::{Estimator, Window};
 use mitax_model::mechanism::{Event, Events};
 use mitax_model::pricing::Profile;
 use mitax_model::stats::{Estimate, Ratio, Seconds};
 use mitax_model::tax::snapshot::Probe;
-use mitax_model::tax::{Bill, Run};
+use mitax_model::tax::{Bill, Recording, Run};
 use tracing::warn;
 
 use self::detail::Detail;
@@ -41,6 +41,11 @@ const STEP: Seconds = Seconds(0.05);
 const MAX_UNREAD: Seconds = Seconds(1.0);
 /// The counts are read each time that the run has grown this many times as long.
 const READING_GROWTH: f64 = 2.0;
+/// A round of timing comes at this age, and after each further eighth of the age. Its cost stays in
+/// the run's CPU time, so it lasts only this share of the time since the last.
+const FIRST_TIMING: Seconds = Seconds(0.5);
+const TIMING_GROWTH: f64 = 1.125;
+const TIMING_SHARE: f64 = 0.005;
 /// A tick that comes within a timer's slack fires that timer too. Work that it wakes then starts just
 /// after a tick, and is sampled fairly only if it is over before the next. This is the usual slack.
 const TIMER_SLACK: Seconds = Seconds(50e-6);
@@ -115,12 +120,13 @@ impl Recorder {
         &self.profile
     }
 
-    /// Counts the last run's samples among those that [`Self::into_sites`] gives.
+    /// Counts the last run's samples among those that [`Self::finish`] adds.
     pub fn keep_run(&mut self) {
         self.detail.keep_run();
     }
 
-    pub fn into_sites(self) -> Sites {
+    /// Adds the samples and the timings of the runs that were kept.
+    pub fn finish(self, recording: &mut Recording) {
         for name in self
             .detail
             .frames
@@ -131,7 +137,8 @@ impl Recorder {
                 "{name} or its C library has no frame pointers, so its stacks are cut short: build it with -fno-omit-frame-pointer"
             );
         }
-        self.detail.kept
+        (recording.sites, recording.latencies) =
+            (self.detail.kept.sites, self.detail.kept.latencies);
     }
 
     /// Runs the command and records it. The scope must be [`Scope::Command`].
@@ -237,6 +244,7 @@ impl Recorder {
         mut may_go_on: impl FnMut(Seconds) -> bool,
     ) {
         let (mut age, mut next_reading) = (Seconds::ZERO, STEP * 0.5);
+        let mut timed_at = Seconds::ZERO;
         while may_go_on(age) {
             let until = (age + STEP).min(next_reading.max(age));
             let until = started_at + length.map_or(until, |length| until.min(length));
@@ -248,10 +256,26 @@ impl Recorder {
                 self.session.catch_up(&mut self.scope.namer());
                 next_reading = age * READING_GROWTH;
             }
+            if age >= (timed_at * TIMING_GROWTH).max(timed_at + FIRST_TIMING)
+                && self.time_latencies((age - timed_at) * TIMING_SHARE, stop)
+            {
+                timed_at = age;
+            }
             self.set_budget(age.max(length.unwrap_or_default()));
             self.file_sightings();
         }
         self.detach();
+    }
+
+    /// Returns false if the round must wait.
+    fn time_latencies(&mut self, length: Seconds, stop: Option<BorrowedFd>) -> bool {
+        let by_owner = self.session.time_latencies(length.min(STEP), stop);
+        for (&owner, latencies) in by_owner.iter().flatten() {
+            if self.scope.includes(owner) {
+                self.detail.add_latencies(owner, latencies);
+            }
+        }
+        by_owner.is_some()
     }
 
     fn set_budget(&mut self, length: Seconds) {

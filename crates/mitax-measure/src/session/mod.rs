@@ -52,8 +52,6 @@ pub struct Session {
     at_interval_start: Spending,
     at_window_start: Spending,
     detached_at: Option<Seconds>,
-    /// The share of the worst CPU that the probes took in the last window.
-    probe_load: f64,
     following: Vec<OwnedFd>,
 }
 
@@ -82,7 +80,6 @@ impl Session {
             at_interval_start: Spending::default(),
             at_window_start: Spending::default(),
             detached_at: None,
-            probe_load: 0.0,
             following: Vec::new(),
         }
     }

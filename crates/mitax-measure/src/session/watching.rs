@@ -1,11 +1,12 @@
 //! Carries out the schedule, and keeps count of what that costs.
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::os::fd::BorrowedFd;
 
 use derive_more::Sub;
+use mitax_model::counting::Latencies;
 use mitax_model::stats::{Count, Seconds};
-use mitax_model::tax::snapshot::Latencies;
 use nix::poll::{PollFd, PollFlags, ppoll};
 use tracing::warn;
 
@@ -17,9 +18,9 @@ use crate::sources::probes::Probes;
 
 /// A window that no gap follows speaks for this share of a cycle, in case measuring pauses.
 const GAPLESS_WEIGHT: f64 = 0.02;
-/// A round of timing lasts as long as counting takes to spend this share of a loan, within limits.
-const TIMING_LOANS: f64 = 0.25;
-const TIMING_SECONDS: [f64; 2] = [0.001, 0.02];
+/// Nothing times the timing probes. They run twice in each syscall and read the clock, and so are
+/// taken to cost this many times as much as counting it.
+const TIMING_COST: f64 = 3.0;
 
 /// What the instruments have cost so far. The times on the worst CPU are parts of the others.
 #[derive(Clone, Copy, Default, Sub)]
@@ -73,7 +74,8 @@ impl Session {
             self.read_window(true, name);
         }
         while monotonic_seconds() < until {
-            self.wait(
+            wait(
+                self.instruments.probes.as_ref(),
                 self.schedule.deadline().map_or(until, |it| it.min(until)),
                 stop,
             )?;
@@ -105,45 +107,27 @@ impl Session {
         self.observer.observation.has_gaps = true;
     }
 
-    /// Returns false if it must wait, because it would distort the window that is open.
-    pub fn time_latencies(&mut self, latencies: &mut Latencies) -> bool {
+    /// Times syscalls and switches for at most `length`, and returns them by owner. It is `None` if
+    /// it must wait, because it would distort the window that is open.
+    pub fn time_latencies(
+        &mut self,
+        length: Seconds,
+        stop: Option<BorrowedFd>,
+    ) -> Option<BTreeMap<u64, Latencies>> {
         if matches!(self.schedule, Schedule::Boosted { .. }) {
-            return false;
+            return None;
         }
-        let [shortest, longest] = TIMING_SECONDS;
-        let affordable = self.budget.allowance(false).loan.0 * TIMING_LOANS / self.probe_load;
-        let (length, before) = (
-            Seconds(affordable.clamp(shortest, longest)),
-            thread_cpu_seconds(),
-        );
-        if let Some(probes) = &mut self.instruments.probes {
-            probes.time_latencies(duration(length), latencies);
-        }
+        let before = thread_cpu_seconds();
+        let wait = |probes: &Probes| _ = wait(Some(probes), monotonic_seconds() + length, stop);
+        let round = (self.instruments.probes.as_mut()?.time_latencies(wait))
+            .inspect_err(|cause| warn!(%cause, "cannot time syscalls and switches in this round"))
+            .unwrap_or_default();
         self.spending.handling += thread_cpu_seconds() - before;
-        // Nothing times these probes. They run twice in each syscall, and read the clock.
-        let cost = length * (self.probe_load * 3.0);
-        self.spending.probes += cost;
-        self.spending.worst_probes += cost;
-        true
-    }
-
-    fn wait(&self, until: Seconds, stop: Option<BorrowedFd>) -> ControlFlow<()> {
-        let overdrafts = (self.instruments.probes.as_ref()).map(Probes::overdraft_signal);
-        let signals = stop.into_iter().chain(overdrafts);
-        let mut signals: Vec<_> = signals
-            .map(|it| PollFd::new(it, PollFlags::POLLIN))
-            .collect();
-        // An interrupted wait is only a shorter one.
-        let _ = ppoll(
-            &mut signals,
-            Some(duration(until - monotonic_seconds()).into()),
-            None,
-        );
-        if stop.is_some() && signals[0].any() == Some(true) {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
+        let each = self.costs.for_budget()[0] * TIMING_COST;
+        let costs = round.slowed.iter().map(|count| each * count.0);
+        self.spending.probes += costs.clone().sum();
+        self.spending.worst_probes += costs.fold(Seconds::ZERO, Seconds::max);
+        Some(round.by_owner)
     }
 
     fn take_due_steps(&mut self, name: Namer) {
@@ -223,7 +207,6 @@ impl Session {
             let cost = Seconds(costs.sum());
             self.spending.probes += cost;
             self.spending.worst_probes += cost * counts.worst_cpu_share;
-            self.probe_load = cost * counts.worst_cpu_share / counts.seconds;
         } else {
             warn!("mitax stalled and lost its probes, so that time is estimated");
         }
@@ -247,5 +230,24 @@ impl Session {
         let is_boosted = matches!(self.schedule, Schedule::Boosted { .. });
         (self.sampler).tune(|cpus| self.budget.sample_period(cost, cpus, is_boosted));
         self.spending.handling += thread_cpu_seconds() - before;
+    }
+}
+
+/// Returns early if the probes have something to report, and breaks if `stop` can be read.
+fn wait(probes: Option<&Probes>, until: Seconds, stop: Option<BorrowedFd>) -> ControlFlow<()> {
+    let signals = stop.into_iter().chain(probes.map(Probes::overdraft_signal));
+    let mut signals: Vec<_> = signals
+        .map(|it| PollFd::new(it, PollFlags::POLLIN))
+        .collect();
+    // An interrupted wait is only a shorter one.
+    let _ = ppoll(
+        &mut signals,
+        Some(duration(until - monotonic_seconds()).into()),
+        None,
+    );
+    if stop.is_some() && signals[0].any() == Some(true) {
+        ControlFlow::Break(())
+    } else {
+        ControlFlow::Continue(())
     }
 }

@@ -8,6 +8,7 @@ mod coldness;
 mod estimator;
 pub mod instructions;
 pub mod landing;
+mod latencies;
 mod measurements;
 mod mix;
 mod observation;
@@ -20,6 +21,7 @@ mod sparse;
 mod tests;
 
 pub use self::estimator::{Estimator, Usage, Work};
+pub use self::latencies::{Latencies, SwitchKind, SyscallClass};
 pub use self::measurements::{Basket, CoreKind, Measurements, Round, TimedBasket};
 pub use self::observation::{KernelTotals, Observation, Tally, Window};
 pub use self::probe_cost::{ProbeCosts, Probed};

@@ -66,6 +66,8 @@ pub enum Event {
     SsbdToggle,
     /// A context switch to the idle task.
     IdleEntry,
+    /// It is counted as the task goes to sleep, which the kernel calls a voluntary switch.
+    WakeUp,
     KernelPageFault,
     VmExit,
     GuestFlush,
@@ -104,13 +106,14 @@ pub type Events = BTreeMap<Event, Estimate<Count>>;
 
 impl Event {
     pub const ENTRIES: [Self; 3] = [Self::Syscall, Self::PageFault, Self::Interrupt];
-    pub const SWITCHES: [Self; 6] = [
+    pub const SWITCHES: [Self; 7] = [
         Self::ContextSwitch,
         Self::ProcessSwitch,
         Self::AddressSpaceSwitch,
         Self::OptedInSwitch,
         Self::SsbdToggle,
         Self::IdleEntry,
+        Self::WakeUp,
     ];
 
     /// Whether it is something that happens, rather than an amount of time or work.

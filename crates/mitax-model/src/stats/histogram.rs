@@ -1,47 +1,132 @@
-//! Durations in buckets that double.
+//! Durations in buckets that are at most an eighth wide, as in an HDR histogram.
 
-use super::Seconds;
+use std::collections::BTreeMap;
 
-pub const BUCKETS: usize = 20;
-/// The first bucket ends at `2^6` nanoseconds.
-pub const FIRST_BUCKET_LOG2: usize = 6;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+use super::{Estimate, Margins, Seconds, Z_95};
+
+/// A bucket's end has this many significant bits.
+const PRECISION_BITS: u32 = 4;
+/// The exported buckets end at these powers of two, in nanoseconds.
+const EXPORTED_ENDS: std::ops::RangeInclusive<u32> = 6..=24;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Histogram {
-    /// Not cumulative. The last bucket has no upper end.
-    pub counts: [u64; BUCKETS],
+    /// Each count is under its bucket's upper end in nanoseconds. Empty buckets are absent.
+    counts: BTreeMap<u32, u64>,
     pub sum_seconds: Seconds,
 }
 
 impl Histogram {
-    /// Each bucket's upper end in seconds, with its own count.
-    pub fn buckets(&self) -> impl Iterator<Item = (f64, u64)> {
-        self.counts
-            .into_iter()
-            .enumerate()
-            .map(|(index, count)| (upper_end(index), count))
-    }
-
+    #[expect(
+        clippy::cast_possible_truncation,
+        clippy::cast_sign_loss,
+        reason = "rounded, and the cast saturates"
+    )]
     pub fn observe(&mut self, seconds: Seconds) {
-        let index = (0..BUCKETS)
-            .take_while(|&index| upper_end(index) < seconds.0)
-            .count();
-        self.counts[index] += 1;
+        let nanoseconds = ((seconds.0 * 1e9).round() as u32).clamp(1, 1 << 31);
+        let end = nanoseconds.next_multiple_of(width_at(nanoseconds));
+        *self.counts.entry(end).or_default() += 1;
         self.sum_seconds += seconds;
     }
 
     pub fn merge(&mut self, other: &Self) {
-        for (count, more) in self.counts.iter_mut().zip(other.counts) {
-            *count += more;
+        for (&end, &more) in &other.counts {
+            let count = self.counts.entry(end).or_default();
+            *count = count.saturating_add(more);
         }
         self.sum_seconds += other.sum_seconds;
     }
+
+    /// Returns what this one has gained since it was `earlier`.
+    pub fn since(&self, earlier: &Self) -> Self {
+        let gain = |(&end, &now): (&u32, &u64)| {
+            let before = earlier.counts.get(&end).copied().unwrap_or(0);
+            (now > before).then(|| (end, now - before))
+        };
+        Self {
+            counts: self.counts.iter().filter_map(gain).collect(),
+            sum_seconds: self.sum_seconds - earlier.sum_seconds,
+        }
+    }
+
+    pub fn count(&self) -> u64 {
+        (self.counts.values().copied()).fold(0, u64::saturating_add)
+    }
+
+    /// The bounds are those of the mean's standard error. The histogram must not be empty.
+    pub fn mean(&self) -> Estimate<Seconds> {
+        let count = self.count() as f64;
+        let mean = self.sum_seconds.0 / count;
+        let squares: f64 = (self.counts.iter())
+            .map(|(&end, &count)| (f64::from(end) / 1e9 - mean).powi(2) * count as f64)
+            .sum();
+        Estimate::around(mean, Margins::both(Z_95 * squares.sqrt() / count)).all_random()
+    }
+
+    /// Interpolates within a bucket, as Prometheus does.
+    pub fn quantile(&self, share: f64) -> Option<Seconds> {
+        let mut rank = share * self.count() as f64;
+        self.counts.iter().find_map(|(&end, &count)| {
+            rank -= count as f64;
+            let short_of_end = f64::from(width_at(end)) * -rank / count as f64;
+            (rank < 0.0).then(|| Seconds((f64::from(end) - short_of_end) / 1e9))
+        })
+    }
+
+    /// Returns buckets that double, each as its upper end in seconds and its own count.
+    pub fn doubling_buckets(&self) -> Vec<(f64, u64)> {
+        let ends = EXPORTED_ENDS.map(|power| f64::from(1_u32 << power));
+        let mut fine = self.counts.iter().peekable();
+        let bucket = |end: f64| {
+            let inside = std::iter::from_fn(|| fine.next_if(|it| f64::from(*it.0) <= end));
+            (end / 1e9, inside.map(|(_, count)| count).sum())
+        };
+        ends.chain([f64::INFINITY]).map(bucket).collect()
+    }
 }
 
-fn upper_end(index: usize) -> f64 {
-    if index + 1 == BUCKETS {
-        f64::INFINITY
-    } else {
-        (1_u64 << (FIRST_BUCKET_LOG2 + index)) as f64 / 1e9
+/// Returns the width of the bucket that holds `nanoseconds`.
+fn width_at(nanoseconds: u32) -> u32 {
+    let bits = u32::BITS - nanoseconds.saturating_sub(1).leading_zeros();
+    1 << bits.saturating_sub(PRECISION_BITS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of(nanoseconds: impl IntoIterator<Item = f64>) -> Histogram {
+        let mut histogram = Histogram::default();
+        (nanoseconds.into_iter()).for_each(|it| histogram.observe(Seconds(it / 1e9)));
+        histogram
+    }
+
+    #[test]
+    fn a_quantile_shows_a_change_of_a_fifth_at_any_scale() {
+        for before in (20..200).map(|step| 1.1_f64.powi(step) * 3.0) {
+            let median = |it| of([it; 9]).quantile(0.5).unwrap().0 * 1e9;
+            assert!((median(before) / before - 1.0).abs() < 0.07, "{before}");
+            assert!(median(before * 1.2) > median(before) * 1.06, "{before}");
+        }
+    }
+
+    #[test]
+    fn the_tail_and_the_growth_are_told_from_the_rest() {
+        let earlier = of([9e6; 50]);
+        let mut later = of((1..=1000).map(|it| f64::from(it) * 10.0));
+        later.merge(&earlier);
+        let gain = later.since(&earlier);
+        assert!((gain.quantile(0.99).unwrap().0 / 9.9e-6 - 1.0).abs() < 0.03);
+        assert!((gain.mean().value / 5.005e-6 - 1.0).abs() < 1e-6);
+        assert_eq!(earlier.since(&earlier).quantile(0.5), None);
+    }
+
+    #[test]
+    fn an_exported_bucket_includes_its_upper_end() {
+        let buckets = of([0.0, 64.0, 65.0, 128.0, 129.0, 1e12]).doubling_buckets();
+        assert_eq!(buckets[..3], [(64e-9, 2), (128e-9, 2), (256e-9, 1)]);
+        assert_eq!(buckets[19..], [(f64::INFINITY, 1)]);
     }
 }

@@ -1,7 +1,7 @@
 //! Quantities with units, the one kind of uncertain quantity, and intervals at 95%.
 
 mod estimate;
-pub mod histogram;
+mod histogram;
 mod intervals;
 mod margins;
 mod mean;

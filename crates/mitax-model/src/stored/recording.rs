@@ -6,11 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::ProfileFile;
 use super::parts::{Bounded, Named, each, estimate, named, random_of, unnamed};
-use crate::counting::{Hits, Site};
+use crate::counting::{Hits, Latencies, Site};
 use crate::host::Host;
 use crate::mechanism::{Event, Events, Mechanism};
 use crate::stats::{Estimate, Ratio, Seconds, Signed};
-use crate::tax::{Bill, Interleaved, Part, RecordedService, Recording, Run, Why};
+use crate::tax::{
+    Activity, Bill, Interleaved, Occurrence, Part, RecordedService, Recording, Run, Why,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RecordingFile {
@@ -26,7 +28,9 @@ pub struct RecordingFile {
     pub runs: Vec<RunFields>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     experiment: Option<InterleavedFields>,
-    /// These three are for scripts. mitax reads `sites`.
+    /// These four are for scripts. mitax reads `sites` and `latencies`.
+    #[serde(default, skip_deserializing)]
+    activity: Activity,
     #[serde(default, skip_deserializing)]
     syscalls: Vec<Part>,
     #[serde(default, skip_deserializing)]
@@ -35,6 +39,8 @@ pub struct RecordingFile {
     services: Vec<ServiceFields>,
     #[serde(default)]
     sites: Vec<SiteFields>,
+    #[serde(default)]
+    latencies: BTreeMap<String, Latencies>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -44,6 +50,7 @@ struct ServiceFields {
     tax: TaxFields,
     #[serde(flatten)]
     why: Why,
+    activity: Activity,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -127,8 +134,10 @@ impl From<Recording> for RecordingFile {
             cpu_seconds: it.bill.cpu_seconds,
             tax: TaxFields::of(it.bill, random_of),
             why: it.why,
+            activity: it.activity,
         };
         let services = recording.services().into_iter().map(service).collect();
+        let activity = recording.activity();
         let run = |run: Run| RunFields {
             exit_status: run.exit_status,
             wall_seconds: run.bill.wall_seconds,
@@ -155,6 +164,8 @@ impl From<Recording> for RecordingFile {
             syscalls,
             processes,
             services,
+            activity,
+            latencies: recording.latencies,
             sites: (recording
                 .sites
                 .0
@@ -175,6 +186,7 @@ impl From<RecordingFile> for Recording {
             cgroup: file.cgroup,
             process: file.process,
             sites: (file.sites.into_iter().map(|it| (it.site, it.hits))).collect(),
+            latencies: file.latencies,
             exact: file.exact,
             host: file.host,
             profile: file.profile.into(),
@@ -249,28 +261,20 @@ impl EventSummary {
     )]
     pub fn of(events: &Events, host: &Host) -> Self {
         let whole = |count: f64| count.round() as u64;
-        let count = |event| events.get(&event).map(|amount| amount.value);
         let of_tasks = |event: Event| event.as_tasks_count(events).map(whole);
-        let runs = |mechanisms: &[Mechanism]| -> Option<f64> {
-            let active = mechanisms
-                .iter()
-                .filter_map(|&name| host.mitigations.active(name));
-            let counted = active.filter(|active| !active.runs_uncounted());
-            let paid_on = counted.flat_map(|active| active.paid_on(host.architecture));
-            (paid_on.filter(|&&event| event != Event::VmExit))
-                .map(|&event| count(event))
-                .sum()
-        };
-        let loads = (host.mitigations.kpti_switches(count)).zip(count(Event::AddressSpaceSwitch));
+        // These figures leave out the exits of guests.
+        let mut own = events.clone();
+        own.insert(Event::VmExit, Estimate::default());
+        let count = |of: Occurrence| Some(whole(of.count(&own, host)?.value));
         Self {
             syscalls: of_tasks(Event::Syscall),
             page_faults: of_tasks(Event::PageFault),
             interrupts: of_tasks(Event::Interrupt),
             context_switches: of_tasks(Event::ContextSwitch),
             address_space_switches: of_tasks(Event::AddressSpaceSwitch),
-            page_table_switches: loads.map(|(kpti, others)| whole(kpti + others)),
-            ibpb: runs(&[Mechanism::Ibpb, Mechanism::IbpbAlways, Mechanism::IbpbEntry]).map(whole),
-            buffer_clears: runs(&[Mechanism::BufferClear]).map(whole),
+            page_table_switches: count(Occurrence::PageTableSwitch),
+            ibpb: count(Occurrence::Ibpb),
+            buffer_clears: count(Occurrence::BufferClear),
         }
     }
 }

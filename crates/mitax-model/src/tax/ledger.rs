@@ -1,10 +1,11 @@
 //! Prices each interval's work, and adds it to counters that only grow.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::snapshot::{OVERFLOW_SERVICE, Service, Totals};
 use super::{Accounts, Bill};
-use crate::counting::Work;
+use crate::counting::{Latencies, Work};
 use crate::mechanism::{Event, Events, Mechanism, Policy};
 use crate::pricing::Profile;
 use crate::stats::{Count, Seconds};
@@ -68,6 +69,11 @@ impl Ledger {
         } else if let Some(tax) = &mut totals.tax {
             tax.unpriced = host.mitigations.names();
         }
+    }
+
+    pub fn post_latencies(&mut self, mode: &str, service: String, latencies: &Latencies) {
+        self.totals(mode).latencies.merge(latencies);
+        Arc::make_mut(&mut self.services.entry(service).or_default().latencies).merge(latencies);
     }
 
     /// Drops the services that are gone, and lets the others' past count for less in their prices.

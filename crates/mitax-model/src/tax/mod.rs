@@ -1,11 +1,13 @@
 //! The CPU time that the same work would not have needed under `mitigations=off`.
 
+mod activity;
 mod bill;
 mod charge;
 mod counters;
 mod identity;
 mod interleaved;
 mod ledger;
+mod occurrence;
 mod reconcile;
 mod recording;
 pub mod snapshot;
@@ -13,6 +15,7 @@ mod split;
 mod subject;
 mod sum;
 
+pub use self::activity::{Activity, ClassFigures, Figures};
 pub use self::bill::largest;
 pub use self::bill::{Bill, Share};
 pub(crate) use self::charge::refills;
@@ -20,6 +23,7 @@ pub use self::counters::TaxCounters;
 pub use self::identity::Identity;
 pub use self::interleaved::Interleaved;
 pub use self::ledger::{Guests, Ledger};
+pub use self::occurrence::Occurrence;
 pub(crate) use self::reconcile::Accounts;
 pub use self::recording::{RecordedService, Recording, Run};
 pub use self::split::{Part, Split, Why};

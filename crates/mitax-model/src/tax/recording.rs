@@ -1,7 +1,9 @@
 //! The tax of a command, a cgroup or the whole host, over one or more runs.
 
-use super::{Bill, Interleaved, Split, WHOLE_HOST, Why, without_arguments};
-use crate::counting::Sites;
+use std::collections::BTreeMap;
+
+use super::{Activity, Bill, Interleaved, Split, WHOLE_HOST, Why, without_arguments};
+use crate::counting::{Latencies, Sites};
 use crate::host::Host;
 use crate::mechanism::Events;
 use crate::pricing::{Mismatch, Profile, UnitCost};
@@ -23,6 +25,8 @@ pub struct Recording {
     pub interleaved: Option<Interleaved>,
     /// Of the sound runs together.
     pub sites: Sites,
+    /// They are of those runs too, and by service in a recording of the whole host.
+    pub latencies: BTreeMap<String, Latencies>,
 }
 
 /// One service's part of the mean run.
@@ -31,6 +35,7 @@ pub struct RecordedService {
     pub counts: Events,
     pub bill: Bill,
     pub why: Why,
+    pub activity: Activity,
 }
 
 #[derive(Clone, Debug)]
@@ -59,6 +64,7 @@ impl Recording {
             runs,
             interleaved: None,
             sites: Sites::default(),
+            latencies: BTreeMap::new(),
         }
     }
 
@@ -164,14 +170,33 @@ impl Recording {
         )
     }
 
+    /// Returns that of the mean run.
+    pub fn activity(&self) -> Activity {
+        let mut latencies = Latencies::default();
+        self.latencies.values().for_each(|it| latencies.merge(it));
+        let (bill, is_whole_host) = (self.bill(), self.subject() == WHOLE_HOST);
+        Activity::of(
+            &bill,
+            &self.counts(),
+            &latencies,
+            &self.profile,
+            is_whole_host,
+        )
+    }
+
     /// The dearest first. Only a recording of the whole host has any.
     pub fn services(&self) -> Vec<RecordedService> {
         let wall_seconds = self.bill().wall_seconds;
-        let service = |(name, (sites, counts)): (&str, (Sites, Events))| RecordedService {
-            name: name.to_owned(),
-            bill: Bill::of_run(&counts, &self.profile, wall_seconds),
-            why: Split::of(&sites, &counts, &self.profile.prices, &self.host).why(),
-            counts,
+        let service = |(name, (sites, counts)): (&str, (Sites, Events))| {
+            let bill = Bill::of_run(&counts, &self.profile, wall_seconds);
+            let latencies = self.latencies.get(name).cloned().unwrap_or_default();
+            RecordedService {
+                name: name.to_owned(),
+                activity: Activity::of(&bill, &counts, &latencies, &self.profile, false),
+                bill,
+                why: Split::of(&sites, &counts, &self.profile.prices, &self.host).why(),
+                counts,
+            }
         };
         let mut services: Vec<_> = self
             .sites

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use enum_map::EnumMap;
 use strum::{Display, EnumIter};
 
-use super::{Identity, TaxCounters};
-use crate::counting::{Sites, TimedBasket};
+use super::{Activity, Bill, Identity, TaxCounters};
+use crate::counting::{Latencies, Sites, TimedBasket};
 use crate::host::Host;
-use crate::mechanism::{Event, Mechanism};
+use crate::mechanism::{Event, Events, Mechanism};
 use crate::pricing::{Calibration, Fit, Profile};
-use crate::stats::{Count, Histogram, Ratio, Seconds};
+use crate::stats::{Count, Estimate, Histogram, Ratio, Seconds};
 
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
@@ -55,6 +55,32 @@ impl Snapshot {
         earlier.host.mitigations.mode == self.host.mitigations.mode
             && earlier.busy_seconds <= self.busy_seconds
     }
+
+    /// Returns the host's activity since `earlier`, for which time `bill` is its bill.
+    pub fn activity_since(&self, earlier: &Self, bill: &Bill) -> Activity {
+        let [before, now] = [earlier, self].map(|it| &it.totals);
+        let events =
+            self.counted(|event| now.events[&event] - before.events.get(&event).unwrap_or(&0.0));
+        let latencies = now.latencies.since(&before.latencies);
+        let activity = |profile| Activity::of(bill, &events, &latencies, profile, true);
+        self.profile.as_deref().map(activity).unwrap_or_default()
+    }
+
+    /// Does the same for the time between two readings of one service.
+    pub fn service_activity(&self, [before, now]: [&Service; 2], bill: &Bill) -> Activity {
+        let events = self.counted(|event| now.events[event] - before.events[event]);
+        let latencies = now.latencies.since(&before.latencies);
+        let activity = |profile| Activity::of(bill, &events, &latencies, profile, false);
+        self.profile.as_deref().map(activity).unwrap_or_default()
+    }
+
+    /// An event that is not counted on the host is unknown for each service too.
+    fn counted(&self, amount: impl Fn(Event) -> f64) -> Events {
+        let counted = self.totals.events.keys();
+        counted
+            .map(|&it| (it, Estimate::exact(amount(it))))
+            .collect()
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -66,13 +92,6 @@ pub struct Totals {
     /// How often each mechanism ran, by the event that made it run.
     pub mechanism_events: BTreeMap<(Mechanism, Event), Count>,
     pub latencies: Latencies,
-}
-
-/// What the timing probes saw, not scaled to the time between their rounds.
-#[derive(Clone, Debug, Default)]
-pub struct Latencies {
-    pub syscalls: BTreeMap<SyscallClass, Histogram>,
-    pub context_switches: BTreeMap<SwitchKind, Histogram>,
     /// Round trips of a null syscall, from calibration.
     pub syscall_boundary: Option<Histogram>,
 }
@@ -90,6 +109,7 @@ pub struct Service {
     pub events: EnumMap<Event, f64>,
     /// Of the last few minutes, and so no total.
     pub sites: Arc<Sites>,
+    pub latencies: Arc<Latencies>,
 }
 
 impl Service {
@@ -126,24 +146,4 @@ pub enum Overhead {
     Sampler,
     Calibration,
     Daemon,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter)]
-#[strum(serialize_all = "snake_case")]
-pub enum SyscallClass {
-    Other,
-    Io,
-    File,
-    Network,
-    Memory,
-    Process,
-    Wait,
-    Signal,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter)]
-#[strum(serialize_all = "snake_case")]
-pub enum SwitchKind {
-    SameAddressSpace,
-    OtherAddressSpace,
 }

@@ -1,5 +1,6 @@
 //! The model from outside: events and a profile go in, and the tax, counters and files come out.
 
+mod activity;
 mod basket;
 mod comparison;
 mod files;

@@ -5,15 +5,18 @@ mod recording;
 
 use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::update::History;
-use mitax_model::counting::{Hits, Measurements, Place, Site, Sites};
+use mitax_model::counting::{
+    Hits, Latencies, Measurements, Place, Site, Sites, SwitchKind, SyscallClass,
+};
 use mitax_model::host::{Host, Mitigations, State, Vulnerability};
-use mitax_model::mechanism::{ActiveMechanism, Call, Event, FlushReason, Mechanism, Policy};
+use mitax_model::mechanism::{
+    ActiveMechanism, Call, Event, Experiment, FlushReason, Mechanism, Policy,
+};
 use mitax_model::pricing::{Calibration, Fit, Method, PriceList, Profile, UnitCost};
 use mitax_model::stats::{Count, Ratio, Seconds};
 use mitax_model::stats::{Estimate, Histogram};
 use mitax_model::tax::snapshot::{
-    Latencies, OVERFLOW_SERVICE, Overhead, Probe, ProbeHealth, Service, Snapshot, SwitchKind,
-    SyscallClass, Totals,
+    OVERFLOW_SERVICE, Overhead, Probe, ProbeHealth, Service, Snapshot, Totals,
 };
 use mitax_model::tax::{Bill, TaxCounters};
 
@@ -107,7 +110,7 @@ pub fn snapshot() -> Snapshot {
         busiest_overhead_seconds: Some(Seconds(0.25)),
         budget_ratio: Ratio(0.005),
         reference_fit: Fit::Exact,
-        profile: None,
+        profile: Some(profile().into()),
     }
 }
 
@@ -135,6 +138,14 @@ pub fn profile() -> Profile {
         ),
     ]
     .concat();
+    profile.measurements.timings = [
+        (
+            Experiment::NullSyscall,
+            Estimate::new(2.4e-7, 2.5e-7, 2.6e-7),
+        ),
+        (Experiment::ProcessSwitch, Estimate::new(2e-7, 3e-7, 4e-7)),
+    ]
+    .into();
     profile
 }
 
@@ -175,6 +186,9 @@ pub fn service() -> Service {
         ..Service::default()
     };
     service.events[Event::Syscall] = 1.8e7;
+    service.events[Event::ContextSwitch] = 4000.0;
+    service.events[Event::WakeUp] = 3000.0;
+    service.latencies = latencies().into();
     service
 }
 
@@ -210,6 +224,21 @@ fn host() -> Host {
     }
 }
 
+/// Most syscalls take about a microsecond, and most switches four.
+pub fn latencies() -> Latencies {
+    let around = |usual: f64| {
+        let mut histogram = Histogram::default();
+        for step in 0..200 {
+            histogram.observe(Seconds(usual * if step < 196 { 1.0 } else { 8.0 }));
+        }
+        histogram
+    };
+    Latencies {
+        syscalls: [(SyscallClass::Io, around(1e-6))].into(),
+        context_switches: [(SwitchKind::OtherAddressSpace, around(4e-6))].into(),
+    }
+}
+
 fn totals() -> Totals {
     let mut histogram = Histogram::default();
     for seconds in [1e-7, 3e-6, 0.5] {
@@ -223,6 +252,7 @@ fn totals() -> Totals {
             (Event::Interrupt, 4e4),
             (Event::ContextSwitch, 5000.0),
             (Event::ProcessSwitch, 2000.0),
+            (Event::WakeUp, 3500.0),
             (Event::AddressSpaceSwitch, 2100.0),
             (Event::TlbFlush(FlushReason::TaskSwitch), 1500.0),
             (Event::CpuSecond, 100.0),
@@ -230,11 +260,8 @@ fn totals() -> Totals {
         ]
         .into(),
         mechanism_events: [((Mechanism::BufferClear, Event::Syscall), Count(2e7))].into(),
-        latencies: Latencies {
-            syscalls: [(SyscallClass::Io, histogram.clone())].into(),
-            context_switches: [(SwitchKind::OtherAddressSpace, histogram.clone())].into(),
-            syscall_boundary: Some(histogram),
-        },
+        latencies: latencies(),
+        syscall_boundary: Some(histogram),
     }
 }
 

@@ -23,6 +23,7 @@ pub fn recording(runs: &[(f64, Option<f64>)]) -> Recording {
     let runs = runs.iter().map(run).collect();
     Recording {
         sites: super::sites(),
+        latencies: [("recorded".to_owned(), super::latencies())].into(),
         ..Recording::new(Vec::new(), false, profile, runs)
     }
 }

@@ -50,7 +50,7 @@ unsafe impl<Shared: bytemuck::Pod> aya::Pod for Record<Shared> {}
 pub struct Wanted {
     pub windows: bool,
     pub sampler: bool,
-    /// Time latencies too, and have a helper detach the probes if mitax stalls.
+    /// Have a helper detach the probes if mitax stalls.
     pub is_daemon: bool,
     /// Tell our own descendants from the rest, instead of one cgroup from another.
     pub follow_command: bool,
@@ -107,6 +107,7 @@ pub struct Probes {
     overdrafts: RingBuf<MapData>,
 
     timers: PerCpuArray<MapData, Record<Timer>>,
+    timings: RingBuf<MapData>,
     timing_round: u32,
 
     sampler_program: Option<SamplerProgram>,
@@ -162,6 +163,7 @@ impl Probes {
             tallies: take("tallies").try_into()?,
             overdrafts: take("overdrafts").try_into()?,
             timers: take("timers").try_into()?,
+            timings: take("timings").try_into()?,
             samples: take("samples").try_into()?,
             ticks: take("ticks").try_into()?,
             ebpf,
@@ -225,7 +227,7 @@ impl Probes {
             let hook = self.note(choice.0, outcome);
             self.counting.extend(hook);
         }
-        if self.wanted.is_daemon && self.is_up(Probe::Syscall) {
+        if self.is_up(Probe::Syscall) {
             let load = |&choice| Hook::load(&mut self.ebpf, choice, btf);
             let timing: Result<_, _> = hooks::TIMING.iter().map(load).collect();
             let cause = |error: &Failure| failure::explain(error.as_ref());

@@ -3,8 +3,8 @@
 
 use libc::c_long;
 use mitax_ebpf::{self as shared, CALL_OTHER, SYSCALL_NUMBERS};
+use mitax_model::counting::SyscallClass as Class;
 use mitax_model::mechanism::Call;
-use mitax_model::tax::snapshot::SyscallClass as Class;
 
 const _: () = assert!(
     shared::CALLS == Call::OnFile as usize

@@ -1,59 +1,69 @@
 //! One round of timing syscalls and switches, for the histograms.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
 use aya::maps::PerCpuValues;
 use bytemuck::Zeroable;
-use mitax_ebpf as shared;
-use mitax_model::stats::Histogram;
-use mitax_model::tax::snapshot::{Latencies, SwitchKind, SyscallClass};
+use mitax_ebpf::{Timer, Timing};
+use mitax_model::counting::{Latencies, SwitchKind, SyscallClass};
+use mitax_model::stats::Count;
 use strum::IntoEnumIterator;
-use tracing::warn;
 
 use super::holder::LinkSet;
 use super::{Failure, Probes, Record};
 use crate::sources::clocks::seconds;
 
-impl Probes {
-    /// Adds what it sees in `length` to `latencies`.
-    pub fn time_latencies(&mut self, length: Duration, latencies: &mut Latencies) {
-        if !self.timing.is_empty()
-            && let Err(cause) = self.try_timing(length, latencies)
-        {
-            warn!(%cause, "cannot time syscalls and switches in this round");
-        }
-    }
+/// The shortest of this many empty syscalls gives what the probes add to each timing.
+const EMPTY_SYSCALLS: usize = 32;
 
-    fn try_timing(&mut self, length: Duration, latencies: &mut Latencies) -> Result<(), Failure> {
+#[derive(Default)]
+pub struct Round {
+    pub by_owner: BTreeMap<u64, Latencies>,
+    /// The syscalls that the probes slowed on each CPU, whether they were timed or not.
+    pub slowed: Vec<Count>,
+}
+
+impl Probes {
+    /// Times until `wait` returns, which it should once [`Self::overdraft_signal`] is readable.
+    pub fn time_latencies(&mut self, wait: impl FnOnce(&Self)) -> Result<Round, Failure> {
+        if self.timing.is_empty() {
+            return Ok(Round::default());
+        }
         self.timing_round += 1;
-        let cleared = Record(shared::Timer {
+        let cleared = Record(Timer {
             round: self.timing_round,
+            empty_syscall_ns: u64::MAX,
             ..Zeroable::zeroed()
         });
         let cpus = aya::util::nr_cpus().map_err(|(_, error)| error)?;
         (self.timers).set(0, PerCpuValues::try_from(vec![cleared; cpus])?, 0)?;
         self.prepare_holder();
-        let links = self.timing.iter().map(super::Hook::attach);
-        (self.holder).hold(LinkSet::Timing, links.collect::<Result<_, _>>()?);
-        std::thread::sleep(length);
+        let links: Vec<_> =
+            (self.timing.iter().map(super::Hook::attach)).collect::<Result<_, _>>()?;
+        for _ in 0..EMPTY_SYSCALLS {
+            let _ = nix::unistd::getppid();
+        }
+        self.holder.hold(LinkSet::Timing, links);
+        wait(self);
         self.holder.hold(LinkSet::Timing, Vec::new());
 
-        for Record(timer) in self.timers.get(&0, 0)?.iter() {
-            for (class, seen) in SyscallClass::iter().zip(&timer.syscalls) {
-                add(latencies.syscalls.entry(class).or_default(), seen);
+        let timers = self.timers.get(&0, 0)?;
+        let empty_ns = timers.iter().map(|it| it.0.empty_syscall_ns).min();
+        let empty_ns = empty_ns.filter(|&it| it < u64::MAX).unwrap_or(0);
+        let net = |ns: u32| seconds(u64::from(ns).saturating_sub(empty_ns));
+        let mut by_owner = BTreeMap::<_, Latencies>::new();
+        while let Some(record) = self.timings.next() {
+            let timing: Timing = bytemuck::pod_read_unaligned(&record);
+            let own = by_owner.entry(timing.owner).or_default();
+            if let Some(class) = SyscallClass::iter().nth(timing.syscall_class as usize) {
+                (own.syscalls.entry(class).or_default()).observe(net(timing.syscall_ns));
             }
-            let kinds = SwitchKind::iter().filter(|_| self.reads_tasks());
-            for (kind, seen) in kinds.zip(&timer.switches) {
-                add(latencies.context_switches.entry(kind).or_default(), seen);
+            let kind = (timing.resumed_by as usize).checked_sub(1);
+            if let Some(kind) = kind.and_then(|index| SwitchKind::iter().nth(index)) {
+                (own.context_switches.entry(kind).or_default()).observe(net(timing.switch_ns));
             }
         }
-        Ok(())
+        let slowed = timers.iter().map(|it| Count(it.0.exits as f64)).collect();
+        Ok(Round { by_owner, slowed })
     }
-}
-
-fn add(total: &mut Histogram, seen: &shared::Histogram) {
-    total.merge(&Histogram {
-        counts: seen.counts,
-        sum_seconds: seconds(seen.sum_ns),
-    });
 }

@@ -31,6 +31,7 @@ const COUNTERS: [(usize, Event); shared::COUNT_CALLS] = [
     (shared::COUNT_IDLE_ENTRY, Event::IdleEntry),
     (shared::COUNT_OPTED_IN_SWITCH, Event::OptedInSwitch),
     (shared::COUNT_SSBD_TOGGLE, Event::SsbdToggle),
+    (shared::COUNT_WAKE_UP, Event::WakeUp),
 ];
 
 /// The token bucket from which each CPU pays for the probes.

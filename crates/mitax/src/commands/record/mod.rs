@@ -148,7 +148,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     );
     (recording.cgroup, recording.process) = (cgroup, process);
     recording.profile.notes.extend(source);
-    recording.sites = recorder.into_sites();
+    recorder.finish(&mut recording);
     recording.interleaved = arguments.with.map(|mechanism| Interleaved {
         mechanism,
         plain_cpu_seconds: series.plain_cpu_seconds,

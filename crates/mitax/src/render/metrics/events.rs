@@ -1,7 +1,8 @@
 //! How often the things that mechanisms are paid on happened.
 
+use mitax_model::counting::SwitchKind;
 use mitax_model::mechanism::{Event, FlushReason};
-use mitax_model::tax::snapshot::{Snapshot, SwitchKind};
+use mitax_model::tax::snapshot::Snapshot;
 
 use super::family::{Family, Series};
 

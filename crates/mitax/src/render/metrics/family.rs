@@ -20,7 +20,7 @@ pub struct Series {
 #[derive(Debug)]
 enum Value {
     Number(f64),
-    Histogram(Box<Histogram>),
+    Histogram(Histogram),
 }
 
 impl Series {
@@ -30,7 +30,7 @@ impl Series {
     }
 
     pub fn histogram(histogram: &Histogram) -> Self {
-        let (labels, value) = (Vec::new(), Value::Histogram(Box::new(histogram.clone())));
+        let (labels, value) = (Vec::new(), Value::Histogram(histogram.clone()));
         Self { labels, value }
     }
 
@@ -118,8 +118,8 @@ impl Collector for Family {
                 (Value::Number(level), _) => encoder.encode_gauge(level),
                 (Value::Histogram(histogram), _) => encoder.encode_histogram::<NoLabelSet>(
                     histogram.sum_seconds.0,
-                    histogram.counts.iter().sum(),
-                    &histogram.buckets().collect::<Vec<_>>(),
+                    histogram.count(),
+                    &histogram.doubling_buckets(),
                     None,
                 ),
             }

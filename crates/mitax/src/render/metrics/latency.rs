@@ -1,10 +1,11 @@
 //! How long syscalls and context switches take.
 
-use mitax_model::tax::snapshot::Latencies;
+use mitax_model::tax::snapshot::Totals;
 
 use super::family::{Family, Series, by};
 
-pub fn families(latencies: &Latencies) -> Vec<Family> {
+pub fn families(totals: &Totals) -> Vec<Family> {
+    let latencies = &totals.latencies;
     vec![
         Family::histogram(
             "mitax_syscall_duration_seconds",
@@ -14,7 +15,7 @@ pub fn families(latencies: &Latencies) -> Vec<Family> {
         Family::histogram(
             "mitax_syscall_boundary_seconds",
             "Round trips of a null syscall during calibration, entry and exit code included.",
-            latencies.syscall_boundary.as_ref().map(Series::histogram),
+            totals.syscall_boundary.as_ref().map(Series::histogram),
         ),
         Family::histogram(
             "mitax_context_switch_duration_seconds",

@@ -26,7 +26,7 @@ pub fn render(published: &Published) -> String {
         host::families(snapshot),
         tax::families(snapshot),
         events::families(snapshot),
-        latency::families(&snapshot.totals.latencies),
+        latency::families(&snapshot.totals),
     ];
     let across_modes = [
         vec![

@@ -75,7 +75,7 @@ mod tests {
             What the figures rest on:
               buffer_clear  Measured here: the kernel's instructions, run in user space (20.0 ns).
                             Assumed: the bounds of the older mitax that wrote this file.
-              kpti          Measured here: an empty syscall and a page fault, here and in the reference.
+              kpti          Measured here: an empty syscall (250 ns) and a page fault, here and in the reference.
                             Assumed: that other calls lose as much or a little more, as published on/off pairs do.
             Unpriced: ssbd
             This is a virtual machine: what its host pays for it is invisible here.

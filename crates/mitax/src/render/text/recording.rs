@@ -131,7 +131,7 @@ mod tests {
               CPU time   2.00 s   ± 12.7 s
               tax        85.0 ms  ± 864 ms
             What the figures rest on:
-              kpti          Measured here: an empty syscall and a page fault, here and in the reference.
+              kpti          Measured here: an empty syscall (250 ns) and a page fault, here and in the reference.
                             Assumed: that other calls lose as much or a little more, as published on/off pairs do.
               buffer_clear  Measured here: the kernel's instructions, run in user space (20.0 ns).
                             Assumed: the bounds of the older mitax that wrote this file.

@@ -1,7 +1,9 @@
 //! A made-up daemon for the tests of the views, whose counters grow at a steady rate.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use mitax_model::counting::Latencies;
 use mitax_model::stats::Seconds;
 use mitax_model::tax::snapshot::{Service, Snapshot};
 
@@ -22,6 +24,7 @@ pub fn snapshot_after(seconds: u32) -> Snapshot {
     let service = |cpu_seconds: f64, part| {
         let exposed = crate::example::service().exposed_seconds.into_iter();
         Service {
+            latencies: crate::example::latencies().into(),
             cpu_seconds: Seconds(cpu_seconds * elapsed),
             tax: Some(part_of_tax(part)),
             exposed_seconds: exposed
@@ -41,6 +44,11 @@ pub fn snapshot_after(seconds: u32) -> Snapshot {
         ("/system.slice/batch.service".into(), service(68.75, 0.125)),
     ]
     .into();
+    (snapshot.totals.events.values_mut()).for_each(|count| *count *= elapsed);
+    if seconds == 0 {
+        snapshot.totals.latencies = Latencies::default();
+        (snapshot.services.values_mut()).for_each(|it| it.latencies = Arc::default());
+    }
     for overhead in snapshot.overhead_seconds.values_mut() {
         overhead.0 *= elapsed;
     }

@@ -25,7 +25,7 @@ use mitax_model::analysis::advice::Advice;
 use mitax_model::host::Host;
 use mitax_model::mechanism::Mechanism;
 use mitax_model::stats::Seconds;
-use mitax_model::tax::{Bill, Identity, Why};
+use mitax_model::tax::{Activity, Bill, Identity, Why};
 use serde::{Deserialize, Serialize};
 
 pub use self::basis::Basis;
@@ -49,6 +49,8 @@ pub struct Live {
     pub host: Host,
     /// The last minute or two.
     pub recent: Bill,
+    #[serde(default)]
+    pub activity: Activity,
     /// Those that ran in that time, the dearest first.
     pub services: Vec<Service>,
     /// Up to an hour without gaps, the oldest first.
@@ -77,6 +79,8 @@ pub struct Service {
     pub exposed_seconds: BTreeMap<Mechanism, Seconds>,
     #[serde(flatten)]
     pub why: Why,
+    #[serde(default)]
+    pub activity: Activity,
 }
 
 impl Service {

@@ -76,6 +76,7 @@ impl Recent {
         });
         Live {
             options,
+            activity: new.activity_since(old, &recent),
             rises: self
                 .latest
                 .update()
@@ -124,6 +125,7 @@ impl Recent {
             let service = Service {
                 name: name.clone(),
                 identity: new.identities.get(name).cloned().unwrap_or_default(),
+                activity: new.service_activity([earlier, later], &bill),
                 bill,
                 why: Split::of(&later.sites, &counts, &new.calibration.prices, &new.host).why(),
                 exposed_seconds: exposed.filter(|&(_, seconds)| seconds.0 > 0.0).collect(),

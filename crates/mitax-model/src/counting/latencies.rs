@@ -1,0 +1,78 @@
+//! What the timing probes saw. It is not scaled to the time between their rounds.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter};
+
+use crate::stats::Histogram;
+
+/// Each time is on a CPU, and has what the probes show for an empty syscall taken off.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Latencies {
+    pub syscalls: BTreeMap<SyscallClass, Histogram>,
+    pub context_switches: BTreeMap<SwitchKind, Histogram>,
+}
+
+impl Latencies {
+    pub fn merge(&mut self, other: &Self) {
+        for (&class, more) in &other.syscalls {
+            self.syscalls.entry(class).or_default().merge(more);
+        }
+        for (&kind, more) in &other.context_switches {
+            self.context_switches.entry(kind).or_default().merge(more);
+        }
+    }
+
+    pub(crate) fn since(&self, earlier: &Self) -> Self {
+        let mut gain = self.clone();
+        for (&class, before) in &earlier.syscalls {
+            (gain.syscalls.entry(class)).and_modify(|now| *now = now.since(before));
+        }
+        for (&kind, before) in &earlier.context_switches {
+            (gain.context_switches.entry(kind)).and_modify(|now| *now = now.since(before));
+        }
+        gain
+    }
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum SyscallClass {
+    Other,
+    Io,
+    File,
+    Network,
+    Memory,
+    Process,
+    Wait,
+    Signal,
+}
+
+impl SyscallClass {
+    pub fn examples(self) -> &'static str {
+        match self {
+            Self::Other => "all the rest",
+            Self::Io => "read, write, fsync",
+            Self::File => "open, close, stat",
+            Self::Network => "send, recv, accept",
+            Self::Memory => "mmap, munmap, brk",
+            Self::Process => "fork, exec, getpid",
+            Self::Wait => "epoll, poll, futex",
+            Self::Signal => "kill, sigaction",
+        }
+    }
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum SwitchKind {
+    SameAddressSpace,
+    OtherAddressSpace,
+}

@@ -1,0 +1,250 @@
+//! How often some work enters the kernel, switches and flushes, how long each takes, and how much
+//! of that is tax.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use strum::IntoEnumIterator;
+
+use super::charge::charges;
+use super::{Accounts, Bill, Occurrence, sum};
+use crate::counting::{Latencies, SyscallClass};
+use crate::mechanism::{Call, Event, Events, Experiment, Mechanism};
+use crate::pricing::{Profile, UnitCost};
+use crate::stats::{Count, Estimate, Histogram, Ratio, Seconds};
+
+/// Fewer timings than these say too little of a mean or a median, and of a 99th percentile.
+const MIN_TIMINGS: u64 = 20;
+const MIN_TAIL_TIMINGS: u64 = 100;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Activity {
+    /// A flush that the host has no mechanism for is absent.
+    pub events: BTreeMap<Occurrence, Figures>,
+    /// A class with too few timings is absent.
+    pub syscall_classes: BTreeMap<SyscallClass, ClassFigures>,
+}
+
+/// `None` is unknown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Figures {
+    pub per_second: Option<Estimate<Count>>,
+    /// The mean duration of one event.
+    pub seconds: Option<Estimate<Seconds>>,
+    /// The part of that which is tax.
+    pub tax_seconds: Option<Estimate<Seconds>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ClassFigures {
+    #[serde(flatten)]
+    pub figures: Figures,
+    pub median_seconds: Seconds,
+    pub p99_seconds: Option<Seconds>,
+    /// The number of syscalls that these rest on.
+    pub timed: u64,
+}
+
+/// One stretch of work, with the terms of its bill.
+struct Billed<'a> {
+    bill: &'a Bill,
+    events: &'a Events,
+    profile: &'a Profile,
+    charges: Vec<(Estimate<Count>, &'a UnitCost)>,
+    /// The bill's tax over the sum of the charges. A bill is fitted to the CPU time.
+    scale: f64,
+}
+
+type Duration = Option<Estimate<Seconds>>;
+
+impl Activity {
+    /// `bill`, `events` and `latencies` must be of the same work and the same time.
+    pub fn of(
+        bill: &Bill,
+        events: &Events,
+        latencies: &Latencies,
+        profile: &Profile,
+        is_whole_host: bool,
+    ) -> Self {
+        let settled = Accounts::default().reconcile(events, &profile.prices);
+        let prices = settled.as_ref().map_or(&profile.prices, |it| &it.prices);
+        let charges = charges(events, prices, &profile.host);
+        let charged: f64 = (charges.iter().map(|(n, cost)| n.value * cost.seconds.value)).sum();
+        let tax = bill.tax_seconds.filter(|_| charged > 0.0);
+        let work = Billed {
+            bill,
+            events,
+            profile,
+            charges,
+            scale: tax.map_or(1.0, |tax| tax.value / charged),
+        };
+        let applies = |it: &Occurrence| {
+            it.mechanisms().is_empty() || it.active(&profile.host).next().is_some()
+        };
+        let figures = |it| (it, work.figures(it, latencies, is_whole_host));
+        let timed = latencies
+            .syscalls
+            .values()
+            .map(|it| it.count() as f64)
+            .sum();
+        let class = |(&class, timings)| Some((class, work.class(timings, timed)?));
+        Self {
+            events: Occurrence::iter().filter(applies).map(figures).collect(),
+            syscall_classes: latencies.syscalls.iter().filter_map(class).collect(),
+        }
+    }
+
+    pub fn get(&self, occurrence: Occurrence) -> Figures {
+        self.events.get(&occurrence).copied().unwrap_or_default()
+    }
+}
+
+impl Billed<'_> {
+    fn figures(&self, of: Occurrence, latencies: &Latencies, is_whole_host: bool) -> Figures {
+        let host = &self.profile.host;
+        let mut count = of.count(self.events, host);
+        let each = |total: Duration| per(total, count);
+        let (seconds, tax_seconds) = match of {
+            Occurrence::Syscall => {
+                let timed = mean(latencies.syscalls.values()).zip(self.empty_syscall());
+                let seconds = (timed.map(|(body, entry)| body + entry))
+                    .or_else(|| self.sampled_syscall(count?));
+                (seconds, self.tax_within(seconds, &[Event::Syscall]))
+            }
+            Occurrence::ContextSwitch => {
+                let seconds = mean(latencies.context_switches.values());
+                if !is_whole_host {
+                    // To a task, and so to `perf`, going idle and coming back is one switch.
+                    let to_idle = Event::IdleEntry.value_in(self.events);
+                    count = count.map(|all| all * (1.0 - to_idle / all.value.max(1.0)));
+                }
+                (seconds, self.tax_within(seconds, &Event::SWITCHES))
+            }
+            Occurrence::PageTableSwitch => {
+                let tax = self.line(Mechanism::Kpti);
+                let all = tax.zip(self.address_space_loads());
+                (each(all.map(|(tax, loads)| tax + loads)), each(tax))
+            }
+            Occurrence::Ibpb | Occurrence::BufferClear | Occurrence::L1dFlush => {
+                let tax = each(of.active(host).map(|it| self.line(it.name)).sum()).or_else(|| {
+                    let active = of.active(host).next()?;
+                    let event = *active.paid_on(host.architecture).first()?;
+                    self.profile.prices.cost(active.name, event)
+                });
+                (tax, tax)
+            }
+            // Under KPTI, a flush has a second address space to clear, which has no price.
+            Occurrence::TlbFlush => {
+                let has_kpti = host.mitigations.active(Mechanism::Kpti).is_some();
+                (None, (!has_kpti).then(Estimate::default))
+            }
+            Occurrence::WakeUp => (
+                each(Some(self.bill.cpu_seconds.into())),
+                each(self.bill.tax_seconds),
+            ),
+        };
+        Figures {
+            per_second: self.per_second(count),
+            seconds,
+            tax_seconds,
+        }
+    }
+
+    /// `all_timed` is the number of timings in all of the classes.
+    fn class(&self, timings: &Histogram, all_timed: f64) -> Option<ClassFigures> {
+        let (entry, timed) = (self.empty_syscall()?, timings.count());
+        let seconds = Some(mean([timings])? + entry);
+        let quantile = |share| Some(timings.quantile(share)? + Seconds(entry.value));
+        let count = self.events.get(&Event::Syscall);
+        Some(ClassFigures {
+            figures: Figures {
+                per_second: self.per_second(count.map(|&all| all * (timed as f64 / all_timed))),
+                seconds,
+                tax_seconds: self.tax_within(seconds, &[Event::Syscall]),
+            },
+            median_seconds: quantile(0.5)?,
+            p99_seconds: quantile(0.99).filter(|_| timed >= MIN_TAIL_TIMINGS),
+            timed,
+        })
+    }
+
+    fn per_second(&self, count: Option<Estimate<Count>>) -> Option<Estimate<Count>> {
+        count?.over::<Seconds, _>(self.bill.wall_seconds.into())
+    }
+
+    fn empty_syscall(&self) -> Duration {
+        self.profile.measurements.timing(Experiment::NullSyscall)
+    }
+
+    /// Samples cannot tell all of the kernel's other work from syscalls, so this is a range.
+    fn sampled_syscall(&self, count: Estimate<Count>) -> Duration {
+        let in_kernel = self.events.get(&Event::KernelSecond)?.retyped();
+        let (most, least) = (per(Some(in_kernel), Some(count))?, self.empty_syscall()?);
+        let in_faults = Event::CallSecond(Call::Exception).value_in(self.events) / count.value;
+        let value = (most.value - in_faults).max(least.value);
+        Some(Estimate::new(
+            least.lower,
+            value,
+            most.upper.max(least.upper),
+        ))
+    }
+
+    /// Returns the tax in one event that takes `seconds`: the prices of `events`, of which the
+    /// first is the event itself, and its share of the thunks and of all else that slows the kernel.
+    fn tax_within(&self, seconds: Duration, events: &[Event]) -> Duration {
+        self.bill.tax_seconds?;
+        let charged = |is_wanted: &dyn Fn(Event) -> bool| {
+            let wanted = self.charges.iter().filter(|(_, it)| is_wanted(it.event));
+            sum::of(wanted.copied()) * self.scale
+        };
+        let count = self.events.get(&events[0]).copied();
+        let direct = per(Some(charged(&|it| events.contains(&it))), count)?;
+        let in_code = charged(&|it| {
+            use Event::{CallSecond, InterruptsOffSecond, KernelSecond, ThunkSecond};
+            matches!(
+                it,
+                ThunkSecond(_) | InterruptsOffSecond | KernelSecond | CallSecond(_)
+            )
+        });
+        let seconds = seconds?;
+        let in_kernel = Event::KernelSecond.value_in(self.events);
+        let share: Estimate<Ratio> = (in_code * in_kernel.max(f64::EPSILON).recip()).retyped();
+        let tax = direct + seconds * share.at_most(1.0);
+        Some(
+            tax.with_value(tax.value.min(seconds.value))
+                .at_most(seconds.upper),
+        )
+    }
+
+    /// Returns a mechanism's tax, which is a range if it cannot be told apart within the boundary.
+    fn line(&self, name: Mechanism) -> Duration {
+        if self.profile.host.mitigations.active(name).is_none() {
+            Some(Estimate::default())
+        } else if self.profile.prices.in_boundary.contains(&name) {
+            Some(self.bill.seconds_of(Mechanism::Boundary)?.ceiling())
+        } else {
+            self.bill.seconds_of(name)
+        }
+    }
+
+    /// A load costs what a switch between processes does over one between threads, less any barrier.
+    fn address_space_loads(&self) -> Duration {
+        let with_barrier = self
+            .profile
+            .measurements
+            .timing(Experiment::ProcessSwitch)?;
+        let each = with_barrier - self.profile.prices.total(Event::ProcessSwitch);
+        Some(*self.events.get(&Event::AddressSpaceSwitch)? * each)
+    }
+}
+
+/// The error of `count` is left out, since `total` mostly grows with it.
+fn per(total: Duration, count: Option<Estimate<Count>>) -> Duration {
+    total?.over::<Count, _>(Estimate::exact(count?.value))
+}
+
+fn mean<'a>(parts: impl IntoIterator<Item = &'a Histogram>) -> Duration {
+    let mut all = Histogram::default();
+    parts.into_iter().for_each(|part| all.merge(part));
+    (all.count() >= MIN_TIMINGS).then(|| all.mean())
+}
