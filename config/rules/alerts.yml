@@ -3,8 +3,9 @@
 # One rollout can set off many of these. The less an alert says, the longer its `for`, so that the
 # most telling one comes first and alertmanager.yml can hold back the rest.
 groups:
+  # A verdict takes over three minutes, and its alert is due within five of the boot.
   - name: mitax-updates
-    interval: 1m
+    interval: 30s
     rules:
       # Every daemon serves the runbook, so the alerts link to one that is up, or else to the package's copy.
       # For a copy of your own, use label_replace(vector(1), "url", "ADDRESS", "", "").

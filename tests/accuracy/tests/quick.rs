@@ -9,10 +9,7 @@ use anyhow::Result;
 type Target = (&'static str, &'static str);
 
 /// So few and so short runs cannot judge the median or the bounds' width.
-const TAX: [Target; 2] = [
-    ("Tax, with a reference", "within 30%"),
-    ("`mitigations=off`", "exactly 0"),
-];
+const WITH_A_REFERENCE: Target = ("Tax, with a reference", "within 30%");
 const COUNTS: [Target; 3] = [
     ("Syscalls, with `--exact`", "within 2%"),
     ("CR3 writes, with `--exact`", "within 2%"),
@@ -22,10 +19,12 @@ const COUNTS: [Target; 3] = [
 #[test]
 fn the_tax_matches_the_truth_with_thunks() -> Result<()> {
     let targets = [
+        WITH_A_REFERENCE,
+        ("`mitigations=off`", "exactly 0"),
         ("Tax, no reference, no KPTI", "median error 25% or less"),
         ("Pure compute", "under 0.2% of CPU"),
     ];
-    assert_true_tax("amd", &["stat", "pipe", "compute"], &targets)
+    assert_true_tax("amd", &["stat", "pipe", "compute"], "tax,off", &targets)
 }
 
 #[test]
@@ -35,11 +34,10 @@ fn the_counts_match_the_truth_with_thunks() -> Result<()> {
 }
 
 /// KPTI is about half of the tax on `read` here, so a wrong price for it cannot hide. On Skylake the
-/// BHB loop would dwarf it. `pipe` adds the CR3 writes of switches between processes.
+/// BHB loop would dwarf it.
 #[test]
-#[ignore = "KPTI is slow to emulate"]
 fn the_tax_matches_the_truth_with_kpti() -> Result<()> {
-    assert_true_tax("old-intel", &["read", "pipe"], &[])
+    assert_true_tax("old-intel", &["read"], "tax", &[WITH_A_REFERENCE])
 }
 
 #[test]
@@ -77,8 +75,8 @@ fn report_that_meets(
     Ok(report)
 }
 
-fn assert_true_tax(cpu: &str, workloads: &[&str], targets: &[Target]) -> Result<()> {
-    let report = report_that_meets(&[&TAX, targets].concat(), "tax,off", cpu, workloads)?;
+fn assert_true_tax(cpu: &str, workloads: &[&str], checks: &str, targets: &[Target]) -> Result<()> {
+    let report = report_that_meets(targets, checks, cpu, workloads)?;
     // Pure compute is judged in points of CPU: its bounds can miss by a hundredth of one.
     for workload in workloads.iter().filter(|&&name| name != "compute") {
         let case = format!("| {cpu} {workload} ");

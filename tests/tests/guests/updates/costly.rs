@@ -2,8 +2,9 @@
 
 use std::sync::LazyLock;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use mitax_lab::{Browser, Cpu, Guest, Kernel, Tally};
+use mitax_model::cost::Verdict;
 use mitax_model::mechanism::Mechanism;
 
 use super::boot::Boot;
@@ -22,16 +23,46 @@ fn skylake() -> Guest {
     Guest::new(Cpu::Skylake, Kernel::V6_12)
 }
 
+/// Returns how much longer the same work took on the second boot, as a share.
+fn true_rise(before: &Boot, after: &Boot) -> Result<f64> {
+    let wall = |boot: &Boot| anyhow::Ok(boot.0.json::<Tally>("work")?.wall_ns as f64);
+    Ok(wall(after)? / wall(before)? - 1.0)
+}
+
 /// Returns the rise of the service over the true one, which the same work on both boots gives.
 fn assert_regressed(before: &Boot, after: &Boot, mechanism: &str) -> Result<f64> {
     assert_eq!(after.label("verdict", "state")?, "regressed");
     assert_eq!(after.label("verdict", "mechanism")?, mechanism);
     assert_eq!(after.label("verdict", "cgroup")?, "/app");
-    let wall = |boot: &Boot| anyhow::Ok(boot.0.json::<Tally>("work")?.wall_ns as f64);
-    let truth = wall(after)? / wall(before)? - 1.0;
+    let truth = true_rise(before, after)?;
     let rise = after.effect()?.services["/app"];
     println!("{mechanism}: a true rise of {truth:.4}, and an estimate of {rise:.4}");
     Ok(rise / truth)
+}
+
+#[test]
+fn a_reboot_into_return_thunks_is_slower_by_what_the_work_truly_lost() -> Result<()> {
+    let (host, work) = (Guest::new(Cpu::Amd, Kernel::V6_12), "workload stat 200000");
+    let without = host.clone().flags("retbleed=off spec_rstack_overflow=off");
+    let before = Boot::run(
+        "no-thunks",
+        without,
+        None,
+        &format!("restart; measure {work}"),
+    )?;
+    let after = Boot::run("thunks", host, Some(&before), &format!("judge {work}"))?;
+    assert!((0.5..2.0).contains(&assert_regressed(&before, &after, "return_thunk")?));
+
+    let slowdown = after.update()?.slowdown.context("there is no slowdown")?;
+    assert_eq!(slowdown.verdict(), Verdict::Slower);
+    let payer = slowdown.payers().next().context("no service is slower")?;
+    let (truth, rise) = (true_rise(&before, &after)?, payer.ratio);
+    assert_eq!(payer.name, "/app");
+    assert!(
+        (rise.lower..=rise.upper).contains(&truth),
+        "{truth} {rise:?}"
+    );
+    Ok(())
 }
 
 #[test]
