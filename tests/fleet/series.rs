@@ -124,6 +124,7 @@ fn tax(page: &mut Page, boot: &Boot) {
         page.add("cgroup_tax_seconds_total", &labels, tax);
         page.add("cgroup_tax_lower_seconds_total", &labels, 0.7 * tax);
         page.add("cgroup_tax_upper_seconds_total", &labels, 1.4 * tax);
+        page.add("cgroup_wakeups_total", &labels, 0.004 * boot.syscalls);
         page.add("cgroup_info", &labels, 1.0);
     }
 }
@@ -145,9 +146,28 @@ fn events(page: &mut Page, boot: &Boot) {
         switches,
     );
     page.by_mode("tlb_flushes_total", "reason='task_switch'", switches);
+    let each = boot.tax(boot.prices) / boot.syscalls;
     for class in 0..8 {
         let (labels, middle) = (format!("class='{class}'"), 3.0 + f64::from(class) / 2.0);
         page.histogram("syscall_duration_seconds", &labels, seen / 8.0, middle);
+        for (statistic, factor) in [("median", 1.0), ("p99", 6.0)] {
+            let (labels, seconds) = (
+                format!("{labels},statistic='{statistic}'"),
+                64e-9 * middle.exp2(),
+            );
+            page.by_mode("syscall_class_seconds", &labels, each + factor * seconds);
+        }
+        page.by_mode("syscall_class_tax_seconds", &labels, each * middle / 4.0);
+    }
+    for (event, untaxed, tax) in [
+        ("syscall", 1e-6, each),
+        ("context_switch", 3e-6, 2.0 * each),
+        ("page_table_switch", 1e-7, 0.0),
+        ("ibpb", 0.0, 2e-6),
+    ] {
+        let labels = format!("event='{event}'");
+        page.by_mode("event_seconds", &labels, untaxed + tax);
+        page.by_mode("event_tax_seconds", &labels, tax);
     }
     let middle = if boot.prices == IBRS { 3.6 } else { 2.2 };
     page.histogram("syscall_boundary_seconds", "", 2000.0, middle);

@@ -4,5 +4,6 @@ mod access;
 mod daemon;
 mod fleet_report;
 mod limits;
+mod logs;
 mod reload;
 mod systemd;

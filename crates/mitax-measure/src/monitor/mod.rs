@@ -198,6 +198,7 @@ impl Monitor {
             host: profile.host.clone(),
             calibration: (&**profile).into(),
             latest_calibration: self.prices.latest.clone(),
+            calibrated_at: self.prices.calibrated_at,
             basket: self.prices.basket.clone(),
             reference_fit: self.prices.reference_fit(),
             profile: Some(profile.clone()),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use mitax_model::counting::{Measurements, TimedBasket};
 use mitax_model::host::Host;
@@ -32,6 +33,7 @@ pub struct Prices {
     pub latest: Calibration,
     calibrations: Vec<Measurements>,
     pub is_calibrated: bool,
+    pub calibrated_at: Option<Seconds>,
     /// One that was timed by itself changes no price: those rest on timings of one moment.
     pub basket: Option<TimedBasket>,
     basket_timed_at: Seconds,
@@ -55,6 +57,7 @@ impl Prices {
             latest: Calibration::default(),
             calibrations: Vec::new(),
             is_calibrated: false,
+            calibrated_at: None,
             basket: None,
             basket_timed_at: monotonic_seconds(),
             reference,
@@ -163,6 +166,8 @@ impl Prices {
             let kept = if may_calibrate { MAX_POOLED - 1 } else { 0 };
             (self.calibrations).drain(..self.calibrations.len().saturating_sub(kept));
             self.calibrations.push(calibrated.measurements);
+            self.calibrated_at =
+                (UNIX_EPOCH.elapsed().ok().filter(|_| may_calibrate)).map(Seconds::from);
         }
         self.price(host);
         self.renewed_at = monotonic_seconds();

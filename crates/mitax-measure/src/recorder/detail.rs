@@ -61,7 +61,18 @@ impl Detail {
                 self.latest.sites.add(seen.site, seen.hits);
             }
         }
+        // Many addresses become one function, so that fewer stacks are lost.
+        if self.latest.sites.0.len() > MOST_SITES {
+            self.name_compiled(false);
+        }
         self.latest.sites.trim(MOST_SITES);
+    }
+
+    fn name_compiled(&mut self, is_final: bool) {
+        if let Some(frames) = &self.frames {
+            self.latest.sites =
+                frames.name_compiled(std::mem::take(&mut self.latest.sites), is_final);
+        }
     }
 
     pub fn add_latencies(&mut self, owner: u64, latencies: &Latencies) {
@@ -73,6 +84,7 @@ impl Detail {
     }
 
     pub fn keep_run(&mut self) {
+        self.name_compiled(true);
         let Found { sites, latencies } = std::mem::take(&mut self.latest);
         for (site, hits) in sites.0 {
             self.kept.sites.add(site, hits);

@@ -10,12 +10,18 @@ use blazesym::MaybeDefault;
 use blazesym::symbolize::source::{Elf, Kernel, Source};
 use blazesym::symbolize::{Input, Symbolizer};
 use mitax_host::{parse_lossily, printable};
+use mitax_model::counting::{Site, Sites};
 use procfs::process::{MMPermissions, MMapPath, MemoryMaps, Process};
+use tracing::warn;
 
+use super::perf_map::PerfMap;
 use super::process::name_of;
 use crate::session::{Addresses, Seen};
 
 const UNKNOWN: &str = "[unknown]";
+const COMPILED: &str = "[compiled at run time]";
+/// Such a frame is this mark and its address until it is named. No printable name has the mark.
+const PENDING: char = '\0';
 /// As flame graphs mark them.
 const IN_KERNEL: &str = "_[k]";
 const MOST_FILES: usize = 256;
@@ -43,6 +49,7 @@ pub struct Frames {
     mappings: HashMap<(u32, String), (u64, Vec<Mapping>)>,
     batch: u64,
     files: HashMap<FileId, File>,
+    perf_maps: HashMap<u32, PerfMap>,
     /// Looking a name up takes longer than the time between two samples.
     symbols: RefCell<HashMap<Place, Option<String>>>,
     /// For each program, how many of its samples had their stack cut short and how many whole.
@@ -56,6 +63,7 @@ impl Frames {
             mappings: HashMap::new(),
             batch: 0,
             files: HashMap::new(),
+            perf_maps: HashMap::new(),
             symbols: RefCell::default(),
             walks: BTreeMap::new(),
         };
@@ -84,12 +92,61 @@ impl Frames {
         stack
     }
 
-    pub fn programs_without_frame_pointers(&self) -> impl Iterator<Item = &str> {
-        let is_cut = |[cut, whole]: [f64; 2]| cut > whole && cut >= LEAST_JUDGED_SAMPLES;
-        self.walks
-            .iter()
-            .filter(move |(_, walks)| is_cut(**walks))
-            .map(|(name, _)| name.as_str())
+    /// Names the frames that were compiled at run time, as far as their perf maps do by now.
+    pub fn name_compiled(&self, sites: Sites, is_final: bool) -> Sites {
+        let address_of = |frame: &String| frame.strip_prefix(PENDING)?.parse::<u64>().ok();
+        let mut wanted = HashMap::<_, BTreeMap<_, _>>::new();
+        for site in sites.0.keys() {
+            let addresses = site.stack.iter().filter_map(address_of);
+            (wanted.entry(site.pid).or_default()).extend(addresses.map(|it| (it, None)));
+        }
+        for (pid, addresses) in &mut wanted {
+            (pid.and_then(|pid| self.perf_maps.get(&pid))).inspect(|map| map.name(addresses));
+        }
+        let named = |(mut site, hits): (Site, _)| {
+            for frame in &mut site.stack {
+                if let Some(name) = address_of(frame).map(|it| wanted[&site.pid][&it].clone())
+                    && let Some(name) = name.or(is_final.then(|| COMPILED.to_owned()))
+                {
+                    *frame = name;
+                }
+            }
+            (site, hits)
+        };
+        sites.0.into_iter().map(named).collect()
+    }
+
+    /// Warns of each program whose stacks are mostly cut short, or whose frames mostly have no name.
+    pub fn warn_of_poor_stacks(&self, sites: &Sites) {
+        let is_mostly = |bad: f64, good| bad > good && bad >= LEAST_JUDGED_SAMPLES;
+        for (name, _) in (self.walks.iter()).filter(|(_, [cut, whole])| is_mostly(*cut, *whole)) {
+            warn!(
+                "{name} or its C library has no frame pointers, so its stacks are cut short: build it with -fno-omit-frame-pointer, or give Java -XX:+PreserveFramePointer"
+            );
+        }
+        // Each frame of user code counts for its stand-in, or for `None` if it has a name.
+        let mut programs = BTreeMap::<_, BTreeMap<_, f64>>::new();
+        for (site, hits) in &sites.0 {
+            for frame in site.stack.iter().filter(|it| !it.ends_with(IN_KERNEL)) {
+                let stand_in = Some(frame.as_str()).filter(|it| it.starts_with('['));
+                let frames = programs.entry(&site.process).or_default();
+                *frames.entry(stand_in).or_default() += hits.samples;
+            }
+        }
+        for (name, mut frames) in programs {
+            let named = frames.remove(&None).unwrap_or(0.0);
+            let in_compiled = frames.remove(&Some(COMPILED)).unwrap_or(0.0);
+            // A runtime's own frames surround the compiled ones, and may outnumber them.
+            if is_mostly(in_compiled, named / 10.0) {
+                warn!(
+                    "{name} has code that no perf map names: give Java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or Node --perf-basic-prof"
+                );
+            } else if is_mostly(frames.values().sum(), named) {
+                warn!(
+                    "most of the frames of {name} cannot be named: use a build that is not stripped"
+                );
+            }
+        }
     }
 
     fn in_process(
@@ -113,6 +170,9 @@ impl Frames {
         let mappings = &self.mappings[&process].1;
         let name = |address: u64| {
             let mapping = mappings.iter().find(|it| it.addresses.contains(&address))?;
+            if mapping.name == COMPILED {
+                return Some(format!("{PENDING}{address}"));
+            }
             let offset = address - mapping.addresses.start + mapping.offset;
             let symbol = self.symbol((Some(mapping.file), offset));
             Some(symbol.unwrap_or_else(|| mapping.name.clone()))
@@ -150,12 +210,19 @@ impl Frames {
         for map in (maps.into_iter()).filter(|it| it.perms.contains(MMPermissions::EXECUTE)) {
             let (file, (start, end)) = ((map.dev, map.inode), map.address);
             let name = match &map.pathname {
-                MMapPath::Path(path) => {
+                // .NET keeps its compiled code in such a file.
+                MMapPath::Path(path)
+                    if !path.to_string_lossy().starts_with("/memfd:doublemapper") =>
+                {
                     format!("[{}]", printable(path.file_name()?.as_encoded_bytes()))
                 }
-                MMapPath::Vdso => "[vdso]".to_owned(),
-                _ => "[compiled at run time]".to_owned(),
+                MMapPath::Vdso | MMapPath::Vsyscall => "[vdso]".to_owned(),
+                _ => COMPILED.to_owned(),
             };
+            if name == COMPILED && self.perf_maps.len() < MOST_FILES {
+                self.perf_maps
+                    .extend(PerfMap::of(thread).map(|it| (*pid, it)));
+            }
             if self.files.len() < MOST_FILES && !self.files.contains_key(&file) && map.inode > 0 {
                 // Only a plain file is opened: a mapping can be of a device.
                 let path = format!("/proc/{thread}/map_files/{start:x}-{end:x}");

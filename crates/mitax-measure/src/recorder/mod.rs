@@ -3,6 +3,7 @@
 mod detail;
 mod frames;
 mod opt_in;
+mod perf_map;
 mod process;
 mod reaper;
 mod scope;
@@ -127,15 +128,8 @@ impl Recorder {
 
     /// Adds the samples and the timings of the runs that were kept.
     pub fn finish(self, recording: &mut Recording) {
-        for name in self
-            .detail
-            .frames
-            .iter()
-            .flat_map(frames::Frames::programs_without_frame_pointers)
-        {
-            warn!(
-                "{name} or its C library has no frame pointers, so its stacks are cut short: build it with -fno-omit-frame-pointer"
-            );
+        if let Some(frames) = &self.detail.frames {
+            frames.warn_of_poor_stacks(&self.detail.kept.sites);
         }
         (recording.sites, recording.latencies) =
             (self.detail.kept.sites, self.detail.kept.latencies);

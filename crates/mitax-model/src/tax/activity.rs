@@ -10,7 +10,7 @@ use super::charge::charges;
 use super::{Accounts, Bill, Occurrence, sum};
 use crate::counting::{Latencies, SyscallClass};
 use crate::mechanism::{Call, Event, Events, Experiment, Mechanism};
-use crate::pricing::{Profile, UnitCost};
+use crate::pricing::Profile;
 use crate::stats::{Count, Estimate, Histogram, Ratio, Seconds};
 
 /// Fewer timings than these say too little of a mean or a median, and of a 99th percentile.
@@ -50,9 +50,11 @@ struct Billed<'a> {
     bill: &'a Bill,
     events: &'a Events,
     profile: &'a Profile,
-    charges: Vec<(Estimate<Count>, &'a UnitCost)>,
-    /// The bill's tax over the sum of the charges. A bill is fitted to the CPU time.
-    scale: f64,
+    /// The prices that one syscall and one switch pay by themselves.
+    on_syscall: Duration,
+    on_switch: Duration,
+    /// The share of the kernel's time that goes to thunks, and to all else that slows its code.
+    in_kernel_code: Estimate<Ratio>,
 }
 
 type Duration = Option<Estimate<Seconds>>;
@@ -66,18 +68,7 @@ impl Activity {
         profile: &Profile,
         is_whole_host: bool,
     ) -> Self {
-        let settled = Accounts::default().reconcile(events, &profile.prices);
-        let prices = settled.as_ref().map_or(&profile.prices, |it| &it.prices);
-        let charges = charges(events, prices, &profile.host);
-        let charged: f64 = (charges.iter().map(|(n, cost)| n.value * cost.seconds.value)).sum();
-        let tax = bill.tax_seconds.filter(|_| charged > 0.0);
-        let work = Billed {
-            bill,
-            events,
-            profile,
-            charges,
-            scale: tax.map_or(1.0, |tax| tax.value / charged),
-        };
+        let work = Billed::new(bill, events, profile);
         let applies = |it: &Occurrence| {
             it.mechanisms().is_empty() || it.active(&profile.host).next().is_some()
         };
@@ -99,7 +90,42 @@ impl Activity {
     }
 }
 
-impl Billed<'_> {
+impl<'a> Billed<'a> {
+    fn new(bill: &'a Bill, events: &'a Events, profile: &'a Profile) -> Self {
+        let settled = Accounts::default().reconcile(events, &profile.prices);
+        let prices = settled.as_ref().map_or(&profile.prices, |it| &it.prices);
+        let charges = charges(events, prices, &profile.host);
+        let all: f64 = (charges.iter().map(|(n, cost)| n.value * cost.seconds.value)).sum();
+        let charged = |is_wanted: fn(Event) -> bool| {
+            let wanted = charges.iter().filter(|(_, it)| is_wanted(it.event));
+            // A bill is fitted to the CPU time, and its parts must follow.
+            let tax = bill.tax_seconds?.value;
+            Some(sum::of(wanted.copied()) * if all > 0.0 { tax / all } else { 1.0 })
+        };
+        let each = |total, event| per(total, events.get(&event).copied());
+        let in_code = charged(|it| {
+            use Event::{CallSecond, InterruptsOffSecond, KernelSecond, ThunkSecond};
+            matches!(
+                it,
+                ThunkSecond(_) | InterruptsOffSecond | KernelSecond | CallSecond(_)
+            )
+        });
+        let in_kernel = Event::KernelSecond.value_in(events).max(f64::EPSILON);
+        Self {
+            bill,
+            events,
+            profile,
+            on_syscall: each(charged(|it| it == Event::Syscall), Event::Syscall),
+            on_switch: each(
+                charged(|it| Event::SWITCHES.contains(&it)),
+                Event::ContextSwitch,
+            ),
+            in_kernel_code: (in_code.unwrap_or_default() * in_kernel.recip())
+                .at_most(1.0)
+                .retyped(),
+        }
+    }
+
     fn figures(&self, of: Occurrence, latencies: &Latencies, is_whole_host: bool) -> Figures {
         let host = &self.profile.host;
         let mut count = of.count(self.events, host);
@@ -109,7 +135,7 @@ impl Billed<'_> {
                 let timed = mean(latencies.syscalls.values()).zip(self.empty_syscall());
                 let seconds = (timed.map(|(body, entry)| body + entry))
                     .or_else(|| self.sampled_syscall(count?));
-                (seconds, self.tax_within(seconds, &[Event::Syscall]))
+                (seconds, self.tax_within(seconds, self.on_syscall))
             }
             Occurrence::ContextSwitch => {
                 let seconds = mean(latencies.context_switches.values());
@@ -118,7 +144,7 @@ impl Billed<'_> {
                     let to_idle = Event::IdleEntry.value_in(self.events);
                     count = count.map(|all| all * (1.0 - to_idle / all.value.max(1.0)));
                 }
-                (seconds, self.tax_within(seconds, &Event::SWITCHES))
+                (seconds, self.tax_within(seconds, self.on_switch))
             }
             Occurrence::PageTableSwitch => {
                 let tax = self.line(Mechanism::Kpti);
@@ -160,7 +186,7 @@ impl Billed<'_> {
             figures: Figures {
                 per_second: self.per_second(count.map(|&all| all * (timed as f64 / all_timed))),
                 seconds,
-                tax_seconds: self.tax_within(seconds, &[Event::Syscall]),
+                tax_seconds: self.tax_within(seconds, self.on_syscall),
             },
             median_seconds: quantile(0.5)?,
             p99_seconds: quantile(0.99).filter(|_| timed >= MIN_TAIL_TIMINGS),
@@ -178,7 +204,7 @@ impl Billed<'_> {
 
     /// Samples cannot tell all of the kernel's other work from syscalls, so this is a range.
     fn sampled_syscall(&self, count: Estimate<Count>) -> Duration {
-        let in_kernel = self.events.get(&Event::KernelSecond)?.retyped();
+        let in_kernel = Event::KernelSecond.seconds_in(self.events)?;
         let (most, least) = (per(Some(in_kernel), Some(count))?, self.empty_syscall()?);
         let in_faults = Event::CallSecond(Call::Exception).value_in(self.events) / count.value;
         let value = (most.value - in_faults).max(least.value);
@@ -189,27 +215,10 @@ impl Billed<'_> {
         ))
     }
 
-    /// Returns the tax in one event that takes `seconds`: the prices of `events`, of which the
-    /// first is the event itself, and its share of the thunks and of all else that slows the kernel.
-    fn tax_within(&self, seconds: Duration, events: &[Event]) -> Duration {
-        self.bill.tax_seconds?;
-        let charged = |is_wanted: &dyn Fn(Event) -> bool| {
-            let wanted = self.charges.iter().filter(|(_, it)| is_wanted(it.event));
-            sum::of(wanted.copied()) * self.scale
-        };
-        let count = self.events.get(&events[0]).copied();
-        let direct = per(Some(charged(&|it| events.contains(&it))), count)?;
-        let in_code = charged(&|it| {
-            use Event::{CallSecond, InterruptsOffSecond, KernelSecond, ThunkSecond};
-            matches!(
-                it,
-                ThunkSecond(_) | InterruptsOffSecond | KernelSecond | CallSecond(_)
-            )
-        });
+    /// Returns the tax in one event that takes `seconds` in the kernel, and has a price of its `own`.
+    fn tax_within(&self, seconds: Duration, own: Duration) -> Duration {
         let seconds = seconds?;
-        let in_kernel = Event::KernelSecond.value_in(self.events);
-        let share: Estimate<Ratio> = (in_code * in_kernel.max(f64::EPSILON).recip()).retyped();
-        let tax = direct + seconds * share.at_most(1.0);
+        let tax = own? + seconds * self.in_kernel_code;
         Some(
             tax.with_value(tax.value.min(seconds.value))
                 .at_most(seconds.upper),

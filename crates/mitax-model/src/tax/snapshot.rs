@@ -22,6 +22,8 @@ pub struct Snapshot {
     pub calibration: Calibration,
     /// The history needs each by itself, since their spread says whether a price has moved.
     pub latest_calibration: Calibration,
+    /// When the latest one ended, as Unix time. It is `None` for a profile that was given.
+    pub calibrated_at: Option<Seconds>,
     /// The latest, which may be newer than the calibration.
     pub basket: Option<TimedBasket>,
     /// Of the reference that prices it.
@@ -74,8 +76,8 @@ impl Snapshot {
         self.profile.as_deref().map(activity).unwrap_or_default()
     }
 
-    /// An event that is not counted on the host is unknown for each service too.
-    fn counted(&self, amount: impl Fn(Event) -> f64) -> Events {
+    /// Returns the `amount` of each event. One that is not counted on the host is unknown for each service too.
+    pub fn counted(&self, amount: impl Fn(Event) -> f64) -> Events {
         let counted = self.totals.events.keys();
         counted
             .map(|&it| (it, Estimate::exact(amount(it))))

@@ -1,13 +1,13 @@
-//! One line an event on standard error: time, level, message, then `key=value` fields.
+//! One line an event on standard error: time, level, message, then `key=value` fields, or the
+//! same as JSON.
 
 use std::io::{self, Stderr};
 
 use serde::Deserialize;
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::fmt::SubscriberBuilder;
-use tracing_subscriber::fmt::format::{DefaultFields, Format};
+use tracing_subscriber::fmt::format::DefaultFields;
 use tracing_subscriber::prelude::*;
-use tracing_subscriber::reload;
+use tracing_subscriber::{fmt, reload};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -23,27 +23,43 @@ pub enum Level {
     Debug,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
 /// Returns a function that changes the level.
-pub fn start(level: Level) -> impl Fn(Level) {
+pub fn start(level: Level, format: Format) -> impl Fn(Level) {
     let (filter, handle) = reload::Layer::new(LevelFilter::from(level));
-    subscriber(Level::Debug).finish().with(filter).init();
+    let lines = match format {
+        Format::Text => lines().boxed(),
+        Format::Json => lines().json().flatten_event(true).boxed(),
+    };
+    tracing_subscriber::registry()
+        .with(filter)
+        .with(lines)
+        .init();
     move |level| drop(handle.reload(level))
 }
 
 /// For a command that someone is watching, who needs neither progress nor the time.
 pub fn show_warnings() {
-    subscriber(Level::Warn).without_time().init();
+    let lines = lines().without_time();
+    (tracing_subscriber::registry()
+        .with(LevelFilter::WARN)
+        .with(lines))
+    .init();
 }
 
-fn subscriber(
-    level: Level,
-) -> SubscriberBuilder<DefaultFields, Format, LevelFilter, fn() -> Stderr> {
-    tracing_subscriber::fmt()
+fn lines<Inner>() -> fmt::Layer<Inner, DefaultFields, fmt::format::Format, fn() -> Stderr> {
+    fmt::layer()
         .with_writer(io::stderr as fn() -> Stderr)
         .with_target(false)
         // Reporting a failed write to standard error on standard error would panic.
         .log_internal_errors(false)
-        .with_max_level(level)
 }
 
 impl From<Level> for LevelFilter {

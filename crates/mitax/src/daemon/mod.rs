@@ -41,7 +41,7 @@ async fn serve(read_config: ReadConfig<'_>, roots: &Roots) -> anyhow::Result<()>
         web,
         inputs,
     } = Setup::read(read_config, roots)?;
-    let set_log_level = logs::start(config.log_level);
+    let set_log_level = logs::start(config.log_level, config.log_format);
     // From here on a signal waits its turn, so one during start-up also stops cleanly.
     let mut terminate = signal(SignalKind::terminate()).context("cannot handle SIGTERM")?;
     let mut interrupt = signal(SignalKind::interrupt()).context("cannot handle SIGINT")?;

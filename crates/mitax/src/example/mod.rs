@@ -86,6 +86,7 @@ pub fn snapshot() -> Snapshot {
         host: host(),
         calibration: Calibration::from(&profile()),
         latest_calibration: Calibration::from(&profile()),
+        calibrated_at: Some(Seconds(1_700_000_700.0)),
         basket: None,
         busy_seconds: Some(Seconds(100.0)),
         unseen_seconds: None,
@@ -188,6 +189,7 @@ pub fn service() -> Service {
     service.events[Event::Syscall] = 1.8e7;
     service.events[Event::ContextSwitch] = 4000.0;
     service.events[Event::WakeUp] = 3000.0;
+    service.events[Event::AddressSpaceSwitch] = 1000.0;
     service.latencies = latencies().into();
     service
 }

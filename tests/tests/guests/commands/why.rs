@@ -34,7 +34,7 @@ fn the_stacks_name_the_callers_and_a_program_without_frame_pointers_is_named() -
         assert!(!attempt.stderr.contains(wrong), "{attempt:?}");
     }
     let [light, heavy, in_kernel] =
-        ["light", "heavy", "vfs_read"].map(|it| run.share_in_graph("callers.svg", it));
+        ["light", "heavy", "vfs_read_[k]"].map(|it| run.share_in_graph("callers.svg", it));
     assert!(heavy? > 2.0 * light? && in_kernel? > 0.1);
     assert!(run.file("callers.pprof")?.starts_with(b"\x1f\x8b"));
     assert_says(BOOT.attempt("same-file")?.stderr, &["two results"]);

@@ -88,3 +88,22 @@ fn a_range_shows_its_bounds_and_no_estimate() -> Result<()> {
     ]);
     assert_percent(&host, "Tax now", &[NO_DATA, 1, 5])
 }
+
+#[test]
+fn a_service_that_never_wakes_has_no_tax_on_a_wake_up() -> Result<()> {
+    let host = host(&[
+        (
+            "mitax_cgroup_tax_seconds_total",
+            "cgroup='/db'",
+            "0+0.2x120",
+        ),
+        ("mitax_cgroup_wakeups_total", "cgroup='/db'", "0+4x120"),
+        (
+            "mitax_cgroup_tax_seconds_total",
+            "cgroup='/spin'",
+            "0+0.1x120",
+        ),
+        ("mitax_cgroup_wakeups_total", "cgroup='/spin'", "0x120"),
+    ]);
+    assert_percent(&host, "Tax on each wake-up", &[5])
+}

@@ -138,6 +138,18 @@ fn a_headline_whose_bounds_are_far_apart_has_no_estimate() -> Result<()> {
 }
 
 #[test]
+fn the_monthly_figure_is_the_mean_of_the_range() -> Result<()> {
+    let ended = SERIES.map(|(series, values)| {
+        let is_tax = series.starts_with("tax_seconds_total{CANARY");
+        (series, if is_tax { "0+6x5 30x4" } else { values })
+    });
+    let all = queries("fleet")?.panels;
+    let money = all.iter().find(|it| it.panel.starts_with("Money lost"));
+    let expr = format!("round(100 * sum({}))", money.expect("it is there").promql);
+    check(&ended, &["mitax"], &[case(&expr, 5110)])
+}
+
+#[test]
 fn every_query_evaluates() -> Result<()> {
     let mut cases = Vec::new();
     for dashboard in DASHBOARDS {

@@ -28,6 +28,7 @@ pub struct Config {
     pub listen_address: SocketAddr,
     pub web_config_file: Option<PathBuf>,
     pub log_level: logs::Level,
+    pub log_format: logs::Format,
     pub state_dir: Option<PathBuf>,
     #[serde(deserialize_with = "values::interval_seconds")]
     interval_seconds: f64,
@@ -57,6 +58,7 @@ impl Default for Config {
             listen_address: DEFAULT_ADDRESS,
             web_config_file: None,
             log_level: logs::Level::default(),
+            log_format: logs::Format::default(),
             state_dir: None,
             interval_seconds: settings.interval.as_secs_f64(),
             budget_percent: settings.budget_ratio.0 * 100.0,
@@ -98,6 +100,7 @@ impl Config {
                 "listen_address",
                 self.listen_address == first.listen_address,
             ),
+            ("log_format", self.log_format == first.log_format),
             ("state_dir", self.state_dir == first.state_dir),
             ("excluded_cpus", self.excluded_cpus == first.excluded_cpus),
             (

@@ -63,6 +63,7 @@ fn a_bad_config_names_the_key_and_the_line() {
         ("[web]\nport = 1", "web", "`listen_address`"),
         ("windows = 'no'", "windows", "expected a boolean"),
         ("log_level = 'loud'", "log_level", "`debug`"),
+        ("log_format = 'xml'", "log_format", "`json`"),
         ("listen_address = '80'", "listen_address", "127.0.0.1:15753"),
         ("budget_percent = 0", "budget_percent", "0.01 to 100"),
         ("budget_percent = nan", "budget_percent", "0.01 to 100"),

@@ -12,11 +12,12 @@ use std::time::{Duration, Instant};
 use axum::Router;
 use axum::body::Bytes;
 use axum::extract::{Path, RawQuery, State};
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 use tokio::sync::watch;
 
+use super::server::gzip;
 use crate::render::html::{manual, page};
 use crate::render::view::{Live, Recent};
 use crate::render::{Published, metrics};
@@ -66,6 +67,7 @@ impl Rendered {
             return;
         }
         self.answers.remove(&Subject::Metrics);
+        self.answers.remove(&Subject::GzippedMetrics);
         if (self.views_last).is_none_or(|(made_at, pause)| made_at.elapsed() >= pause) {
             (self.live, self.answers, self.views_last) = Default::default();
         }
@@ -80,6 +82,7 @@ impl Rendered {
 #[derive(PartialEq, Eq, Hash)]
 enum Subject {
     Metrics,
+    GzippedMetrics,
     Json,
     Host,
     /// All names that no service has share `None`, so that asking for them takes no memory.
@@ -109,21 +112,23 @@ impl Latest {
             return Ok(bytes.clone());
         }
         let started = Instant::now();
-        let mut live = || {
-            // The measuring thread waits for as long as this is borrowed.
-            let recent = self.recent.borrow().clone();
-            Arc::clone(rendered.live.get_or_insert_with(|| Arc::new(recent.live())))
-        };
+        // The measuring thread waits for as long as this is borrowed.
+        let recent = self.recent.borrow().clone();
+        let mut live = || Arc::clone(rendered.live.get_or_insert_with(|| Arc::new(recent.live())));
         let text = match &subject {
-            Subject::Metrics => metrics::render(&published),
+            Subject::Metrics | Subject::GzippedMetrics => metrics::render(&recent),
             Subject::Json => serde_json::to_string(&*live()).map_err(internal)?,
             Subject::Host => page::of_host(&live()),
             Subject::Service(name) => page::of_service(&live(), name.as_deref()),
         };
-        if subject != Subject::Metrics {
+        if !matches!(subject, Subject::Metrics | Subject::GzippedMetrics) {
             rendered.charge_for_a_view(started, self.view_share);
         }
-        let bytes = Bytes::from(text.into_bytes().into_boxed_slice());
+        let bytes = match subject {
+            Subject::GzippedMetrics => gzip::compress(text.as_bytes()).map_err(internal)?,
+            _ => text.into_bytes(),
+        };
+        let bytes = Bytes::from(bytes.into_boxed_slice());
         rendered.answers.insert(subject, bytes.clone());
         Ok(bytes)
     }
@@ -144,9 +149,23 @@ impl Latest {
 }
 
 /// Frozen counters would read as a tax of zero, so an unhealthy daemon fails the scrape.
-async fn scrape(State(latest): State<Latest>) -> Result<impl IntoResponse, Unhealthy> {
-    let text = latest.answer(Subject::Metrics)?;
-    Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text))
+async fn scrape(
+    State(latest): State<Latest>,
+    request: HeaderMap,
+) -> Result<impl IntoResponse, Unhealthy> {
+    let (subject, encoding) = if gzip::is_accepted(&request) {
+        (
+            Subject::GzippedMetrics,
+            Some([(header::CONTENT_ENCODING, "gzip")]),
+        )
+    } else {
+        (Subject::Metrics, None)
+    };
+    let headers = [
+        (header::CONTENT_TYPE, metrics::CONTENT_TYPE),
+        (header::VARY, "accept-encoding"),
+    ];
+    Ok((headers, encoding, latest.answer(subject)?))
 }
 
 async fn health(State(latest): State<Latest>) -> Result<&'static str, Unhealthy> {

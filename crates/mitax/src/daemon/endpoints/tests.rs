@@ -14,7 +14,10 @@ fn published_ago(age: Duration) -> (watch::Sender<Recent>, Latest) {
 async fn statuses(latest: &Latest) -> [StatusCode; 4] {
     [
         health(State(latest.clone())).await.into_response().status(),
-        scrape(State(latest.clone())).await.into_response().status(),
+        scrape(State(latest.clone()), HeaderMap::new())
+            .await
+            .into_response()
+            .status(),
         show_page(State(latest.clone()), RawQuery(None))
             .await
             .into_response()
@@ -73,4 +76,17 @@ async fn the_death_of_the_measuring_thread_shows_at_once() {
     assert_eq!(statuses(&latest).await, [200; 4]);
     drop(sender);
     assert_eq!(statuses(&latest).await, [503; 4]);
+}
+
+#[tokio::test]
+async fn a_scrape_is_gzipped_for_a_client_that_asks_and_follows_the_snapshot() {
+    let (sender, latest) = published_ago(Duration::from_secs(1));
+    latest.answer(Subject::GzippedMetrics).unwrap();
+    sender.send_modify(|it| it.add(Published::now(crate::example::snapshot(), None)));
+    let request = HeaderMap::from_iter([(header::ACCEPT_ENCODING, "gzip".parse().unwrap())]);
+    let answer = scrape(State(latest), request).await.into_response();
+    assert_eq!(answer.headers()[header::CONTENT_ENCODING], "gzip");
+    let body = axum::body::to_bytes(answer.into_body(), usize::MAX).await;
+    let text = std::io::read_to_string(flate2::read::GzDecoder::new(&*body.unwrap()));
+    assert!(text.unwrap().contains("\nmitax_cpus 4"));
 }

@@ -1,6 +1,7 @@
 //! Accepts connections for the endpoints, within fixed limits, behind TLS and passwords if asked.
 
 mod credentials;
+pub mod gzip;
 mod listener;
 mod passwords;
 pub mod tls;

@@ -9,7 +9,7 @@ pub fn families(totals: &Totals) -> Vec<Family> {
     vec![
         Family::histogram(
             "mitax_syscall_duration_seconds",
-            "Time on CPU between a syscall's entry and exit, for the few that are timed.",
+            "A syscall's time on CPU beyond that of an empty one, for the few that are timed.",
             by("class", &latencies.syscalls, Series::histogram),
         ),
         Family::histogram(

@@ -1,10 +1,12 @@
 //! A snapshot in Prometheus's text format. `docs/metrics.md` describes each family.
 
+mod activity;
 mod events;
 mod family;
 mod host;
 mod latency;
 mod probes;
+mod process;
 mod services;
 mod slowdown;
 mod tax;
@@ -17,15 +19,17 @@ use prometheus_client::registry::Registry;
 
 pub use prometheus_text::CONTENT_TYPE;
 
-use super::Published;
+use super::view::Recent;
 
-pub fn render(published: &Published) -> String {
+pub fn render(recent: &Recent) -> String {
+    let (published, (of_host, of_services)) = (&recent.latest(), recent.activities());
     let snapshot = &published.snapshot;
     let mode = &snapshot.host.mitigations.mode;
     let by_mode = [
         host::families(snapshot),
         tax::families(snapshot),
         events::families(snapshot),
+        activity::of_host(&of_host),
         latency::families(&snapshot.totals),
     ];
     let across_modes = [
@@ -35,7 +39,9 @@ pub fn render(published: &Published) -> String {
             host::cpus(snapshot),
         ],
         services::families(snapshot),
+        activity::of_services(&of_services),
         probes::families(snapshot),
+        process::families().unwrap_or_default(),
         update::families(published),
         (published.history.as_ref()).map_or_else(Vec::new, slowdown::families),
     ];

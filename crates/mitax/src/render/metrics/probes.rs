@@ -12,6 +12,11 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
             [Series::new(1.0).label("version", env!("CARGO_PKG_VERSION"))],
         ),
         Family::gauge(
+            "mitax_calibration_timestamp_seconds",
+            "When the last calibration ended, as Unix time.",
+            snapshot.calibrated_at.map(|time| Series::new(time.0)),
+        ),
+        Family::gauge(
             "mitax_probe_up",
             "Whether a probe works. One that is switched off is absent.",
             by("probe", &snapshot.probes, |health| {

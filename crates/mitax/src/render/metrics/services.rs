@@ -1,6 +1,7 @@
 //! Which service pays.
 
 use mitax_model::mechanism::Event;
+use mitax_model::tax::Occurrence;
 use mitax_model::tax::snapshot::{Service, Snapshot};
 
 use super::events::kernel_entries;
@@ -53,6 +54,20 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
                 Some(Series::new(count(service, Event::ContextSwitch)?).label("cgroup", name))
             }),
         ),
+        Family::counter(
+            "mitax_cgroup_wakeups_total",
+            "How often a cgroup's tasks slept and woke. The series are disjoint.",
+            services.iter().filter_map(|(name, service)| {
+                Some(Series::new(count(service, Event::WakeUp)?).label("cgroup", name))
+            }),
+        ),
+        Family::counter(
+            "mitax_cgroup_events_total",
+            "A cgroup's page-table switches and flushes. The series are disjoint.",
+            services
+                .iter()
+                .flat_map(|it| switches_and_flushes(it, snapshot)),
+        ),
         Family::gauge(
             "mitax_cgroup_info",
             "The mechanism that a cgroup has paid most for.",
@@ -64,6 +79,26 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
             services.iter().flat_map(exposures),
         ),
     ]
+}
+
+/// A kind that the service has never had is left out, to keep the series few.
+fn switches_and_flushes(
+    (name, service): (&String, &Service),
+    snapshot: &Snapshot,
+) -> impl Iterator<Item = Series> {
+    use Occurrence::{BufferClear, Ibpb, L1dFlush, PageTableSwitch, TlbFlush};
+    let events = snapshot.counted(|event| service.events[event]);
+    let series = move |kind: Occurrence| {
+        let count = kind.count(&events, &snapshot.host)?.value;
+        (count > 0.0).then(|| {
+            Series::new(count)
+                .label("event", kind)
+                .label("cgroup", name)
+        })
+    };
+    [PageTableSwitch, Ibpb, BufferClear, L1dFlush, TlbFlush]
+        .into_iter()
+        .filter_map(series)
 }
 
 fn main_mechanism((name, service): (&String, &Service)) -> Option<Series> {

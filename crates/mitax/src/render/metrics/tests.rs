@@ -9,10 +9,18 @@ use mitax_model::tax::snapshot::Snapshot;
 
 use crate::example;
 use crate::render::Published;
+use crate::render::view::Recent;
 
 fn render(mut snapshot: Snapshot) -> String {
     snapshot.unseen_seconds = Some(Seconds(25.0));
-    super::render(&example::published(snapshot))
+    let start = Snapshot {
+        host: snapshot.host.clone(),
+        busy_seconds: Some(Seconds::ZERO),
+        ..Snapshot::default()
+    };
+    let mut recent = Recent::new(Published::now(start, None));
+    recent.add(example::published(snapshot));
+    super::render(&recent)
 }
 
 fn series<'a>(scrape: &'a str, prefix: &str) -> Vec<&'a str> {
@@ -27,7 +35,27 @@ fn the_golden_scrape_shows_the_whole_surface() {
     let mut snapshot = example::snapshot();
     example::identify(&mut snapshot, "/system.slice/redis.service", "cache");
     let scrape = render(snapshot).replace(version, "version=\"VERSION");
-    expect_file!["golden.prom"].assert_eq(&scrape);
+    let steady = |line: &str| match line.split_once(' ') {
+        Some((name, _)) if name.starts_with("process_") => format!("{name} 1.0\n"),
+        _ => format!("{line}\n"),
+    };
+    expect_file!["golden.prom"].assert_eq(&scrape.lines().map(steady).collect::<String>());
+}
+
+#[test]
+fn the_process_metrics_are_in_seconds_and_bytes() {
+    let scrape = render(example::snapshot());
+    let value = |name| -> f64 {
+        series(&scrape, name)[0][name.len()..]
+            .trim()
+            .parse()
+            .unwrap()
+    };
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
+    let age = now - value("process_start_time_seconds");
+    assert!((-2.0..3600.0).contains(&age), "{age}");
+    assert!(value("process_resident_memory_bytes") > 1e6);
+    assert!((3.0..value("process_max_fds")).contains(&value("process_open_fds")));
 }
 
 #[test]
@@ -71,7 +99,8 @@ fn what_was_not_measured_is_absent_and_unpriced() {
         host: example::snapshot().host,
         ..Snapshot::default()
     };
-    let scrape = super::render(&Published::now(snapshot, None));
+    let scrape = super::render(&Recent::new(Published::now(snapshot, None)));
+    let scrape = series(&scrape, "mitax_").join("\n");
     assert!(!scrape.contains("_total"), "{scrape}");
     assert!(!scrape.contains("_seconds"), "{scrape}");
     assert_eq!(scrape.matches("priced=\"false\"").count(), 3);

@@ -14,8 +14,12 @@ pub use self::pprof::pprof;
 use super::prose::escaped;
 use super::view::words;
 
+/// So many characters fit across the picture.
+const MAX_SUBJECT_LENGTH: usize = 120;
+
 pub struct Stacks {
     title: String,
+    subject: String,
     /// Each from its outermost frame in, with the nanoseconds of tax in the mean run.
     weighted: Vec<(Vec<String>, i64)>,
 }
@@ -50,21 +54,26 @@ impl Stacks {
             .first()
             .context("the recording is written, but it has no stacks: no sample met any tax")?;
         Ok(Self {
-            title: escaped(&format!(
-                "What pays the tax of {}: {} of its CPU time",
-                recording.subject(),
+            title: format!(
+                "What pays the tax of this work: {} of its CPU time",
                 words::share(bill.share())
-            )),
+            ),
+            subject: shortened(&escaped(&recording.subject())),
             weighted,
         })
     }
 }
 
 pub fn flamegraph(stacks: &Stacks) -> anyhow::Result<Vec<u8>> {
-    let line = |(frames, weight): &(Vec<String>, i64)| format!("{} {weight}", frames.join(";"));
+    // The library takes one mark off the end of a kernel frame to colour it, so it is given two.
+    let line = |(frames, weight): &(Vec<String>, i64)| {
+        let marked = (frames.join(";") + ";").replace("_[k];", "_[k]_[k];");
+        format!("{} {weight}", marked.trim_end_matches(';'))
+    };
     let lines: Vec<_> = stacks.weighted.iter().map(line).collect();
     let mut options = Options::default();
     options.title.clone_from(&stacks.title);
+    options.subtitle = Some(stacks.subject.clone());
     "ns of tax".clone_into(&mut options.count_name);
     // The one palette that sets the kernel's frames apart.
     options.colors = Palette::Multi(MultiPalette::Java);
@@ -72,6 +81,14 @@ pub fn flamegraph(stacks: &Stacks) -> anyhow::Result<Vec<u8>> {
     let mut svg = Vec::new();
     flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), &mut svg)?;
     Ok(svg)
+}
+
+/// Keeps the end, which is the telling part of a path.
+fn shortened(subject: &str) -> String {
+    match subject.char_indices().nth_back(MAX_SUBJECT_LENGTH) {
+        Some((start, _)) => format!("…{}", &subject[start..]),
+        None => subject.to_owned(),
+    }
 }
 
 #[cfg(test)]
@@ -87,5 +104,20 @@ mod tests {
         assert!(!svg.contains("<script>alert") && !svg.contains('\x1b'));
         let nanoseconds: i64 = stacks.weighted.iter().map(|(_, it)| it).sum();
         assert_eq!(nanoseconds, 17_000_000);
+    }
+
+    #[test]
+    fn a_long_command_leaves_the_tax_in_the_title_and_kernel_frames_keep_their_mark() {
+        let mut recording = example::recording(&[(1.0, Some(1e5))]);
+        recording.command = vec![format!("{}/server", "/é".repeat(200))];
+        let mut stacks = Stacks::of(&recording).unwrap();
+        stacks.weighted[0].0.push("vfs_write_[k]".into());
+        let svg = String::from_utf8(flamegraph(&stacks).unwrap()).unwrap();
+        assert!(
+            svg.contains(">What pays the tax of this work: 1.7%"),
+            "{svg}"
+        );
+        assert!(svg.contains("é/server<") && !svg.contains(&"/é".repeat(61)));
+        assert!(svg.contains("<title>vfs_write_[k] ("));
     }
 }

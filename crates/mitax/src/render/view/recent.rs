@@ -1,6 +1,6 @@
 //! Turns the daemon's counters, which only grow, into what has happened lately.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use mitax_model::analysis::advice::{Advice, Case, Program};
@@ -8,7 +8,7 @@ use mitax_model::counting::Basket;
 use mitax_model::mechanism::{Event, Events};
 use mitax_model::stats::{Estimate, Seconds};
 use mitax_model::tax::snapshot::{self, Snapshot};
-use mitax_model::tax::{Bill, Split};
+use mitax_model::tax::{Activity, Bill, Split};
 
 use super::timeline::Timeline;
 use super::{FORMAT, KIND, Live, Rises, Service, UpdateVerdict, words};
@@ -96,16 +96,41 @@ impl Recent {
         }
     }
 
-    fn services(&self, recent: &Bill) -> Vec<(Service, Program)> {
+    /// Returns the host's and each service's, for a scrape, which needs nothing else of [`Live`].
+    pub fn activities(&self) -> (Activity, Vec<(&String, Activity)>) {
+        let (recent, new) = (between(&self.start, &self.latest), &self.latest.snapshot);
+        let services = self.growth(&recent);
+        let services = services.map(|(name, both, bill)| (name, new.service_activity(both, &bill)));
+        (
+            new.activity_since(&self.start.snapshot, &recent),
+            services.collect(),
+        )
+    }
+
+    /// Returns each service's counters at the start and now, and its bill for that time.
+    fn growth(
+        &self,
+        recent: &Bill,
+    ) -> impl Iterator<Item = (&String, [&snapshot::Service; 2], Bill)> {
+        static FRESH: LazyLock<snapshot::Service> = LazyLock::new(Default::default);
         let (old, new) = (&self.start.snapshot, &self.latest.snapshot);
-        let fresh = snapshot::Service::default();
-        let growth = |(name, later): (&String, &snapshot::Service)| {
+        new.services.iter().map(|(name, later)| {
             let earlier = (old.services.get(name))
                 .filter(|earlier| later.continues(earlier))
-                .unwrap_or(&fresh);
+                .unwrap_or(&FRESH);
             let cpu_seconds = later.cpu_seconds - earlier.cpu_seconds;
             let taxes =
                 [earlier, later].map(|service| recent.tax_seconds.and(service.tax.as_ref()));
+            let mut bill = Bill::of_growth(recent.wall_seconds, cpu_seconds, taxes, &new.host);
+            // Guests' exits go to their own services, and are not missing from the others.
+            bill.unpriced.retain(|name| recent.unpriced.contains(name));
+            (name, [earlier, later], bill)
+        })
+    }
+
+    fn services(&self, recent: &Bill) -> Vec<(Service, Program)> {
+        let new = &self.latest.snapshot;
+        let service = |(name, [earlier, later], bill): (&String, [&snapshot::Service; 2], Bill)| {
             let exposed = later.exposed_seconds.iter().map(|(&mechanism, &seconds)| {
                 let before = earlier
                     .exposed_seconds
@@ -114,9 +139,6 @@ impl Recent {
                     .unwrap_or_default();
                 (mechanism, seconds - before)
             });
-            let mut bill = Bill::of_growth(recent.wall_seconds, cpu_seconds, taxes, &new.host);
-            // Guests' exits go to their own services, and are not missing from the others.
-            bill.unpriced.retain(|name| recent.unpriced.contains(name));
             let grown = later
                 .events
                 .iter()
@@ -139,7 +161,7 @@ impl Recent {
             )
         };
         let paid = |service: &Service| service.bill.tax_seconds.map_or(0.0, |tax| tax.value);
-        let mut services: Vec<_> = (new.services.iter().map(growth))
+        let mut services: Vec<_> = (self.growth(recent).map(service))
             .filter(|(service, _)| service.bill.cpu_seconds.0 > 0.0 || paid(service) > 0.0)
             .collect();
         services.sort_by(|(a, _), (b, _)| {
