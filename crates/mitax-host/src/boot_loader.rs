@@ -1,4 +1,4 @@
-//! The commands that add boot options on this host, and take them out again. mitax only prints them.
+//! Builds the commands that add boot options on this host and remove them. mitax only prints them.
 
 use std::fs;
 use std::path::Path;
@@ -16,7 +16,7 @@ const LOADER_INFO: &str =
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BootLoader {
     tool: Tool,
-    /// Proxmox and a minimal Debian have no `sudo`.
+    /// The prefix for commands that need root. Proxmox and a minimal Debian have no `sudo`.
     sudo: &'static str,
 }
 
@@ -58,7 +58,9 @@ impl BootLoader {
             // On a transactional system, the loader's files are in a read-only snapshot.
             ((is_grub || is_systemd_boot) && !has("transactional-update")).then_some(Tool::Pbl)?
         } else if is_proxmox && is_systemd_boot {
-            (root.join(PROXMOX_COMMAND_LINE).exists()).then_some(Tool::ProxmoxSystemdBoot)?
+            root.join(PROXMOX_COMMAND_LINE)
+                .exists()
+                .then_some(Tool::ProxmoxSystemdBoot)?
         } else if is_grub
             && has("update-grub")
             && text("usr/sbin/grub-mkconfig").contains("default/grub.d")
@@ -130,8 +132,8 @@ impl BootLoader {
     }
 }
 
-/// `grub-mkconfig` reads these files in order, and a hosting provider's may assign the variable
-/// anew. This name starts with more z's than any other, so it sorts last in every locale.
+/// Returns the path of a drop-in that `grub-mkconfig` reads last, since a hosting provider's may
+/// reassign the variable. Its name starts with more z's than any other, in any locale.
 fn last_drop_in(root: &Path) -> Option<String> {
     let entries = fs::read_dir(root.join(GRUB_DROP_INS)).ok()?.flatten();
     let needed = entries.map(|entry| {

@@ -1,7 +1,6 @@
-//! The counters that the kernel keeps for free.
+//! Reads the counters that the kernel keeps anyway, in `/proc/stat` and `/proc/vmstat`.
 //!
-//! `/proc/stat` is parsed here because the procfs crate drops the CPU numbers, which have gaps
-//! after hotplug, and the `intr` line.
+//! The procfs crate would drop the `intr` line, and the CPU numbers, which have gaps after hotplug.
 
 use std::collections::BTreeMap;
 
@@ -10,12 +9,12 @@ use crate::{Error, Roots};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct CpuTime {
-    /// User, nice, system, irq and softirq. Stolen time is not this host's work.
+    /// The sum of user, nice, system, irq and softirq time. Stolen time is not this host's work.
     pub busy_seconds: f64,
-    /// User and nice. The kernel counts the time of its guests in these.
+    /// The sum of user and nice time, in which the kernel includes the time of its guests.
     pub user_seconds: f64,
     pub guest_seconds: f64,
-    /// Irq and softirq.
+    /// The sum of irq and softirq time.
     pub interrupt_seconds: f64,
     pub stolen_seconds: f64,
 }
@@ -50,9 +49,9 @@ pub fn read(roots: &Roots) -> Result<Counters, Error> {
 }
 
 impl Counters {
-    /// What was added since `earlier`, and never less than zero: `/proc/stat` can step backwards.
-    /// A CPU that is missing from either reading is left out, since one that comes back online
-    /// brings its whole past with it.
+    /// Returns the increase since `earlier`, clamped at zero because `/proc/stat` can step
+    /// backwards. A CPU that is missing from either reading is left out, since one that comes back
+    /// online brings its whole past with it.
     pub fn since(&self, earlier: &Self) -> Self {
         let cpus = self.cpus.iter().filter_map(|(&cpu, now)| {
             let before = earlier.cpus.get(&cpu)?;

@@ -1,4 +1,4 @@
-//! Why the host could not be read.
+//! The errors that reading the host can give.
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! The boot options of a throwaway guest: the host's own, as far as they fit a guest.
+//! Chooses the boot options of a throwaway guest: the host's own, as far as they fit a guest.
 
 use std::fmt::{self, Display};
 
@@ -70,8 +70,8 @@ const INHERITED: [&str; 60] = [
     "vdso",
     "vsyscall",
 ];
-/// These are refused when typed. They describe the host's CPUs, memory, network or console, or would
-/// keep an idle guest spinning on the CPU where the other is being timed.
+/// A user may not give these options. They describe the host's CPUs, memory, network or console, or
+/// would keep an idle guest spinning on the CPU where the other is being timed.
 const NOT_FOR_GUESTS: [&str; 42] = [
     "8250.nr_uarts",
     "cma",
@@ -142,7 +142,7 @@ const FORCING: [&str; 22] = [
     "nosmt",
 ];
 /// The kernel's limit is 2,048, and the guest adds some of its own.
-const MOST_BYTES: usize = 1800;
+const MAX_BYTES: usize = 1800;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GuestOptions(Vec<(String, String)>);
@@ -155,7 +155,7 @@ pub enum UnfitOptions {
     NotForGuests(String),
     #[error("the boot options must be printable text with closed quotes, and without a lone --")]
     Malformed,
-    #[error("the boot options are over the limit of {MOST_BYTES} bytes")]
+    #[error("the boot options are over the limit of {MAX_BYTES} bytes")]
     TooLong,
 }
 
@@ -166,7 +166,9 @@ impl GuestOptions {
             (name.to_owned(), value.to_owned())
         };
         let mut options = Self(host.boot_flags.iter().flatten().map(split).collect());
-        (options.0).retain(|(name, _)| INHERITED.iter().chain(&FORCING).any(|it| it == name));
+        options
+            .0
+            .retain(|(name, _)| INHERITED.iter().chain(&FORCING).any(|it| it == name));
         for (name, value) in needless_defences(host) {
             options = options.without(&[name]);
             options.0.push((name.into(), value.into()));
@@ -174,7 +176,7 @@ impl GuestOptions {
         options
     }
 
-    /// Each option in `text` takes the place of any that has its name.
+    /// Adds the options in `text`, each of which replaces any option of the same name.
     pub fn with(self, text: &str) -> Result<Self, UnfitOptions> {
         let is_unprintable = |it: char| it.is_control() && !it.is_whitespace();
         if text.contains(is_unprintable)
@@ -194,12 +196,12 @@ impl GuestOptions {
             return Err(UnfitOptions::NotForGuests(name.to_owned()));
         }
         let mut options = self.without(&names);
-        (options.0).extend(
+        options.0.extend(
             typed
                 .iter()
                 .map(|&(name, value)| (name.into(), value.into())),
         );
-        if options.to_string().len() > MOST_BYTES {
+        if options.to_string().len() > MAX_BYTES {
             return Err(UnfitOptions::TooLong);
         }
         Ok(options)
@@ -254,7 +256,8 @@ fn needless_defences(host: &Host) -> Vec<(&'static str, &'static str)> {
             "microcode",
         ),
     ];
-    (needless.into_iter())
+    needless
+        .into_iter()
         .filter_map(|(is_needless, name, value)| is_needless.then_some((name, value)))
         .collect()
 }

@@ -1,4 +1,4 @@
-//! KVM's own statistics, from debugfs. They count what this host's guests pay for.
+//! Reads KVM's statistics from debugfs. They count the events for which this host's guests pay.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -13,9 +13,10 @@ use crate::{Roots, cgroups};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct KvmCounters {
-    /// KVM has no such statistic on arm64.
+    /// Whether KVM counts L1D flushes, which it does not on arm64.
     pub counts_flushes: bool,
-    /// By `pid-fd`. KVM's own totals cover living machines only, so they can fall.
+    /// Each machine's counters, by `pid-fd`. KVM's own totals omit ended machines, so they can
+    /// fall.
     pub machines: BTreeMap<OsString, Machine>,
 }
 
@@ -27,11 +28,11 @@ pub struct Machine {
     pub guest_seconds: f64,
     /// The id of its process's cgroup.
     pub cgroup: Option<u64>,
-    /// Its counts are then those of its life until it was last seen, and no growth.
+    /// Whether the machine has ended. Its counts are then its last totals, not an increase.
     pub has_ended: bool,
 }
 
-/// `None` without KVM, without debugfs, or without the right to read it.
+/// Returns `None` without KVM, without debugfs, or without the right to read it.
 pub fn read(roots: &Roots) -> Option<KvmCounters> {
     let directory = roots.sysfs.join("kernel/debug/kvm");
     // Under lockdown the directory lists but its files do not open. That is unknown, not zero.
@@ -42,8 +43,9 @@ pub fn read(roots: &Roots) -> Option<KvmCounters> {
         let (pid, _) = name.to_str()?.split_once('-')?;
         let process = roots.procfs.join(pid);
         // One process may have several machines, and its time must count once.
-        let stat =
-            (seen_pids.insert(pid.to_owned())).then(|| Stat::from_file(process.join("stat")));
+        let stat = seen_pids
+            .insert(pid.to_owned())
+            .then(|| Stat::from_file(process.join("stat")));
         let guest_ticks = stat.and_then(|stat| stat.ok()?.guest_time).unwrap_or(0);
         let machine = Machine {
             exits: number(&entry.path().join("exits"))?,
@@ -65,7 +67,7 @@ pub fn read(roots: &Roots) -> Option<KvmCounters> {
 }
 
 impl KvmCounters {
-    /// What each machine has added since `earlier`, and those that have ended since.
+    /// Returns each machine's increase since `earlier`, and marks the machines that have ended.
     pub fn since(&self, earlier: &Self) -> Self {
         let mut machines = earlier.machines.clone();
         for machine in machines.values_mut() {

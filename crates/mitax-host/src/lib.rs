@@ -1,4 +1,4 @@
-//! What this machine is: vulnerabilities, mechanisms, counters and cgroups.
+//! Reads what this machine runs: its vulnerabilities, mechanisms, counters and cgroups.
 //!
 //! [`read_host`] and [`report::parse`] each gather facts, and `mode` holds the rules that turn
 //! facts into mechanisms. Nothing here writes, and only KVM's counters need privileges.

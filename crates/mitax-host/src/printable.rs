@@ -1,4 +1,4 @@
-//! Text that is safe to show, from bytes that anyone may have chosen.
+//! Makes untrusted bytes safe to show.
 
 /// Escapes control and invisible characters, bytes that are not UTF-8, and the backslash itself,
 /// so that two different inputs never give the same text.

@@ -1,4 +1,4 @@
-//! What the kernel lets this process see, and what to change where it does not.
+//! Finds what the kernel forbids this process, and says what to change.
 
 use procfs::process::Process;
 
@@ -10,10 +10,10 @@ const CAP_SYSLOG: u64 = 1 << 34;
 const CAP_PERFMON: u64 = 1 << 38;
 const CAP_BPF: u64 = 1 << 39;
 
-/// A setting that cannot be read is `None`.
+/// This process's privileges and the kernel's limits on them. An unreadable setting is `None`.
 #[derive(Clone, Debug, Default)]
 pub struct Restrictions {
-    /// The effective set, as in `/proc/self/status`.
+    /// The effective capabilities, as in `/proc/self/status`.
     pub capabilities: u64,
     pub in_user_namespace: bool,
     pub has_seccomp_filter: bool,

@@ -1,4 +1,4 @@
-//! Where the kernel's files are.
+//! Locates and reads the kernel's files.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -7,12 +7,13 @@ use procfs::FromRead;
 
 use crate::Error;
 
-/// Mount points. They are parameters so that containers and tests can point elsewhere.
+/// The mount points that mitax reads. They are parameters so that containers and tests can move
+/// them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Roots {
     pub procfs: PathBuf,
     pub sysfs: PathBuf,
-    /// Only the names of pods and containers are read under it.
+    /// The host's root, which is read only for the names of pods and containers.
     pub rootfs: PathBuf,
 }
 
@@ -26,7 +27,7 @@ impl Default for Roots {
     }
 }
 
-/// A kernel file's text, without the final newline.
+/// Returns a kernel file's text, without the final newline.
 pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
     let bytes = fs::read(path).map_err(Error::reading(path))?;
     Ok(String::from_utf8_lossy(&bytes).trim().to_owned())

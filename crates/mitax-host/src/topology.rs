@@ -1,16 +1,16 @@
-//! How the CPUs differ: which are kept for special work, and which are of another design.
+//! Finds which CPUs are isolated for special work, and which kinds of core a hybrid CPU has.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::Roots;
 use crate::roots::read_text;
 
-/// Intel's hybrid CPUs have one of these for each design.
+/// Intel's hybrid CPUs have one of these PMUs for each kind of core.
 const HYBRID_PMUS: [&str; 3] = ["cpu_core", "cpu_atom", "cpu_lowpower"];
-/// The implementer and the part number, without the revision.
+/// This mask keeps the implementer and the part number of an arm64 MIDR, and drops the revision.
 const MIDR_DESIGN: u64 = 0xff00_fff0;
 
-/// Those of `isolcpus=` and of `nohz_full=`.
+/// Returns the CPUs that `isolcpus=` or `nohz_full=` names.
 pub fn isolated_cpus(roots: &Roots) -> BTreeSet<usize> {
     let list = |name| read_text(&roots.sysfs.join("devices/system/cpu").join(name)).ok();
     let lists = ["isolated", "nohz_full"].into_iter().filter_map(list);
@@ -19,8 +19,8 @@ pub fn isolated_cpus(roots: &Roots) -> BTreeSet<usize> {
         .collect()
 }
 
-/// The designs of core among `cpus`, each with its name, in the order of their first CPUs.
-/// It is empty where the kernel names none.
+/// Returns each kind of core among `cpus` with its name, in the order of their first CPUs. The list
+/// is empty where the kernel names none.
 pub fn core_kinds(roots: &Roots, cpus: &[usize]) -> Vec<(String, BTreeSet<usize>)> {
     let read = |path: String| read_text(&roots.sysfs.join("devices").join(path)).ok();
     let mut kinds = BTreeMap::<String, BTreeSet<usize>>::new();
@@ -43,7 +43,7 @@ pub fn core_kinds(roots: &Roots, cpus: &[usize]) -> Vec<(String, BTreeSet<usize>
     kinds
 }
 
-/// An empty list is written as nothing or as `(null)`.
+/// Parses a CPU list such as `1,4-6`. The kernel writes an empty one as nothing or as `(null)`.
 fn cpus_in(text: &str) -> impl Iterator<Item = usize> {
     let range = |part: &str| {
         let (first, last) = part.split_once('-').unwrap_or((part, part));

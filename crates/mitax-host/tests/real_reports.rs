@@ -68,7 +68,9 @@ fn check_reports(hosts: &Path) {
 
 /// With no reference, and with a calibration that could neither sample nor opt in.
 fn check_bounds(file: &str, mitigations: Mitigations) {
-    let replays = (mitigations.mechanisms.iter())
+    let replays = mitigations
+        .mechanisms
+        .iter()
         .filter(|active| !matches!(active.pricing(), Pricing::OptIn(_) | Pricing::Sampled(_)))
         .flat_map(|active| active.experiments());
     let basics = [
@@ -77,7 +79,8 @@ fn check_bounds(file: &str, mitigations: Mitigations) {
         Experiment::ProcessSwitch,
     ];
     let measurements = Measurements {
-        timings: (replays.map(|it| (it, Estimate::exact(10e-9))))
+        timings: replays
+            .map(|it| (it, Estimate::exact(10e-9)))
             .chain(basics.map(|it| (it, Estimate::exact(300e-9))))
             .collect(),
         ..Measurements::default()
@@ -88,7 +91,10 @@ fn check_bounds(file: &str, mitigations: Mitigations) {
     };
     let profile = Profile::new(host, measurements, None);
     let (host, prices) = (&profile.host, &profile.prices);
-    let paid_on = (host.mitigations.mechanisms.iter())
+    let paid_on = host
+        .mitigations
+        .mechanisms
+        .iter()
         .flat_map(|active| active.paid_on(host.architecture))
         .chain(&Event::ENTRIES)
         .chain(&[Event::KernelSecond, Event::ContextSwitch, Event::VmExit]);

@@ -1,6 +1,6 @@
 //! One host gives one reading, in every form that people keep its report.
 
-use mitax_host::report::{self, Doubt, Error, MAX_BYTES, Report};
+use mitax_host::report::{self, Doubt, MAX_BYTES, Report, ReportError};
 use mitax_model::host::State;
 use mitax_model::mechanism::Variant;
 
@@ -147,29 +147,32 @@ fn lscpu_also_tells_the_core_the_flags_and_the_hypervisor() {
 #[test]
 fn what_is_not_one_hosts_report_is_refused() {
     let refusal = |text: &str| parse(text.as_bytes()).unwrap_err();
-    assert!(matches!(refusal(""), Error::NoVulnerabilities));
+    assert!(matches!(refusal(""), ReportError::NoVulnerabilities));
     assert!(matches!(
         refusal("Status: Vulnerable\nkey:value"),
-        Error::UnknownForm(line) if line == "Status: Vulnerable"
+        ReportError::UnknownForm(line) if line == "Status: Vulnerable"
     ));
     assert!(matches!(
         refusal(
             "Vulnerabilities:\n  Type: mds status: Vulnerable\n  Type: tsa status: Not affected"
         ),
-        Error::UnknownForm(_)
+        ReportError::UnknownForm(_)
     ));
-    assert!(matches!(refusal(&NESTED[..100]), Error::Json(_)));
+    assert!(matches!(refusal(&NESTED[..100]), ReportError::Json(_)));
     assert!(matches!(
         refusal(&format!("{GREP}meltdown:Vulnerable")),
-        Error::Contradiction { .. }
+        ReportError::Contradiction { .. }
     ));
     let two_hosts = format!(
         "{NESTED}\n{}",
         NESTED.replace("Mitigation; PTI", "Vulnerable")
     );
-    assert!(matches!(refusal(&two_hosts), Error::Contradiction { .. }));
+    assert!(matches!(
+        refusal(&two_hosts),
+        ReportError::Contradiction { .. }
+    ));
     let large = " ".repeat(usize::try_from(MAX_BYTES).unwrap()) + GREP;
-    assert!(matches!(refusal(&large), Error::TooLarge));
+    assert!(matches!(refusal(&large), ReportError::TooLarge));
 }
 
 #[test]
@@ -211,7 +214,7 @@ fn damaged_reports_never_panic_and_list_each_name_once() {
     assert!(accepted > 1_000);
 }
 
-fn parse(bytes: &[u8]) -> Result<Report, Error> {
+fn parse(bytes: &[u8]) -> Result<Report, ReportError> {
     let [only] = report::parse(bytes)?.try_into().unwrap();
     Ok(only)
 }
@@ -314,8 +317,8 @@ fn a_scrape_gives_each_instance_as_the_kernels_files_do() {
     reports.iter().for_each(assert_as_from_the_kernel);
     assert!(matches!(
         parse(&both.as_bytes()[..60]),
-        Err(Error::CutSeries)
+        Err(ReportError::CutSeries)
     ));
     let old = b"node_cpu_vulnerabilities_info{codename=\"mds\",state=\"mitigation\"} 1";
-    assert!(matches!(parse(old), Err(Error::NoWording)));
+    assert!(matches!(parse(old), Err(ReportError::NoWording)));
 }

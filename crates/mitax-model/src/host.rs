@@ -1,4 +1,4 @@
-//! The facts about one boot of one machine.
+//! Describes one boot of one machine: its CPU, its kernel and its mitigations.
 
 use std::collections::BTreeSet;
 
@@ -28,12 +28,12 @@ pub struct Vulnerability {
     pub state: State,
     pub detail: String,
     pub cves: Vec<String>,
-    /// Parts of `detail` that no rule knows. A mechanism that mitax misses may be behind them.
+    /// The parts of `detail` that no rule knows. They may hide a mechanism that mitax misses.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown_wording: Vec<String>,
 }
 
-/// These have no file of their own, only a clause of `spectre_v2`, which older kernels lack.
+/// These CVEs have no file of their own, only a clause of `spectre_v2` that older kernels lack.
 const CLAUSES: [(&str, &str); 3] = [
     ("CVE-2022-0001", "BHI"),
     ("CVE-2022-23960", "BHB"),
@@ -66,7 +66,7 @@ pub struct Mitigations {
 }
 
 impl Mitigations {
-    /// Takes these out of the mechanisms and of the mode's name.
+    /// Removes these mechanisms from the list and from the mode's name.
     pub fn remove(&mut self, names: &BTreeSet<Mechanism>) {
         self.mechanisms.retain(|it| !names.contains(&it.name));
         let is_kept = |part: &&str| names.iter().all(|name| name.to_string() != *part);
@@ -93,20 +93,18 @@ impl Mitigations {
         self.vulnerabilities.iter().find(|it| it.name == name)
     }
 
-    /// Those that are in this state.
+    /// Returns the CVEs that are in this state.
     pub fn cves(&self, state: State) -> Vec<String> {
-        let of = |file: &Vulnerability| -> Vec<_> {
-            (file
-                .cves
-                .iter()
-                .filter(|cve| file.state_of(cve) == state)
-                .cloned())
-            .collect()
-        };
-        self.vulnerabilities.iter().flat_map(of).collect()
+        let mut cves = Vec::new();
+        for file in &self.vulnerabilities {
+            let in_state = file.cves.iter().filter(|cve| file.state_of(cve) == state);
+            cves.extend(in_state.cloned());
+        }
+        cves
     }
 
-    /// KPTI switches page tables on the way in and on the way out. `None` if `count` lacks an entry.
+    /// Returns KPTI's page-table switches, two for each kernel entry, or `None` if a count is
+    /// missing.
     pub fn kpti_switches(&self, count: impl Fn(Event) -> Option<f64>) -> Option<f64> {
         if self.active(Mechanism::Kpti).is_none() {
             return Some(0.0);
@@ -115,7 +113,7 @@ impl Mitigations {
     }
 }
 
-/// Something that a kernel of a given version may or may not have been built with.
+/// A feature that a kernel may or may not have been built with, whatever its version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum KernelFeature {
@@ -131,16 +129,16 @@ pub struct Host {
     #[serde(flatten)]
     pub mitigations: Mitigations,
     pub architecture: Architecture,
-    /// As `uname -r`.
+    /// The kernel's release, as `uname -r` prints it.
     pub kernel: String,
-    /// As `uname -v`: tells two builds of one release apart.
+    /// The output of `uname -v`, which tells two builds of one release apart.
     pub kernel_build: String,
     pub cpu_model: String,
-    /// Vendor, family, model and stepping, or the MIDR: clouds give many CPUs one model name.
+    /// The vendor, family, model and stepping, or the MIDR. Clouds give many CPUs one model name.
     pub cpu_id: String,
     pub microcode: Option<String>,
     pub smt: Option<String>,
-    /// `None` on bare metal.
+    /// The hypervisor's name, or `None` on bare metal.
     pub hypervisor: Option<String>,
     /// Whether KPTI runs on an x86 CPU that shows no PCID, so that each entry empties the TLB.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -165,6 +163,10 @@ impl Host {
         self.booted_unmitigated && self.mitigations.mode == "none"
     }
 
+    pub(crate) fn has_build_of(&self, other: &Self) -> bool {
+        self.kernel == other.kernel && self.kernel_build == other.kernel_build
+    }
+
     /// Returns false if the flags of either are unknown, as in files of the first release.
     pub fn has_other_flags_than(&self, other: &Self) -> bool {
         let both = self.boot_flags.as_ref().zip(other.boot_flags.as_ref());
@@ -185,13 +187,14 @@ impl Host {
         }
     }
 
-    /// Such as 6 and 12. The builds of one series differ by little more than fixes.
+    /// Returns the major and minor version. The builds of one series differ by little more than
+    /// fixes.
     pub fn kernel_series(&self) -> Option<(u32, u32)> {
         kernel_series(&self.kernel)
     }
 }
 
-/// The first two numbers of `uname -r`.
+/// Parses the first two numbers of `uname -r`.
 pub fn kernel_series(release: &str) -> Option<(u32, u32)> {
     let mut numbers = release.split(|character: char| !character.is_ascii_digit());
     Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))

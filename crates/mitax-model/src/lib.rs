@@ -1,4 +1,4 @@
-//! Pure arithmetic: events times prices give the tax and its bounds. No I/O.
+//! Does mitax's arithmetic, with no I/O: events times prices give the tax and its bounds.
 //!
 //! Each step uses only those before it: `stats`, `assumptions`, `mechanism`, `boot_flags`, `host`,
 //! `counting`, `pricing`, `tax`, `cost`, `analysis`, `stored`.

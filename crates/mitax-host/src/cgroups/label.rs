@@ -1,14 +1,14 @@
-//! One directory name, made readable.
+//! Turns the name of a cgroup's directory into a readable label.
 
 use std::collections::HashMap;
 
 use crate::printable;
 
 const CONTAINER_ID_DIGITS: usize = 64;
-/// As `docker ps` shows it.
+/// `docker ps` shortens an ID to this many digits.
 pub(super) const SHORT_ID_DIGITS: usize = 12;
 
-/// A distinct label for each name. Siblings that would read the same keep their full spelling.
+/// Returns a distinct label for each name. Siblings whose labels would clash keep their full names.
 pub(super) fn for_siblings(names: &[&[u8]]) -> Vec<String> {
     let labels: Vec<_> = names.iter().map(|name| readable(name)).collect();
     let mut uses = HashMap::<&str, usize>::new();
@@ -20,6 +20,10 @@ pub(super) fn for_siblings(names: &[&[u8]]) -> Vec<String> {
         _ => printable(name),
     };
     names.iter().zip(&labels).map(distinct).collect()
+}
+
+pub(super) fn short_id(id: &str) -> Option<String> {
+    id.get(..SHORT_ID_DIGITS).map(str::to_owned)
 }
 
 fn readable(name: &[u8]) -> String {

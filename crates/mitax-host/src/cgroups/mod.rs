@@ -1,6 +1,9 @@
-//! Service names for the cgroup ids that the probes report.
+//! Maps the cgroup ids that the probes report to service names.
+//!
+//! `walk` scans the cgroup tree, and `label` and `service` build the names. `identity` adds the
+//! names of pods and containers, and `cpu_stat` reads a cgroup's CPU time.
 
-mod account;
+mod cpu_stat;
 mod identity;
 mod label;
 mod service;
@@ -13,20 +16,20 @@ use std::path::{Path, PathBuf};
 pub use glob::Pattern;
 use procfs::ProcessCGroups;
 
-pub use self::account::Account;
+pub use self::cpu_stat::Account;
 pub use self::identity::Identities;
-use self::service::Cut;
+use self::service::DepthLimit;
 use self::walk::Tree;
 use crate::{Roots, parse_lossily};
 
-/// Each batch pays for this many directory visits, about half a millisecond. A tree of 2,000
-/// cgroups under constant churn is then walked every tenth batch, and a small one every time.
+/// Walks are limited by a token bucket that gains this many directory visits (about 0.5 ms) a
+/// batch. A churning tree of 2,000 cgroups is walked every tenth batch, and a small one always.
 const VISITS_PER_BATCH: usize = 200;
-/// How far walks may run ahead of that, so that a new service on a quiet host is named at once.
+/// The size of that bucket, which lets a new service on a quiet host be named at once.
 const BURST_VISITS: usize = 5_000;
-const MOST_ADOPTED: usize = 256;
+const MAX_ADOPTED: usize = 256;
 
-/// Of the v2 hierarchy. `None` on a host with cgroup v1 only.
+/// Returns the mount point of the cgroup v2 hierarchy, or `None` on a host with v1 only.
 pub fn mount(roots: &Roots) -> Option<PathBuf> {
     ["fs/cgroup", "fs/cgroup/unified"]
         .map(|path| roots.sysfs.join(path))
@@ -34,7 +37,7 @@ pub fn mount(roots: &Roots) -> Option<PathBuf> {
         .find(|path| path.join("cgroup.controllers").exists())
 }
 
-/// Of the v2 cgroup of the process that has this directory in procfs.
+/// Returns the v2 cgroup directory of a process, given the process's directory in procfs.
 pub fn directory_of(roots: &Roots, process: &Path) -> Option<PathBuf> {
     let all: ProcessCGroups = parse_lossily(process.join("cgroup")).ok()?;
     let unified = all.into_iter().find(|it| it.hierarchy == 0)?;
@@ -48,16 +51,16 @@ pub(crate) fn id_of(roots: &Roots, process: &Path) -> Option<u64> {
 /// A cache from the id of a cgroup, which is the inode number of its v2 directory, to its service.
 #[derive(Debug)]
 pub struct Names {
-    /// `None` on a host with cgroup v1 only.
+    /// The cgroup v2 mount point, or `None` on a host with v1 only.
     mount: Option<PathBuf>,
-    cut: Cut,
+    limit: DepthLimit,
     known: HashMap<u64, String>,
-    /// The latest, so that a window can name those that a sample has.
+    /// The latest results of [`Self::adopt`], so that a window can name what a sample has named.
     adopted: BTreeMap<u64, String>,
-    /// By the last walk, each with its parent's service.
+    /// The cgroups that only the last walk has seen, each with its parent's service.
     seen_once: HashMap<u64, String>,
     whole_subtrees: BTreeMap<String, PathBuf>,
-    /// Ids that a walk did not find. The kernel does not reuse them.
+    /// The ids that a walk did not find. The kernel does not reuse them.
     gone: HashSet<u64>,
     walked_in_batch: bool,
     unpaid_visits: usize,
@@ -68,7 +71,7 @@ impl Names {
     pub fn new(roots: &Roots, depth: usize) -> Self {
         Self {
             mount: mount(roots),
-            cut: Cut {
+            limit: DepthLimit {
                 depth,
                 split: Vec::new(),
             },
@@ -82,23 +85,24 @@ impl Names {
         }
     }
 
-    /// Gives a level more to each service that a pattern matches.
+    /// Keeps one more level in the name of each service that a pattern matches.
     #[must_use]
     pub fn splitting(mut self, patterns: &[Pattern]) -> Self {
-        self.cut.split = patterns.to_vec();
+        self.limit.split = patterns.to_vec();
         self
     }
 
-    /// Call before each round of [`Self::resolve`], about once a second. It pays for more walks.
+    /// Refills the budget for walks. Call it before each round of [`Self::resolve`], about once a
+    /// second.
     pub fn begin_batch(&mut self) {
         self.walked_in_batch = false;
         self.unpaid_visits = self.unpaid_visits.saturating_sub(VISITS_PER_BATCH);
     }
 
-    /// The service's name, such as `/system.slice/redis.service`.
+    /// Returns the service's name, such as `/system.slice/redis.service`.
     ///
-    /// `None` if the cgroup went before a walk saw it, or if it is new and walks have used up
-    /// their budget. One that was seen keeps its name until [`Self::live`] finds it gone.
+    /// Returns `None` if the cgroup was removed before a walk saw it, or if it is new and walks
+    /// have used up their budget. A known one keeps its name until [`Self::live`] finds it gone.
     pub fn resolve(&mut self, id: u64) -> Option<String> {
         if self.mount.is_none() {
             return Some(service::ROOT.to_owned());
@@ -142,22 +146,22 @@ impl Names {
         self.known.extend(lasting);
     }
 
-    /// For a cgroup that [`Self::resolve`] cannot name: it takes the service of the nearest of
-    /// `ancestors` that has one. They are listed from the top down.
+    /// Gives a cgroup that [`Self::resolve`] cannot name the service of its nearest known ancestor.
+    /// `ancestors` are listed from the top down.
     pub fn adopt(&mut self, id: u64, ancestors: &[u64]) -> Option<String> {
         let name = ancestors
             .iter()
             .rev()
             .find_map(|it| self.known.get(it))?
             .clone();
-        if self.adopted.len() >= MOST_ADOPTED {
+        if self.adopted.len() >= MAX_ADOPTED {
             self.adopted.pop_first();
         }
         self.adopted.insert(id, name.clone());
         Some(name)
     }
 
-    /// The services that still exist. Walks the tree, and forgets every cgroup that has gone.
+    /// Returns the services that still exist. It walks the tree, and forgets every removed cgroup.
     pub fn live(&mut self) -> BTreeSet<String> {
         self.known = self.walk();
         self.gone = HashSet::new();
@@ -168,13 +172,13 @@ impl Names {
         names
     }
 
-    /// The services whose CPU time is one cgroup's [`Account`], each with its directory, as of the
+    /// Returns the directory of each service whose CPU time is one cgroup's [`Account`], as of the
     /// last walk.
     pub fn whole_subtrees(&self) -> &BTreeMap<String, PathBuf> {
         &self.whole_subtrees
     }
 
-    /// What this host's layout keeps mitax from seeing, if anything.
+    /// Returns a warning if this host's cgroup layout hides services from mitax.
     pub fn limit(&self) -> Option<String> {
         let Some(mount) = &self.mount else {
             return Some(
@@ -193,7 +197,9 @@ impl Names {
 
     fn walk(&mut self) -> HashMap<u64, String> {
         let mount = self.mount.as_deref();
-        let tree: Tree = (mount.map(|mount| walk::services(mount, &self.cut))).unwrap_or_default();
+        let tree: Tree = mount
+            .map(|mount| walk::services(mount, &self.limit))
+            .unwrap_or_default();
         self.whole_subtrees = tree.whole_subtrees;
         tree.names
     }

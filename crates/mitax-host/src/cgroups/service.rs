@@ -1,4 +1,4 @@
-//! A service's name, built level by level.
+//! Builds a service's name from its cgroup's path, level by level.
 //!
 //! Kubernetes is flattened to `/kubepods/pod-UID/CONTAINER`, whatever the cgroup driver, the
 //! quality-of-service class and the kubelet's `--cgroup-root`.
@@ -8,27 +8,27 @@ use glob::{MatchOptions, Pattern};
 pub(super) const ROOT: &str = "/";
 const PODS: &str = "/kubepods";
 
-/// Where names end.
+/// The number of cgroup levels that a service's name keeps.
 #[derive(Debug)]
-pub(super) struct Cut {
+pub(super) struct DepthLimit {
     pub depth: usize,
-    /// A service that one of these matches has a level more.
+    /// A service that matches one of these patterns keeps one more level.
     pub split: Vec<Pattern>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Service<'a> {
+pub(super) struct ServicePath<'a> {
     path: String,
     levels: usize,
-    cut: &'a Cut,
+    limit: &'a DepthLimit,
 }
 
-impl<'a> Service<'a> {
-    pub(super) fn root(cut: &'a Cut) -> Self {
+impl<'a> ServicePath<'a> {
+    pub(super) fn root(limit: &'a DepthLimit) -> Self {
         Self {
             path: String::new(),
             levels: 0,
-            cut,
+            limit,
         }
     }
 
@@ -38,11 +38,11 @@ impl<'a> Service<'a> {
             ..MatchOptions::new()
         };
         let is_split = |it: &Pattern| it.matches_with(self.name(), by_level);
-        if self.levels >= self.cut.depth && !self.cut.split.iter().any(is_split) {
+        if self.levels >= self.limit.depth && !self.limit.split.iter().any(is_split) {
             return self.clone();
         }
         if slice_leaf(label) == "kubepods" {
-            return Self::root(self.cut).below("kubepods");
+            return Self::root(self.limit).below("kubepods");
         }
         if self.path == PODS {
             let leaf = slice_leaf(label);
@@ -69,7 +69,7 @@ impl<'a> Service<'a> {
         Self {
             path: format!("{}/{label}", self.path),
             levels: self.levels + 1,
-            cut: self.cut,
+            limit: self.limit,
         }
     }
 }

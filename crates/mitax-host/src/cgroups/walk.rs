@@ -1,4 +1,4 @@
-//! One pass over the cgroup tree.
+//! Walks the cgroup tree once, and names every cgroup.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::label;
-use super::service::{Cut, Service};
+use super::service::{DepthLimit, ServicePath};
 
 #[derive(Default)]
 pub(super) struct Tree {
@@ -19,13 +19,13 @@ pub(super) struct Tree {
 }
 
 /// A cgroup that vanishes during the walk is left out.
-pub(super) fn services(mount: &Path, cut: &Cut) -> Tree {
+pub(super) fn services(mount: &Path, limit: &DepthLimit) -> Tree {
     let mut tree = Tree::default();
     let Ok(root) = fs::metadata(mount) else {
         return tree;
     };
     let mut split = HashSet::new();
-    let mut pending = vec![(mount.to_owned(), root, Service::root(cut))];
+    let mut pending = vec![(mount.to_owned(), root, ServicePath::root(limit))];
     while let Some((path, metadata, service)) = pending.pop() {
         // Two links mean no subdirectory. Most cgroups are leaves, with dozens of files to skip.
         if metadata.nlink() != 2 {
@@ -37,7 +37,11 @@ pub(super) fn services(mount: &Path, cut: &Cut) -> Tree {
                 if child.name() != service.name() {
                     split.insert(service.name().to_owned());
                     let name = child.name().to_owned();
-                    if (tree.whole_subtrees.insert(name.clone(), path.clone())).is_some() {
+                    if tree
+                        .whole_subtrees
+                        .insert(name.clone(), path.clone())
+                        .is_some()
+                    {
                         split.insert(name);
                     }
                 }

@@ -1,4 +1,4 @@
-//! The kernel's command line, read as `next_arg` reads it.
+//! Parses the kernel's command line as its `next_arg` does.
 
 #[derive(Debug, Default)]
 pub(crate) struct CommandLine {
@@ -23,12 +23,14 @@ impl CommandLine {
         }
     }
 
-    /// Each name with its value, in order.
+    /// Returns each option's name and value, in order.
     pub fn options(&self) -> impl Iterator<Item = (&str, &str)> {
-        (self.options.iter()).map(|(name, value)| (name.as_str(), value.as_str()))
+        self.options
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
-    /// The last one wins. An option without a value gives the empty string.
+    /// Returns the option's last value, which is the empty string if it has none.
     pub fn value(&self, name: &str) -> Option<&str> {
         let (_, value) = self.options.iter().rfind(|(found, _)| found == name)?;
         Some(value)

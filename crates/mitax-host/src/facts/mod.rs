@@ -1,4 +1,5 @@
-//! What is known about a host, before any interpretation. A report holds less than a live host.
+//! Holds the raw facts about a host, which `mode` interprets. A live host gives all of them, and a
+//! pasted report only some.
 
 mod command_line;
 mod status;
@@ -8,24 +9,24 @@ pub(crate) use status::Status;
 
 #[derive(Debug, Default)]
 pub(crate) struct Facts {
-    /// Sorted by name.
+    /// The vulnerability files, sorted by name.
     pub statuses: Vec<Status>,
     pub cpu: Cpu,
     pub guest: bool,
-    /// `None` for a report.
-    pub boot: Option<Boot>,
+    /// The facts about the running kernel, which a report lacks.
+    pub boot: Option<BootFacts>,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Cpu {
-    /// As x86 spells it, such as `GenuineIntel`.
+    /// The x86 vendor string, such as `GenuineIntel`.
     pub vendor: String,
-    /// Separated by spaces. Empty if unknown.
+    /// The CPU's flags, separated by spaces. The string is empty if they are unknown.
     pub flags: String,
-    /// The same, for the `bugs` line of `/proc/cpuinfo`.
+    /// The `bugs` line of `/proc/cpuinfo`, in the same form.
     pub bugs: String,
     pub arm_core: Option<ArmCore>,
-    /// arm64: `(3, 1)` for r3p1.
+    /// An arm64 core's revision, such as `(3, 1)` for r3p1.
     pub revision: Option<(u32, u32)>,
 }
 
@@ -35,23 +36,23 @@ pub(crate) enum ArmCore {
         implementer: u32,
         part: u32,
     },
-    /// As `lscpu` spells it.
+    /// The core's name, as `lscpu` spells it.
     Named(String),
 }
 
-/// What only the running kernel can tell.
+/// The facts that only the running kernel can give.
 #[derive(Debug, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "they are unrelated facts")]
-pub(crate) struct Boot {
+pub(crate) struct BootFacts {
     pub command_line: CommandLine,
-    /// Major and minor.
+    /// The kernel's major and minor version.
     pub kernel: Option<(u32, u32)>,
     /// SMT exists and has been turned off.
     pub smt_off: bool,
     pub kvm_loaded: bool,
-    /// arm64: the firmware had a way to pass a KASLR seed.
+    /// Whether the firmware had a way to pass a KASLR seed, on arm64.
     pub firmware_seed: bool,
-    /// arm64: the kernel is known to be built without `CONFIG_RANDOMIZE_BASE`.
+    /// Whether the kernel is known to be built without `CONFIG_RANDOMIZE_BASE`, on arm64.
     pub lacks_kaslr: bool,
 }
 
@@ -73,7 +74,7 @@ impl Facts {
         self.option("mitigations") == Some("off")
     }
 
-    /// `None` if the version is not known.
+    /// Returns whether the kernel is older than `version`, or `None` if that is unknown.
     pub fn kernel_before(&self, version: (u32, u32)) -> Option<bool> {
         Some(self.boot.as_ref()?.kernel? < version)
     }

@@ -1,8 +1,8 @@
-//! The text of one vulnerability file: a verdict, then clauses.
+//! Parses the text of one vulnerability file, which is a verdict followed by clauses.
 
 use mitax_model::host::State;
 
-/// How the kernel starts a status. The longest spelling comes first.
+/// The words with which the kernel starts a status. The longest spelling comes first.
 const VERDICTS: [(&str, State); 7] = [
     ("not affected", State::NotAffected),
     // `indirect_target_selection=vmexit` protects the host from guests only.
@@ -51,13 +51,13 @@ impl Status {
         }
     }
 
-    /// What follows the verdict, or the whole text if it starts with none.
+    /// Returns the text after the verdict, or the whole text if there is no verdict.
     pub fn detail(&self) -> &str {
         self.verdict().map_or(&self.text, |(_, detail)| detail)
     }
 
-    /// The fields of the detail, in one spelling: lower case, and without the colons, which
-    /// `lscpu` deletes. Old kernels separate them with commas, and new ones with semicolons.
+    /// Returns the fields of the detail in lower case, and without the colons, which `lscpu`
+    /// deletes. Old kernels separate the fields with commas, and new ones with semicolons.
     pub fn clauses(&self) -> Vec<String> {
         let detail = self.detail().to_lowercase().replace(':', "");
         let fields = detail

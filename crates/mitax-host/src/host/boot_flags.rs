@@ -1,4 +1,4 @@
-//! The part of the kernel's command line that someone chose, and that may change what work costs.
+//! Selects the boot options that someone chose, and that may change what work costs.
 //!
 //! Stored histories depend on it: an option that comes or goes here makes hosts look updated.
 
@@ -6,7 +6,7 @@ use mitax_model::boot_flags::BootFlags;
 
 use crate::facts::CommandLine;
 
-/// These say where the system is, or which machine this is. A dot stands for all of a family.
+/// These options locate the system or identify the machine. A final dot marks a prefix.
 const IDENTITIES: [&str; 38] = [
     "acpi_rsdp",
     "boot",
@@ -47,11 +47,11 @@ const IDENTITIES: [&str; 38] = [
     "talos.",
     "virtio_mmio.device",
 ];
-/// A UUID or a hash has at least so many digits.
+/// A UUID or a hash has at least this many hexadecimal digits.
 const IDENTIFIER_DIGITS: usize = 32;
 
-/// Sorted by name. Those of one name keep their order, which the kernel heeds.
-pub(super) fn of(command_line: &CommandLine) -> BootFlags {
+/// Returns the options sorted by name. Repeats keep their order, which matters to the kernel.
+pub(super) fn select(command_line: &CommandLine) -> BootFlags {
     let mut options: Vec<_> = command_line.options().collect();
     // cloud-init's own settings stand between these two.
     if let Some(start) = options.iter().position(|(name, _)| name.starts_with("cc:")) {
@@ -60,7 +60,7 @@ pub(super) fn of(command_line: &CommandLine) -> BootFlags {
             .position(|&(name, _)| name == "end_cc");
         options.drain(start..length.map_or(options.len(), |length| start + length + 1));
     }
-    options.retain(|&(name, value)| !name.is_empty() && !is_particular(name, value));
+    options.retain(|&(name, value)| !name.is_empty() && !is_host_specific(name, value));
     options.sort_by_key(|&(name, _)| name);
     let written = |(name, value): (&str, &str)| match value {
         "" => name.to_owned(),
@@ -69,13 +69,13 @@ pub(super) fn of(command_line: &CommandLine) -> BootFlags {
     options.into_iter().map(written).collect()
 }
 
-fn is_particular(name: &str, value: &str) -> bool {
+fn is_host_specific(name: &str, value: &str) -> bool {
     let is_named =
         |&known: &&str| name == known || (known.ends_with('.') && name.starts_with(known));
     let digits = value.replace('-', "");
     let mut runs = digits.split(|character: char| !character.is_ascii_hexdigit());
     IDENTITIES.iter().any(is_named)
-        // The boot loader's notes, and init's environment.
+        // Upper case marks the boot loader's notes and init's environment.
         || name != name.to_lowercase()
         || value.contains("://")
         || (value.contains(':') && value.contains('@'))
@@ -87,7 +87,7 @@ mod tests {
     use super::*;
 
     fn parsed(text: &str) -> BootFlags {
-        of(&CommandLine::parse(text))
+        select(&CommandLine::parse(text))
     }
 
     fn flags(text: &str) -> String {

@@ -1,4 +1,4 @@
-//! The first processor of `/proc/cpuinfo`.
+//! Reads the first processor in `/proc/cpuinfo`.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -21,12 +21,12 @@ pub(super) struct Processor {
     pub cpu: Cpu,
 }
 
-type Fields = HashMap<String, String>;
+type CpuinfoFields = HashMap<String, String>;
 
 pub(super) fn first_processor(roots: &Roots) -> Result<Processor, Error> {
     let path = roots.procfs.join("cpuinfo");
     let file = File::open(&path).map_err(Error::reading(&path))?;
-    let mut fields = Fields::new();
+    let mut fields = CpuinfoFields::new();
     for line in BufReader::with_capacity(BUFFER_BYTES, file).split(b'\n') {
         let line = line.map_err(Error::reading(&path))?;
         let line = String::from_utf8_lossy(&line);
@@ -40,7 +40,7 @@ pub(super) fn first_processor(roots: &Roots) -> Result<Processor, Error> {
         .ok_or(Error::Architecture { path })
 }
 
-fn x86(fields: &Fields) -> Option<Processor> {
+fn x86(fields: &CpuinfoFields) -> Option<Processor> {
     let field = |key| fields.get(key).cloned();
     let vendor = field("vendor_id")?;
     let (family, model, stepping) = (field("cpu family")?, field("model")?, field("stepping")?);
@@ -59,7 +59,7 @@ fn x86(fields: &Fields) -> Option<Processor> {
     })
 }
 
-fn arm64(fields: &Fields) -> Option<Processor> {
+fn arm64(fields: &CpuinfoFields) -> Option<Processor> {
     let hex = |key| u32::from_str_radix(fields.get(key)?.strip_prefix("0x")?, 16).ok();
     let (implementer, variant, part) = (
         hex("CPU implementer")?,

@@ -1,4 +1,4 @@
-//! A hash that changes when the host does, and not when mitax does.
+//! Computes a hash that changes when the host does, and not when mitax does.
 //!
 //! Stored histories depend on it: a change to what goes in makes every host look updated.
 
@@ -10,10 +10,10 @@ use mitax_model::host::Host;
 use crate::facts::Facts;
 use crate::mode::OPTIONS;
 
-/// Its text follows whether any guest is running at the moment, and it names no mechanism.
-const UNSTEADY_FILE: &str = "itlb_multihit";
+/// This file is left out. It changes as guests start and stop, and names no mechanism.
+const VOLATILE_FILE: &str = "itlb_multihit";
 
-pub(super) fn of(host: &Host, facts: &Facts) -> String {
+pub(super) fn compute(host: &Host, facts: &Facts) -> String {
     let mut hasher = FnvHasher::default();
     let mut add = |name: &str, value: Option<&str>| {
         if let Some(value) = value {
@@ -31,7 +31,7 @@ pub(super) fn of(host: &Host, facts: &Facts) -> String {
     for status in facts
         .statuses
         .iter()
-        .filter(|status| status.name != UNSTEADY_FILE)
+        .filter(|status| status.name != VOLATILE_FILE)
     {
         add(&status.name, Some(&status.text));
     }

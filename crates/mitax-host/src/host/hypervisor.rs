@@ -1,4 +1,4 @@
-//! Whether this is a guest, and whose.
+//! Detects whether this host is a guest, and of which hypervisor.
 
 use mitax_model::host::Architecture;
 
@@ -6,7 +6,7 @@ use super::cpuinfo::Processor;
 use crate::Roots;
 use crate::roots::read_text;
 
-/// Files that anyone may read, and the text in them that gives a hypervisor away.
+/// World-readable sysfs files, each with the substrings that identify a hypervisor.
 const SIGNS: [(&str, &[(&str, &str)]); 5] = [
     ("hypervisor/type", &[("xen", "xen")]),
     (
@@ -38,7 +38,7 @@ const SIGNS: [(&str, &[(&str, &str)]); 5] = [
 const PRODUCT: &str = "class/dmi/id/product_name";
 const UNKNOWN: &str = "unknown";
 
-/// `None` on bare metal.
+/// Returns the hypervisor's name, or `None` on bare metal.
 pub(super) fn detect(roots: &Roots, processor: &Processor) -> Option<String> {
     let read = |path| read_text(&roots.sysfs.join(path)).unwrap_or_default();
     let make = || {

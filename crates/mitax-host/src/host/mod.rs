@@ -1,4 +1,5 @@
-//! The live host.
+//! Describes the live host from procfs and sysfs: its CPU, kernel, boot options and hypervisor, and
+//! the mitigations that follow from them.
 
 mod boot_flags;
 mod cpuinfo;
@@ -10,7 +11,7 @@ use std::fs;
 
 use mitax_model::host::{Architecture, Host, KernelFeature, kernel_series};
 
-use crate::facts::{Boot, CommandLine, Facts, Status};
+use crate::facts::{BootFacts, CommandLine, Facts, Status};
 use crate::roots::read_text;
 use crate::{Error, Roots, mode};
 
@@ -24,8 +25,8 @@ pub fn read_host(roots: &Roots) -> Result<Host, Error> {
     let is_arm = processor.architecture == Architecture::Aarch64;
     let exists = |path| roots.sysfs.join(path).exists();
     let command_line = CommandLine::parse(&read_text(&roots.procfs.join("cmdline"))?);
-    let boot_flags = Some(boot_flags::of(&command_line));
-    let boot = Boot {
+    let boot_flags = Some(boot_flags::select(&command_line));
+    let boot = BootFacts {
         command_line,
         kernel: kernel_series(&kernel),
         smt_off: matches!(smt.as_deref(), Some("off" | "forceoff")),
@@ -62,7 +63,7 @@ pub fn read_host(roots: &Roots) -> Result<Host, Error> {
         host.kernel_features = symbols::kernel_features(roots);
         mode::add_bpf_barrier(&mut host, &facts);
     }
-    host.fingerprint = fingerprint::of(&host, &facts);
+    host.fingerprint = fingerprint::compute(&host, &facts);
     Ok(host)
 }
 
@@ -71,7 +72,7 @@ fn statuses(roots: &Roots) -> Result<Vec<Status>, Error> {
     let mut statuses = Vec::new();
     for entry in fs::read_dir(&directory).map_err(Error::reading(&directory))? {
         let entry = entry.map_err(Error::reading(&directory))?;
-        // One file that a policy hides is unknown. It does not take the others with it.
+        // A file that a security policy hides is unknown, and must not fail the others.
         let text = read_text(&entry.path()).unwrap_or_else(|_| "Unknown: unreadable".to_owned());
         statuses.push(Status::new(&entry.file_name().to_string_lossy(), &text));
     }

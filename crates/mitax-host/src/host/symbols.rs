@@ -1,5 +1,5 @@
-//! What the kernel was built with. Its version does not say, since distributions backport features,
-//! and its config is often not to be had. But anyone may read the names of its functions.
+//! Detects the kernel's features from the names in `/proc/kallsyms`, which anyone may read. The
+//! version is no guide, since distributions backport features, and the config is often missing.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -13,7 +13,7 @@ use crate::Roots;
 
 type Features = BTreeSet<KernelFeature>;
 
-/// Reading the names takes tens of milliseconds, and they last as long as the boot.
+/// This caches the result, which takes tens of milliseconds to read and holds for the whole boot.
 static KNOWN: Mutex<BTreeMap<PathBuf, Option<Features>>> = Mutex::new(BTreeMap::new());
 
 /// Returns `None` where the names cannot be read.

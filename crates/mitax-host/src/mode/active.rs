@@ -1,4 +1,4 @@
-//! Building the list of active mechanisms.
+//! Builds the list of active mechanisms.
 
 use std::cmp::Reverse;
 
@@ -27,9 +27,9 @@ pub(super) fn in_form(variant: Variant, active: ActiveMechanism) -> ActiveMechan
     }
 }
 
-/// One mechanism often serves several vulnerabilities, and runs once, in its widest form.
-/// The result is sorted by name.
-pub(super) fn each_once(mut found: Vec<ActiveMechanism>) -> Vec<ActiveMechanism> {
+/// Keeps each mechanism once, in its widest form, and sorts them by name. One mechanism often
+/// serves several vulnerabilities.
+pub(super) fn deduplicate(mut found: Vec<ActiveMechanism>) -> Vec<ActiveMechanism> {
     found.sort_by_cached_key(|active| {
         // There is one return thunk, and SRSO's replaces Retbleed's.
         let gives_way = matches!(

@@ -1,8 +1,8 @@
-//! The kernel's vulnerability files, and the CVEs that each one reports on.
+//! Lists the kernel's vulnerability files, and the CVEs that each one reports on.
 
 type Cves = &'static [&'static str];
 
-pub(crate) struct File {
+pub(crate) struct VulnerabilityFile {
     pub name: &'static str,
     /// The year and month in which Linux gained the file.
     pub since: (u16, u8),
@@ -12,7 +12,7 @@ pub(crate) struct File {
 }
 
 #[rustfmt::skip]
-pub(crate) const FILES: &[File] = &[
+pub(crate) const FILES: &[VulnerabilityFile] = &[
     everywhere("gather_data_sampling", (2023, 8), &["CVE-2022-40982"]),
     in_some_series("ghostwrite", (2025, 1), &["CVE-2024-44067"]),
     in_some_series("indirect_target_selection", (2025, 5), &["CVE-2024-28956"]),
@@ -35,8 +35,8 @@ pub(crate) const FILES: &[File] = &[
     in_some_series("vmscape", (2025, 9), &["CVE-2025-40300"]),
 ];
 
-const fn everywhere(name: &'static str, since: (u16, u8), cves: Cves) -> File {
-    File {
+const fn everywhere(name: &'static str, since: (u16, u8), cves: Cves) -> VulnerabilityFile {
+    VulnerabilityFile {
         name,
         since,
         is_in_every_series: true,
@@ -44,14 +44,14 @@ const fn everywhere(name: &'static str, since: (u16, u8), cves: Cves) -> File {
     }
 }
 
-const fn in_some_series(name: &'static str, since: (u16, u8), cves: Cves) -> File {
-    File {
+const fn in_some_series(name: &'static str, since: (u16, u8), cves: Cves) -> VulnerabilityFile {
+    VulnerabilityFile {
         is_in_every_series: false,
         ..everywhere(name, since, cves)
     }
 }
 
-/// `None` for a file that mitax has not heard of.
+/// Returns the CVEs of a vulnerability file, or `None` if mitax does not know the file.
 pub fn cves(file: &str) -> Option<Cves> {
     Some(FILES.iter().find(|it| it.name == file)?.cves)
 }

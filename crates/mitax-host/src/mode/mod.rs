@@ -1,4 +1,4 @@
-//! From facts to the mechanisms that really run.
+//! Turns the facts about a host into the mechanisms that really run.
 //!
 //! `wording` and `spectre_v2` say what each clause of a status means. `unreported` adds what no
 //! status mentions. `arm64` knows the cores.
@@ -78,7 +78,7 @@ pub(crate) fn interpret(facts: &Facts) -> Mitigations {
     spectre_v2::limit_rsb_fill(&mut found);
     spectre_v2::add_vcpu_barrier(&mut found);
     found.retain(|active| active.policy != Policy::Guests || runs_for_guests(active.name, facts));
-    let mechanisms = active::each_once(found);
+    let mechanisms = active::deduplicate(found);
     Mitigations {
         mode: mode(&mechanisms),
         mechanisms,
@@ -90,7 +90,7 @@ pub(crate) fn interpret(facts: &Facts) -> Mitigations {
 fn runs_for_guests(mechanism: Mechanism, facts: &Facts) -> bool {
     match &facts.boot {
         Some(boot) => boot.kvm_loaded,
-        // A report does not tell. Leave out those that would be taken for their dear forms.
+        // A report does not tell. Leave out those that would be taken for their expensive forms.
         None => !matches!(
             mechanism,
             Mechanism::BufferClear | Mechanism::BhbClear | Mechanism::IbpbVcpu

@@ -1,4 +1,5 @@
-//! Whether a seccomp filter opts a task in to IBPB and STIBP. `conditional` stands for both cases.
+//! Decides whether a seccomp filter opts a task in to IBPB and STIBP. The status says `conditional`
+//! either way.
 
 use mitax_model::mechanism::Policy;
 

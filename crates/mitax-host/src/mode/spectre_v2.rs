@@ -1,4 +1,4 @@
-//! The `spectre_v2` file, which reports on a dozen mechanisms at once.
+//! Interprets the `spectre_v2` file, which reports on a dozen mechanisms at once.
 
 use mitax_model::mechanism::Mechanism::{
     BhbClear, BhiDisS, BranchHardening, Eibrs, Ibpb, IbpbAlways, IbpbVcpu, IbpbVmexit, Ibrs,
@@ -10,7 +10,7 @@ use super::active::{always, for_guests, in_form, paid_by};
 use super::{arm64, seccomp};
 use crate::facts::Facts;
 
-/// The mechanisms that a clause stands for, or `None` if the wording is unknown.
+/// Returns the mechanisms that a clause stands for, or `None` if the wording is unknown.
 pub(super) fn meaning(clause: &str, facts: &Facts) -> Option<Vec<ActiveMechanism>> {
     let one = match clause {
         // Before 4.20 a bare `IBPB` covered only the tasks that could not be dumped or traced.
@@ -67,7 +67,8 @@ pub(super) fn meaning(clause: &str, facts: &Facts) -> Option<Vec<ActiveMechanism
     Some(one.into_iter().collect())
 }
 
-/// As `spectre_v2_determine_rsb_fill_type_at_vmexit`. A barrier on each exit stands in for it too.
+/// Mirrors `spectre_v2_determine_rsb_fill_type_at_vmexit`. IBPB on each exit also replaces the
+/// fill.
 pub(super) fn limit_rsb_fill(found: &mut [ActiveMechanism]) {
     let is_enhanced = found.contains(&always(Eibrs)) && !found.contains(&always(Retpoline));
     if is_enhanced || found.contains(&for_guests(IbpbVmexit)) {
@@ -79,7 +80,10 @@ pub(super) fn limit_rsb_fill(found: &mut [ActiveMechanism]) {
 
 /// KVM's `vcpu_load` flushes wherever tasks can have IBPB, and no status says so.
 pub(super) fn add_vcpu_barrier(found: &mut Vec<ActiveMechanism>) {
-    if (found.iter()).any(|active| matches!(active.name, Ibpb | IbpbAlways)) {
+    if found
+        .iter()
+        .any(|active| matches!(active.name, Ibpb | IbpbAlways))
+    {
         found.push(for_guests(IbpbVcpu));
     }
 }
@@ -104,7 +108,7 @@ fn lfence() -> ActiveMechanism {
     in_form(Variant::Lfence, always(Retpoline))
 }
 
-/// A warning has replaced the whole text. Add the fields that the kernel would have printed.
+/// Adds the mechanisms that the kernel would have listed, had a warning not replaced the status.
 fn with_hidden(named: ActiveMechanism, facts: &Facts) -> Vec<ActiveMechanism> {
     let enhanced = !facts.says("spectre_v2", "lfence");
     // RSB filling was dropped for eIBRS weeks before this file came, in the stable kernels too.
@@ -133,7 +137,7 @@ fn hidden_ibpb(facts: &Facts) -> Option<&'static str> {
     }
 }
 
-/// As `bhi_select_mitigation`.
+/// Mirrors `bhi_select_mitigation`.
 fn hidden_bhi(facts: &Facts) -> Option<&'static str> {
     // `lscpu` omits the bugs. The BHI mitigation came a month after the file for RFDS.
     let affected = facts.cpu.has_bug("bhi")

@@ -1,10 +1,10 @@
-//! Mechanisms that run although no vulnerability file says so.
+//! Finds the mechanisms that run although no vulnerability file says so.
 
 use mitax_model::host::{Host, KernelFeature, Mitigations};
 use mitax_model::mechanism::Mechanism::{Eibrs, IbpbBpf, Ibrs, Kpti, L1dFlush, Retpoline, SmtOff};
 use mitax_model::mechanism::{ActiveMechanism, Policy, Variant};
 
-use super::active::{always, each_once, paid_by};
+use super::active::{always, deduplicate, paid_by};
 use super::arm64;
 use crate::facts::Facts;
 
@@ -28,13 +28,13 @@ pub(crate) fn does_without_retpolines(mitigations: &Mitigations) -> bool {
     }
 }
 
-/// Such a kernel flushes before it reuses the BPF compiler's memory, if it has `bpf_arch_ibpb`.
+/// Adds the IBPB that a kernel without retpolines issues before it reuses the BPF JIT's memory.
 pub(crate) fn add_bpf_barrier(host: &mut Host, facts: &Facts) {
     let mut features = host.kernel_features.iter().flatten();
     if facts.cpu.has("ibpb") && features.any(|&it| it == KernelFeature::BpfBarrier) {
         let found = &mut host.mitigations.mechanisms;
         found.push(paid_by(IbpbBpf, Policy::OptIn));
-        *found = each_once(std::mem::take(found));
+        *found = deduplicate(std::mem::take(found));
     }
 }
 

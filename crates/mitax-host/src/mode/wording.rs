@@ -1,5 +1,6 @@
-//! What each clause of a status means. The wordings are those of `bugs.c` and `proton-pack.c`
-//! since Linux 4.15. The verdict plays no part: much of what is called vulnerable still runs.
+//! Maps each clause of a status to mechanisms. The wordings are those of `bugs.c` and
+//! `proton-pack.c` since Linux 4.15. The verdict is ignored: much that is called vulnerable still
+//! runs.
 
 use mitax_model::mechanism::Mechanism::{
     AvxOff, BhbClear, BufferClear, CallDepth, Eibrs, GdsMicrocode, IbpbEntry, IbpbVmexit, Ibrs,
@@ -12,7 +13,7 @@ use super::active::{always, for_guests, in_form, paid_by};
 use super::{arm64, spectre_v2};
 use crate::facts::Facts;
 
-/// The mechanisms that a clause stands for, or `None` if the wording is unknown.
+/// Returns the mechanisms that a clause stands for, or `None` if the wording is unknown.
 pub(super) fn meaning(file: &str, clause: &str, facts: &Facts) -> Option<Vec<ActiveMechanism>> {
     let one = match (file, clause) {
         ("spectre_v2", _) => return spectre_v2::meaning(clause, facts),
@@ -75,7 +76,7 @@ pub(super) fn meaning(file: &str, clause: &str, facts: &Facts) -> Option<Vec<Act
     Some(one.into_iter().collect())
 }
 
-/// Clauses that name nothing that runs, nothing of measurable cost, or something that
+/// Whether a clause names nothing that runs, nothing of measurable cost, or something that
 /// `mitigations=off` would keep.
 fn is_untaxed(file: &str, clause: &str) -> bool {
     let own: &[&str] = match file {

@@ -1,8 +1,9 @@
-//! The output of `ansible`, with or without `-o`, and of `ansible-playbook`.
+//! Splits the output of `ansible`, with or without `-o`, and of `ansible-playbook` by host.
 
 use serde_json::Value;
 
-use super::hosts::Hosts;
+/// Each host's lines. Those that belong to no named host are under `None`.
+pub(super) type Hosts = std::collections::BTreeMap<Option<String>, Vec<String>>;
 
 const OUTCOMES: [&str; 5] = ["CHANGED", "SUCCESS", "FAILED", "UNREACHABLE", "SKIPPED"];
 const PLAYBOOK_OUTCOMES: [&str; 5] = ["ok", "changed", "fatal", "failed", "skipping"];

@@ -1,6 +1,6 @@
-//! The signs that a report was not read whole. Any one of them rules out a clean verdict.
+//! Finds signs that a report was not read completely. Any one of them rules out a clean verdict.
 //!
-//! They do not depend on the report's form, so they also hold for forms that no reader knows.
+//! They do not depend on the report's format, so they also hold for formats that no reader knows.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use crate::facts::{Facts, Status};
 use crate::mode::FILES;
 use crate::printable;
 
-/// A status, or the wrapped end of one that admits a gap, has one of these.
+/// Every status has one of these words, and so does the wrapped end of one that admits a gap.
 const STATUS_WORDS: [&str; 8] = [
     "vulnerable",
     "not affected",
@@ -109,7 +109,7 @@ pub(super) fn may_hold_status(line: &str) -> bool {
         || after_directory.any(|rest| rest.starts_with(char::is_alphanumeric))
 }
 
-/// Whether the line is what a cut before the colon leaves of a status.
+/// Whether the line looks like a status that was truncated before its colon.
 fn is_start_of_status(line: &str) -> bool {
     let line = line.trim().to_lowercase().replace(' ', "_");
     let starts = |name| ["", "./", DIRECTORY, "vulnerability_"].map(|it| format!("{it}{name}"));
@@ -120,7 +120,9 @@ fn is_start_of_status(line: &str) -> bool {
 fn is_broken(status: &Status, facts: &Facts) -> bool {
     let text = status.text.to_lowercase().replace(' ', "_");
     let runs_on = text.contains("vulnerabilit")
-        || (FILES.iter()).any(|file| text.contains(&format!("{}:", file.name)));
+        || FILES
+            .iter()
+            .any(|file| text.contains(&format!("{}:", file.name)));
     let is_cut = !text.ends_with(|it: char| it.is_alphanumeric() || it == ')')
         || lacks_last_clause(status, facts);
     runs_on

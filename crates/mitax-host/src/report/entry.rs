@@ -1,4 +1,4 @@
-//! The `key: value` pairs of a report, and which of them are vulnerabilities.
+//! Decides which of a report's `key: value` pairs are vulnerabilities.
 
 use mitax_model::host::State;
 
@@ -9,7 +9,7 @@ use crate::mode::cves;
 pub(super) struct Entry {
     pub key: String,
     pub value: String,
-    /// Under the heading `Vulnerabilities`, or after that directory's path.
+    /// Whether the entry is under the heading `Vulnerabilities`, or follows that directory's path.
     pub listed: bool,
 }
 
@@ -35,7 +35,7 @@ pub(super) fn statuses(entries: &[Entry]) -> (Vec<Status>, Vec<String>) {
 }
 
 impl Entry {
-    /// Readers keep the text that they cannot place, so that a status in it is noticed.
+    /// Wraps text that a reader could not parse, so that a status in it is still noticed.
     pub fn unread(text: &str) -> Self {
         Self {
             key: String::new(),

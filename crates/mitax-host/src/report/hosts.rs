@@ -2,19 +2,17 @@
 //!
 //! A layout that is not known here stays in one piece, where `doubts` finds the repeated names.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anstream::adapter::strip_str;
 
+use super::ansible::{self, Hosts};
 use super::doubts::may_hold_status;
 use super::entry::is_heading;
+use super::scrape;
 use super::text::indent;
-use super::{ansible, scrape};
 use crate::facts::Status;
 use crate::mode::{FILES, cves};
-
-/// Lines that belong to no named host are under `None`.
-pub(super) type Hosts = BTreeMap<Option<String>, Vec<String>>;
 
 /// Scripts frame a host's name with these, as in `=== web1 ===`.
 const FRAME: [char; 6] = ['=', '-', '#', '*', '<', '>'];

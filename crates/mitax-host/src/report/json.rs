@@ -1,11 +1,11 @@
-//! `lscpu --json`: flat when piped, nested when it came from a terminal.
+//! Reads `lscpu --json`, which is flat when piped and nested when it came from a terminal.
 
 use serde::Deserialize;
 
 use super::entry::{Entry, is_heading};
 
 #[derive(Deserialize)]
-struct Document {
+struct LscpuJson {
     lscpu: Vec<Node>,
 }
 
@@ -17,7 +17,7 @@ struct Node {
     children: Vec<Node>,
 }
 
-/// Returns the place of a document's opening brace, past any title or prompt.
+/// Returns the offset of a document's opening brace, past any title or prompt.
 fn start(text: &str) -> Option<usize> {
     text[..text.find("\"lscpu\"")?].rfind('{')
 }
@@ -29,7 +29,7 @@ pub(super) fn entries(mut text: &str) -> Result<Vec<Entry>, serde_json::Error> {
     while let Some(brace) = start(text) {
         entries.extend(text[..brace].lines().map(Entry::unread));
         let mut documents = serde_json::Deserializer::from_str(&text[brace..]).into_iter();
-        let Some(Document { lscpu }) = documents.next().transpose()? else {
+        let Some(LscpuJson { lscpu }) = documents.next().transpose()? else {
             break;
         };
         flatten(lscpu, false, &mut entries);

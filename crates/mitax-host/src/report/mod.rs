@@ -1,8 +1,13 @@
-//! Other hosts' reports: `lscpu`, `grep .` over the vulnerability files, a scrape or Phoronix's notes.
+//! Parses reports that were pasted from other hosts: `lscpu`, `grep .` over the vulnerability
+//! files, a scrape or Phoronix's notes.
+//!
+//! `hosts` splits a paste by host, one reader for each format turns the lines into entries, and
+//! `doubts` says what may have been missed.
 
 mod ansible;
 mod doubts;
 mod entry;
+mod error;
 mod hosts;
 mod json;
 mod phoronix;
@@ -15,62 +20,30 @@ use mitax_model::host::Mitigations;
 
 pub use self::doubts::Doubt;
 use self::entry::Entry;
+pub use self::error::{MAX_BYTES, ReportError};
 use crate::facts::{ArmCore, Cpu, Facts, Status};
 use crate::mode::{self, cves};
 use crate::printable;
 
-/// Enough for the vulnerabilities of 5,000 hosts in one scrape.
-pub const MAX_BYTES: u64 = 16 << 20;
 /// The architectures whose mechanisms mitax knows, as `lscpu` names them.
 const ARCHITECTURES: [&str; 4] = ["x86_64", "i686", "aarch64", "arm64"];
 const UNKNOWN_MODE: &str = "unknown";
-const FORMS: &str = "give the output of `lscpu` (util-linux 2.34 or later), `lscpu --json` or \
-                     `grep . /sys/devices/system/cpu/vulnerabilities/*`, Phoronix's security \
-                     notes, or a scrape of node_exporter with --collector.cpu_vulnerabilities";
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("it is larger than the limit of {} MiB; split it by host", MAX_BYTES >> 20)]
-    TooLarge,
-    #[error("it is not valid `lscpu --json` output; save the output again, whole")]
-    Json(#[from] serde_json::Error),
-    #[error("it has no vulnerability lines; {FORMS}")]
-    NoVulnerabilities,
-    #[error("it says \"{0}\", and has no status in a form that mitax reads; {FORMS}")]
-    UnknownForm(String),
-    #[error("it has no vulnerability lines, and says \"{0}\"")]
-    CommandFailed(String),
-    #[error("a series of node_cpu_vulnerabilities_info is cut short; save the scrape again, whole")]
-    CutSeries,
-    #[error("its series have no `mitigation` label, which takes node_exporter 1.8 or later")]
-    NoWording,
-    #[error(
-        "it says both \"{}\" and \"{}\" of {name}; give the report of one boot of one host",
-        printable(first),
-        printable(second)
-    )]
-    Contradiction {
-        name: String,
-        first: String,
-        second: String,
-    },
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Report {
-    /// Where the report names its host.
+    /// The host's name, if the report gives one.
     pub instance: Option<String>,
     pub mitigations: Mitigations,
     /// Whether the report shows that the host is a virtual machine.
     pub guest: bool,
-    /// Why the rest may not be the whole truth about the host. Empty if all was understood.
+    /// The reasons why the report may be incomplete. There are none if all of it was understood.
     pub doubts: Vec<Doubt>,
 }
 
 /// Returns a report for each host, and at least one. A host that failed has only a doubt.
-pub fn parse(bytes: &[u8]) -> Result<Vec<Report>, Error> {
+pub fn parse(bytes: &[u8]) -> Result<Vec<Report>, ReportError> {
     if bytes.len() as u64 > MAX_BYTES {
-        return Err(Error::TooLarge);
+        return Err(ReportError::TooLarge);
     }
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let is_listing = doubts::is_listing(&text);
@@ -90,8 +63,8 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Report>, Error> {
         return readings.into_iter().map(|(_, report)| report).collect();
     }
     // A prompt or a title before the first host is no host.
-    readings.retain(|it| !matches!(it, (None, Err(Error::NoVulnerabilities))));
-    let named = |(host, reading): (Option<String>, Result<Report, Error>)| {
+    readings.retain(|it| !matches!(it, (None, Err(ReportError::NoVulnerabilities))));
+    let named = |(host, reading): (Option<String>, Result<Report, ReportError>)| {
         let mut report = Report::default();
         match reading {
             Ok(read) => {
@@ -109,7 +82,7 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Report>, Error> {
 }
 
 /// Reads one host's lines, in whichever form they have. Only a scrape may name other hosts.
-fn entries(lines: &[String]) -> Result<BTreeMap<Option<String>, Vec<Entry>>, Error> {
+fn entries(lines: &[String]) -> Result<BTreeMap<Option<String>, Vec<Entry>>, ReportError> {
     let mut instances = scrape::entries(lines)?;
     if instances.is_empty() {
         let mut entries = json::entries(&lines.join("\n"))?;
@@ -121,7 +94,7 @@ fn entries(lines: &[String]) -> Result<BTreeMap<Option<String>, Vec<Entry>>, Err
     Ok(instances)
 }
 
-fn report(entries: &[Entry], is_listing: bool) -> Result<Report, Error> {
+fn report(entries: &[Entry], is_listing: bool) -> Result<Report, ReportError> {
     let (statuses, mut unread) = entry::statuses(entries);
     if !statuses.iter().any(|it| cves(&it.name).is_some()) {
         unread.extend(
@@ -131,13 +104,13 @@ fn report(entries: &[Entry], is_listing: bool) -> Result<Report, Error> {
         );
         return Err(match doubts::suspect_line(&unread) {
             Some(line) if unread.iter().any(|it| doubts::may_hold_status(it)) => {
-                Error::UnknownForm(line)
+                ReportError::UnknownForm(line)
             }
-            Some(line) => Error::CommandFailed(line),
-            None => Error::NoVulnerabilities,
+            Some(line) => ReportError::CommandFailed(line),
+            None => ReportError::NoVulnerabilities,
         });
     }
-    let (statuses, repeated) = each_once(statuses)?;
+    let (statuses, repeated) = deduplicate(statuses)?;
     let cpu = cpu(entries);
     let facts = Facts {
         statuses,
@@ -165,7 +138,7 @@ fn report(entries: &[Entry], is_listing: bool) -> Result<Report, Error> {
 }
 
 /// Returns the statuses sorted by name, and the names that came more than once.
-fn each_once(statuses: Vec<Status>) -> Result<(Vec<Status>, BTreeSet<String>), Error> {
+fn deduplicate(statuses: Vec<Status>) -> Result<(Vec<Status>, BTreeSet<String>), ReportError> {
     let (mut by_name, mut repeated) = (BTreeMap::<String, Status>::new(), BTreeSet::new());
     for status in statuses {
         let Some(first) = by_name.get(&status.name) else {
@@ -174,7 +147,7 @@ fn each_once(statuses: Vec<Status>) -> Result<(Vec<Status>, BTreeSet<String>), E
         };
         // One paste may hold a status twice, as `lscpu` and as sysfs spell it.
         if (first.state(), first.clauses()) != (status.state(), status.clauses()) {
-            return Err(Error::Contradiction {
+            return Err(ReportError::Contradiction {
                 name: status.name,
                 first: first.text.clone(),
                 second: status.text,

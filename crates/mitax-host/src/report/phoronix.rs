@@ -1,11 +1,11 @@
-//! The Phoronix Test Suite's notes, which join the statuses with `+` and shorten them.
+//! Reads the Phoronix Test Suite's notes, which join the statuses with `+` and shorten them.
 
 use super::entry::Entry;
 use super::text::indent;
 use crate::facts::Status;
 use crate::mode::cves;
 
-/// What the suite writes, in lower case, and what the kernel wrote. It drops every comma.
+/// Each pair is the suite's wording, in lower case, and the kernel's. The suite drops every comma.
 const REWORDED: [(&str, &str); 15] = [
     ("mitigation of ", "mitigation: "),
     ("clear buffers", "clear CPU buffers"),
@@ -24,7 +24,7 @@ const REWORDED: [(&str, &str); 15] = [
     (" stuffing rsb", ", Stuffing RSB"),
 ];
 
-/// `None` if no status follows a `+`.
+/// Returns `None` if no status follows a `+`.
 pub(super) fn entries(lines: &[String]) -> Option<Vec<Entry>> {
     let (notes, mut unread) = unwrapped(lines);
     let (mut entries, mut is_joined) = (Vec::<Entry>::new(), false);

@@ -1,23 +1,24 @@
-//! What `node_exporter` serves, or what Prometheus has of it for many hosts.
+//! Reads a scrape of `node_exporter`, or the series that Prometheus has of it for many hosts.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::doubts::{is_suspect, may_hold_status};
 use super::entry::Entry;
+use super::error::ReportError;
 use crate::facts::Status;
 
 pub(super) const METRIC: &str = "node_cpu_vulnerabilities_info{";
 
-/// By `instance`, where the series have that label. Empty if the text is no scrape.
+/// Returns the entries by `instance` label, if any. The map is empty if the text is not a scrape.
 pub(super) fn entries(
     lines: &[String],
-) -> Result<BTreeMap<Option<String>, Vec<Entry>>, super::Error> {
+) -> Result<BTreeMap<Option<String>, Vec<Entry>>, ReportError> {
     let mut hosts = BTreeMap::<_, Vec<_>>::new();
     let (mut unread, mut seen) = (Vec::new(), BTreeSet::new());
     for line in lines.iter().map(|line| line.trim()) {
         let Some(rest) = line.strip_prefix(METRIC) else {
             if !hosts.is_empty() && METRIC.starts_with(line) && !line.is_empty() {
-                return Err(super::Error::CutSeries);
+                return Err(ReportError::CutSeries);
             }
             if line.contains("codename=\"") && line.contains("state=")
                 || !is_other_metric(line) && is_suspect(line)
@@ -26,16 +27,18 @@ pub(super) fn entries(
             }
             continue;
         };
-        let (mut labels, sample) = labels(rest).ok_or(super::Error::CutSeries)?;
+        let (mut labels, sample) = labels(rest).ok_or(ReportError::CutSeries)?;
         if may_hold_status(sample) {
             unread.push(Entry::unread(sample));
         }
         let mut take = |name| labels.remove(name);
-        let (key, state) = (take("codename").zip(take("state"))).ok_or(super::Error::CutSeries)?;
+        let (key, state) = take("codename")
+            .zip(take("state"))
+            .ok_or(ReportError::CutSeries)?;
         // Prometheus drops an empty label.
         let detail = take("mitigation").unwrap_or_default();
         if state == "mitigation" && detail.is_empty() {
-            return Err(super::Error::NoWording);
+            return Err(ReportError::NoWording);
         }
         // The exporter passes on whole what it cannot split, such as "KVM: Mitigation: VMX disabled".
         let is_whole = state == "unknown" && Status::new(&key, &detail).has_verdict();

@@ -1,11 +1,12 @@
-//! Reports in lines: `lscpu`, flat or indented and wrapped, and `grep`, with or without paths.
+//! Reads line-based reports: `lscpu`, flat or indented and wrapped, and `grep`, with or without
+//! paths.
 
 use super::doubts::is_suspect;
 use super::entry::{Entry, is_heading};
 
 const DIRECTORY: &str = "vulnerabilities/";
 /// `lscpu`'s values start further right than this. An indented line under a short title does not.
-const LEAST_VALUE_COLUMN: usize = 16;
+const MIN_VALUE_COLUMN: usize = 16;
 
 pub(super) fn entries(lines: &[String]) -> Vec<Entry> {
     let mut entries = Vec::new();
@@ -39,8 +40,8 @@ pub(super) fn entries(lines: &[String]) -> Vec<Entry> {
     entries
 }
 
-/// On a terminal, `lscpu` cuts long values anywhere, even inside a word, and goes on under the
-/// start of the value.
+/// Joins wrapped lines. On a terminal, `lscpu` cuts long values anywhere, even inside a word, and
+/// continues under the start of the value.
 fn unwrapped(lines: &[String]) -> Vec<String> {
     let mut rows: Vec<(Option<usize>, Vec<&str>)> = Vec::new();
     for line in lines
@@ -79,7 +80,7 @@ fn unwrapped(lines: &[String]) -> Vec<String> {
 fn value_column(line: &str) -> Option<usize> {
     let (key, value) = line.split_once(':')?;
     let column = key.chars().count() + 1 + indent(value);
-    (indent(value) > 0 && column >= LEAST_VALUE_COLUMN).then_some(column)
+    (indent(value) > 0 && column >= MIN_VALUE_COLUMN).then_some(column)
 }
 
 pub(super) fn indent(line: &str) -> usize {

@@ -1,4 +1,4 @@
-//! Digests tell whether hidden boot options have changed, without keeping their values.
+//! Detects changes to hidden boot options by their digests, without keeping their values.
 
 use std::fmt;
 use std::hash::Hasher;
@@ -24,7 +24,7 @@ pub(super) enum Digest {
 
 impl Digest {
     /// Stored histories depend on this hash: another one would make every host look updated.
-    pub fn of(words: &[String]) -> Self {
+    pub fn unkeyed(words: &[String]) -> Self {
         let mut hasher = FnvHasher::default();
         hasher.write(words.join("\0").as_bytes());
         Self::Unkeyed(hasher.finish())

@@ -1,4 +1,4 @@
-//! One boot option, in the form that is safe to show.
+//! Holds one boot option, in the form that is safe to show.
 
 use std::borrow::Borrow;
 use std::ops::Deref;

@@ -1,4 +1,5 @@
-//! A host's boot options, without the secrets that installers and provisioners put among them.
+//! Holds a host's boot options, without the secrets that installers and provisioners put among
+//! them. Only known harmless values are shown, and digests detect changes to the rest.
 
 mod digest;
 mod flag;
@@ -27,7 +28,8 @@ const CREDENTIAL_WORDS: [&str; 10] = [
     "token",
 ];
 
-/// It serialises as a list of [`BootFlag`]. Only the history also stores the digests.
+/// A host's boot options, which serialise as a list of [`BootFlag`]. Only the history also stores
+/// the digests.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "Vec<String>", into = "Vec<BootFlag>")]
 pub struct BootFlags {
@@ -116,7 +118,7 @@ impl From<Vec<String>> for BootFlags {
         let listed_digest = if listed.iter().zip(&words).any(is_placeholder) {
             Digest::Unknown
         } else {
-            Digest::of(&words)
+            Digest::unkeyed(&words)
         };
         // A word's place in the alphabet would give away how it starts.
         listed.sort_by_key(BootFlag::is_nameless);
@@ -140,8 +142,8 @@ impl<Word: Into<String>> FromIterator<Word> for BootFlags {
         let words = words.into_iter().map(Into::into);
         let (credentials, listed): (Vec<String>, _) = words.partition(|word| is_credential(word));
         Self {
-            listed_digest: Digest::of(&listed),
-            credentials_digest: Digest::of(&credentials),
+            listed_digest: Digest::unkeyed(&listed),
+            credentials_digest: Digest::unkeyed(&credentials),
             ..listed.into()
         }
     }

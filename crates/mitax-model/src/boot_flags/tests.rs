@@ -99,6 +99,6 @@ fn an_option_that_a_later_release_shows_is_no_change() {
 
 #[test]
 fn the_unkeyed_hash_is_fnv_1a_in_every_release() {
-    let digest = Digest::of(&["foobar".to_owned()]);
+    let digest = Digest::unkeyed(&["foobar".to_owned()]);
     assert!(digest == Digest::Unkeyed(0x8594_4171_f739_67e8));
 }

@@ -1,4 +1,4 @@
-//! A mechanism in the form in which one host runs it.
+//! Describes a mechanism in the form in which one host runs it.
 
 use serde::{Deserialize, Serialize};
 
@@ -17,9 +17,9 @@ impl ActiveMechanism {
         self.row(architecture).paid_on
     }
 
-    /// Whether it runs on only some of the events that it is paid on, so that they give a ceiling.
-    /// No counter says which exits went on to the VMM, which guests have a device, or which tasks
-    /// asked for a flush.
+    /// Whether it runs on only some of the events that it is paid on, so that their count is an
+    /// upper bound. No counter says which exits went on to the VMM, which guests have a device, or
+    /// which tasks asked for a flush.
     pub fn runs_uncounted(self) -> bool {
         matches!(
             self.variant,
@@ -37,7 +37,7 @@ impl ActiveMechanism {
         self.row(Architecture::default()).pricing
     }
 
-    /// What calibration must measure to price it, beyond the kernel's basic operations.
+    /// Returns what calibration must measure to price it, beyond the kernel's basic operations.
     pub fn experiments(self) -> Vec<Experiment> {
         let row = self.row(Architecture::default());
         row.pricing.experiments(row.paid_on)

@@ -1,11 +1,11 @@
-//! The table's other half: what keeps each mechanism running, how the kernel is told to stop, and
-//! who could then attack whom. It follows `bugs.c` and `proton-pack.c` from Linux 5.10 to 7.3.
+//! Says which defences keep each mechanism running, which boot option turns each off, and who could
+//! then attack whom. It follows `bugs.c` and `proton-pack.c` from Linux 5.10 to 7.3.
 
 use strum::{Display, EnumIter};
 
 use super::{ActiveMechanism, Architecture, Mechanism, Policy, Variant};
 
-/// What one boot option turns off.
+/// A protection that one boot option turns off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumIter)]
 pub enum Defence {
     Meltdown,
@@ -29,7 +29,7 @@ pub enum Defence {
     Vmscape,
 }
 
-/// Under the names that `mitigations=` has for giving each up, from Linux 6.17.
+/// An attack vector. It displays as the word that gives it up in `mitigations=`, from Linux 6.17.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 #[strum(serialize_all = "snake_case", prefix = "no_")]
 pub enum Vector {
@@ -39,14 +39,16 @@ pub enum Vector {
     GuestGuest,
 }
 
+/// How a defence is turned off, and what that risks.
 pub struct Switch {
-    /// Among the kernel's vulnerability files.
+    /// The vulnerability file that reports on the defence.
     pub file: &'static str,
-    /// A kernel that runs the defence has this option.
+    /// The boot option that turns it off. Every kernel that runs the defence has it.
     pub off: &'static str,
-    /// With none, it has all of the file's.
+    /// The CVEs that it covers. An empty list stands for all of the file's.
     pub only_cves: &'static [&'static str],
-    /// It stays while the kernel guards any of these. With none, no vector governs it.
+    /// The defence stays on while any of these is guarded. If there are none, vectors do not affect
+    /// it.
     pub vectors: &'static [Vector],
     pub risk: &'static str,
 }
@@ -181,7 +183,8 @@ impl Defence {
 }
 
 impl ActiveMechanism {
-    /// Each defence that can need it, with a part of that defence's status which shows that it does.
+    /// Returns each defence that can need this mechanism, with the words in its status that show it
+    /// does.
     pub fn defences(self) -> &'static [(Defence, &'static str)] {
         use Defence::{
             BranchHistory, Gds, Its, L1tf, Mds, Meltdown, Mmio, Multihit, Retbleed, Rfds,

@@ -1,4 +1,4 @@
-//! What mechanisms are paid on.
+//! Lists the events on which mechanisms are paid.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use strum::Display;
 use super::Call;
 use crate::stats::{Count, Estimate, Seconds};
 
-/// Kernel code whose samples are counted by themselves. The table says where each one is.
+/// A kind of thunk in the kernel, whose samples are counted apart. The table gives its symbols.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Enum, Serialize, Deserialize,
 )]
@@ -43,7 +43,7 @@ impl FlushReason {
     }
 }
 
-/// One occurrence, or for those named `…Second`, one second of CPU time.
+/// A unit of work that can be taxed: one occurrence, or one second of CPU time for a `…Second`.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Enum, Serialize, Deserialize,
 )]
@@ -51,14 +51,14 @@ impl FlushReason {
 #[strum(serialize_all = "snake_case")]
 pub enum Event {
     Syscall,
-    /// From user mode.
+    /// A page fault from user mode.
     PageFault,
-    /// From user mode.
+    /// An interrupt from user mode.
     Interrupt,
     ContextSwitch,
     /// A context switch to another address space.
     ProcessSwitch,
-    /// A load of another address space: those switches, and `exec`.
+    /// A load of another address space, by a process switch or by `exec`.
     AddressSpaceSwitch,
     /// A process switch to or from a task that opted in to IBPB.
     OptedInSwitch,
@@ -66,43 +66,64 @@ pub enum Event {
     SsbdToggle,
     /// A context switch to the idle task.
     IdleEntry,
-    /// It is counted as the task goes to sleep, which the kernel calls a voluntary switch.
+    /// A wake-up. It is counted as the task goes to sleep, which the kernel calls a voluntary
+    /// switch.
     WakeUp,
     KernelPageFault,
     VmExit,
     GuestFlush,
-    /// A switch from one virtual CPU to another. Only its ceiling is known.
+    /// A switch from one virtual CPU to another. Only an upper bound of their count is known.
     VcpuSwitch,
     #[strum(to_string = "{0}_flush")]
     TlbFlush(FlushReason),
-    /// The syscalls of one kind.
+    /// A syscall of one kind.
     #[strum(to_string = "{0}_call")]
     Call(Call),
     /// The pages that a microsecond of work touches after an entry.
     TlbRefill,
     CpuSecond,
-    /// The part of those that is spent in the kernel.
+    /// CPU time in the kernel.
     KernelSecond,
-    /// The rest of them.
+    /// CPU time in user mode.
     UserSecond,
-    /// In this host's virtual machines.
+    /// CPU time in this host's virtual machines.
     GuestSecond,
-    /// In the kernel for one kind of call, less its entry code and the copying of memory.
+    /// Kernel time in one kind of call, without the entry code and the copying of memory.
     #[strum(to_string = "{0}_call_second")]
     CallSecond(Call),
-    /// On a vector gather instruction, or on `RDRAND` or `RDSEED`.
+    /// CPU time on a vector gather instruction.
     GatherSecond,
+    /// CPU time on `RDRAND` or `RDSEED`.
     RandomNumberSecond,
     SsbdSecond,
-    /// Run by a task that opted in to IBPB, and with it to STIBP.
+    /// The CPU time of tasks that opted in to IBPB, and with it to STIBP.
     OptedInSecond,
     #[strum(to_string = "{0}_second")]
     ThunkSecond(Thunk),
     InterruptsOffSecond,
 }
 
-/// An event that could not be counted is absent.
+/// The amount of each event. One that could not be counted is absent.
 pub type Events = BTreeMap<Event, Estimate<Count>>;
+
+impl Call {
+    /// Returns the event that counts this kind of call.
+    pub(crate) fn counted_by(self) -> Event {
+        match self.counted_as() {
+            Self::Exception => Event::PageFault,
+            call => Event::Call(call),
+        }
+    }
+
+    /// Returns the total time and count of this kind, and of the kinds that are counted with it.
+    pub(crate) fn seconds_and_count(self, events: &Events) -> (f64, f64) {
+        let alike = Self::all().filter(|other| other.counted_as() == self.counted_as());
+        (
+            alike.map(|it| Event::CallSecond(it).value_in(events)).sum(),
+            self.counted_by().value_in(events),
+        )
+    }
+}
 
 impl Event {
     pub const ENTRIES: [Self; 3] = [Self::Syscall, Self::PageFault, Self::Interrupt];
@@ -157,7 +178,7 @@ impl Event {
             )
     }
 
-    /// A whole number, as `getrusage` would give it: going idle and coming back is one switch.
+    /// Returns a whole count as `getrusage` would give it, where going idle and back is one switch.
     pub fn as_tasks_count(self, events: &Events) -> Option<f64> {
         let to_idle = if self == Self::ContextSwitch {
             Self::IdleEntry.value_in(events)
@@ -167,7 +188,7 @@ impl Event {
         Some((events.get(&self)?.value - to_idle).round())
     }
 
-    /// Its value in `events`, or nothing where it was not counted.
+    /// Returns the event's amount in `events`, or zero if it was not counted.
     pub fn value_in(self, events: &Events) -> f64 {
         events.get(&self).map_or(0.0, |amount| amount.value)
     }

@@ -1,14 +1,14 @@
-//! What calibration can measure.
+//! Lists what calibration can measure.
 
 use serde::{Deserialize, Serialize};
 
-/// Each result is for one operation. Where a name is a mechanism's, it is the extra time over the
-/// same loop without it.
+/// A measurement whose result is the time of one operation. One that is named after a mechanism
+/// gives the extra time over the same loop without it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Experiment {
     NullSyscall,
-    /// The same, under a seccomp filter that allows everything.
+    /// A null syscall under a seccomp filter that allows everything.
     FilteredNullSyscall,
     /// A read of a fresh page, the cheapest fault there is.
     PageFault,
@@ -16,7 +16,7 @@ pub enum Experiment {
     PageAllocation,
     /// A switch between two threads, with the pipe write and read that cause it.
     ThreadSwitch,
-    /// What the same costs more between two processes.
+    /// The extra time of such a switch between two processes.
     ProcessSwitch,
     /// A round of everyday syscalls. It is only sampled.
     SyscallMix,
@@ -29,21 +29,22 @@ pub enum Experiment {
 
     IbpbOptIn,
     SsbdToggle,
-    /// These two are for each second that a task runs with the mechanism on, over unlike kinds of code.
+    /// `SsbdSpread` and `StibpSpread` are the cost of each second with the mechanism on, over
+    /// several kinds of code.
     SsbdSpread,
     StibpSpread,
-    /// The same for one kind, which says too little of the others to give a price. Older files have them.
+    /// Older files have these two, from one kind of code. That says too little to give a price.
     SsbdSlowdown,
     StibpSlowdown,
 
-    /// What an entry adds to a microsecond of ordinary code that follows it.
+    /// The time that a kernel entry adds to a microsecond of ordinary code after it.
     TypicalRefill,
     /// A walk over about as many pages as a TLB holds.
     PageWalk,
-    /// What an entry adds to that walk.
+    /// The time that a kernel entry adds to that walk.
     FullRefill,
 
-    /// These three are for each second that samples show in the thunk.
+    /// This and the next two are the cost of each second that samples show in the thunk.
     Retpoline,
     /// A jump to a plain return: Retbleed's thunk, and those of ITS.
     JumpReturn,

@@ -1,4 +1,4 @@
-//! What makes one mechanism differ from host to host.
+//! Describes how one mechanism differs from host to host.
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -8,13 +8,13 @@ use strum::Display;
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Policy {
-    /// Tasks that ask through `prctl`, or that do the one thing which sets it off.
+    /// Only tasks that ask through `prctl` pay, or those that do the one thing which sets it off.
     OptIn,
-    /// Only entries to and exits from this host's virtual machines.
+    /// Only entries to and exits from this host's virtual machines pay.
     Guests,
-    /// Tasks that ask, and every task under a seccomp filter.
+    /// Tasks that ask pay, and so does every task under a seccomp filter.
     Seccomp,
-    /// Every task.
+    /// Every task pays.
     Always,
 }
 
@@ -22,23 +22,23 @@ pub enum Policy {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Variant {
-    /// `retpoline`: a fence before the indirect branch, with no thunk to sample.
+    /// `retpoline` is a fence before the indirect branch, with no thunk to sample.
     Lfence,
-    /// `return_thunk`: Retbleed's untrained return.
+    /// `return_thunk` is Retbleed's untrained return.
     Unret,
-    /// `return_thunk`: SRSO's safe return.
+    /// `return_thunk` is SRSO's safe return.
     SafeRet,
-    /// `bhb_clear` on arm64: a loop of this many branches.
+    /// `bhb_clear` on arm64 is a loop of this many branches.
     BranchLoop(u32),
-    /// `bhb_clear` on arm64: the `CLEARBHB` instruction.
+    /// `bhb_clear` on arm64 is the `CLEARBHB` instruction.
     Instruction,
-    /// arm64: a call to firmware.
+    /// The mechanism is a call to firmware, on arm64.
     Firmware,
-    /// For guests: only on the exits that go on to the VMM in user space, not on every exit.
+    /// The mechanism runs only on the guest exits that go on to the VMM in user space.
     ExitToUser,
-    /// `buffer_clear` for guests: only for those that have a device passed through.
+    /// `buffer_clear` runs only for guests that have a device passed through.
     AssignedDevice,
-    /// `rsb_fill`: not on exits from guests, where another mechanism does its work.
+    /// `rsb_fill` does not run on exits from guests, where another mechanism does its work.
     SwitchesOnly,
 }
 

@@ -1,4 +1,7 @@
-//! The things that a kernel really does to mitigate, as opposed to the vulnerabilities they serve.
+//! Defines the mechanisms: what a kernel really does, as opposed to the vulnerabilities it serves.
+//!
+//! `table` has a row for each, which names the events that pay for it and how it is priced.
+//! `defence` says how each is turned off.
 
 mod active;
 mod defence;

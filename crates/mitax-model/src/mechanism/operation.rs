@@ -1,10 +1,8 @@
-//! The basket of operations that calibration times, and the kinds of live work that they stand for.
+//! Lists the operations in calibration's basket, and the kinds of live work that they stand for.
 
 use enum_map::Enum;
 use serde::{Deserialize, Serialize};
 use strum::Display;
-
-use super::{Event, Events};
 
 /// One round of a loop in the basket. What a round does is part of a profile's format: a changed
 /// loop needs a new name, since it is compared with references that older releases took.
@@ -14,9 +12,9 @@ use super::{Event, Events};
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Operation {
-    /// Additions that each wait for the last, and so follow the CPU's clock alone.
+    /// A chain of dependent additions, whose time follows the CPU's clock speed alone.
     Yardstick,
-    /// Additions that do not, and so also slow down when the core's other thread is busy.
+    /// Independent additions, which also slow down when the core's other thread is busy.
     WideYardstick,
 
     NullSyscall,
@@ -39,10 +37,10 @@ pub enum Operation {
     PageFault,
     /// A write to a fresh page.
     PageAllocation,
-    /// These two are a round trip through pipes, which is two switches.
+    /// This and the next are a round trip through pipes, which is two switches.
     ThreadSwitch,
     ProcessSwitch,
-    /// With the child's exit and the wait for it.
+    /// A fork, with the child's exit and the wait for it.
     Fork,
 
     /// Indirect branches whose targets follow a pattern.
@@ -54,7 +52,7 @@ pub enum Operation {
 }
 
 impl Operation {
-    /// The additions in a round of either yardstick.
+    /// The number of additions in a round of either yardstick.
     pub const YARDSTICK_CYCLES: u32 = 1024;
 
     pub fn all() -> impl DoubleEndedIterator<Item = Self> {
@@ -78,7 +76,7 @@ impl Operation {
         self.whole_syscalls().into()
     }
 
-    /// In one round. The operations in user code make none.
+    /// Returns the number of syscalls in one round.
     pub fn whole_syscalls(self) -> u32 {
         match self {
             Self::Yardstick
@@ -125,7 +123,8 @@ pub enum Call {
     Other,
     /// A fault, or the work that follows an interrupt.
     Exception,
-    /// Its count is of all reads and writes. Its time is of those that no sample told more of.
+    /// A read or a write. The count covers them all, and the time only those on an unknown
+    /// descriptor.
     ReadWrite,
     Lookup,
     OpenClose,
@@ -139,9 +138,9 @@ pub enum Call {
     Clock,
     /// Loading a seccomp filter, which compiles it.
     Seccomp,
-    /// These calls make, remove, rename or resize a file.
+    /// A call that makes, removes, renames or resizes a file.
     FileChange,
-    /// Reads and writes again, by what their descriptor is. Only samples tell these apart.
+    /// The rest are reads and writes by their kind of descriptor, which only samples can tell.
     OnFile,
     OnDevice,
     OnPipe,
@@ -154,7 +153,7 @@ impl Call {
         (0..Self::LENGTH).map(Self::from_usize)
     }
 
-    /// Those that a syscall's number gives.
+    /// Returns the kinds that a syscall's number alone gives.
     pub fn counted() -> impl Iterator<Item = Self> {
         Self::all().filter(|&call| call.counted_as() == call)
     }
@@ -167,24 +166,7 @@ impl Call {
         }
     }
 
-    /// The event that counts this kind.
-    pub(crate) fn counted_by(self) -> Event {
-        match self.counted_as() {
-            Self::Exception => Event::PageFault,
-            call => Event::Call(call),
-        }
-    }
-
-    /// The time in this kind and in those that are counted with it, and how many they were.
-    pub(crate) fn seconds_and_count(self, events: &Events) -> (f64, f64) {
-        let alike = Self::all().filter(|other| other.counted_as() == self.counted_as());
-        (
-            alike.map(|it| Event::CallSecond(it).value_in(events)).sum(),
-            self.counted_by().value_in(events),
-        )
-    }
-
-    /// The operations that are most like it. With none, any may be.
+    /// Returns the basket's operations that are most like this call. If there are none, any may be.
     pub(crate) fn kin(self) -> &'static [Operation] {
         use Operation as Like;
         match self {

@@ -1,4 +1,4 @@
-//! What the table says of each mechanism.
+//! Defines a row of the table of mechanisms, and each way to price one.
 
 use super::{Event, Experiment, Operation, Thunk};
 use crate::assumptions::Factor;
@@ -6,11 +6,11 @@ use crate::stats::{Estimate, Seconds};
 
 #[derive(Clone, Copy)]
 pub struct Row {
-    /// What it does, in a line.
+    /// What the mechanism does, in one line.
     pub summary: &'static str,
     /// The kernel's vulnerability files that it can be turned on for.
     pub serves: &'static [&'static str],
-    /// Empty only where it is unpriced.
+    /// The events that pay for it. Only an unpriced mechanism has none.
     pub paid_on: &'static [Event],
     pub pricing: Pricing,
 }
@@ -19,25 +19,26 @@ pub struct Row {
 pub enum Pricing {
     /// It takes no CPU time of the same work. It is named beside every total, and is not in it.
     Unpriced,
-    /// No experiment on a mitigated boot shows it.
+    /// No experiment on a mitigated boot shows it, so it has a published range.
     Bounded(&'static [Bound]),
-    /// The kernel's instructions, timed in user space.
+    /// The kernel's instructions are timed in user space.
     Replay(Experiment),
-    /// Paid on every indirect call or return, so it can only be sampled.
+    /// It is paid on every indirect call or return, so it can only be sampled.
     Sampled(Sampled),
-    /// Privileged, so only a null syscall and a fault show it, against those of a reference.
+    /// It is privileged, so it is priced by a null syscall and a fault, against those of a
+    /// reference.
     KernelEntry {
         empties_tlb: bool,
-        /// The least that others have measured for one entry on x86-64, or zero.
+        /// The lowest published cost of one entry on x86-64, or zero.
         min_cycles: f64,
-        /// What it does to the code between entries.
+        /// The published ranges of what it costs the code between entries.
         beyond: &'static [Bound],
     },
-    /// Our own child, with and without opting in.
+    /// A child process is timed with and without opting in.
     OptIn(OptIn),
-    /// A switch between processes, over one between threads.
+    /// It is priced by how much longer a switch takes between processes than between threads.
     ProcessSwitch,
-    /// At most the barrier of a task that opts in.
+    /// It costs at most as much as the IBPB of a task that opts in.
     Barrier,
 }
 
@@ -62,7 +63,7 @@ impl Bound {
         }
     }
 
-    /// For a cost that the published figure only limits.
+    /// Uses the published figure as an upper bound only.
     pub const fn up_to(event: Event, seconds: Estimate<Seconds>) -> Self {
         Self::on(event, seconds.ceiling())
     }
@@ -89,21 +90,21 @@ impl Bound {
 #[derive(Clone, Copy, PartialEq)]
 pub struct Sampled {
     pub thunk: Thunk,
-    /// How the names of its kernel symbols start.
+    /// The prefixes of the thunk's kernel symbols.
     pub symbols: &'static [&'static str],
     pub landing: Landing,
-    /// Gives the cost of each second that samples show in it.
+    /// The experiment that gives the cost of each second that samples show in the thunk.
     pub replay: Experiment,
-    /// The cost in real code, over that.
+    /// The ratio of the cost in real code to the replay's.
     pub in_real_code: Factor,
     /// The cost of each such second as it was measured in kernel code, on a core that overlaps
     /// instructions. There, a replay's figure can double with the code around the thunk.
     pub in_kernel_code: Option<Factor>,
-    /// All of its time, over what its symbols show.
+    /// The ratio of all of the thunk's time to the time that its symbols show.
     pub with_unmarked_code: Factor,
-    /// One workload's density of it, over calibration's.
+    /// The ratio of a workload's density of thunks to calibration's.
     pub density: Factor,
-    /// A sequence that comes with it, on each occurrence that it is paid on.
+    /// An instruction sequence that comes with the thunk, on each occurrence that it is paid on.
     pub sequence: Option<Experiment>,
 }
 
@@ -111,9 +112,9 @@ pub struct Sampled {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Landing {
     Nowhere,
-    /// In pages that are made at boot, and have no symbols.
+    /// They land in pages that are made at boot, and have no symbols.
     UnnamedPages,
-    /// These two work by a misprediction, whose samples land where the branch really goes.
+    /// This and the next work by a misprediction, whose samples land where the branch really goes.
     BranchTarget,
     ReturnAddress,
 }
@@ -128,14 +129,16 @@ impl Landing {
 pub struct OptIn {
     /// The CPU time of the tasks that opted in. Mechanisms that one `prctl` chooses share it.
     pub exposure: Event,
-    /// What prices each event, and the cost in a real program over that.
+    /// Each event, with the experiment that prices it and the ratio of a real program's cost to
+    /// that.
     pub timed: &'static [(Event, Experiment, Factor)],
-    /// For where calibration may not opt in and out, as under seccomp before Linux 5.16.
+    /// The ranges to use where calibration may not opt in and out, as under seccomp before Linux
+    /// 5.16.
     pub untimed: &'static [Bound],
 }
 
 impl Pricing {
-    /// What calibration must measure for it, beyond the kernel's basic operations.
+    /// Returns what calibration must measure, beyond the kernel's basic operations.
     pub(super) fn experiments(self, paid_on: &[Event]) -> Vec<Experiment> {
         use Experiment::{FullRefill, PageWalk, TypicalRefill};
         match self {
@@ -148,7 +151,9 @@ impl Pricing {
             Self::KernelEntry {
                 empties_tlb: true, ..
             } => vec![TypicalRefill, PageWalk, FullRefill],
-            Self::OptIn(opt_in) => (opt_in.timed.iter())
+            Self::OptIn(opt_in) => opt_in
+                .timed
+                .iter()
                 .filter_map(|&(event, experiment, _)| {
                     paid_on.contains(&event).then_some(experiment)
                 })

@@ -1,4 +1,4 @@
-//! The one table of mechanisms. `docs/contributing.md` says how to add one.
+//! Holds the table of mechanisms. `docs/contributing.md` says how to add one.
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, IntoEnumIterator};
@@ -36,7 +36,7 @@ const EIBRS: &[Bound] = &[
 ];
 const USER_CODE: &[Operation] = &[Operation::Interpreter, Operation::StoreAndLoad];
 
-/// Its name in snake case is what users and stored files know it by.
+/// A mechanism. Users and stored files know it by its name in snake case.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, EnumIter,
 )]
@@ -72,14 +72,16 @@ pub enum Mechanism {
     SrbdsMicrocode,
     AvxOff,
     SmtOff,
-    /// Never active by itself: the part of the entry and exit cost that cannot be split.
+    /// The part of the entry and exit cost that cannot be split between mechanisms. It is never
+    /// active.
     Boundary,
-    /// Never active: what an entry, or the total from a reference, has beyond the mechanisms' prices.
+    /// What an entry, or a reference's total, costs beyond the mechanisms' prices. It is never
+    /// active.
     Unexplained,
 }
 
 impl Mechanism {
-    /// In its usual form.
+    /// Returns the row of the mechanism's usual form.
     pub fn row(self) -> Row {
         let policy = match self {
             Self::Ssbd | Self::Stibp => Policy::OptIn,
@@ -88,7 +90,7 @@ impl Mechanism {
         self.row_in(policy, None, Architecture::default())
     }
 
-    /// Those that are priced by sampling, each in its usual form.
+    /// Returns the mechanisms that are priced by sampling, each in its usual form.
     pub fn sampled() -> impl Iterator<Item = (Self, Sampled)> {
         Self::iter().filter_map(|mechanism| match mechanism.row().pricing {
             Pricing::Sampled(sampled) => Some((mechanism, sampled)),
@@ -96,7 +98,7 @@ impl Mechanism {
         })
     }
 
-    /// Those that a task can opt in to, and that are priced so.
+    /// Returns the mechanisms that are priced by opting a task in.
     pub fn optional() -> impl Iterator<Item = (Self, OptIn)> {
         Self::iter().filter_map(|mechanism| match mechanism.row().pricing {
             Pricing::OptIn(opt_in) => Some((mechanism, opt_in)),

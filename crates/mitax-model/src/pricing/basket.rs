@@ -1,6 +1,7 @@
-//! What live work takes longer here than where another basket was timed, whatever the cause.
+//! Prices how much longer live work takes here than where another basket was timed, whatever the
+//! cause.
 //!
-//! Time that the sampler sees inside calls is charged the share that their kin in the basket lost.
+//! Sampled time inside calls is charged the share that similar operations in the basket lost.
 //! Entries and switches are charged by their count, less what their sampled time is charged.
 
 use std::collections::BTreeMap;
@@ -10,18 +11,18 @@ use crate::counting::{Basket, Measurements, Region};
 use crate::mechanism::{Call, Event, Events, Experiment, Operation};
 use crate::stats::{Count, Estimate, Margins, Seconds, Signed, median, reaching};
 
-type Change = Estimate<Signed<Seconds>>;
+type AddedTime = Estimate<Signed<Seconds>>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct BasketPrices {
-    /// All else here follows from it and from this host's measurements.
+    /// The other side's basket. The other fields follow from it and from this host's measurements.
     pub(crate) there: Basket,
-    by_count: Vec<(Event, Change)>,
+    by_count: Vec<(Event, AddedTime)>,
     bodies: BTreeMap<Operation, Body>,
-    /// The median of their shares, with bounds that reach the rest.
-    typical: Change,
-    /// How far a call that is longer than its kin is taken to lose only as much time, and not as
-    /// large a share of it.
+    /// The median of the bodies' shares, with bounds that cover them all.
+    typical: AddedTime,
+    /// How a call that is longer than the basket's is charged, from 0 (it loses the same share of
+    /// its time) to 1 (it loses only the same time).
     weight_of_count: f64,
 }
 
@@ -29,19 +30,19 @@ pub struct BasketPrices {
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Body {
     seconds_per_call: f64,
-    /// How much of each second of it was added.
-    share: Change,
+    /// The share of the body's time that was added.
+    share: AddedTime,
 }
 
 /// A round's time here, and how much of that was added.
 #[derive(Clone, Copy)]
-struct Timed {
+struct TimedRound {
     seconds: f64,
-    added: Change,
+    added: AddedTime,
 }
 
-impl Timed {
-    /// The part's own error is left out: it is in the price of that part.
+impl TimedRound {
+    /// Subtracts `part` so many times. Its error is left out, since the price of that part has it.
     fn less(self, part: Self, times: f64) -> Self {
         Self {
             seconds: self.seconds - part.seconds * times,
@@ -51,12 +52,13 @@ impl Timed {
 }
 
 impl BasketPrices {
-    /// Against a reference. `None` if either side lacks the null syscall or the fault.
+    /// Prices against a reference. Returns `None` if either side lacks the null syscall or the
+    /// fault.
     pub(crate) fn between(here: &Measurements, there: Basket) -> Option<Self> {
-        Self::new(here, there, distrust_the_network)
+        Self::new(here, there, clamp_loopback_share)
     }
 
-    /// Against another boot of the same host, which has the same firewall.
+    /// Prices against another boot of the same host, which has the same firewall.
     pub(crate) fn between_boots(here: &Measurements, there: Basket) -> Option<Self> {
         Some(Self {
             weight_of_count: ONCE_A_CALL.0,
@@ -72,7 +74,7 @@ impl BasketPrices {
         let timed = |operation| {
             let (on, off) = (here.operation(operation)?, there.get(&operation)?.seconds);
             let added = on.retyped::<Signed<Seconds>>();
-            Some(Timed {
+            Some(TimedRound {
                 seconds: on.value,
                 added: added.plus_independent(Estimate::exact(0.0) - off.retyped()),
             })
@@ -100,13 +102,14 @@ impl BasketPrices {
         let middle = median::<Signed<Seconds>>(bodies.values().map(|it| it.share.value).collect())?;
         let typical = reaching(middle.value, bodies.values().map(|it| it.share));
         // A switch costs what the rest of a call does, but for its price by count.
-        (bodies.entry(Operation::ThreadSwitch))
+        bodies
+            .entry(Operation::ThreadSwitch)
             .and_modify(|it| it.share = Estimate::exact(middle.value));
 
         let in_faults = bodies
             .get(&Operation::PageAllocation)
             .map_or(middle.value, |it| it.share.value);
-        let entry = |of: Timed, experiment, share: f64| {
+        let entry = |of: TimedRound, experiment, share: f64| {
             let in_call = sampled(experiment, |region| region.is_part_of(Call::Other));
             let in_call = in_call.unwrap_or(ANY_PART);
             of.added.plus_independent(charge(
@@ -151,12 +154,13 @@ impl BasketPrices {
         })
     }
 
-    /// `None` without the sampler's mix, or without a count of syscalls.
-    pub fn added_to(&self, events: &Events) -> Option<Change> {
+    /// Returns the time added to `events`, or `None` if they lack sampled call times or a syscall
+    /// count.
+    pub fn added_to(&self, events: &Events) -> Option<AddedTime> {
         events.get(&Event::CallSecond(Call::Other))?;
         events.get(&Event::Syscall)?;
         let by_count = self.by_count.iter().filter_map(|&(event, each)| {
-            let beyond = outward(BEYOND_TIMED_ENTRIES.margins(), each.value);
+            let beyond = scale_margins(BEYOND_TIMED_ENTRIES.margins(), each.value);
             let each = Estimate::around(each.value, each.margins().hypot(beyond));
             Some(charge(*events.get(&event)?, each))
         });
@@ -164,15 +168,19 @@ impl BasketPrices {
             let time = *events.get(&Event::CallSecond(call))?;
             Some(charge(time, self.share_of(call, events)))
         });
-        Some(by_count.sum::<Change>().plus_independent(by_time.sum()))
+        Some(by_count.sum::<AddedTime>().plus_independent(by_time.sum()))
     }
 
-    /// How much of the time in these events' calls of one kind was added.
-    /// It is the share that was added to the kin whose calls take about as long.
-    pub(crate) fn share_of(&self, call: Call, events: &Events) -> Change {
+    /// Returns the share of one kind of call's time that was added. It is the share of the similar
+    /// operation whose calls are nearest in duration.
+    pub(crate) fn share_of(&self, call: Call, events: &Events) -> AddedTime {
         let (seconds, count) = call.seconds_and_count(events);
         let per_call = seconds / count;
-        let kin: Vec<_> = (call.kin().iter().filter_map(|it| self.bodies.get(it))).collect();
+        let kin: Vec<_> = call
+            .kin()
+            .iter()
+            .filter_map(|it| self.bodies.get(it))
+            .collect();
         let distance = |body: &Body| (per_call.min(1.0) / body.seconds_per_call).ln().abs();
         let nearest = kin
             .iter()
@@ -190,39 +198,41 @@ impl BasketPrices {
         let by_count = Estimate::exact(0.0_f64.clamp(share.lower, share.upper) * of_its_time);
         let value = share.value * (1.0 - self.weight_of_count * (1.0 - of_its_time));
         let margins = reaching(value, [share, by_count]).margins();
-        Estimate::around(value, margins.hypot(outward(KIN.margins(), value)))
+        Estimate::around(value, margins.hypot(scale_margins(KIN.margins(), value)))
     }
 }
 
-/// A host's firewall rules are in its loopback too, and a reference's host may have had none.
-fn distrust_the_network(bodies: &mut BTreeMap<Operation, Body>) {
+/// Clamps the loopback's share to the range of the others. A host's firewall rules slow its
+/// loopback too, and a reference's host may have had none.
+fn clamp_loopback_share(bodies: &mut BTreeMap<Operation, Body>) {
     let others = bodies
         .iter()
         .filter(|(it, _)| **it != Operation::TcpLoopback);
     let shares: Vec<f64> = others.map(|(_, body)| body.share.value).collect();
-    let (Some(least), Some(most)) = (
+    let (Some(min), Some(max)) = (
         shares.iter().copied().reduce(f64::min),
         shares.iter().copied().reduce(f64::max),
     ) else {
         return;
     };
-    (bodies.entry(Operation::TcpLoopback))
-        .and_modify(|it| it.share = it.share.map(|share| share.clamp(least, most)));
+    bodies
+        .entry(Operation::TcpLoopback)
+        .and_modify(|it| it.share = it.share.map(|share| share.clamp(min, max)));
 }
 
 fn longest<'a>(bodies: impl Iterator<Item = &'a Body>) -> f64 {
     bodies.map(|body| body.seconds_per_call).fold(0.0, f64::max)
 }
 
-/// Unlike a product of estimates, this takes a price of either sign.
-fn charge(amount: Estimate<Count>, each: Change) -> Change {
-    let priced = |margins| outward(margins, each.value);
+/// Multiplies an amount by a price. Unlike a product of estimates, it takes a price of either sign.
+fn charge(amount: Estimate<Count>, each: AddedTime) -> AddedTime {
+    let priced = |margins| scale_margins(margins, each.value);
     let systematic = (each.margins() * amount.value).hypot(priced(amount.systematic().margins()));
     Estimate::around(amount.value * each.value, systematic).with_random(priced(amount.random()))
 }
 
-/// The margins of a product, from those of a factor that is never negative.
-fn outward(margins: Margins, times: f64) -> Margins {
+/// Scales the margins of a non-negative factor, and swaps them if `times` is negative.
+fn scale_margins(margins: Margins, times: f64) -> Margins {
     if times < 0.0 {
         Margins::new(margins.above, margins.below) * -times
     } else {

@@ -1,4 +1,4 @@
-//! What the daemon publishes and the history keeps of a profile.
+//! Holds the part of a profile that the daemon publishes and the history keeps.
 
 use std::collections::BTreeMap;
 
@@ -10,11 +10,13 @@ use crate::stats::{Estimate, Seconds};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Calibration {
     pub prices: PriceList,
-    /// With this, one boot is the reference for what another has only a range for.
+    /// The time of a null syscall. It lets one boot be the reference for what another has only a
+    /// range for.
     pub null_syscall: Option<Estimate<Seconds>>,
     /// Whether the null syscall went through a seccomp filter.
     pub filtered: bool,
-    /// They say which part of the basket's operations the sampler sees.
+    /// The samples of each experiment, which say what part of the basket's operations the sampler
+    /// sees.
     pub breakdowns: BTreeMap<Experiment, Breakdown>,
 }
 

@@ -1,24 +1,28 @@
-//! Prices each kind of core by itself, and makes one list of them.
+//! Prices each kind of core by itself, and merges the results into one list.
 //!
-//! Work may run on any kind. So a price is their mean, by their number of CPUs, with bounds that
-//! hold on each.
+//! Work may run on any kind, so a price is the mean weighted by their number of CPUs, with bounds
+//! that hold on each.
 
 use super::reference::{Reference, at_speed_of, unmitigated_basket};
-use super::{BasketPrices, PriceList, Profile, UnitCost, list};
+use super::{BasketPrices, PriceList, UnitCost, list};
 use crate::counting::{Basket, Measurements};
 use crate::host::Host;
 use crate::stats::{Estimate, Seconds, reaching};
 
-struct Kind<'a> {
+struct PricedCore<'a> {
     measured: &'a Measurements,
     prices: PriceList,
-    /// Empty unless a reference has said.
+    /// The basket's times with mitigations off. It is empty without a reference.
     unmitigated: Basket,
 }
 
-pub fn prices(host: &Host, measured: &Measurements, reference: Option<&Profile>) -> PriceList {
-    let kinds: Vec<_> = (measured.on_each_kind())
-        .map(|measured| Kind::priced(host, measured, reference))
+/// The host and the measurements of a reference profile.
+type Unmitigated<'a> = (&'a Host, &'a Measurements);
+
+pub fn prices(host: &Host, measured: &Measurements, reference: Option<Unmitigated>) -> PriceList {
+    let kinds: Vec<_> = measured
+        .on_each_kind()
+        .map(|measured| PricedCore::priced(host, measured, reference))
         .collect();
     let (mut prices, mut unmitigated) = (kinds[0].prices.clone(), kinds[0].unmitigated.clone());
     if kinds.len() > 1 {
@@ -30,7 +34,7 @@ pub fn prices(host: &Host, measured: &Measurements, reference: Option<&Profile>)
         }
         for cost in &mut prices.unit_costs {
             let wanted = line(cost);
-            cost.seconds = on_any(&kinds, |kind| {
+            cost.seconds = across_kinds(&kinds, |kind| {
                 let mut costs = kind.prices.unit_costs.iter();
                 Some(costs.find(|it| line(it) == wanted)?.seconds)
             });
@@ -39,7 +43,7 @@ pub fn prices(host: &Host, measured: &Measurements, reference: Option<&Profile>)
             let Some(here) = measured.operation(operation) else {
                 continue;
             };
-            round.seconds = on_any(&kinds, |kind| {
+            round.seconds = across_kinds(&kinds, |kind| {
                 let on = kind.measured.operation(operation)?.value;
                 let off = kind.unmitigated.get(&operation)?.seconds;
                 // Sampled time loses the same share as on that kind, and a counted event as long.
@@ -53,14 +57,14 @@ pub fn prices(host: &Host, measured: &Measurements, reference: Option<&Profile>)
     prices
 }
 
-pub fn notes(measured: &Measurements, reference: Option<&Profile>) -> Vec<String> {
+pub fn notes(measured: &Measurements, reference: Option<&Measurements>) -> Vec<String> {
     let note = |kind: &Measurements| {
         let name = kind.core_name()?;
         if kind.timings.is_empty() {
             Some(format!(
                 "The {name} cores were not calibrated, so the bounds may not hold for work on them."
             ))
-        } else if reference?.measurements.on_kind_of(kind).is_none() {
+        } else if reference?.on_kind_of(kind).is_none() {
             Some(format!(
                 "The reference has no timings from the {name} cores, so the bounds may not hold. Take it again."
             ))
@@ -71,23 +75,23 @@ pub fn notes(measured: &Measurements, reference: Option<&Profile>) -> Vec<String
     measured.on_each_kind().filter_map(note).collect()
 }
 
-impl<'a> Kind<'a> {
-    fn priced(host: &Host, measured: &'a Measurements, reference: Option<&Profile>) -> Self {
-        let scaled = reference.map(|it| {
-            let off = it.measurements.on_kind_of(measured);
-            (it, at_speed_of(measured, off.unwrap_or(&it.measurements)))
+impl<'a> PricedCore<'a> {
+    fn priced(host: &Host, measured: &'a Measurements, reference: Option<Unmitigated>) -> Self {
+        let scaled = reference.map(|(other, off)| {
+            let same_kind = off.on_kind_of(measured);
+            let is_alike = measured.core.is_none() || same_kind.is_some();
+            let scaled = at_speed_of(measured, same_kind.unwrap_or(off));
+            (scaled, is_alike && other.has_build_of(host))
         });
-        let is_alike = |it: &Profile| {
-            measured.core.is_none() || it.measurements.on_kind_of(measured).is_some()
-        };
-        let off = scaled.as_ref().map(|(profile, measured)| Reference {
+        let off = scaled.as_ref().map(|(measured, is_same_build)| Reference {
             measured,
-            is_same_build: profile.is_build_of(host) && is_alike(profile),
+            is_same_build: *is_same_build,
         });
         let prices = list::prices(host, measured, off);
         // Two series of kernels differ by more than most taxes.
-        let is_near = reference.is_some_and(|it| it.host.kernel_series() == host.kernel_series());
-        let unmitigated = (off.filter(|_| is_near && !host.is_unmitigated()))
+        let is_near = reference.is_some_and(|(it, _)| it.kernel_series() == host.kernel_series());
+        let unmitigated = off
+            .filter(|_| is_near && !host.is_unmitigated())
             .map(|off| unmitigated_basket(measured, off, &prices));
         Self {
             measured,
@@ -97,10 +101,10 @@ impl<'a> Kind<'a> {
     }
 }
 
-/// At least one kind must have a figure.
-fn on_any(
-    kinds: &[Kind],
-    figure: impl Fn(&Kind) -> Option<Estimate<Seconds>>,
+/// Returns the weighted mean, with bounds that cover every kind. At least one must have a figure.
+fn across_kinds(
+    kinds: &[PricedCore],
+    figure: impl Fn(&PricedCore) -> Option<Estimate<Seconds>>,
 ) -> Estimate<Seconds> {
     let (mut lower, mut sum, mut upper, mut all_cpus) = (f64::INFINITY, 0.0, 0.0, 0.0);
     for (kind, figure) in kinds.iter().filter_map(|it| Some((it, figure(it)?))) {

@@ -1,11 +1,9 @@
 //! Prices entering and leaving the kernel from the top down: all that a null syscall takes beyond
 //! an unmitigated one and the other prices. A replay that misses something thus shows.
 
-use super::reference::Reference;
+use super::reference::{Reference, runs_filter};
 use super::{Method, PriceList, UnitCost, thunks};
-use crate::assumptions::{
-    ENTRY_IN_OTHER_CALLS, RUNNING_FILTER_SHARE, TIMING_DRIFT, UNMITIGATED_SYSCALL_CYCLES,
-};
+use crate::assumptions::{ENTRY_IN_OTHER_CALLS, TIMING_DRIFT, UNMITIGATED_SYSCALL_CYCLES};
 use crate::counting::{Measurements, Region};
 use crate::host::{Architecture, Host};
 use crate::mechanism::{ActiveMechanism, Event, Experiment, Mechanism, Pricing};
@@ -74,16 +72,23 @@ pub fn price(
     }
 }
 
-/// The entry's own line has whatever the guess at its thunks is too low by. With a reference, that
-/// line is known well enough to make up for a guess that is too high as well.
+/// Narrows the bounds of the guess at the entry code's thunks. If the guess is too low, the entry's
+/// own line has the rest. With a reference, that line also makes up for one that is too high.
 fn narrow_entry_thunks(
     prices: &mut PriceList,
     host: &Host,
     measured: &Measurements,
     method: Method,
 ) {
-    for cost in (prices.unit_costs.iter_mut()).filter(|cost| cost.method == Method::Handler) {
-        let pricing = (host.mitigations.active(cost.mechanism)).map(ActiveMechanism::pricing);
+    for cost in prices
+        .unit_costs
+        .iter_mut()
+        .filter(|cost| cost.method == Method::Handler)
+    {
+        let pricing = host
+            .mitigations
+            .active(cost.mechanism)
+            .map(ActiveMechanism::pricing);
         if let Some(Pricing::Sampled(sampled)) = pricing
             && let Some(in_handler) = thunks::in_handler(sampled, measured)
         {
@@ -95,7 +100,8 @@ fn narrow_entry_thunks(
     }
 }
 
-/// A null syscall, less what is priced already and what an unmitigated one takes on other hosts.
+/// Returns a null syscall's time, less what is priced already and what it takes on unmitigated
+/// hosts.
 fn without_reference(
     prices: &PriceList,
     host: &Host,
@@ -141,7 +147,8 @@ fn without_reference(
     })
 }
 
-/// What a syscall and a fault cost more than on the reference boot, less what is priced already.
+/// Returns what a syscall and a fault cost more than on the reference boot, less what is priced
+/// already.
 fn differences(
     prices: &PriceList,
     on: &Measurements,
@@ -172,16 +179,8 @@ fn differences(
     ))
 }
 
-pub(super) fn runs_filter(measured: &Measurements) -> bool {
-    let share = measured
-        .breakdowns
-        .get(&Experiment::NullSyscall)
-        .and_then(|samples| samples.share(Region::Loaded));
-    measured.filtered && share.is_none_or(|share| share.value > RUNNING_FILTER_SHARE.0)
-}
-
-/// What the other lines will charge for one such operation. The error of their prices is in their
-/// own bounds, so only that of these samples is kept.
+/// Returns what the other lines will charge for one such operation. The error of their prices is in
+/// their own bounds, so only that of these samples is kept.
 fn charged_for(
     prices: &PriceList,
     measured: &Measurements,
@@ -205,8 +204,8 @@ fn charged_for(
     sampled + Estimate::new(on_entry - doubtful, on_entry, on_entry)
 }
 
-/// Without PCID or ASIDs, each switch of page tables empties the TLB. The working set is not known,
-/// so it may be nothing, or a page for each page's worth of time until the TLB is full.
+/// Prices the TLB refill after each switch of page tables, without PCID or ASIDs. The working set
+/// is unknown, so the bounds run from no loss to a miss on every page until the TLB is full.
 fn price_refill(
     prices: &mut PriceList,
     line: Mechanism,

@@ -17,7 +17,7 @@ pub fn prices(host: &Host, measured: &Measurements, reference: Option<Reference>
     for &active in &host.mitigations.mechanisms {
         price(&mut prices, active, host, measured, reference);
     }
-    // Last, since it is what the others leave over.
+    // The entry is priced last, since it takes what the other prices leave over.
     kernel_entry::price(&mut prices, host, measured, reference);
     prices
 }
@@ -29,7 +29,9 @@ impl PriceList {
             let mut untimed = Self::default();
             price(&mut untimed, active, host, &Measurements::default(), None);
             let has = |event| {
-                (self.unit_costs.iter()).any(|it| (it.mechanism, it.event) == (active.name, event))
+                self.unit_costs
+                    .iter()
+                    .any(|it| (it.mechanism, it.event) == (active.name, event))
             };
             let is_sampled = matches!(
                 active.pricing(),

@@ -1,4 +1,7 @@
-//! From what calibration measured to a price for each mechanism and event.
+//! Turns what calibration measured into a price for each mechanism and event.
+//!
+//! [`Profile::new`] is the way in. `list` prices each mechanism as its row says, `kernel_entry`
+//! prices what those leave over, and `basket` gives a second total from a reference.
 
 mod basket;
 mod calibration;

@@ -1,4 +1,4 @@
-//! What one event costs because of one mechanism.
+//! Holds what one event costs because of one mechanism, and how that was found.
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -11,21 +11,23 @@ use crate::stats::{Estimate, Seconds};
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Method {
-    /// The kernel's sequence, run in user space.
+    /// The kernel's instructions were timed in user space.
     Replay,
-    /// The same operation on a `mitigations=off` boot, subtracted.
+    /// The time of the same operation on a `mitigations=off` boot was subtracted.
     Reference,
-    /// The same from another kernel build: a guess at the value, with the bounds of none.
+    /// The reference is from another kernel build, so it moves the value but does not narrow the
+    /// bounds.
     ForeignReference,
-    /// A null syscall, less what an unmitigated one takes on other hosts.
+    /// The time of a null syscall on other, unmitigated hosts was subtracted from this host's.
     BoundaryBracket,
-    /// Somewhere between nothing and what a switch between processes costs over one between threads.
+    /// The price is between zero and how much longer a process switch takes than a thread switch.
     SwitchBracket,
-    /// Our own child, with and without opting in.
+    /// A child process was timed with and without opting in.
     Prctl,
-    /// What a thunk costs for each second that samples show in it, in kernel code or in a replay.
+    /// The price is for each second that samples show in a thunk, from kernel code or from a
+    /// replay.
     SampledReplay,
-    /// Older files have a part of that cost in a line of its own.
+    /// Older files have a part of a thunk's cost in a line of its own.
     Overlap,
     /// Code with interrupts off is taken to be as dense in thunks as code that can be sampled.
     /// Files of the first release may call it `pmu`, for the same price from other samples.
@@ -33,23 +35,25 @@ pub enum Method {
     Density,
     /// The entry code is taken to pass about as many thunks as a null syscall's handler.
     Handler,
-    /// User code, run with and without an entry before it.
+    /// User code was timed with and without a kernel entry before it.
     Refill,
-    /// The range of what others have measured.
+    /// The price is the range that others have measured.
     Published,
-    /// The basket's operations, against those of a reference.
+    /// The basket's operations were timed against those of a reference.
     Basket,
-    /// The recorded command itself, run in turn with and without opting in.
+    /// The recorded command itself ran in turn with and without opting in.
     Interleaved,
 }
 
 impl Method {
-    /// These have only a null syscall's range, for want of a reference from the same kernel.
+    /// Whether the price is only a null syscall's range, for want of a reference from the same
+    /// kernel.
     pub fn lacks_a_reference(self) -> bool {
         matches!(self, Self::BoundaryBracket | Self::ForeignReference)
     }
 
-    /// Its bounds are a range rather than an error: the truth may well be at their end.
+    /// Whether the bounds are a range rather than an error, so that the truth may well be at their
+    /// end.
     pub(crate) fn gives_a_range(self) -> bool {
         self.lacks_a_reference()
             || matches!(
@@ -89,7 +93,7 @@ impl PriceList {
             .map(|cost| cost.seconds)
     }
 
-    /// The events that need a price, for all of the mechanism's cost to be in the tax.
+    /// Returns the events that need a price for all of the mechanism's cost to be in the tax.
     pub fn charged_on(
         &self,
         active: ActiveMechanism,
@@ -107,7 +111,7 @@ impl PriceList {
         }
     }
 
-    /// Without what was not measured on this boot, and so says nothing of an update.
+    /// Drops the prices that were not measured on this boot, and so say nothing of an update.
     pub(crate) fn measured(mut self) -> Self {
         self.unit_costs
             .retain(|cost| cost.method != Method::Published);
@@ -120,17 +124,22 @@ impl PriceList {
     /// Whether the `unexplained` line is only what an entry has beyond its prices, with no
     /// reference of this build behind it. Otherwise it completes a reference's total.
     pub fn brackets_the_entry(costs: &[UnitCost]) -> bool {
-        (costs.iter())
+        costs
+            .iter()
             .any(|it| it.mechanism == Mechanism::Unexplained && it.method.lacks_a_reference())
     }
 
     /// Whether an older mitax priced the thunks, by a replay alone.
     pub fn has_older_thunks(&self) -> bool {
-        (self.unit_costs.iter()).any(|cost| cost.method == Method::Overlap)
+        self.unit_costs
+            .iter()
+            .any(|cost| cost.method == Method::Overlap)
     }
 
     pub(crate) fn lacks_a_reference(&self) -> bool {
-        (self.unit_costs.iter()).any(|cost| cost.method.lacks_a_reference())
+        self.unit_costs
+            .iter()
+            .any(|cost| cost.method.lacks_a_reference())
     }
 
     pub(crate) fn add(
@@ -148,7 +157,7 @@ impl PriceList {
         });
     }
 
-    /// What all of the lines together charge for one event.
+    /// Returns what all of the lines together charge for one event.
     pub(crate) fn total(&self, event: Event) -> Estimate<Seconds> {
         self.unit_costs
             .iter()

@@ -1,4 +1,4 @@
-//! One calibration of a host, and the prices that follow from it.
+//! Holds one calibration of a host, and the prices that follow from it.
 
 use strum::Display;
 
@@ -13,9 +13,9 @@ pub struct Profile {
     pub host: Host,
     pub measurements: Measurements,
     pub prices: PriceList,
-    /// What a reader of the prices should know.
+    /// The caveats to show with the prices.
     pub notes: Vec<String>,
-    /// Whether it was worked out from guests, and this host never ran so.
+    /// Whether it was derived from a trial's guests, rather than measured on this host.
     pub is_from_trial: bool,
 }
 
@@ -43,15 +43,16 @@ pub enum Mismatch {
 pub enum Fit {
     #[default]
     None,
-    /// From another kernel build, or with no basket.
+    /// The reference is from another kernel build, or has no basket.
     Partial,
     Exact,
 }
 
 impl Profile {
     pub fn new(host: Host, measurements: Measurements, reference: Option<&Self>) -> Self {
-        let prices = cores::prices(&host, &measurements, reference);
-        let mut notes = cores::notes(&measurements, reference);
+        let off = reference.map(|it| &it.measurements);
+        let prices = cores::prices(&host, &measurements, reference.map(|it| &it.host).zip(off));
+        let mut notes = cores::notes(&measurements, off);
         if let Some(reference) = reference.filter(|reference| !reference.is_build_of(&host)) {
             notes.push(format!(
                 "The reference is from another kernel build ({:?}), so the bounds are wider.",
@@ -77,10 +78,10 @@ impl Profile {
     }
 
     pub fn is_build_of(&self, host: &Host) -> bool {
-        self.host.kernel == host.kernel && self.host.kernel_build == host.kernel_build
+        self.host.has_build_of(host)
     }
 
-    /// As a reference for `host`.
+    /// Returns how well this profile serves as a reference for `host`.
     pub fn fit(&self, host: &Host) -> Fit {
         if self.check_as_reference(host).is_err() {
             Fit::None
@@ -91,7 +92,7 @@ impl Profile {
         }
     }
 
-    /// The best reference for `host`, if any fits. Of equals, the last.
+    /// Returns the best reference for `host`, if any fits. The last one wins a tie.
     pub fn best_reference(candidates: impl IntoIterator<Item = Self>, host: &Host) -> Option<Self> {
         let fitting = candidates.into_iter().filter(|it| it.fit(host) > Fit::None);
         fitting.max_by_key(|it| {
@@ -107,7 +108,7 @@ impl Profile {
         })
     }
 
-    /// Whether this can stand for `host` with its mitigations off.
+    /// Checks that this profile can stand for `host` with its mitigations off.
     pub fn check_as_reference(&self, host: &Host) -> Result<(), Mismatch> {
         self.check_hardware(host)?;
         let mode = self.host.mitigations.mode.clone();
@@ -118,7 +119,7 @@ impl Profile {
         }
     }
 
-    /// Whether this can stand in for calibrating `host`.
+    /// Checks that this profile can stand in for calibrating `host`.
     pub fn check_as_own(&self, host: &Host) -> Result<(), Mismatch> {
         self.check_hardware(host)?;
         let (theirs, ours) = (&self.host.mitigations.mode, &host.mitigations.mode);

@@ -1,4 +1,5 @@
-//! What no experiment on a mitigated boot shows: a published range, which a reference can narrow.
+//! Prices what no experiment on a mitigated boot shows, by a published range that a reference can
+//! narrow.
 
 use super::Method;
 use super::reference::Reference;
@@ -30,7 +31,7 @@ pub fn price(
     };
     // The same loops show all of the mechanisms that slow them, and nothing says how that splits.
     let slows_them = |other: &Bound| other.shown_by == bound.shown_by;
-    let causes = (host.mitigations.mechanisms.iter()).filter(
+    let causes = host.mitigations.mechanisms.iter().filter(
         |active| matches!(active.pricing(), Pricing::Bounded(all) if all.iter().any(slows_them)),
     );
     let sum: f64 = shares.iter().map(|share| share.value).sum();

@@ -1,21 +1,20 @@
-//! What pricing needs of a `mitigations=off` boot, brought to this host's speed and sandbox.
+//! Adjusts the timings of a `mitigations=off` boot to this host's CPU speed and seccomp filter.
 
 use super::PriceList;
-use super::kernel_entry::runs_filter;
-use crate::assumptions::{AS_MEASURED, Factor, OTHER_BUILD};
-use crate::counting::{Basket, Measurements};
+use crate::assumptions::{AS_MEASURED, Factor, OTHER_BUILD, RUNNING_FILTER_SHARE};
+use crate::counting::{Basket, Measurements, Region};
 use crate::mechanism::{Event, Experiment, Operation};
 use crate::stats::{Estimate, Margins, Ratio, Seconds, Z_95};
 
 #[derive(Clone, Copy)]
 pub struct Reference<'a> {
     pub measured: &'a Measurements,
-    /// Another build's timings differ for other reasons too.
+    /// Whether it is from this kernel build. Another build's timings differ for other reasons too.
     pub is_same_build: bool,
 }
 
-/// What `off` would have been at the speed at which `on` was taken. It is unchanged unless both
-/// have a basket. Real code's speed lies between that of the two yardsticks.
+/// Scales `off` to the CPU speed at which `on` was taken, if both have a basket. Real code's speed
+/// lies between that of the two yardsticks.
 pub fn at_speed_of(on: &Measurements, off: &Measurements) -> Measurements {
     let slowness =
         |yardstick| Some(on.operation(yardstick)?.value / off.operation(yardstick)?.value);
@@ -48,14 +47,16 @@ pub fn at_speed_of(on: &Measurements, off: &Measurements) -> Measurements {
         let filtered =
             (experiment == Experiment::NullSyscall).then_some(Experiment::FilteredNullSyscall);
         for experiment in filtered.into_iter().chain([experiment]) {
-            (scaled.timings.entry(experiment))
+            scaled
+                .timings
+                .entry(experiment)
                 .and_modify(|time| *time = time.map(|end| end + shift));
         }
     }
     scaled
 }
 
-/// What the basket would take on this host with its mitigations off, or nothing if that is unknown.
+/// Returns what the basket would take here with mitigations off. It is empty if that is unknown.
 pub fn unmitigated_basket(on: &Measurements, off: Reference, prices: &PriceList) -> Basket {
     let Some(filter) = filter_seconds(on, off.measured, prices) else {
         return Basket::new();
@@ -85,7 +86,15 @@ pub fn unmitigated_basket(on: &Measurements, off: Reference, prices: &PriceList)
     basket
 }
 
-/// What a seccomp filter adds to each of this host's syscalls, and did not to the reference's.
+/// Whether a seccomp filter's program ran in the null syscall, rather than a cached verdict.
+pub fn runs_filter(measured: &Measurements) -> bool {
+    let samples = measured.breakdowns.get(&Experiment::NullSyscall);
+    let share = samples.and_then(|samples| samples.share(Region::Loaded));
+    measured.filtered && share.is_none_or(|share| share.value > RUNNING_FILTER_SHARE.0)
+}
+
+/// Returns what a seccomp filter adds to each of this host's syscalls, and did not to the
+/// reference's.
 fn filter_seconds(
     on: &Measurements,
     off: &Measurements,
@@ -106,8 +115,8 @@ fn filter_seconds(
     }
 }
 
-/// How far two boots differ for other reasons. No mitigation makes anything faster, so whatever is
-/// faster here shows one side of that.
+/// Estimates the 95% margin of the noise between two boots. No mitigation makes anything faster, so
+/// the operations that are faster here show one half of its distribution.
 fn drift(on: &Measurements, unmitigated: &Basket) -> Ratio {
     let in_kernel = unmitigated.iter().filter(|(it, _)| it.syscalls() > 0.0);
     let faster = in_kernel.filter_map(|(&it, there)| {

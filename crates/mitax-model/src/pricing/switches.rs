@@ -1,5 +1,5 @@
-//! A barrier that nobody can opt out of. It is in what a switch between processes costs over one
-//! between threads, along with the load of the page table.
+//! Prices a barrier that no task can opt out of. Its cost is part of how much longer a process
+//! switch takes than a thread switch, along with the load of the page table.
 
 use super::Method;
 use super::reference::Reference;

@@ -2,13 +2,11 @@ use strum::IntoEnumIterator;
 
 use super::*;
 use crate::assumptions::RETPOLINE_IN_KERNEL;
-use crate::counting::Measurements;
-use crate::counting::{Breakdown, CoreKind, Region, Round};
-use crate::host::Architecture;
-use crate::host::Host;
-use crate::mechanism::{ActiveMechanism, Call, Experiment, Operation, Pricing, Thunk};
-use crate::mechanism::{Event, Mechanism, Policy, Variant};
-use crate::pricing::{Method, UnitCost};
+use crate::counting::{Breakdown, CoreKind, Measurements, Region, Round};
+use crate::host::{Architecture, Host};
+use crate::mechanism::{
+    ActiveMechanism, Call, Event, Experiment, Mechanism, Operation, Policy, Pricing, Thunk, Variant,
+};
 use crate::stats::{Estimate, Seconds};
 use crate::stored::ProfileFile;
 
@@ -37,13 +35,20 @@ fn measured(nanoseconds: &[(Experiment, f64)]) -> Measurements {
     }
 }
 
+fn round(seconds: f64) -> Round {
+    Round {
+        seconds: Estimate::exact(seconds),
+        ..Round::default()
+    }
+}
+
 fn breakdown(samples: &[(Region, u32)]) -> Breakdown {
     let mut breakdown = Breakdown::default();
     breakdown.0.extend(samples.iter().copied());
     breakdown
 }
 
-/// A boot on which KPTI adds 200 ns to an entry, and VERW 50.
+/// Returns a boot on which KPTI adds 200 ns to an entry, and VERW 50.
 fn mitigated() -> Measurements {
     measured(&[
         (Experiment::NullSyscall, 350.0),
@@ -153,7 +158,7 @@ fn without_a_reference_kpti_is_bracketed_by_what_is_left_of_a_null_syscall() {
     assert!(!holds(kpti.seconds, 600.0));
 }
 
-/// A null syscall on a core of one gigahertz, with so many nanoseconds with interrupts off and on.
+/// Returns a null syscall on a 1 GHz core, with these nanoseconds with interrupts off and on.
 fn sampled_entry(boundary: u32, visible: u32) -> Measurements {
     let whole = f64::from(boundary + visible);
     let mut measured = measured(&[
@@ -164,15 +169,11 @@ fn sampled_entry(boundary: u32, visible: u32) -> Measurements {
         (Region::SyscallEdge, boundary * 1000),
         (Region::Kernel, visible * 1000),
     ];
-    (measured.breakdowns).insert(Experiment::NullSyscall, breakdown(&samples));
-    let seconds = Estimate::exact(f64::from(Operation::YARDSTICK_CYCLES) * NANOSECOND);
-    (measured.basket).insert(
-        Operation::Yardstick,
-        Round {
-            seconds,
-            ..Round::default()
-        },
-    );
+    measured
+        .breakdowns
+        .insert(Experiment::NullSyscall, breakdown(&samples));
+    let yardstick = round(f64::from(Operation::YARDSTICK_CYCLES) * NANOSECOND);
+    measured.basket.insert(Operation::Yardstick, yardstick);
     measured
 }
 
@@ -235,14 +236,7 @@ fn a_core_that_overlaps_instructions_takes_the_thunks_cost_in_kernel_code() {
             (Operation::Yardstick, 1.0),
             (Operation::WideYardstick, independent),
         ] {
-            let seconds = Estimate::exact(seconds);
-            (measured.basket).insert(
-                operation,
-                Round {
-                    seconds,
-                    ..Round::default()
-                },
-            );
+            measured.basket.insert(operation, round(seconds));
         }
         priced(&host, &measured, None).total(Event::ThunkSecond(Thunk::Retpoline))
     };
@@ -300,7 +294,7 @@ fn an_inherited_seccomp_filter_is_not_tax() {
         on.breakdowns.insert(Experiment::NullSyscall, samples);
         let prices = priced(&host(&[Mechanism::Kpti]), &on, Some(&reference()));
         assert_costs(line(&prices, Mechanism::Kpti, Event::Syscall), 200.0);
-        // A filter that really runs is far dearer than the reference's.
+        // A filter that really runs is far more expensive than the reference's.
         on.timings
             .insert(Experiment::NullSyscall, Estimate::exact(900.0 * NANOSECOND));
     }
@@ -358,11 +352,7 @@ fn thunks_with_interrupts_off_follow_other_kernel_code() {
     assert_costs(&with_interrupts_off, 0.1e9 * RETPOLINE_IN_KERNEL.value);
 
     // A cycle of a millisecond, so that an exit has 0.7 s of such code.
-    let yardstick = Round {
-        seconds: Estimate::exact(1.024),
-        ..Round::default()
-    };
-    measured.basket.insert(Operation::Yardstick, yardstick);
+    measured.basket.insert(Operation::Yardstick, round(1.024));
     assert_costs(
         &hidden(&measured, Event::VmExit),
         0.07e9 * RETPOLINE_IN_KERNEL.value,
@@ -475,14 +465,7 @@ fn a_hybrid_cpus_total_has_bounds_that_hold_on_its_slower_kind() {
                 (Operation::PageFault, ns * (times + 9.0)),
                 (Operation::FileRead, ns * (times + 1.0)),
             ] {
-                let seconds = Estimate::exact(ns * NANOSECOND);
-                kind.basket.insert(
-                    operation,
-                    Round {
-                        seconds,
-                        ..Round::default()
-                    },
-                );
+                kind.basket.insert(operation, round(ns * NANOSECOND));
             }
             on_cores(name, 1, kind)
         });

@@ -1,4 +1,4 @@
-//! Thunks, which are paid on every indirect call or return and so can only be sampled.
+//! Prices thunks, which are paid on every indirect call or return and so can only be sampled.
 
 use super::{Method, PriceList};
 use crate::assumptions::{AS_MEASURED, EXIT_CODE_CYCLES, THUNKS_AT_ENTRY, UNSEEN_THUNK_DENSITY};
@@ -29,8 +29,9 @@ pub fn price(prices: &mut PriceList, name: Mechanism, sampled: Sampled, measured
         return;
     };
     // A tick that falls due around a guest's exit looks like one in the guest.
-    let around_an_exit =
-        (measured.cycle_seconds()).map(|cycle| (Event::VmExit, EXIT_CODE_CYCLES * cycle));
+    let around_an_exit = measured
+        .cycle_seconds()
+        .map(|cycle| (Event::VmExit, EXIT_CODE_CYCLES * cycle));
     for (unseen, seconds) in [(Event::InterruptsOffSecond, AS_MEASURED)]
         .into_iter()
         .chain(around_an_exit)
@@ -44,8 +45,8 @@ pub fn price(prices: &mut PriceList, name: Mechanism, sampled: Sampled, measured
     }
 }
 
-/// The tax in each second that is sampled in the thunk. Where it comes from kernel code on another
-/// CPU, its bounds also reach what the replay gives on this one.
+/// Returns the tax in each second that is sampled in the thunk. Where it comes from kernel code on
+/// another CPU, its bounds also cover what the replay gives on this one.
 fn per_sampled_second(sampled: Sampled, measured: &Measurements) -> Option<Estimate<Seconds>> {
     let replayed = measured.timing(sampled.replay)? * sampled.with_unmarked_code;
     Some(match sampled.in_kernel_code {
@@ -57,7 +58,7 @@ fn per_sampled_second(sampled: Sampled, measured: &Measurements) -> Option<Estim
     })
 }
 
-/// What the thunks in a null syscall's handler cost, with the error of their samples alone.
+/// Returns what the thunks in a null syscall's handler cost, with the error of their samples alone.
 pub fn in_handler(sampled: Sampled, measured: &Measurements) -> Option<Estimate<Seconds>> {
     let mut time = measured.time_in(Experiment::NullSyscall, Region::Thunk(sampled.thunk))?;
     if measured.filtered {
@@ -67,7 +68,8 @@ pub fn in_handler(sampled: Sampled, measured: &Measurements) -> Option<Estimate<
     Some(time * per_sampled_second(sampled, measured)?.value)
 }
 
-/// The share of the time with interrupts off that would be sampled in `region`, if it could be.
+/// Returns the share of the time with interrupts off that would be sampled in `region`, if it could
+/// be.
 fn density(measured: &Measurements, region: Region) -> Option<Estimate<Ratio>> {
     let mix = measured.breakdowns.get(&Experiment::SyscallMix)?;
     let visible = Estimate::<Count>::exact(mix.in_interruptible_kernel().0);

@@ -1,8 +1,8 @@
-//! The one uncertain quantity: a value with a unit, and bounds that two kinds of error make up.
+//! Defines [`Estimate`], a value with a unit and with bounds that two kinds of error make up.
 //!
-//! Systematic error is the same however often a thing is measured, so in a sum it adds up whole.
-//! Random error is new each time, so in a sum it partly cancels. The two are independent, and each
-//! bound is the root of the sum of their squares away from the value.
+//! Systematic error is the same in every measurement, so it adds linearly in a sum. Random error is
+//! new each time, so it adds in quadrature (the root of the sum of squares). The two kinds are
+//! independent, so they also combine in quadrature to give each bound.
 
 use std::iter::Sum;
 use std::marker::PhantomData;
@@ -24,12 +24,12 @@ pub struct Estimate<Of> {
 }
 
 impl<Of: Unit> Estimate<Of> {
-    /// With systematic error alone. The bounds always hold the value.
+    /// Returns an estimate with systematic error alone. The bounds are widened to hold the value.
     pub const fn new(lower: f64, value: f64, upper: f64) -> Self {
-        let value = value.max(Of::LEAST);
+        let value = value.max(Of::MIN);
         Self {
             value,
-            lower: lower.max(Of::LEAST).min(value),
+            lower: lower.max(Of::MIN).min(value),
             upper: upper.max(value),
             random: Margins::NONE,
             unit: PhantomData,
@@ -40,7 +40,7 @@ impl<Of: Unit> Estimate<Of> {
         Self::new(value, value, value)
     }
 
-    /// For a cost that is known only to be no more than this one. It adds nothing to an estimate.
+    /// Keeps only the upper bound, for a cost that is known only to be at most this one.
     pub const fn ceiling(self) -> Self {
         Self::new(0.0, 0.0, self.upper)
     }
@@ -57,7 +57,7 @@ impl<Of: Unit> Estimate<Of> {
         Self::around(self.value, self.margins().hypot(more)).beyond(self.systematic())
     }
 
-    /// The same bounds, of whose error this much is random.
+    /// Marks this much of the error as random, and keeps the bounds.
     pub fn of_which_random(self, random: Margins) -> Self {
         let whole = self.margins();
         let random = Margins::new(random.below.min(whole.below), random.above.min(whole.above));
@@ -85,7 +85,7 @@ impl<Of: Unit> Estimate<Of> {
         self.random
     }
 
-    /// What would be left after watching for ever.
+    /// Returns the estimate without its random error, as endless measuring would leave it.
     pub fn systematic(self) -> Self {
         if self.random == Margins::NONE {
             return self;
@@ -93,36 +93,37 @@ impl<Of: Unit> Estimate<Of> {
         Self::around(self.value, self.margins().without(self.random))
     }
 
-    /// The same figures, as an amount of something else or as a change.
+    /// Returns the same figures in another unit, or as a signed change.
     pub fn retyped<Other: Unit>(self) -> Estimate<Other> {
         Estimate::new(self.lower, self.value, self.upper).of_which_random(self.random)
     }
 
-    /// Unlike a subtraction, this can be negative.
+    /// Returns the change from `before`. Unlike a subtraction, it can be negative.
     pub fn change_from(self, before: Self) -> Estimate<Signed<Of>> {
         self.retyped() - before.retyped()
     }
 
-    /// For parts whose systematic errors have different causes, and so partly cancel too.
+    /// Adds a part whose systematic error has another cause, so that all errors add in quadrature.
     pub fn plus_independent(self, other: Self) -> Self {
         let margins = self.margins().hypot(other.margins());
         Self::around(self.value + other.value, margins)
             .of_which_random(self.random.hypot(other.random))
     }
 
-    /// Another value within the same bounds. The shift may be the same each time, so it is systematic.
+    /// Moves the value within the same bounds. The shift may be the same each time, so it is
+    /// systematic.
     pub fn with_value(self, value: f64) -> Self {
         Self::new(self.lower, value, self.upper).of_which_random(self.random)
     }
 
-    /// For two measurements that lie to either side of the truth.
+    /// Returns the midpoint of two measurements that lie on either side of the truth.
     pub fn spanning(self, other: Self) -> Self {
         let gap = Margins::both(self.value - other.value);
         let margins = gap.hypot(self.margins().hypot(other.margins())) * 0.5;
         Self::around(self.value.midpoint(other.value), margins)
     }
 
-    /// For a measurement that can only be too low, and a noisier one that is not.
+    /// Combines a measurement that can only be too low with a noisier one that has no such bias.
     pub fn up_to(self, higher: Self) -> Self {
         Self::new(
             self.lower,
@@ -131,7 +132,7 @@ impl<Of: Unit> Estimate<Of> {
         )
     }
 
-    /// Applies a function that never falls to the value and to both bounds.
+    /// Applies a non-decreasing function to the value and to both bounds.
     pub fn map(self, change: impl Fn(f64) -> f64) -> Self {
         let changed = |it: Self| Self::new(change(it.lower), change(it.value), change(it.upper));
         changed(self).beyond(changed(self.systematic()))
@@ -159,7 +160,8 @@ impl<Of: Unit> Estimate<Of> {
         )
     }
 
-    /// `None` if the divisor may be zero. All of the divisor's error counts as systematic.
+    /// Divides, or returns `None` if the divisor may be zero. All of its error counts as
+    /// systematic.
     pub fn over<Divisor: Unit, Quotient: Unit>(
         self,
         divisor: Estimate<Divisor>,
@@ -171,20 +173,20 @@ impl<Of: Unit> Estimate<Of> {
         (divisor.lower > 0.0).then(|| quotient(self).beyond(quotient(self.systematic())))
     }
 
-    /// All of the factor's error counts as systematic.
+    /// Multiplies. All of the factor's error counts as systematic.
     fn product<Factor: Unit, Product: Unit>(self, factor: Estimate<Factor>) -> Estimate<Product> {
         let systematic = self.systematic().each_with(factor.retyped(), f64::mul);
         let random = self.random.times(factor.lower, factor.upper);
         systematic.with_random(random).retyped()
     }
 
-    /// The same bounds, with all that `systematic` does not explain taken as random.
+    /// Marks all of the error that `systematic` does not explain as random.
     fn beyond(self, systematic: Self) -> Self {
         self.of_which_random(self.margins().without(systematic.margins()))
     }
 }
 
-/// For parts that share their systematic error, such as two stretches of time at one price.
+/// Adds parts that share their systematic error, such as two stretches of time at one price.
 impl<Of: Unit> Add for Estimate<Of> {
     type Output = Self;
 
@@ -233,7 +235,7 @@ impl<Of: Unit> Mul<Estimate<Ratio>> for Estimate<Of> {
     }
 }
 
-/// Events times the cost of one.
+/// Multiplies a count of events by the cost of one.
 impl Mul<Estimate<Seconds>> for Estimate<Count> {
     type Output = Estimate<Seconds>;
 

@@ -1,4 +1,4 @@
-//! Intervals at 95%.
+//! Computes confidence intervals at 95%, and robust summaries of timings.
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::{Data, Median, OrderStatistics};
@@ -7,17 +7,20 @@ use super::{Count, Estimate, Margins, Unit};
 
 pub const Z_95: f64 = 1.96;
 
+/// Returns the two-sided 95% quantile of Student's t distribution.
 pub fn student_95(degrees_of_freedom: f64) -> f64 {
     StudentsT::new(0.0, 1.0, degrees_of_freedom.max(1.0)).map_or(Z_95, |t| t.inverse_cdf(0.975))
 }
 
-/// The mean of a Poisson process that gave `count`. Seeing none does not prove that there are none.
+/// Returns a Poisson interval for `count`, by the square-root transform. Zero has an upper bound
+/// too.
 pub fn poisson(Count(count): Count) -> Estimate<Count> {
     let lower = (count.sqrt() - Z_95 / 2.0).max(0.0).powi(2);
     Estimate::new(lower, count, ((count + 1.0).sqrt() + Z_95 / 2.0).powi(2))
 }
 
-/// Wilson's score interval around a share of `trials`. With none, the share may be any.
+/// Returns the margins of the Wilson score interval around a share. With no trials, it spans 0 to
+/// 1.
 pub fn wilson(share: f64, trials: f64) -> Margins {
     let (share, squared) = (share.clamp(0.0, 1.0), Z_95 * Z_95);
     let middle = (share * trials + squared / 2.0) / (trials + squared);
@@ -25,7 +28,8 @@ pub fn wilson(share: f64, trials: f64) -> Margins {
     Margins::new(share - middle + reach, middle + reach - share).map(|margin| margin.max(0.0))
 }
 
-/// The median with a distribution-free interval, so that preempted timings do not move it.
+/// Returns the median with a distribution-free interval from order statistics, which outliers such
+/// as preempted timings do not move.
 pub fn median<Of: Unit>(mut values: Vec<f64>) -> Option<Estimate<Of>> {
     values.sort_by(f64::total_cmp);
     let last = values.len().checked_sub(1)?;
@@ -39,7 +43,7 @@ pub fn median<Of: Unit>(mut values: Vec<f64>) -> Option<Estimate<Of>> {
     ))
 }
 
-/// The median of the values, and of each bound.
+/// Returns the median of the values, and the median of each bound.
 pub fn medians<Of: Unit>(all: impl Iterator<Item = Estimate<Of>>) -> Estimate<Of> {
     let all: Vec<_> = all.collect();
     let of = |part: fn(&Estimate<Of>) -> f64| {
@@ -48,7 +52,7 @@ pub fn medians<Of: Unit>(all: impl Iterator<Item = Estimate<Of>>) -> Estimate<Of
     Estimate::new(of(|it| it.lower), of(|it| it.value), of(|it| it.upper))
 }
 
-/// The median, with the quartiles for bounds: how far a timing strays, however many there are.
+/// Returns the median with the quartiles as bounds, which do not narrow with more timings.
 pub fn quartiles<Of: Unit>(values: Vec<f64>) -> Option<Estimate<Of>> {
     let mut data = (!values.is_empty()).then(|| Data::new(values))?;
     Some(Estimate::new(
@@ -58,13 +62,13 @@ pub fn quartiles<Of: Unit>(values: Vec<f64>) -> Option<Estimate<Of>> {
     ))
 }
 
-/// For one of several unlike cases: their median, with bounds that reach those of them all.
+/// Returns the median of several unlike cases, with bounds that cover them all.
 pub fn spread<Of: Unit>(cases: Vec<Estimate<Of>>) -> Option<Estimate<Of>> {
     let middle = quartiles::<Of>(cases.iter().map(|case| case.value).collect())?.value;
     Some(reaching(middle, cases))
 }
 
-/// `value`, with bounds that reach those of every case.
+/// Returns `value` with bounds that cover those of every case.
 pub fn reaching<Of: Unit>(
     value: f64,
     cases: impl IntoIterator<Item = Estimate<Of>>,

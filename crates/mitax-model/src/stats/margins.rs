@@ -1,4 +1,4 @@
-//! How far an error reaches to each side of a value.
+//! Holds how far an error reaches below and above a value.
 
 use derive_more::{Add, AddAssign, Mul, Sub};
 
@@ -27,7 +27,7 @@ impl Margins {
         Self::new(self.below * below, self.above * above)
     }
 
-    /// Of two errors that have no reason to go the same way.
+    /// Adds two independent errors in quadrature.
     pub fn hypot(self, other: Self) -> Self {
         Self::new(self.below.hypot(other.below), self.above.hypot(other.above))
     }

@@ -1,4 +1,4 @@
-//! Means of repeated runs, and Student's tests of them.
+//! Computes the means of repeated runs, and t-tests of them.
 
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
@@ -14,17 +14,17 @@ pub struct Mean {
     variance: Option<f64>,
 }
 
-/// Two-sided.
+/// The result of a two-sided t-test.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TTest {
-    /// `None` where it is infinite, because the values have no spread.
+    /// The t statistic, or `None` where it is infinite because the values have no spread.
     pub t: Option<f64>,
     pub degrees_of_freedom: f64,
     pub p_value: f64,
 }
 
 impl TTest {
-    fn of(difference: f64, variance: f64, degrees_of_freedom: f64) -> Option<Self> {
+    fn new(difference: f64, variance: f64, degrees_of_freedom: f64) -> Option<Self> {
         let t = if difference == 0.0 {
             0.0
         } else {
@@ -41,7 +41,7 @@ impl TTest {
 
 impl Mean {
     pub fn of(values: &[f64]) -> Option<Self> {
-        // From the first value, so that equal values have no spread from rounding.
+        // Work with offsets from the first value, so that rounding gives equal values no spread.
         let first = values.first()?;
         let offsets = || values.iter().map(|value| value - first);
         let count = values.len();
@@ -52,17 +52,17 @@ impl Mean {
         })
     }
 
-    /// Half of the interval's width.
+    /// Returns half of the width of the 95% Student's t interval.
     pub fn margin(self) -> Option<f64> {
         Some(student_95(self.freedom()) * self.variance?.sqrt())
     }
 
-    /// For a mean of differences, this is the paired test.
+    /// Runs a one-sample t-test against zero. For a mean of differences, this is the paired t-test.
     pub fn against_zero(self) -> Option<TTest> {
-        TTest::of(self.value, self.variance?, self.freedom())
+        TTest::new(self.value, self.variance?, self.freedom())
     }
 
-    /// Welch's test of `self` less `before`.
+    /// Runs Welch's t-test of `self` minus `before`.
     pub fn against(self, before: Self) -> Option<TTest> {
         let (own, other) = (self.variance?, before.variance?);
         let variance = own + other;
@@ -72,17 +72,17 @@ impl Mean {
         } else {
             self.freedom() + before.freedom()
         };
-        TTest::of(self.value - before.value, variance, freedom)
+        TTest::new(self.value - before.value, variance, freedom)
     }
 
-    /// As a fraction of `before`, and positive for a rise.
+    /// Returns the change as a fraction of `before`. A rise is positive.
     pub fn change_from(self, before: Self) -> Option<f64> {
         let change = (self.value - before.value) / before.value.abs();
         change.is_finite().then_some(change)
     }
 
-    /// Fieller's interval, which allows for the noise in the divisor, and holds zero exactly when
-    /// Welch's test finds nothing. `None` if `before` may be zero.
+    /// Returns Fieller's interval of that change, which allows for the noise in the divisor. It
+    /// holds zero exactly when Welch's test finds nothing, and is `None` if `before` may be zero.
     pub fn change_interval(self, before: Self) -> Option<[f64; 2]> {
         let reach = student_95(self.against(before)?.degrees_of_freedom).powi(2);
         let ratio = self.value / before.value;

@@ -1,4 +1,5 @@
-//! Quantities with units, the one kind of uncertain quantity, and intervals at 95%.
+//! Holds the statistics that the rest builds on: units, [`Estimate`] for every uncertain quantity,
+//! confidence intervals, t-tests and histograms.
 
 mod estimate;
 mod histogram;

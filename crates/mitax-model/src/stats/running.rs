@@ -1,12 +1,12 @@
-//! A sum of estimates, kept as counters that only grow.
+//! Keeps a running sum of estimates, as counters that only grow.
 
 use super::{Estimate, Margins, Seconds};
 
-/// The growth between any two readings is an estimate again, with the bounds that it deserves.
+/// A running sum. The increase between any two readings is an estimate with bounds of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Running {
     pub value: f64,
-    /// The parts' bounds, simply added. They hold over any stretch, and never narrow.
+    /// The sums of the parts' bounds. They hold over any stretch, but never narrow.
     pub lower: f64,
     pub upper: f64,
     pub systematic: Margins,
@@ -14,8 +14,8 @@ pub struct Running {
 }
 
 impl Running {
-    /// `part` is one of `correlated` in a row that share their random error. Such errors all go the
-    /// same way, so their squares alone would add up to too little.
+    /// Adds `part`, which is one of `correlated` in a row that share their random error. Such
+    /// errors all go the same way, so their squares alone would add up to too little.
     pub fn add(&mut self, part: Estimate<Seconds>, correlated: f64) {
         self.value += part.value;
         self.lower += part.lower;

@@ -1,4 +1,4 @@
-//! Types that keep a duration, a count and a share apart.
+//! Defines the units that keep a duration, a count and a share apart.
 
 use std::ops::Div;
 use std::time::Duration;
@@ -6,10 +6,10 @@ use std::time::Duration;
 use derive_more::{Add, AddAssign, Mul, Sub, Sum};
 use serde::{Deserialize, Serialize};
 
-/// What an estimate is of.
+/// The unit of an estimate.
 pub trait Unit: Copy {
     /// No value or bound is below this.
-    const LEAST: f64 = 0.0;
+    const MIN: f64 = 0.0;
 }
 
 /// A change in some unit, which may go either way.
@@ -17,7 +17,7 @@ pub trait Unit: Copy {
 pub struct Signed<Of>(Of);
 
 impl<Of: Unit> Unit for Signed<Of> {
-    const LEAST: f64 = f64::NEG_INFINITY;
+    const MIN: f64 = f64::NEG_INFINITY;
 }
 
 macro_rules! units {
@@ -40,7 +40,7 @@ macro_rules! units {
             }
         }
 
-        /// How many times the divisor: a plain factor.
+        /// Dividing two amounts of one unit gives a plain factor.
         impl Div for $name {
             type Output = f64;
 

@@ -1,4 +1,4 @@
-//! What the daemon keeps of one entry of the history.
+//! Defines the file in which the daemon keeps one entry of the history.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,14 +14,13 @@ use crate::host::Host;
 use crate::mechanism::{Event, Experiment, Mechanism, Operation};
 use crate::pricing::Calibration;
 use crate::stats::{Count, Estimate, Seconds};
-use crate::tax::Bill;
-use crate::tax::Identity;
+use crate::tax::{Bill, Identity};
 
 #[derive(Serialize, Deserialize)]
 pub struct HistoryFile {
     kind: String,
     format: u32,
-    /// Absent where it is the fingerprint.
+    /// The entry's id, which is left out where it equals the host's fingerprint.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     id: Option<String>,
     sequence: u64,
@@ -38,7 +37,7 @@ pub struct HistoryFile {
     unpriced: BTreeSet<Mechanism>,
     period_seconds: Seconds,
     periods: Vec<PeriodFields>,
-    services: BTreeMap<String, ServiceFields>,
+    services: BTreeMap<String, UsageFields>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     identities: BTreeMap<String, Identity>,
     calibrations: Vec<CalibrationFields>,
@@ -66,14 +65,11 @@ impl From<TimedBasket> for BasketFields {
 impl From<BasketFields> for TimedBasket {
     fn from(fields: BasketFields) -> Self {
         let round = |(Named(name), (seconds, page_faults))| {
-            let seconds = Estimate::exact(seconds);
-            (
-                name,
-                Round {
-                    seconds,
-                    page_faults,
-                },
-            )
+            let round = Round {
+                seconds: Estimate::exact(seconds),
+                page_faults,
+            };
+            (name, round)
         };
         Self {
             rounds: fields.operations.into_iter().map(round).collect(),
@@ -95,7 +91,7 @@ pub struct PeriodFields {
 }
 
 #[derive(Serialize, Deserialize)]
-struct ServiceFields {
+struct UsageFields {
     cpu_seconds: Seconds,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     unsampled_seconds: Option<Seconds>,
@@ -119,7 +115,7 @@ impl HistoryFile {
 impl From<Entry> for HistoryFile {
     fn from(entry: Entry) -> Self {
         let service = |(name, it): (String, Usage)| {
-            let fields = ServiceFields {
+            let fields = UsageFields {
                 cpu_seconds: it.cpu_seconds,
                 unsampled_seconds: Some(it.unsampled_seconds).filter(|it| it.0 > 0.0),
                 events: named(it.events),
@@ -137,7 +133,11 @@ impl From<Entry> for HistoryFile {
             format: Self::FORMAT,
             id: Some(entry.id).filter(|id| *id != entry.host.fingerprint),
             sequence: entry.sequence,
-            boot_flag_digests: (entry.host.boot_flags.as_ref()).and_then(BootFlags::stored_digests),
+            boot_flag_digests: entry
+                .host
+                .boot_flags
+                .as_ref()
+                .and_then(BootFlags::stored_digests),
             host: entry.host,
             boots: entry.boots,
             boot_id: entry.boot_id,
@@ -162,7 +162,7 @@ impl From<HistoryFile> for Entry {
         if let Some((flags, digests)) = file.host.boot_flags.as_mut().zip(file.boot_flag_digests) {
             flags.restore_digests(digests);
         }
-        let service = |(name, it): (String, ServiceFields)| {
+        let service = |(name, it): (String, UsageFields)| {
             let workload = Usage {
                 cpu_seconds: it.cpu_seconds,
                 unsampled_seconds: it.unsampled_seconds.unwrap_or_default(),

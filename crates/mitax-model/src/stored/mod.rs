@@ -1,7 +1,9 @@
-//! The files that users keep, with types of their own, so that the working types are free to change.
+//! Defines the files that users keep. They have types of their own, so that the working types are
+//! free to change.
 //!
 //! A file of a released format opens in every later release. So a field is only ever added, with a
-//! default, and whatever is keyed by a mechanism, an event or a region lists only those that it has.
+//! default, and whatever is keyed by a mechanism, an event or a region lists only those that it
+//! has.
 
 mod history;
 mod parts;

@@ -1,4 +1,4 @@
-//! How the files write an estimate, a name and a map of them.
+//! Defines how the files write an estimate, a name and a map of them.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -26,15 +26,12 @@ impl Serialize for Bounded {
     }
 }
 
-/// A negative price would make the counters run backwards.
+/// Rejects negative or unordered bounds, since a negative price would make the counters run
+/// backwards.
 impl<'de> Deserialize<'de> for Bounded {
     fn deserialize<From: Deserializer<'de>>(from: From) -> Result<Self, From::Error> {
-        let read @ Self {
-            value,
-            lower,
-            upper,
-            ..
-        } = Self::deserialize(from)?;
+        let read = Self::deserialize(from)?;
+        let (lower, value, upper) = (read.lower, read.value, read.upper);
         // The first release could round a number as it read it, and then store it again.
         if [0.0, lower * (1.0 - 1e-12), value, upper * (1.0 + 1e-12)].is_sorted() {
             return Ok(read);
@@ -47,16 +44,10 @@ impl<'de> Deserialize<'de> for Bounded {
 
 impl<Of: Unit> From<Estimate<Of>> for Bounded {
     fn from(estimate: Estimate<Of>) -> Self {
-        let Estimate {
-            value,
-            lower,
-            upper,
-            ..
-        } = estimate;
         Self {
-            value,
-            lower,
-            upper,
+            value: estimate.value,
+            lower: estimate.lower,
+            upper: estimate.upper,
             random: random_of(estimate),
         }
     }
@@ -81,7 +72,7 @@ pub fn estimate<Of: Unit>(
     Estimate::new(lower, value, upper).of_which_random(Margins::new(below, above).map(f64::abs))
 }
 
-/// An event or a region, under the name that it is shown by.
+/// An event or a region that is stored under its display name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Named<Thing>(pub Thing);
 
@@ -105,15 +96,17 @@ impl<'de, Thing: Display + Enum> Deserialize<'de> for Named<Thing> {
 pub fn named<Key: Ord, Value, Stored: From<Value>>(
     map: impl IntoIterator<Item = (Key, Value)>,
 ) -> BTreeMap<Named<Key>, Stored> {
-    (map.into_iter()
-        .map(|(key, value)| (Named(key), value.into())))
-    .collect()
+    map.into_iter()
+        .map(|(key, value)| (Named(key), value.into()))
+        .collect()
 }
 
 pub fn unnamed<Key, Value, Stored: Into<Value>, Map: FromIterator<(Key, Value)>>(
     map: BTreeMap<Named<Key>, Stored>,
 ) -> Map {
-    (map.into_iter().map(|(key, value)| (key.0, value.into()))).collect()
+    map.into_iter()
+        .map(|(key, value)| (key.0, value.into()))
+        .collect()
 }
 
 pub fn each<Item: Into<Other>, Other>(items: Vec<Item>) -> Vec<Other> {
@@ -123,5 +116,7 @@ pub fn each<Item: Into<Other>, Other>(items: Vec<Item>) -> Vec<Other> {
 pub fn values<Key: Ord, Value: Into<Other>, Other>(
     map: BTreeMap<Key, Value>,
 ) -> BTreeMap<Key, Other> {
-    (map.into_iter().map(|(key, value)| (key, value.into()))).collect()
+    map.into_iter()
+        .map(|(key, value)| (key, value.into()))
+        .collect()
 }

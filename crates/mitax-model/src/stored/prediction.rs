@@ -1,4 +1,4 @@
-//! What `mitax predict --json` prints.
+//! Defines what `mitax predict --json` prints.
 
 use serde::Serialize;
 
@@ -30,13 +30,13 @@ struct OutcomeFields {
     cores: Option<Estimate<Count>>,
     extra_cores: Option<Estimate<Signed<Count>>>,
     cpu_change: Option<CpuChangeFields>,
-    /// All of the work's CPU time costs this much in a month, if there is a price.
+    /// What all of the work's CPU time costs in a month, if there is a price.
     monthly_cost: Option<Estimate<Signed<Count>>>,
     extra_monthly_cost: Option<Estimate<Signed<Count>>>,
     notes: Vec<String>,
 }
 
-/// Each figure is extra CPU time over the recorded CPU time.
+/// Each figure is the extra CPU time as a share of the recorded CPU time.
 #[derive(Serialize)]
 struct CpuChangeFields {
     state: Verdict,
@@ -48,7 +48,7 @@ struct CpuChangeFields {
 
 impl From<Prediction> for PredictionFile {
     fn from(prediction: Prediction) -> Self {
-        let fields = |outcome| OutcomeFields::of(outcome, &prediction);
+        let fields = |outcome| OutcomeFields::new(outcome, &prediction);
         Self {
             kind: "prediction",
             format: 1,
@@ -64,7 +64,7 @@ impl From<Prediction> for PredictionFile {
 }
 
 impl OutcomeFields {
-    fn of(outcome: &Outcome, prediction: &Prediction) -> Self {
+    fn new(outcome: &Outcome, prediction: &Prediction) -> Self {
         let cost = outcome.cost.clone();
         let extra_cpu = cost.extra_cpu.ok();
         let cpu_change = extra_cpu.map(|extra| CpuChangeFields {
@@ -85,7 +85,8 @@ impl OutcomeFields {
             cores: prediction.tax_cores(outcome),
             extra_cores: cost.extra_tax.map(|it| prediction.cores(it)),
             cpu_change,
-            monthly_cost: (prediction.cpu_seconds(outcome))
+            monthly_cost: prediction
+                .cpu_seconds(outcome)
                 .and_then(|it| prediction.monthly_cost(it)),
             extra_monthly_cost: extra_cpu.and_then(|it| prediction.monthly_cost(it.whole)),
             // Nothing adds predictions up, which is all that the random part is kept for.

@@ -1,10 +1,10 @@
-//! What `mitax calibrate` writes.
+//! Defines the file that `mitax calibrate` writes.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::parts::{Bounded, Named, named, unnamed, values};
+use super::parts::{Bounded, Named, each, named, unnamed, values};
 use crate::counting::{Basket, Breakdown, CoreKind, Measurements, Region, Round};
 use crate::host::Host;
 use crate::mechanism::{Event, Experiment, Mechanism, Operation};
@@ -21,7 +21,7 @@ pub struct ProfileFile {
     operations: Vec<OperationFields>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     other_cores: Vec<MeasuredFields>,
-    /// What they would take here with no mitigations, if a reference has said.
+    /// What the operations would take here with no mitigations, if there was a reference.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     unmitigated_operations: Vec<OperationFields>,
     unit_costs: Vec<CostFields>,
@@ -39,7 +39,7 @@ struct OperationFields {
 }
 
 impl OperationFields {
-    fn of(basket: Basket) -> Vec<Self> {
+    fn from_basket(basket: Basket) -> Vec<Self> {
         let fields = |(operation, round): (_, Round)| Self {
             name: Named(operation),
             seconds: round.seconds.into(),
@@ -48,16 +48,13 @@ impl OperationFields {
         basket.into_iter().map(fields).collect()
     }
 
-    fn basket(all: Vec<Self>) -> Basket {
+    fn to_basket(all: Vec<Self>) -> Basket {
         let round = |fields: Self| {
-            let (seconds, page_faults) = (fields.seconds.into(), fields.page_faults);
-            (
-                fields.name.0,
-                Round {
-                    seconds,
-                    page_faults,
-                },
-            )
+            let round = Round {
+                seconds: fields.seconds.into(),
+                page_faults: fields.page_faults,
+            };
+            (fields.name.0, round)
         };
         all.into_iter().map(round).collect()
     }
@@ -74,7 +71,7 @@ struct MeasurementFields {
     core: Option<CoreKind>,
 }
 
-/// What was measured on one kind of core.
+/// The measurements of one kind of core.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct MeasuredFields {
     measurements: MeasurementFields,
@@ -91,7 +88,7 @@ impl From<Measurements> for MeasuredFields {
                 filtered: measured.filtered,
                 core: measured.core,
             },
-            operations: OperationFields::of(measured.basket),
+            operations: OperationFields::from_basket(measured.basket),
         }
     }
 }
@@ -99,7 +96,7 @@ impl From<Measurements> for MeasuredFields {
 impl From<MeasuredFields> for Measurements {
     fn from(fields: MeasuredFields) -> Self {
         Self {
-            basket: OperationFields::basket(fields.operations),
+            basket: OperationFields::to_basket(fields.operations),
             timings: values(fields.measurements.timings),
             breakdowns: values(fields.measurements.breakdowns),
             filtered: fields.measurements.filtered,
@@ -157,8 +154,8 @@ impl From<Profile> for ProfileFile {
             host: profile.host,
             measurements: first.measurements,
             operations: first.operations,
-            other_cores: others.into_iter().map(MeasuredFields::from).collect(),
-            unmitigated_operations: OperationFields::of(unmitigated.unwrap_or_default()),
+            other_cores: each(others),
+            unmitigated_operations: OperationFields::from_basket(unmitigated.unwrap_or_default()),
             unit_costs: prices.unit_costs,
             in_boundary: prices.in_boundary,
             notes: profile.notes,
@@ -175,14 +172,10 @@ impl From<ProfileFile> for Profile {
             operations: file.operations,
         };
         let measurements = Measurements {
-            other_cores: file
-                .other_cores
-                .into_iter()
-                .map(Measurements::from)
-                .collect(),
+            other_cores: each(file.other_cores),
             ..first.into()
         };
-        let unmitigated = OperationFields::basket(file.unmitigated_operations);
+        let unmitigated = OperationFields::to_basket(file.unmitigated_operations);
         let itemised = PriceFields {
             unit_costs,
             in_boundary,
@@ -202,16 +195,11 @@ impl From<ProfileFile> for Profile {
 
 impl From<PriceList> for PriceFields {
     fn from(prices: PriceList) -> Self {
-        let cost = |UnitCost {
-                        mechanism,
-                        event,
-                        method,
-                        seconds,
-                    }| CostFields {
-            mechanism,
-            event: Named(event),
-            method,
-            seconds: seconds.into(),
+        let cost = |it: UnitCost| CostFields {
+            mechanism: it.mechanism,
+            event: Named(it.event),
+            method: it.method,
+            seconds: it.seconds.into(),
         };
         Self {
             unit_costs: prices.unit_costs.into_iter().map(cost).collect(),
@@ -222,18 +210,16 @@ impl From<PriceList> for PriceFields {
 
 impl From<PriceFields> for PriceList {
     fn from(fields: PriceFields) -> Self {
-        let mut prices = Self {
-            in_boundary: fields.in_boundary,
-            ..Self::default()
+        let cost = |it: CostFields| UnitCost {
+            mechanism: it.mechanism,
+            event: it.event.0,
+            method: it.method,
+            seconds: it.seconds.into(),
         };
-        for cost in fields.unit_costs {
-            prices.add(
-                cost.mechanism,
-                cost.event.0,
-                cost.method,
-                cost.seconds.into(),
-            );
+        Self {
+            unit_costs: fields.unit_costs.into_iter().map(cost).collect(),
+            in_boundary: fields.in_boundary,
+            basket: None,
         }
-        prices
     }
 }

@@ -1,5 +1,6 @@
-//! The names of Docker's and Podman's containers, by their short IDs, and of libvirt's machines.
+//! Finds the names of Docker's and Podman's containers by short ID, and of libvirt's machines.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufReader};
 use std::path::Path;
@@ -8,39 +9,40 @@ use mitax_model::tax::Identity;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{Known, short};
+use crate::cgroups::label::short_id;
 use crate::printable;
 
-pub fn docker(containers: &Path, wanted: &[&str]) -> io::Result<Known> {
+pub fn docker(containers: &Path, wanted: &[&str]) -> io::Result<BTreeMap<String, Identity>> {
     #[derive(Deserialize)]
-    struct Config {
+    struct DockerConfig {
         #[serde(rename = "Name")]
         name: String,
     }
-    let mut found = Known::new();
+    let mut found = BTreeMap::new();
     for entry in fs::read_dir(containers)? {
         let entry = entry?;
-        let id = short(&entry.file_name().to_string_lossy()).filter(|it| wanted.contains(&&**it));
+        let id =
+            short_id(&entry.file_name().to_string_lossy()).filter(|it| wanted.contains(&&**it));
         if let Some(id) = id {
-            // One that is just coming or going must not keep the others from their names.
-            let config = read::<Config>(&entry.path().join("config.v2.json"));
+            // A container that is starting or stopping must not fail the others' lookups.
+            let config = read::<DockerConfig>(&entry.path().join("config.v2.json"));
             found.extend(config.map(|it| (id, container(it.name.trim_start_matches('/')))));
         }
     }
     Ok(found)
 }
 
-pub fn podman(lists: &Path) -> io::Result<Known> {
+pub fn podman(lists: &Path) -> io::Result<BTreeMap<String, Identity>> {
     #[derive(Deserialize)]
-    struct Entry {
+    struct PodmanContainer {
         id: String,
         #[serde(default)]
         names: Vec<String>,
     }
-    let named = |it: Entry| Some((short(&it.id)?, container(it.names.first()?)));
-    // The second has those that run with --rm.
+    let named = |it: PodmanContainer| Some((short_id(&it.id)?, container(it.names.first()?)));
+    // The second file lists the containers that run with --rm.
     let files = ["containers.json", "volatile-containers.json"];
-    match files.map(|name| read::<Vec<Entry>>(&lists.join(name))) {
+    match files.map(|name| read::<Vec<PodmanContainer>>(&lists.join(name))) {
         [Err(cause), Err(_)] => Err(cause),
         either => Ok(either
             .into_iter()

@@ -1,28 +1,29 @@
-//! The kubelet links each container's log from one directory. The links say whose it is, so mitax
-//! needs no token, no socket and no sight of the logs.
+//! Names pods from the kubelet's symlinks to container logs. The links alone identify them, so
+//! mitax needs no token, no socket and no access to the logs.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::{fs, io};
 
 use mitax_model::tax::Identity;
 
-use super::{Known, short};
+use crate::cgroups::label::short_id;
 use crate::printable;
 
-/// Of the five random letters that end a generated name.
+/// Kubernetes ends a generated name with five random letters from this alphabet.
 const RANDOM_LETTERS: &str = "bcdfghjklmnpqrstvwxz2456789";
-/// A `ReplicaSet`'s hash is a decimal number in these.
+/// A `ReplicaSet`'s hash is a decimal number written in this alphabet.
 const HASH_LETTERS: &str = "456789bcdf";
 /// A longer name is cut before its random letters, and loses the dash.
-const LONGEST_GENERATED_NAME: usize = 63;
+const MAX_GENERATED_NAME_LENGTH: usize = 63;
 
 pub fn pod_uid(service: &str) -> Option<&str> {
     service.strip_prefix("/kubepods/pod-")?.split('/').next()
 }
 
-/// By pod's UID, and by container's ID.
-pub fn read(links: &Path) -> io::Result<Known> {
-    let mut found = Known::new();
+/// Returns the identities, keyed both by pod UID and by container ID.
+pub fn read(links: &Path) -> io::Result<BTreeMap<String, Identity>> {
+    let mut found = BTreeMap::new();
     for link in fs::read_dir(links)? {
         found.extend(identities(&link?.path()).into_iter().flatten());
     }
@@ -32,7 +33,7 @@ pub fn read(links: &Path) -> io::Result<Known> {
     Ok(found)
 }
 
-/// `POD_NAMESPACE_CONTAINER-ID.log` leads to `NAMESPACE_POD_UID/CONTAINER/0.log`.
+/// Parses a link from `POD_NAMESPACE_CONTAINER-ID.log` to `NAMESPACE_POD_UID/CONTAINER/0.log`.
 fn identities(link: &Path) -> Option<impl Iterator<Item = (String, Identity)> + use<>> {
     let target = fs::read_link(link).ok()?;
     let mut levels = target
@@ -49,7 +50,7 @@ fn identities(link: &Path) -> Option<impl Iterator<Item = (String, Identity)> + 
         pod: Some(name.to_owned()),
         ..Identity::default()
     };
-    let id = short(link.file_stem()?.to_string_lossy().rsplit('-').next()?);
+    let id = short_id(link.file_stem()?.to_string_lossy().rsplit('-').next()?);
     let container = Identity {
         container: Some(container),
         ..pod.clone()
@@ -61,7 +62,7 @@ fn identities(link: &Path) -> Option<impl Iterator<Item = (String, Identity)> + 
     )
 }
 
-/// The pod's name, less what its controllers added.
+/// Returns the pod's name without the suffixes that its controllers added.
 fn workload(pod: &str) -> &str {
     const DIGITS: &str = "0123456789";
     let without = |name, letters: &str, lengths: std::ops::RangeInclusive<usize>| {
@@ -70,12 +71,14 @@ fn workload(pod: &str) -> &str {
         (fits && !rest.is_empty()).then_some(rest)
     };
     if let Some(owner) = without(pod, RANDOM_LETTERS, 5..=5) {
-        // A CronJob's jobs end in their minute.
-        return (without(owner, HASH_LETTERS, 6..=10).or_else(|| without(owner, DIGITS, 8..=8)))
+        // The name of a CronJob's job ends in its scheduled time, in minutes.
+        return without(owner, HASH_LETTERS, 6..=10)
+            .or_else(|| without(owner, DIGITS, 8..=8))
             .unwrap_or(owner);
     }
-    let cut = (pod.len() == LONGEST_GENERATED_NAME).then(|| pod.get(..LONGEST_GENERATED_NAME - 5));
-    match cut.flatten() {
+    let truncated =
+        (pod.len() == MAX_GENERATED_NAME_LENGTH).then(|| pod.get(..MAX_GENERATED_NAME_LENGTH - 5));
+    match truncated.flatten() {
         Some(owner) => without(owner, HASH_LETTERS, 0..=10).unwrap_or(owner),
         None => without(pod, DIGITS, 1..=4).unwrap_or(pod),
     }

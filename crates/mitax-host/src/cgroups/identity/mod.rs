@@ -1,4 +1,4 @@
-//! The names of pods, containers and virtual machines, from files that their managers keep.
+//! Finds the names of pods, containers and virtual machines, in files that their managers keep.
 
 mod engines;
 mod kubelet;
@@ -13,10 +13,10 @@ use mitax_model::tax::Identity;
 use super::label::SHORT_ID_DIGITS;
 use crate::Roots;
 
-/// A pod's sandbox never gets a name, so asking again must become rare.
-const MOST_ROUNDS_BETWEEN_TRIES: u32 = 16;
+/// Lookups back off exponentially up to this limit, since a pod's sandbox never gets a name.
+const MAX_ROUNDS_BETWEEN_TRIES: u32 = 16;
 
-type Known = BTreeMap<String, Identity>;
+type IdentityMap = BTreeMap<String, Identity>;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Manager {
@@ -27,9 +27,9 @@ enum Manager {
 
 pub struct Identities {
     root: PathBuf,
-    /// By service. A name stays while its service does, whatever becomes of its manager.
-    known: Arc<Known>,
-    /// For how many rounds each service has lacked its whole name.
+    /// Each service's identity. It is kept while the service exists, even if its manager fails.
+    known: Arc<IdentityMap>,
+    /// The number of rounds for which each service has lacked a complete identity.
     waiting: BTreeMap<String, u32>,
     failing: BTreeSet<Manager>,
 }
@@ -44,11 +44,11 @@ impl Identities {
         }
     }
 
-    pub fn known(&self) -> Arc<Known> {
+    pub fn known(&self) -> Arc<IdentityMap> {
         Arc::clone(&self.known)
     }
 
-    /// Names these services and forgets all others. It returns a warning for each new fault.
+    /// Looks up these services and forgets all others. Returns a warning for each new failure.
     pub fn follow(&mut self, services: &BTreeSet<String>) -> Vec<String> {
         self.waiting.retain(|name, _| services.contains(name));
         if !self.known.keys().all(|name| services.contains(name)) {
@@ -64,14 +64,14 @@ impl Identities {
             } else if let Some(manager) = manager_of(name) {
                 let rounds = self.waiting.entry(name.clone()).or_default();
                 *rounds += 1;
-                if rounds.is_power_of_two() || rounds.is_multiple_of(MOST_ROUNDS_BETWEEN_TRIES) {
+                if rounds.is_power_of_two() || rounds.is_multiple_of(MAX_ROUNDS_BETWEEN_TRIES) {
                     due.entry(manager).or_default().push(name);
                 }
             }
         }
         let mut warnings = Vec::new();
         for (manager, names) in due {
-            match self.ask(manager, &names) {
+            match self.look_up(manager, &names) {
                 Ok(()) => drop(self.failing.remove(&manager)),
                 Err(cause) if self.failing.insert(manager) => {
                     warnings.push(self.warning(manager, &cause));
@@ -82,13 +82,13 @@ impl Identities {
         warnings
     }
 
-    fn ask(&mut self, manager: Manager, names: &[&String]) -> io::Result<()> {
-        let place = self.root.join(manager.place());
+    fn look_up(&mut self, manager: Manager, names: &[&String]) -> io::Result<()> {
+        let directory = self.root.join(manager.directory());
         let ids: Vec<_> = names.iter().filter_map(|it| container_id(it)).collect();
         let found = match manager {
-            Manager::Kubelet => kubelet::read(&place),
-            Manager::Docker => engines::docker(&place, &ids),
-            Manager::Podman => engines::podman(&place),
+            Manager::Kubelet => kubelet::read(&directory),
+            Manager::Docker => engines::docker(&directory, &ids),
+            Manager::Podman => engines::podman(&directory),
         }?;
         for &name in names {
             let (pod, container) = (kubelet::pod_uid(name), container_id(name));
@@ -108,16 +108,16 @@ impl Identities {
             Manager::Kubelet => "pods",
             Manager::Docker | Manager::Podman => "containers",
         };
-        let place = self.root.join(manager.place());
+        let directory = self.root.join(manager.directory());
         format!(
             "new {subjects} have only their IDs until mitax can read {}: {cause}",
-            place.display()
+            directory.display()
         )
     }
 }
 
 impl Manager {
-    fn place(self) -> &'static str {
+    fn directory(self) -> &'static str {
         match self {
             Self::Kubelet => "var/log/containers",
             Self::Docker => "var/lib/docker/containers",
@@ -138,7 +138,7 @@ fn manager_of(service: &str) -> Option<Manager> {
     }
 }
 
-/// A pod's UID ends in as many digits, and is none.
+/// Returns the short container ID in a service's name. The end of a pod's UID only looks like one.
 fn container_id(service: &str) -> Option<&str> {
     let is_id =
         |it: &&str| it.len() == SHORT_ID_DIGITS && it.bytes().all(|it| it.is_ascii_hexdigit());
@@ -149,8 +149,4 @@ fn container_id(service: &str) -> Option<&str> {
     levels
         .filter_map(|it| it.rsplit(['-', ':']).next())
         .find(is_id)
-}
-
-fn short(id: &str) -> Option<String> {
-    id.get(..SHORT_ID_DIGITS).map(str::to_owned)
 }

@@ -1,12 +1,12 @@
-//! The arm64 cores that the rules tell apart.
+//! Lists the arm64 cores that the rules tell apart.
 
-/// What runs when the kernel says that Spectre-BHB is mitigated.
+/// The method that runs when the kernel says that Spectre-BHB is mitigated.
 #[derive(Clone, Copy)]
 pub(super) enum Bhb {
-    /// This many branches, from `spectre_bhb_loop_affected`.
+    /// A loop of this many branches, from `spectre_bhb_loop_affected`.
     Loop(u32),
-    /// The same, up to this revision. Later ones have ECBHB, which has no flag. The revisions
-    /// are those for which Trusted Firmware-A applies its own loop.
+    /// Such a loop, up to the last revision for which Trusted Firmware-A applies its own. Later
+    /// revisions have ECBHB, which has no flag.
     LoopUpTo((u32, u32), u32),
     Firmware,
     Hardware,
@@ -16,7 +16,7 @@ pub(super) enum Bhb {
 pub(super) struct Core {
     pub implementer: u32,
     pub part: u32,
-    /// As `lscpu` spells it.
+    /// The core's name, as `lscpu` spells it.
     pub name: &'static str,
     pub bhb: Bhb,
     /// Whether SSBD is a bit of the processor's state, and not a call to firmware.

@@ -1,4 +1,5 @@
-//! arm64 prints one text for several methods. The core decides which one runs.
+//! Holds the rules for arm64, where the kernel prints one status for several methods and the core's
+//! model decides which one runs.
 
 use mitax_model::host::State;
 use mitax_model::mechanism::Mechanism::{BhbClear, Ssbd};
@@ -14,7 +15,7 @@ pub(crate) fn core_name(cpu: &Cpu) -> Option<&'static str> {
     core(cpu).map(|core| core.name)
 }
 
-/// As `spectre_bhb_enable_mitigation`. `None` where the hardware does the work.
+/// Mirrors `spectre_bhb_enable_mitigation`. Returns `None` where the hardware does the work.
 pub(super) fn bhb_clear(facts: &Facts) -> Option<ActiveMechanism> {
     let variant = match core(&facts.cpu).map(|core| core.bhb) {
         Some(Bhb::Hardware) => return None,
@@ -37,7 +38,7 @@ pub(super) fn lacks_csv2(facts: &Facts) -> bool {
     })
 }
 
-/// SSBD, where it differs from x86's: the text says `via prctl` under every policy.
+/// Returns SSBD where it differs from x86's. The status says `via prctl` under every policy.
 pub(super) fn ssbd(facts: &Facts) -> Option<ActiveMechanism> {
     let core = core(&facts.cpu);
     if facts.cpu.arm_core.is_some() && facts.option("ssbd") == Some("force-on") {
@@ -48,8 +49,8 @@ pub(super) fn ssbd(facts: &Facts) -> Option<ActiveMechanism> {
     (!core?.ssbs).then(|| in_form(Variant::Firmware, paid_by(Ssbd, Policy::OptIn)))
 }
 
-/// As `unmap_kernel_at_el0`, for a core that is safe from Meltdown. The kernel tells only its log,
-/// so this is inferred. `mitigations=off` does not override KASLR here: only `kpti=0` does.
+/// Mirrors `unmap_kernel_at_el0`, for a core that is safe from Meltdown. The kernel only logs its
+/// choice, so this infers it. `mitigations=off` does not override KASLR here: only `kpti=0` does.
 pub(super) fn kpti_is_forced(facts: &Facts) -> bool {
     let (Some(boot), Some(_)) = (&facts.boot, &facts.cpu.arm_core) else {
         return false;
@@ -72,7 +73,7 @@ pub(super) fn kpti_is_forced(facts: &Facts) -> bool {
         .unwrap_or(forced_by_kaslr)
 }
 
-/// As `kstrtobool`.
+/// Mirrors `kstrtobool`.
 fn boolean(value: &str) -> Option<bool> {
     match value.to_ascii_lowercase().as_bytes() {
         [b'1' | b'y' | b't', ..] | [b'o', b'n', ..] => Some(true),

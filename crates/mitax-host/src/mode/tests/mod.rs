@@ -1,4 +1,4 @@
-//! One case a rule, written as `grep .` prints it.
+//! Tests each rule with statuses written as `grep .` prints them.
 
 mod arm64;
 mod x86;
@@ -7,9 +7,9 @@ use mitax_model::host::{Mitigations, State};
 use mitax_model::mechanism::Policy;
 
 use super::interpret;
-use crate::facts::{Boot, CommandLine, Facts, Status};
+use crate::facts::{BootFacts, CommandLine, Facts, Status};
 
-/// A live bare-metal host with Linux 6.12 and KVM loaded.
+/// Returns a live bare-metal host with Linux 6.12 and KVM loaded.
 fn host(command_line: &str, files: &[&str]) -> Facts {
     let statuses = files.iter().map(|line| {
         let (name, text) = line.split_once(':').unwrap();
@@ -17,21 +17,21 @@ fn host(command_line: &str, files: &[&str]) -> Facts {
     });
     Facts {
         statuses: statuses.collect(),
-        boot: Some(Boot {
+        boot: Some(BootFacts {
             command_line: CommandLine::parse(command_line),
             kernel: Some((6, 12)),
             kvm_loaded: true,
-            ..Boot::default()
+            ..BootFacts::default()
         }),
         ..Facts::default()
     }
 }
 
-fn boot(facts: &mut Facts) -> &mut Boot {
+fn boot(facts: &mut Facts) -> &mut BootFacts {
     facts.boot.as_mut().unwrap()
 }
 
-/// The mechanisms, as `name[/policy][=Variant]`. All of the wording must be known.
+/// Returns the mechanisms as `name[/policy][=Variant]`. All of the wording must be known.
 fn running(facts: &Facts) -> String {
     let Mitigations {
         mechanisms,

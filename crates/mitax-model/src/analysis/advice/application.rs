@@ -1,4 +1,4 @@
-//! What a program could do differently, going by its measured mix of calls.
+//! Suggests what a program could do differently, going by its measured mix of calls.
 
 use super::{Case, Kind, Remedy, Saving};
 use crate::assumptions::{
@@ -9,44 +9,44 @@ use crate::mechanism::{Call, Event, Events, Operation};
 use crate::stats::{Estimate, Ratio, Seconds};
 use crate::tax::{Bill, Split};
 
-/// A service, or all that was recorded.
+/// The events of one service, or of a whole recording.
 pub struct Program {
     pub service: Option<String>,
     pub counts: Events,
 }
 
-struct Habit {
-    /// As they are counted.
+struct CallPattern {
+    /// The kinds of call, as the probes count them.
     calls: &'static [Call],
-    /// The least share of the program's CPU time that their fixed cost must have.
-    worth_it: Ratio,
-    /// How much of their time the change takes away.
+    /// The minimum share of the program's CPU time that the calls' fixed cost must take.
+    min_share: Ratio,
+    /// The share of the calls' time that the change saves.
     saves: Estimate<Ratio>,
     summary: &'static str,
     change: &'static str,
     risk: &'static str,
 }
 
-const HABITS: [Habit; 4] = [
-    Habit {
+const PATTERNS: [CallPattern; 4] = [
+    CallPattern {
         calls: &[Call::ReadWrite, Call::Socket],
-        worth_it: WORTH_BATCHING,
+        min_share: WORTH_BATCHING,
         saves: SAVED_BY_BATCHING,
         summary: "Batch many small reads and writes",
         change: "Do ten times as much in each call: buffer files and logs, and pipeline or batch requests.",
         risk: "What is still in a buffer is lost if the program crashes, and a batch makes its first request wait.",
     },
-    Habit {
+    CallPattern {
         calls: &[Call::Lookup, Call::OpenClose],
-        worth_it: WORTH_AVOIDING,
+        min_share: WORTH_AVOIDING,
         saves: ANY_PART,
         summary: "Look up and open files less often",
         change: "Keep files and connections open, and cache their metadata, as nginx does with open_file_cache.",
         risk: "A file that is changed or replaced goes unnoticed until its entry in the cache expires.",
     },
-    Habit {
+    CallPattern {
         calls: &[Call::Clock],
-        worth_it: WORTH_AVOIDING,
+        min_share: WORTH_AVOIDING,
         saves: Estimate::exact(1.0),
         summary: "Read the clock without a syscall",
         change: "Make /sys/devices/system/clocksource/clocksource0/current_clocksource one that programs can read \
@@ -55,9 +55,9 @@ const HABITS: [Habit; 4] = [
         risk: "Time can jump with a clock that the kernel has found unstable, or with tsc in a virtual machine \
                that migrates, so do not force either.",
     },
-    Habit {
+    CallPattern {
         calls: &[Call::Exception],
-        worth_it: WORTH_AVOIDING,
+        min_share: WORTH_AVOIDING,
         saves: ANY_PART,
         summary: "Fault memory in as huge pages",
         change: "If /sys/kernel/mm/transparent_hugepage/enabled is never, set it to madvise. Run it with \
@@ -68,44 +68,45 @@ const HABITS: [Habit; 4] = [
 ];
 
 impl Program {
-    /// Each comes with the CPU time that it saves, and the part of that which is tax.
+    /// Returns each remedy with the CPU time that it saves, and the part of that which is tax.
     pub(super) fn remedies(&self, case: &Case) -> Vec<(Remedy, Option<Saving>, Option<Saving>)> {
-        let remedy = |habit: &Habit| {
+        let remedy = |pattern: &CallPattern| {
             let remedy = Remedy {
-                summary: habit.summary.to_owned(),
+                summary: pattern.summary.to_owned(),
                 kind: Kind::Application,
-                change: habit.change.to_owned(),
+                change: pattern.change.to_owned(),
                 service: self.service.clone(),
-                risk: Some(habit.risk.to_owned()),
+                risk: Some(pattern.risk.to_owned()),
                 ..Remedy::default()
             };
-            let of_tax = self.tax_saving(habit, case);
+            let of_tax = self.tax_saving(pattern, case);
             let whole = self
-                .saving(habit, case)
+                .saving(pattern, case)
                 .map(|it| it.each_with(of_tax.unwrap_or_default(), f64::max));
             (remedy, whole, of_tax)
         };
-        HABITS
+        PATTERNS
             .iter()
             .filter(|it| self.has(it, case))
             .map(remedy)
             .collect()
     }
 
-    fn has(&self, habit: &Habit, case: &Case) -> bool {
+    fn has(&self, pattern: &CallPattern, case: &Case) -> bool {
         let seconds = |call: Call| call.seconds_and_count(&self.counts).0;
         // The faults of a new process are on pages that it shares, which huge ones would not spare.
         let starts_processes = seconds(Call::Process) > seconds(Call::Exception) * WORTH_AVOIDING.0;
-        let fixed: f64 = habit
+        let fixed: f64 = pattern
             .calls
             .iter()
             .filter_map(|&it| self.fixed_seconds(it, case))
             .sum();
-        fixed > habit.worth_it.0 * Event::CpuSecond.value_in(&self.counts)
-            && !(habit.calls.contains(&Call::Exception) && starts_processes)
+        fixed > pattern.min_share.0 * Event::CpuSecond.value_in(&self.counts)
+            && !(pattern.calls.contains(&Call::Exception) && starts_processes)
     }
 
-    /// What its calls of one kind would take if they moved next to no data, as the basket's do.
+    /// Returns what the calls of one kind would take if they moved almost no data, as the basket's
+    /// do.
     fn fixed_seconds(&self, counted: Call, case: &Case) -> Option<f64> {
         let each = |operation: Operation| {
             Some(case.basket.get(&operation)?.seconds.value / operation.syscalls().max(1.0))
@@ -117,13 +118,17 @@ impl Program {
         let (seconds, count) = counted.seconds_and_count(&self.counts);
         let in_call = seconds / count.max(1.0) + entry;
         let distance = |kin: &f64| (in_call / kin).ln().abs();
-        let nearest = (main.kin().iter().filter_map(|&it| each(it)))
+        let nearest = main
+            .kin()
+            .iter()
+            .filter_map(|&it| each(it))
             .min_by(|a, b| distance(a).total_cmp(&distance(b)));
         Some(count * nearest.map_or(in_call, |kin| kin.min(in_call)))
     }
 
-    /// The estimate is the calls' fixed cost. At most, all of their time goes, with the code around them.
-    fn saving(&self, habit: &Habit, case: &Case) -> Option<Saving> {
+    /// Estimates the saving as the calls' fixed cost. Its upper bound is all of their time, with
+    /// the code around them.
+    fn saving(&self, pattern: &CallPattern, case: &Case) -> Option<Saving> {
         let entry = case.basket.get(&Operation::NullSyscall)?.seconds.value;
         let of_kind = |&call: &Call| {
             let (seconds, count) = call.seconds_and_count(&self.counts);
@@ -134,8 +139,8 @@ impl Program {
                 seconds + count * entry,
             ))
         };
-        let in_calls: Option<Estimate<_>> = habit.calls.iter().map(of_kind).sum();
-        let saved = in_calls? * AROUND_AVOIDED_CALLS * habit.saves;
+        let in_calls: Option<Estimate<_>> = pattern.calls.iter().map(of_kind).sum();
+        let saved = in_calls? * AROUND_AVOIDED_CALLS * pattern.saves;
         Some(
             saved
                 .at_most(Event::CpuSecond.value_in(&self.counts))
@@ -143,18 +148,18 @@ impl Program {
         )
     }
 
-    fn tax_saving(&self, habit: &Habit, case: &Case) -> Option<Saving> {
+    fn tax_saving(&self, pattern: &CallPattern, case: &Case) -> Option<Saving> {
         let sites = Sites::standing_for(&self.counts);
         let split = Split::of(&sites, &self.counts, case.prices, case.host);
         let is_theirs = split.by(|site| {
             site.call
-                .is_some_and(|it| habit.calls.contains(&it.counted_as()))
+                .is_some_and(|it| pattern.calls.contains(&it.counted_as()))
         });
         let share = is_theirs
             .iter()
             .find(|(it, _)| *it)
             .map_or(0.0, |(_, share)| share.value);
         let tax = Bill::of(&self.counts, case.prices, case.host).tax_seconds?;
-        Some((tax * share * habit.saves).retyped())
+        Some((tax * share * pattern.saves).retyped())
     }
 }

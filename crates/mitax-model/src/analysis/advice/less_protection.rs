@@ -1,11 +1,13 @@
-//! The options that give up a defence, with all that follows from each.
+//! Finds the boot options that give up a defence, and all that follows from each.
 
 use std::collections::BTreeSet;
 
 use strum::IntoEnumIterator;
 
 use super::remedy::names;
-use super::same_protection::{replaced_by_retpolines, with_retpolines};
+use super::same_protection::{
+    defences_needing, replaced_by_retpolines, status_says, with_retpolines,
+};
 use super::{Kind, Remedy};
 use crate::host::{Architecture, Host, KernelFeature, State};
 use crate::mechanism::{ActiveMechanism, Defence, Mechanism, Policy, Vector};
@@ -22,33 +24,14 @@ pub fn remedies(host: &Host) -> Vec<Remedy> {
         .iter()
         .filter_map(|&active| turning_off(active, host));
     let others = [without_ibrs(host), with_smt(host), container_runtime(host)];
-    (each.chain(others.into_iter().flatten()))
+    each.chain(others.into_iter().flatten())
         .chain(only_on_request(host))
         .chain(attack_vectors(host))
         .collect()
 }
 
-/// The defences that keep it running on this host. It stops only when all of them do.
-pub fn needing(active: ActiveMechanism, host: &Host) -> Defences {
-    let does = |&&(defence, sign): &&(Defence, &str)| sign.is_empty() || says(host, defence, sign);
-    active
-        .defences()
-        .iter()
-        .filter(does)
-        .map(|&(defence, _)| defence)
-        .collect()
-}
-
-pub fn says(host: &Host, defence: Defence, words: &str) -> bool {
-    let file = host
-        .mitigations
-        .file(defence.switch(host.architecture).file);
-    let detail = file.map(|it| it.detail.to_lowercase()).unwrap_or_default();
-    detail.contains(words) && !detail.contains(&format!("no {words}"))
-}
-
 fn turning_off(active: ActiveMechanism, host: &Host) -> Option<Remedy> {
-    let mut defences = needing(active, host);
+    let mut defences = defences_needing(active, host);
     defences.first()?;
     let is_arm = host.architecture == Architecture::Aarch64;
     if is_arm
@@ -67,7 +50,9 @@ fn turning_off(active: ActiveMechanism, host: &Host) -> Option<Remedy> {
     if defences.contains(&Defence::SpectreV2) {
         defences.extend([Defence::SpectreV2User, Defence::BranchHistory, Defence::Its]);
         // Intel's ways to stop Retbleed all rest on one against Spectre v2.
-        if says(host, Defence::Retbleed, "ibrs") || says(host, Defence::Retbleed, "stuffing") {
+        if status_says(host, Defence::Retbleed, "ibrs")
+            || status_says(host, Defence::Retbleed, "stuffing")
+        {
             defences.insert(Defence::Retbleed);
         }
     }
@@ -89,7 +74,7 @@ fn giving_up(
     let mut remedy = Remedy::booting_with(Kind::LessProtection, flags);
     let mut running = Defences::new();
     for &active in &host.mitigations.mechanisms {
-        let needed_by = needing(active, host);
+        let needed_by = defences_needing(active, host);
         if !needed_by.is_empty() && needed_by.is_subset(defences) {
             remedy.turns_off.insert(active.name);
         }
@@ -105,12 +90,12 @@ fn giving_up(
         let is_lost =
             |state| state == State::Mitigated || (is_running && state == State::Vulnerable);
         let file = host.mitigations.file(switch.file);
-        let lost: Vec<_> = (file
+        let lost: Vec<_> = file
             .iter()
-            .flat_map(|file| file.cves.iter().filter(|it| is_lost(file.state_of(it)))))
-        .filter(|cve| switch.only_cves.is_empty() || switch.only_cves.contains(&cve.as_str()))
-        .cloned()
-        .collect();
+            .flat_map(|file| file.cves.iter().filter(|it| is_lost(file.state_of(it))))
+            .filter(|cve| switch.only_cves.is_empty() || switch.only_cves.contains(&cve.as_str()))
+            .cloned()
+            .collect();
         let has_own_cve = !lost.is_empty() && *defence != Defence::SpectreV2User;
         if (is_running || has_own_cve) && !risks.contains(&switch.risk) {
             risks.push(switch.risk);
@@ -118,7 +103,7 @@ fn giving_up(
         remedy.exposes.extend(lost);
     }
     if remedy.turns_off.contains(&Mechanism::Stibp)
-        && says(host, Defence::Retbleed, "stibp protection")
+        && status_says(host, Defence::Retbleed, "stibp protection")
     {
         let retbleed = host.mitigations.file("retbleed");
         remedy
@@ -136,8 +121,8 @@ fn giving_up(
             .exposes
             .extend(srso.into_iter().flat_map(|it| it.cves.clone()));
     }
-    let is_stibp_for_retbleed = says(host, Defence::Retbleed, "stibp protection")
-        && says(host, Defence::SpectreV2User, "stibp: always-on");
+    let is_stibp_for_retbleed = status_says(host, Defence::Retbleed, "stibp protection")
+        && status_says(host, Defence::SpectreV2User, "stibp: always-on");
     if is_stibp_for_retbleed
         && defences.contains(&Defence::Retbleed)
         && !remedy.turns_off.contains(&Mechanism::Stibp)
@@ -158,26 +143,27 @@ fn giving_up(
 fn keeping_smt_off(given_up: &Defences, host: &Host) -> Option<String> {
     host.mitigations.active(Mechanism::SmtOff)?;
     let holders = [Defence::Mds, Defence::Taa, Defence::Mmio, Defence::Retbleed];
-    (holders.iter())
-        .any(|it| given_up.contains(it) && says(host, *it, "smt disabled"))
+    holders
+        .iter()
+        .any(|it| given_up.contains(it) && status_says(host, *it, "smt disabled"))
         .then(|| "nosmt".to_owned())
 }
 
-/// For a defence that runs no mechanism: something else is what makes it count as mitigated.
+/// Whether a defence that runs no mechanism stays mitigated by other means once it is turned off.
 fn holds_without_its_option(defence: Defence, given_up: &Defences, host: &Host) -> bool {
     match defence {
-        // By retpolines.
+        // Retpolines mitigate it.
         Defence::BranchHistory => !given_up.contains(&Defence::SpectreV2),
-        // By having no guests.
+        // A host without guests is not exposed.
         Defence::L1tf => true,
-        Defence::Srso => says(host, defence, "smt disabled"),
+        Defence::Srso => status_says(host, defence, "smt disabled"),
         _ => false,
     }
 }
 
 fn without_ibrs(host: &Host) -> Option<Remedy> {
     host.mitigations.active(Mechanism::Ibrs)?;
-    says(host, Defence::Retbleed, "ibrs").then(|| Remedy {
+    status_says(host, Defence::Retbleed, "ibrs").then(|| Remedy {
         summary: "Use retpolines alone in place of ibrs".to_owned(),
         turns_off: replaced_by_retpolines(host),
         turns_on: [Mechanism::Retpoline].into(),
@@ -214,10 +200,10 @@ fn with_smt(host: &Host) -> Option<Remedy> {
     Some(Remedy {
         summary: "Use each core's second thread".to_owned(),
         turns_off: [Mechanism::SmtOff].into(),
-        exposes: (files
+        exposes: files
             .filter(|it| it.state != State::NotAffected)
-            .flat_map(|it| it.cves.clone()))
-        .collect(),
+            .flat_map(|it| it.cves.clone())
+            .collect(),
         risk: Some(
             "Programs and guests on a core's two threads can read each other's data.".to_owned(),
         ),
@@ -231,7 +217,9 @@ fn with_smt(host: &Host) -> Option<Remedy> {
 fn only_on_request(host: &Host) -> Vec<Remedy> {
     let is_imposed = |active: &&ActiveMechanism| match (active.name, active.policy) {
         // Otherwise the CPU prefers it so, or Retbleed needs it.
-        (Mechanism::Stibp, Policy::Always) => says(host, Defence::SpectreV2User, "stibp: forced"),
+        (Mechanism::Stibp, Policy::Always) => {
+            status_says(host, Defence::SpectreV2User, "stibp: forced")
+        }
         (_, policy) => matches!(policy, Policy::Always | Policy::Seccomp),
     };
     let store_bypass = match host.architecture {
@@ -250,10 +238,10 @@ fn only_on_request(host: &Host) -> Vec<Remedy> {
     ];
     let remedy = |(defence, flags)| {
         let imposed = host.mitigations.mechanisms.iter().filter(is_imposed);
-        let lessens: BTreeSet<_> = (imposed
-            .filter(|it| needing(**it, host).contains(&defence))
-            .map(|it| it.name))
-        .collect();
+        let lessens: BTreeSet<_> = imposed
+            .filter(|it| defences_needing(**it, host).contains(&defence))
+            .map(|it| it.name)
+            .collect();
         (!lessens.is_empty()).then(|| Remedy {
             summary: format!("Keep {} only for programs that ask", names(&lessens)),
             turns_off: BTreeSet::new(),
@@ -330,8 +318,11 @@ fn attack_vectors(host: &Host) -> Vec<Remedy> {
         // Kernels without the commit 3457b3bcd344 drop it for local programs along with guests.
         let keeps_bhi = (gives_up(GuestHost) && !gives_up(UserKernel))
             && host.boot_flag("spectre_bhi").is_none()
-            && (host.mitigations.mechanisms.iter())
-                .any(|&it| needing(it, host).contains(&Defence::BranchHistory));
+            && host
+                .mitigations
+                .mechanisms
+                .iter()
+                .any(|&it| defences_needing(it, host).contains(&Defence::BranchHistory));
         let flags = [flag.as_str()].into_iter();
         let mut remedy = giving_up(
             &Defence::iter().filter(goes).collect(),

@@ -1,4 +1,6 @@
-//! What a host can do about its tax, what each thing would save, and what it would expose.
+//! Finds what a host can do about its tax, what each remedy would save, and what it would expose.
+//!
+//! Remedies keep the protection, change the application, or give up a defence: one file for each.
 
 mod application;
 mod less_protection;
@@ -17,14 +19,14 @@ use crate::pricing::PriceList;
 use crate::stats::{Count, Estimate, Ratio, Seconds, Signed};
 use crate::tax::Bill;
 
-/// Of CPU time. An option that cannot save this much is not worth reading.
-const LEAST_SAVING: f64 = 1e-4;
+/// A remedy is not shown unless it can save at least this share of CPU time.
+const MIN_SAVING: f64 = 1e-4;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Advice {
     #[serde(flatten)]
     pub remedy: Remedy,
-    /// Of all the work's CPU time. `None` is unknown.
+    /// The share of the work's CPU time that it saves, or `None` if that is unknown.
     pub saving: Option<Estimate<Signed<Ratio>>>,
     pub saving_cpus: Option<Estimate<Signed<Count>>>,
     /// The part of `saving` that is tax. A change to the application saves other work too.
@@ -32,11 +34,10 @@ pub struct Advice {
     pub tax_saving: Option<Estimate<Signed<Ratio>>>,
 }
 
-/// Some work, and all that is known of it.
+/// The work to advise on, with the host that ran it and that host's prices.
 pub struct Case<'a> {
     pub host: &'a Host,
     pub bill: &'a Bill,
-    /// `None` is unknown.
     pub kernel_seconds: Option<Seconds>,
     pub prices: &'a PriceList,
     pub basket: &'a Basket,
@@ -44,7 +45,7 @@ pub struct Case<'a> {
 }
 
 impl Remedy {
-    /// Those that need only the host's facts.
+    /// Returns the remedies that follow from the host's facts alone.
     pub fn all_for(host: &Host) -> Vec<Self> {
         let mut all = same_protection::remedies(host);
         for remedy in less_protection::remedies(host) {
@@ -57,7 +58,7 @@ impl Remedy {
 }
 
 impl Advice {
-    /// By kind, and within each the largest saving first.
+    /// Returns the advice sorted by kind, and within each kind by saving, largest first.
     pub fn on(case: &Case) -> Vec<Self> {
         let for_host = Remedy::all_for(case.host).into_iter().map(|remedy| {
             let saving = remedy.saving(case.bill, case.host, case.kernel_seconds);
@@ -72,8 +73,13 @@ impl Advice {
             saving_cpus: saving.and_then(|it| it.over(Estimate::from(case.bill.wall_seconds))),
         };
         let mut all: Vec<_> = for_host.chain(for_programs).map(advice).collect();
-        all.retain(|it| it.saving.is_none_or(|saving| saving.upper >= LEAST_SAVING));
-        all.sort_by(|a, b| (a.remedy.kind.cmp(&b.remedy.kind)).then(b.size().total_cmp(&a.size())));
+        all.retain(|it| it.saving.is_none_or(|saving| saving.upper >= MIN_SAVING));
+        all.sort_by(|a, b| {
+            a.remedy
+                .kind
+                .cmp(&b.remedy.kind)
+                .then(b.rank().total_cmp(&a.rank()))
+        });
         all
     }
 
@@ -89,8 +95,10 @@ impl Advice {
             service: service.cloned(),
             counts: work.events.clone(),
         };
-        let mut programs: Vec<_> =
-            (services.iter().map(|(name, it)| program(Some(name), it))).collect();
+        let mut programs: Vec<_> = services
+            .iter()
+            .map(|(name, it)| program(Some(name), it))
+            .collect();
         if programs.is_empty() {
             programs.push(program(None, work));
         }
@@ -106,9 +114,10 @@ impl Advice {
         })
     }
 
-    /// One that has only a ceiling ranks by that, after those with an estimate.
-    fn size(&self) -> f64 {
+    /// Returns the sort key. Advice with only an upper bound ranks by that, after any with an
+    /// estimate.
+    fn rank(&self) -> f64 {
         self.saving
-            .map_or(f64::NEG_INFINITY, |it| it.value + it.upper * LEAST_SAVING)
+            .map_or(f64::NEG_INFINITY, |it| it.value + it.upper * MIN_SAVING)
     }
 }

@@ -1,4 +1,4 @@
-//! One thing that can be changed.
+//! Describes one change that would lower the tax.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,7 @@ use crate::tax::Bill;
 
 pub type Saving = Estimate<Signed<Seconds>>;
 
-/// In the order in which to consider them.
+/// The kinds of remedy, in the order in which to consider them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
@@ -26,17 +26,17 @@ pub enum Kind {
 pub struct Remedy {
     pub summary: String,
     pub kind: Kind,
-    /// What exactly to do.
+    /// The exact instructions for the user.
     pub change: String,
-    /// Each takes the place of any that has its name.
+    /// The boot options to add. Each replaces any option of the same name.
     pub boot_flags: Vec<String>,
-    /// The one whose program is to change.
+    /// The service whose program is to change.
     pub service: Option<String>,
     pub turns_off: BTreeSet<Mechanism>,
     pub turns_on: BTreeSet<Mechanism>,
-    /// These go on running, for less.
+    /// The mechanisms that keep running, but cost less.
     pub lessens: BTreeSet<Mechanism>,
-    /// CVEs.
+    /// The CVEs that the change leaves unmitigated.
     pub exposes: BTreeSet<String>,
     /// Who could then attack whom, or how the protection would differ.
     pub risk: Option<String>,
@@ -66,7 +66,8 @@ impl Remedy {
             lessens: self.lessens.clone(),
             turns_on: self.turns_on.clone(),
         };
-        (setting.saving(bill, host, kernel_seconds))
+        setting
+            .saving(bill, host, kernel_seconds)
             .filter(|_| !bill.unpriced.iter().any(is_unknown))
     }
 

@@ -1,11 +1,10 @@
-//! Cheaper ways for the kernel to report the same vulnerabilities as mitigated.
+//! Finds cheaper ways for the kernel to report the same vulnerabilities as mitigated.
 
 use std::collections::BTreeSet;
 
-use super::less_protection::{needing, says};
 use super::{Kind, Remedy};
 use crate::host::{Host, KernelFeature};
-use crate::mechanism::{Defence, Mechanism};
+use crate::mechanism::{ActiveMechanism, Defence, Mechanism};
 
 const CALL_DEPTH_SINCE: (u32, u32) = (6, 2);
 
@@ -16,7 +15,23 @@ pub fn remedies(host: &Host) -> Vec<Remedy> {
         .collect()
 }
 
-/// Retpolines on a CPU from before enhanced IBRS also do the work of the other two.
+/// Returns the defences that keep a mechanism running on this host. It stops only when all do.
+pub fn defences_needing(active: ActiveMechanism, host: &Host) -> BTreeSet<Defence> {
+    let does =
+        |&&(defence, sign): &&(Defence, &str)| sign.is_empty() || status_says(host, defence, sign);
+    let needed = active.defences().iter().filter(does);
+    needed.map(|&(defence, _)| defence).collect()
+}
+
+/// Whether the defence's vulnerability file has these words, and does not negate them.
+pub fn status_says(host: &Host, defence: Defence, words: &str) -> bool {
+    let name = defence.switch(host.architecture).file;
+    let file = host.mitigations.file(name);
+    let detail = file.map(|it| it.detail.to_lowercase()).unwrap_or_default();
+    detail.contains(words) && !detail.contains(&format!("no {words}"))
+}
+
+/// Returns the active mechanisms that retpolines make needless, on a CPU without enhanced IBRS.
 pub fn replaced_by_retpolines(host: &Host) -> BTreeSet<Mechanism> {
     let replaced = [Mechanism::Ibrs, Mechanism::BhbClear, Mechanism::IbpbBpf].into_iter();
     replaced
@@ -24,7 +39,8 @@ pub fn replaced_by_retpolines(host: &Host) -> BTreeSet<Mechanism> {
         .collect()
 }
 
-/// `spectre_v2=on` also forces IBPB and STIBP, which would go with it.
+/// Returns the options that select retpolines. They keep the IBPB and STIBP that `spectre_v2=on`
+/// forced.
 pub fn with_retpolines(retbleed: &'static str, host: &Host) -> Vec<&'static str> {
     let is_forced = host.boot_flag("spectre_v2") == Some("on");
     let mut flags = vec!["spectre_v2=retpoline", retbleed];
@@ -49,7 +65,7 @@ fn call_depth(host: &Host) -> Option<Remedy> {
             " A kernel that was built without it ends up open to Retbleed, so check `mitax status` afterwards."
         }
     };
-    (host.kernel_has(KernelFeature::CallDepth, CALL_DEPTH_SINCE)).then(|| Remedy {
+    host.kernel_has(KernelFeature::CallDepth, CALL_DEPTH_SINCE).then(|| Remedy {
         summary: "Use retpolines and call-depth tracking in place of ibrs".to_owned(),
         turns_off,
         turns_on: [Mechanism::Retpoline, Mechanism::CallDepth].into(),
@@ -69,9 +85,9 @@ fn return_thunk(host: &Host) -> Option<Remedy> {
         Defence::Retbleed => "retbleed=unret",
         _ => "spec_rstack_overflow=safe-ret",
     };
-    let defences = needing(host.mitigations.active(Mechanism::IbpbEntry)?, host);
+    let defences = defences_needing(host.mitigations.active(Mechanism::IbpbEntry)?, host);
     // The untrained return thunk protects only AMD's and Hygon's CPUs.
-    (!defences.is_empty() && !says(host, Defence::Retbleed, "non-amd")).then(|| Remedy {
+    (!defences.is_empty() && !status_says(host, Defence::Retbleed, "non-amd")).then(|| Remedy {
         summary: "Use a return thunk in place of ibpb_entry".to_owned(),
         turns_off: [Mechanism::IbpbEntry].into(),
         turns_on: [Mechanism::ReturnThunk].into(),

@@ -1,20 +1,22 @@
-//! Two boots ran under different loads, so only the old load at the new prices gets a verdict.
+//! Compares two boots. Their loads differed, so only the old load at the new prices gets a verdict.
 
 use super::{Better, Comparison, Finding, Incomparable, Metric, Side};
 use crate::analysis::update::{Effect, Slowdown, State, Update};
 use crate::cost::Verdict;
 
 impl Comparison {
-    /// `update` is between the same two boots.
+    /// Compares two boots, given the update between them.
     pub fn of_boots(mut sides: [Side; 2], update: Update) -> Result<Self, Incomparable> {
         for series in sides.iter_mut().flat_map(|side| &mut side.series) {
             series.better = None;
         }
         let mut comparison = Self::of(&sides[0], &sides[1])?;
         if let Some(effect) = &update.effect {
-            (comparison.metrics).insert(0, repriced(effect, update.state));
+            comparison.metrics.insert(0, repriced(effect, update.state));
         }
-        (comparison.metrics).extend(update.slowdown.as_ref().and_then(slowed));
+        comparison
+            .metrics
+            .extend(update.slowdown.as_ref().and_then(slowed));
         comparison.update = Some(update);
         Ok(comparison)
     }
@@ -46,7 +48,7 @@ fn repriced(effect: &Effect, state: State) -> Metric {
     }
 }
 
-/// The CPU time of the old load, over what it took then.
+/// Returns the ratio of the old load's CPU time on the new boot to its CPU time on the old one.
 fn slowed(slowdown: &Slowdown) -> Option<Metric> {
     let rise = slowdown.ratio?;
     Some(Metric {

@@ -1,4 +1,4 @@
-//! How much of a change in CPU time the mitigations account for.
+//! Works out how much of a change in CPU time the mitigations account for.
 
 use std::collections::BTreeSet;
 
@@ -10,32 +10,32 @@ use crate::tax::Bill;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Explained {
-    /// The metric of CPU time. The changes are in its unit.
+    /// The name of the CPU time's metric. The changes are in its unit.
     pub metric: String,
     pub cpu_change: f64,
     pub tax_change: f64,
     pub tax_change_lower: f64,
     pub tax_change_upper: f64,
-    /// The tax's change over the CPU time's, unless that is lost in noise.
+    /// The change in tax divided by the change in CPU time, if the latter is significant.
     pub ratio: Option<f64>,
 }
 
-/// Shares of each side's own CPU time. `None` where the mechanism runs with no price of its own.
+/// A mechanism's share of each side's CPU time, which is `None` where it has no price of its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MechanismShare {
     pub name: Mechanism,
     pub before_ratio: Option<f64>,
     pub after_ratio: Option<f64>,
-    /// Before and after: whether `boundary` has its cost.
+    /// Whether the `boundary` line holds its cost, before and after.
     #[serde(default)]
     pub within_boundary: [bool; 2],
-    /// The same: whether some of its cost is unpriced, and so missing from its share.
+    /// Whether some of its cost is unpriced, and so missing from its share, before and after.
     #[serde(default)]
     pub in_part: [bool; 2],
 }
 
 impl Explained {
-    pub(super) fn of(before: &Side, after: &Side, metrics: &[Metric]) -> Option<Self> {
+    pub(super) fn between(before: &Side, after: &Side, metrics: &[Metric]) -> Option<Self> {
         let ((old, cpu_metric), (new, _)) = (before.taxed.as_ref()?, after.taxed.as_ref()?);
         let cpu = metrics.iter().find(|row| row.name == *cpu_metric)?;
         let cpu_change = (new.cpu_seconds - old.cpu_seconds).0;
@@ -53,8 +53,8 @@ impl Explained {
 }
 
 impl MechanismShare {
-    /// Those that cost something, or may, on either side.
-    pub(super) fn of(before: &Side, after: &Side) -> Vec<Self> {
+    /// Returns the mechanisms that cost something, or may, on either side.
+    pub(super) fn between(before: &Side, after: &Side) -> Vec<Self> {
         let (Some((old, _)), Some((new, _))) = (&before.taxed, &after.taxed) else {
             return Vec::new();
         };
@@ -65,11 +65,16 @@ impl MechanismShare {
                 .collect::<BTreeSet<_>>()
         });
         let charged = [old, new].map(|bill| bill.mechanism_seconds.keys().chain(&bill.unpriced));
-        let names: BTreeSet<_> =
-            (charged.into_iter().flatten().chain(within.iter().flatten())).collect();
+        let names: BTreeSet<_> = charged
+            .into_iter()
+            .flatten()
+            .chain(within.iter().flatten())
+            .collect();
         let share = |bill: &Bill, within: &BTreeSet<_>, name| {
             let runs = bill.unpriced.contains(&name) || within.contains(&name);
-            (bill.share_of(name).map(|share| share.value)).or((!runs).then_some(0.0))
+            bill.share_of(name)
+                .map(|share| share.value)
+                .or((!runs).then_some(0.0))
         };
         let shares = names.into_iter().map(|&name| Self {
             name,

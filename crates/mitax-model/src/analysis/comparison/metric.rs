@@ -1,4 +1,4 @@
-//! One series before and after, and the verdict on it.
+//! Tests one series for a change, with Welch's t-test and Fieller's interval.
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -13,18 +13,18 @@ pub struct Metric {
     pub name: String,
     pub unit: Option<String>,
     pub better: Option<Better>,
-    /// These two are means.
+    /// `before` and `after` are the means of the runs.
     pub before: f64,
     pub after: f64,
     pub before_runs: Vec<f64>,
     pub after_runs: Vec<f64>,
-    /// A fraction of `before`, and `None` if that is zero.
+    /// The change as a fraction of `before`, or `None` if that is zero.
     pub change: Option<f64>,
     pub change_lower: Option<f64>,
     pub change_upper: Option<f64>,
     pub p_value: Option<f64>,
     pub verdict: Finding,
-    /// How much worse it is, as a limit judges it. Infinite for any loss from zero.
+    /// The regression that a limit is checked against. Any loss from zero is infinite.
     #[serde(skip)]
     pub loss: Option<f64>,
 }
@@ -35,12 +35,12 @@ pub struct Metric {
 pub enum Finding {
     Worse,
     Better,
-    /// These two are for a metric with no better direction.
+    /// `Higher` and `Lower` are for a metric with no better direction.
     Higher,
     Lower,
     #[strum(serialize = "not significant")]
     NotSignificant,
-    /// There were no repeats.
+    /// There were too few runs for a test.
     Untested,
 }
 
@@ -79,8 +79,8 @@ impl Metric {
         self.verdict == Finding::NotSignificant && self.p_value.is_some_and(|p| p < SIGNIFICANCE)
     }
 
-    /// `None` if a series is empty.
-    pub(super) fn of(old: &Series, new: &Series) -> Result<Option<Self>, Incomparable> {
+    /// Returns `None` if either series is empty.
+    pub(super) fn between(old: &Series, new: &Series) -> Result<Option<Self>, Incomparable> {
         check_alike(old, new)?;
         let (Some(before), Some(after)) = (Mean::of(&old.values), Mean::of(&new.values)) else {
             return Ok(None);

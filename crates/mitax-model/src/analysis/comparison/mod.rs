@@ -1,4 +1,6 @@
-//! What changed between two sets of measurements, and whether it is more than noise.
+//! Finds what changed between two sets of measurements, and whether it is more than noise.
+//!
+//! Each input becomes a [`Side`] of named series, and each pair of series becomes a [`Metric`].
 
 mod boots;
 mod explained;

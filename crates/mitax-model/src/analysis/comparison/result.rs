@@ -1,4 +1,4 @@
-//! Two sides, metric by metric. Its types are those of the file that `compare --json` writes.
+//! Compares two sides metric by metric. `compare --json` writes these types as they are.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,21 +21,23 @@ pub struct Comparison {
     pub before: Source,
     pub after: Source,
     pub metrics: Vec<Metric>,
-    /// Across the rows of two tables, if they share a unit.
+    /// A paired t-test across the rows of two tables, if they share a unit.
     pub paired: Option<TTest>,
     pub explained: Option<Explained>,
     pub mechanisms: Vec<MechanismShare>,
     pub only_before: Vec<String>,
     pub only_after: Vec<String>,
     pub warnings: Vec<String>,
-    /// Only between two boots.
+    /// The update, if the sides are two boots.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub update: Option<Update>,
 }
 
 impl Comparison {
     pub fn of(before: &Side, after: &Side) -> Result<Self, Incomparable> {
-        let mut unmatched: BTreeMap<String, &Series> = (after.series.iter())
+        let mut unmatched: BTreeMap<String, &Series> = after
+            .series
+            .iter()
             .map(|series| (series.key(), series))
             .collect();
         let mut warnings = warnings::about_sides(before, after);
@@ -43,7 +45,7 @@ impl Comparison {
         for old in &before.series {
             match unmatched.remove(&old.key()) {
                 Some(new) => {
-                    metrics.extend(Metric::of(old, new)?);
+                    metrics.extend(Metric::between(old, new)?);
                     warnings.extend(warnings::about_units(old, new));
                 }
                 None => only_before.push(old.name.clone()),
@@ -52,7 +54,9 @@ impl Comparison {
         if metrics.is_empty() {
             return Err(Incomparable::disjoint(before, after));
         }
-        let only_after = (after.series.iter())
+        let only_after = after
+            .series
+            .iter()
             .filter(|series| unmatched.contains_key(&series.key()))
             .map(|series| series.name.clone());
         let are_tables = before.source.host.is_none() && after.source.host.is_none();
@@ -66,8 +70,8 @@ impl Comparison {
             paired: (are_tables && columns.len() == 1)
                 .then(|| paired(&metrics, &mut warnings))
                 .flatten(),
-            explained: Explained::of(before, after, &metrics),
-            mechanisms: MechanismShare::of(before, after),
+            explained: Explained::between(before, after, &metrics),
+            mechanisms: MechanismShare::between(before, after),
             metrics,
             only_before,
             only_after: only_after.collect(),
@@ -90,11 +94,14 @@ impl Comparison {
     }
 }
 
-/// On each row's mean, after less before.
+/// Runs a paired t-test on the differences between the rows' means.
 fn paired(metrics: &[Metric], warnings: &mut Vec<String>) -> Option<TTest> {
     let differences: Vec<f64> = metrics.iter().map(|row| row.after - row.before).collect();
     let test = Mean::of(&differences)?.against_zero()?;
-    let units: BTreeSet<_> = (metrics.iter().map(|row| row.unit.as_deref().map(folded))).collect();
+    let units: BTreeSet<_> = metrics
+        .iter()
+        .map(|row| row.unit.as_deref().map(folded))
+        .collect();
     let directions: BTreeSet<_> = metrics.iter().filter_map(|row| row.better).collect();
     if units.len() > 1 || directions.len() > 1 {
         let what = if units.len() > 1 { "unit" } else { "direction" };

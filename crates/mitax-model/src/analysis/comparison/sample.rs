@@ -1,4 +1,4 @@
-//! The series of a recording, a boot or a profile. Each run or period is one sample.
+//! Builds the series of a recording, a boot or a profile. Each run or period is one sample.
 
 use std::collections::BTreeSet;
 
@@ -17,12 +17,12 @@ const COUNTS: [(&str, Event); 3] = [
     ("context_switches", Event::ContextSwitch),
 ];
 
-struct Sample {
+struct RunSample {
     bill: Bill,
     counts: [Option<f64>; COUNTS.len()],
 }
 
-impl Sample {
+impl RunSample {
     fn of_run(run: &Run) -> Self {
         Self {
             bill: run.bill.clone(),
@@ -49,7 +49,7 @@ impl Sample {
 impl Side {
     pub fn of_recording(name: String, recording: &Recording) -> Self {
         let is_command = !recording.command.is_empty();
-        let samples = recording.sound_runs().into_iter().map(Sample::of_run);
+        let samples = recording.sound_runs().into_iter().map(RunSample::of_run);
         Self {
             warnings: warnings::about_recording(&name, recording),
             command: recording.command.clone(),
@@ -64,7 +64,9 @@ impl Side {
     }
 
     pub fn of_boot(name: String, entry: &Entry) -> Self {
-        let samples = (entry.full_periods()).map(|period| Sample::of_period(period, entry));
+        let samples = entry
+            .full_periods()
+            .map(|period| RunSample::of_period(period, entry));
         Self {
             source: Source {
                 name,
@@ -99,8 +101,9 @@ impl Side {
         }
     }
 
-    /// A command does fixed work, so its amounts compare. Of a stretch of time, only rates do.
-    fn of_samples(samples: impl Iterator<Item = Sample>, is_command: bool, host: &Host) -> Self {
+    /// Compares a command by its totals, since its work is fixed, and a stretch of time by its
+    /// rates.
+    fn of_samples(samples: impl Iterator<Item = RunSample>, is_command: bool, host: &Host) -> Self {
         let samples: Vec<_> = samples
             .map(|one| if is_command { one } else { one.per_second() })
             .collect();
@@ -111,17 +114,18 @@ impl Side {
         };
         // Less CPU time on a live host may only be less load.
         let cost = is_command.then_some(Better::Lower);
-        let series = |name: &str, unit: Option<&str>, better, read: &dyn Fn(&Sample) -> _| Series {
-            name: name.to_owned(),
-            unit: unit.map(str::to_owned),
-            better,
-            values: (samples
-                .iter()
-                .filter_map(read)
-                .filter(|value: &f64| value.is_finite()))
-            .collect(),
-            ..Series::default()
-        };
+        let series =
+            |name: &str, unit: Option<&str>, better, read: &dyn Fn(&RunSample) -> _| Series {
+                name: name.to_owned(),
+                unit: unit.map(str::to_owned),
+                better,
+                values: samples
+                    .iter()
+                    .filter_map(read)
+                    .filter(|value: &f64| value.is_finite())
+                    .collect(),
+                ..Series::default()
+            };
         let mut all = vec![
             series("wall_seconds", unit, cost, &|one| {
                 is_command.then_some(one.bill.wall_seconds.0)
@@ -188,7 +192,7 @@ fn assumed_on(host: &Host) -> BTreeSet<Mechanism> {
     assumed.map(|active| active.name).collect()
 }
 
-/// `tax`, with no more error than its other lines have.
+/// Returns `tax` with the error of the `assumed` mechanisms' published ranges left out.
 fn without_ranges_of(
     assumed: &BTreeSet<Mechanism>,
     bill: &Bill,
@@ -197,7 +201,10 @@ fn without_ranges_of(
     if assumed.is_empty() {
         return tax;
     }
-    let lines = (bill.mechanism_seconds.iter()).filter(|(name, _)| !assumed.contains(name));
+    let lines = bill
+        .mechanism_seconds
+        .iter()
+        .filter(|(name, _)| !assumed.contains(name));
     let measured: Estimate<Seconds> = lines.map(|(_, &seconds)| seconds).sum();
     Estimate::<Seconds>::around(tax.value, measured.margins())
         .map(|end| end.clamp(tax.lower, tax.upper))

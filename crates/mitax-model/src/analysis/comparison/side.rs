@@ -1,4 +1,4 @@
-//! One side of a comparison: named series of repeated measurements.
+//! Holds one side of a comparison, as named series of repeated measurements.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,8 @@ use crate::tax::Bill;
 pub struct Side {
     pub source: Source,
     pub series: Vec<Series>,
-    /// The mean, with the series of its CPU time. `None` for a table, and where the tax is unknown.
+    /// The mean bill and the name of its CPU time's series, unless this is a table or the tax is
+    /// unknown.
     pub taxed: Option<(Bill, &'static str)>,
     pub warnings: Vec<String>,
     /// A recording's command is compared with the other side's, and never shown.
@@ -23,9 +24,9 @@ pub struct Side {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Source {
     pub name: String,
-    /// `None` for a table.
+    /// The host that was measured, which a table does not give.
     pub host: Option<Host>,
-    /// What was recorded.
+    /// A description of what was recorded.
     pub subject: Option<String>,
     #[serde(default)]
     pub failed_runs: usize,
@@ -42,12 +43,13 @@ pub struct Series {
     pub better: Option<Better>,
     pub gate: Gate,
     pub values: Vec<f64>,
-    /// Of an estimate's mean. All of the runs share one calibration, so their spread hides its error.
+    /// The bounds of the mean, if the values are estimates. All of the runs share one calibration,
+    /// so their spread hides its error.
     pub bounds: Option<[f64; 2]>,
     /// The mechanisms that have only a published range, and the bounds without those ranges.
     pub assumed: BTreeSet<Mechanism>,
     pub measured_bounds: Option<[f64; 2]>,
-    /// What a tax leaves out.
+    /// The mechanisms that the tax leaves out.
     pub unpriced: BTreeSet<Mechanism>,
 }
 
@@ -59,19 +61,20 @@ pub enum Better {
     Lower,
 }
 
-/// How a change for the worse is held against a limit.
+/// How a regression is measured against a limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Gate {
-    /// As a fraction of the value before.
+    /// It is measured as a fraction of the value before.
     #[default]
     Relative,
-    /// The values are shares of CPU time, and a tax that doubles from next to nothing is harmless.
+    /// It is measured in points of CPU time, since a tax that doubles from almost nothing is
+    /// harmless.
     Points,
-    /// Another series has the same loss.
+    /// It is not checked, because another series has the same loss.
     Exempt,
 }
 
-/// Names that differ only in letter case or spacing are the same name.
+/// Normalises letter case and spacing, so that names which differ only in those match.
 pub fn folded(name: &str) -> String {
     let words: Vec<_> = name.split_whitespace().collect();
     words.join(" ").to_lowercase()

@@ -1,4 +1,4 @@
-//! What else could explain a difference, or hide one.
+//! Warns of what else could explain a difference, or hide one.
 
 use super::{Series, Side};
 use crate::host::Host;
@@ -6,9 +6,9 @@ use crate::tax::Recording;
 
 pub const WORKLOAD_DIFFERS: &str = "The workload differs as well, and may be the cause";
 
-type Fact = fn(&Host) -> Option<String>;
+type HostFact = fn(&Host) -> Option<String>;
 
-const FACTS: [(&str, Fact); 5] = [
+const FACTS: [(&str, HostFact); 5] = [
     ("CPU", |host| {
         Some(format!("{} ({})", host.cpu_model, host.cpu_id))
     }),

@@ -1,4 +1,4 @@
-//! The scheduler's own account of a cgroup's CPU time, with that of those below it.
+//! Reads a cgroup's CPU time from `cpu.stat`. It includes that of the cgroup's descendants.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -8,7 +8,7 @@ use mitax_model::stats::Seconds;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Account {
-    /// A cgroup that is made again has another, and starts from nothing.
+    /// The cgroup's id. A recreated cgroup has a new one, and its times start from zero.
     pub id: u64,
     pub cpu_seconds: Seconds,
     pub user_seconds: Seconds,
