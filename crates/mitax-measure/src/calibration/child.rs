@@ -1,4 +1,4 @@
-//! The process that calibration runs in. If it crashes or hangs, the next request gets a new one.
+//! Runs calibration's child process. If it crashes or hangs, the next request starts a new one.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::OwnedFd;
@@ -20,13 +20,13 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Child {
     preparation: Request,
-    running: Option<Running>,
+    connection: Option<Connection>,
     deadline: Instant,
     /// Whether a request was lost to a crash or a hang.
     pub has_failed: bool,
 }
 
-struct Running {
+struct Connection {
     process: process::Child,
     socket: BufReader<UnixStream>,
 }
@@ -38,7 +38,7 @@ impl Child {
                 mechanisms: host.mitigations.mechanisms.clone(),
                 cpus: cpus.clone(),
             },
-            running: None,
+            connection: None,
             deadline,
             has_failed: false,
         }
@@ -49,36 +49,36 @@ impl Child {
     }
 
     pub fn pid(&mut self) -> io::Result<u32> {
-        Ok(self.running()?.process.id())
+        Ok(self.connection()?.process.id())
     }
 
     pub fn ask<Answer: DeserializeOwned>(&mut self, request: &Request) -> io::Result<Answer> {
         let deadline = self.deadline;
-        let outcome = self.running()?.ask(request, deadline);
+        let outcome = self.connection()?.ask(request, deadline);
         outcome
-            .inspect_err(|_| (self.running, self.has_failed) = (None, true))?
+            .inspect_err(|_| (self.connection, self.has_failed) = (None, true))?
             .map_err(io::Error::other)
     }
 
-    fn running(&mut self) -> io::Result<&mut Running> {
+    fn connection(&mut self) -> io::Result<&mut Connection> {
         if self.is_late() {
             self.has_failed = true;
             return Err(io::ErrorKind::TimedOut.into());
         }
-        let running = if let Some(running) = self.running.take() {
-            running
+        let connection = if let Some(connection) = self.connection.take() {
+            connection
         } else {
-            let mut running = Running::start()?;
-            running
+            let mut connection = Connection::start()?;
+            connection
                 .ask::<()>(&self.preparation, self.deadline)?
                 .map_err(io::Error::other)?;
-            running
+            connection
         };
-        Ok(self.running.insert(running))
+        Ok(self.connection.insert(connection))
     }
 }
 
-impl Running {
+impl Connection {
     fn start() -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         // This path is still our own binary after an upgrade has replaced the file.
@@ -125,19 +125,22 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for Connection {
     fn drop(&mut self) {
         let _ = self.stop();
     }
 }
 
-/// An experiment that fails is left out, and the rest go on.
+/// Logs an experiment that failed and leaves it out, so that the rest go on.
 pub fn logged<Value>(
     experiment: Experiment,
     outcome: io::Result<Value>,
 ) -> Option<(Experiment, Value)> {
     // Once the deadline has passed they all fail, which is said once.
-    if let Some(cause) = (outcome.as_ref().err()).filter(|it| it.kind() != io::ErrorKind::TimedOut)
+    if let Some(cause) = outcome
+        .as_ref()
+        .err()
+        .filter(|it| it.kind() != io::ErrorKind::TimedOut)
     {
         warn!(?experiment, %cause, "cannot measure");
     }

@@ -1,4 +1,7 @@
 //! Decides what to measure on this host, and has a child process measure it.
+//!
+//! `worker` is the child's side, and holds every timed loop. The parent asks for timings through
+//! `protocol`, and samples the child to learn how known costs show in samples.
 
 mod child;
 mod probe_costs;
@@ -39,7 +42,7 @@ const FOR_A_REFERENCE: [Experiment; 3] = [
     Experiment::TypicalRefill,
     Experiment::FullRefill,
 ];
-/// Each with its effort on a kernel that has thunks, and on one that has none.
+/// The loops to sample, each with its effort on a kernel with thunks and on one without.
 const SAMPLED_LOOPS: [(Experiment, Effort, Option<Effort>); 4] = [
     (Experiment::NullSyscall, Effort::Full, Some(Effort::Full)),
     (Experiment::PageFault, Effort::Full, Some(Effort::Brief)),
@@ -50,25 +53,27 @@ const SAMPLED_LOOPS: [(Experiment, Effort, Option<Effort>); 4] = [
     ),
     (Experiment::SyscallMix, Effort::Full, None),
 ];
-/// A busy machine can spoil what is sampled, and one lost price can be most of the tax.
+/// Sampling is retried, since a busy machine can spoil it and one lost price can be most of the
+/// tax.
 const TRIES: usize = 3;
 
-/// With no prices there is nothing to lose by waiting. It is less than systemd gives a start.
+/// The first calibration may take long, since there are no prices yet. systemd allows a start
+/// longer.
 pub const FIRST_DEADLINE: Duration = Duration::from_secs(240);
-/// Measuring pauses meanwhile, and after 30 seconds of that the daemon calls itself unhealthy.
+/// Measuring pauses during a calibration, and after 30 seconds the daemon calls itself unhealthy.
 pub const LATER_DEADLINE: Duration = Duration::from_secs(25);
 
 #[derive(Default)]
 pub struct Calibrated {
     pub measurements: Measurements,
-    /// Round trips, timed one at a time.
+    /// The times of single null syscalls.
     pub null_syscalls: Vec<Seconds>,
-    /// False if the child crashed or hung, so that another try may measure more.
+    /// This is false if the child crashed or hung, so that another try may measure more.
     pub is_complete: bool,
     pub ran_out_of_time: bool,
 }
 
-/// The sampler must not be running.
+/// Calibrates each kind of core. The sampler must not be running.
 pub fn run(
     roots: &Roots,
     host: &Host,
@@ -117,12 +122,17 @@ pub fn run(
     })
 }
 
-/// All that one kind of core's prices rest on.
+/// Measures all that one kind of core's prices rest on.
 fn for_prices(host: &Host, child: &mut SampledChild) -> io::Result<Measurements> {
     // First, so that the child is in the same state on every boot.
     let mut measured = with_basket(&mut child.process)?;
     let mut needed = BTreeSet::from(ALWAYS);
-    needed.extend((host.mitigations.mechanisms.iter()).flat_map(|active| active.experiments()));
+    needed.extend(
+        host.mitigations
+            .mechanisms
+            .iter()
+            .flat_map(|active| active.experiments()),
+    );
     if host.booted_unmitigated {
         needed.extend(FOR_A_REFERENCE);
     }
@@ -138,14 +148,15 @@ fn for_prices(host: &Host, child: &mut SampledChild) -> io::Result<Measurements>
     Ok(measured)
 }
 
-/// The basket alone, which needs no probes.
+/// Times the basket alone, which needs no probes.
 pub fn time_basket(roots: &Roots, host: &Host, cpus: &Cpus) -> io::Result<Option<TimedBasket>> {
     let (_, first_kind) = cpus.by_kind(roots).remove(0);
     let mut child = Child::new(host, &first_kind, Instant::now() + LATER_DEADLINE);
     Ok(with_basket(&mut child)?.timed_basket())
 }
 
-/// One turn of a trial, which has no probes. It may be asked for all else that a reference has.
+/// Times one turn of a trial, without probes: the basket, and for a reference its other timings
+/// too.
 pub fn time_turn(host: &Host, for_a_reference: bool) -> io::Result<Measurements> {
     let mut child = Child::new(host, &Cpus::default(), Instant::now() + FIRST_DEADLINE);
     let mut measured = with_basket(&mut child)?;
@@ -194,11 +205,12 @@ fn measure_samples(
         return;
     }
     for (experiment, with_thunks, without) in SAMPLED_LOOPS {
-        if let Some(effort) = if thunks.is_empty() {
+        let effort = if thunks.is_empty() {
             without
         } else {
             Some(with_thunks)
-        } {
+        };
+        if let Some(effort) = effort {
             let outcome = retried(child, |child| child.breakdown(experiment, effort));
             measured.breakdowns.extend(logged(experiment, outcome));
         }
@@ -209,7 +221,7 @@ fn measure_samples(
     }
 }
 
-/// A child that crashed or hung would do so again.
+/// Retries a failed measurement, unless the child crashed or hung, which it would do again.
 fn retried<'a, Value>(
     child: &mut SampledChild<'a>,
     measure: impl Fn(&mut SampledChild<'a>) -> io::Result<Value>,

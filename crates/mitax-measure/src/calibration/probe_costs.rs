@@ -12,7 +12,7 @@ use super::protocol::{Effort, Request};
 use super::sampling::SampledChild;
 use crate::sources::probes::{Allowance, Counts};
 
-/// In one window, and briefly, since it slows the whole host.
+/// Times the probes in one short window, since they slow the whole host.
 pub fn measure(child: &mut SampledChild, has_thunks: bool, measured: &mut Measurements) {
     let before = time_operations(child);
     let (costs, instruments) = (ProbeCosts::default(), &mut *child.instruments);
@@ -22,7 +22,10 @@ pub fn measure(child: &mut SampledChild, has_thunks: bool, measured: &mut Measur
     }
     let read = |child: &mut SampledChild, allowance| {
         let instruments = &mut *child.instruments;
-        (instruments.probes.as_mut()?).read_window(&instruments.cpus, allowance, &costs)
+        instruments
+            .probes
+            .as_mut()?
+            .read_window(&instruments.cpus, allowance, &costs)
     };
     for probed in Probed::ALL {
         if has_thunks && measured.breakdowns.contains_key(&probed.operation) {
@@ -34,13 +37,17 @@ pub fn measure(child: &mut SampledChild, has_thunks: bool, measured: &mut Measur
     // These come last, so that the speed checks and the second plain timings are of the same moment.
     let during = time_operations(child);
     let Some(speed_check) = read(child, None).as_ref().and_then(mean_speed_check) else {
-        (measured.breakdowns).retain(|it, _| Probed::ALL.iter().all(|probed| probed.with != *it));
+        measured
+            .breakdowns
+            .retain(|it, _| Probed::ALL.iter().all(|probed| probed.with != *it));
         warn!("calibration had too little CPU time to price mitax's own probes");
         return;
     };
     let after = time_operations(child);
 
-    (measured.timings).insert(Experiment::ClockReads, speed_check.into());
+    measured
+        .timings
+        .insert(Experiment::ClockReads, speed_check.into());
     for (probed, ((before, during), after)) in Probed::ALL
         .into_iter()
         .zip(before.into_iter().zip(during).zip(after))
@@ -60,7 +67,13 @@ fn mean_speed_check(counts: &Counts) -> Option<Seconds> {
 fn time_operations(child: &mut SampledChild) -> [io::Result<Estimate<Seconds>>; 3] {
     Probed::ALL.map(|probed| {
         // Under a tight CPU limit, each of these takes a second or more.
-        (child.instruments.probes.iter_mut()).for_each(|it| _ = it.renew_lease());
-        (child.process).ask(&Request::Time(probed.operation, Effort::Brief))
+        child
+            .instruments
+            .probes
+            .iter_mut()
+            .for_each(|it| _ = it.renew_lease());
+        child
+            .process
+            .ask(&Request::Time(probed.operation, Effort::Brief))
     })
 }

@@ -1,4 +1,5 @@
-//! What calibration asks of its child, as one line of JSON each way. An answer is a `Result`.
+//! Defines what calibration asks of its child, as one line of JSON each way. An answer is a
+//! `Result`.
 
 use mitax_model::mechanism::{ActiveMechanism, Experiment};
 use mitax_model::stats::{Estimate, Seconds};
@@ -14,7 +15,8 @@ pub enum Effort {
     Brief,
 }
 
-/// A replay alone gives a floor, since it misses the mispredictions that it causes in other code.
+/// The code around a replay. A tight loop gives only a lower bound, since it misses the
+/// mispredictions that the replay causes in other code.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Context {
     Tight,
@@ -30,7 +32,7 @@ pub enum Loop {
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
-    /// Comes first.
+    /// This must be the first request.
     Prepare {
         mechanisms: Vec<ActiveMechanism>,
         cpus: Cpus,
@@ -39,15 +41,15 @@ pub enum Request {
     Time(Experiment, Effort),
     /// The answer has a round or none for each operation, in their order.
     Basket,
-    /// Single round trips, in seconds.
+    /// The answer is the seconds that each of many single null syscalls took.
     NullSyscalls,
-    /// The `count` longest gaps in `seconds` of reading the clock.
+    /// The answer is the `count` longest gaps between clock readings, over `seconds`.
     Gaps {
         seconds: Seconds,
         count: usize,
     },
     TimeThunk(Experiment, Context),
-    /// For so many seconds. The answer is the share of them that was not pauses.
+    /// Runs the loop for this long. The answer is the share of the time that was not pauses.
     RunLoop(Loop, Seconds),
 }
 
@@ -55,6 +57,6 @@ pub enum Request {
 pub struct ThunkTiming {
     pub whole: Estimate<Seconds>,
     pub extra: Estimate<Seconds>,
-    /// In the child's own address space.
+    /// Where the thunk's samples land, in the child's own address space.
     pub addresses: Vec<std::ops::Range<u64>>,
 }

@@ -19,15 +19,15 @@ use crate::sources::symbols;
 
 const GAP_PERIOD_SECONDS: Seconds = Seconds(0.001);
 const GAP_PERIODS: f64 = 25.0;
-/// With room for other interrupts.
+/// The child reports this many gaps, which leaves room for other interrupts.
 const GAPS: usize = 100;
-const ENOUGH_GAPS: usize = 15;
+const MIN_GAPS: usize = 15;
 const GAP_TRIES: usize = 8;
 /// The kernel throttles a clock that ticks more than 100,000 times a second.
-const SHORTEST_PERIOD_SECONDS: Seconds = Seconds(11e-6);
+const MIN_PERIOD_SECONDS: Seconds = Seconds(11e-6);
 const PERIOD_OVER_COST: f64 = 3.0;
 const FULL_SECONDS: Seconds = Seconds(0.05);
-/// Any one period may favour some part of a steady loop.
+/// A loop is sampled in this many separate runs, since any one period may favour some part of it.
 const PERIODS: u32 = 5;
 const BRIEF_SECONDS: Seconds = Seconds(0.02);
 
@@ -46,10 +46,10 @@ impl<'a> SampledChild<'a> {
         }
     }
 
-    /// Comes first, since it says how fast the rest can be sampled.
+    /// Measures what one sample costs. It must come first, since it sets the sampling period.
     ///
-    /// Only a gap with a sample in it counts. On a crowded CPU the others can be the most, and a
-    /// cost read from them would be far too low, and lead to periods that swamp the CPU.
+    /// Only a gap with a sample in it counts. On a crowded CPU the others can be the majority, and
+    /// a cost read from them would be far too low, and lead to periods that swamp the CPU.
     pub fn measure_sample_cost(&mut self) -> io::Result<Estimate<Seconds>> {
         let request = Request::Gaps {
             seconds: GAP_PERIOD_SECONDS * GAP_PERIODS,
@@ -61,13 +61,13 @@ impl<'a> SampledChild<'a> {
             let times = samples.iter().map(|sample| seconds(sample.time_ns));
             let hit = times.filter_map(|time| gaps.iter().find(|gap| gap.contains(&time)));
             costs.extend(hit.map(|gap| (gap.end - gap.start).0));
-            if costs.len() >= ENOUGH_GAPS {
+            if costs.len() >= MIN_GAPS {
                 break;
             }
         }
         let cost =
             median(costs).ok_or_else(|| io::Error::other("every tick came with a preemption"))?;
-        self.period_seconds = Seconds(cost.value * PERIOD_OVER_COST).max(SHORTEST_PERIOD_SECONDS);
+        self.period_seconds = Seconds(cost.value * PERIOD_OVER_COST).max(MIN_PERIOD_SECONDS);
         Ok(cost)
     }
 
@@ -87,7 +87,7 @@ impl<'a> SampledChild<'a> {
         Ok(breakdown)
     }
 
-    /// The share of the loop's time that was not pauses, and its samples.
+    /// Returns the share of the loop's time that was not pauses, and its samples.
     pub fn sample_loop(&mut self, kind: Loop, effort: Effort) -> io::Result<(Ratio, Vec<Sample>)> {
         let seconds = match effort {
             Effort::Full => FULL_SECONDS,
@@ -103,7 +103,8 @@ impl<'a> SampledChild<'a> {
         Ok((Ratio(worked), all))
     }
 
-    /// A tick can grow dearer than it was measured to be, as when a hypervisor gets busy.
+    /// Samples at the short period, and doubles it whenever the sampler swamps the CPU. A tick can
+    /// grow more expensive than it was measured to be, as when a hypervisor gets busy.
     fn sampled_fast(&mut self, request: &Request) -> io::Result<(f64, Vec<Sample>)> {
         loop {
             let period = self.period_seconds;
@@ -126,7 +127,9 @@ impl<'a> SampledChild<'a> {
         let down = || io::Error::other("the sampler is down");
         let probes = self.instruments.probes.as_mut().ok_or_else(down)?;
         let pid = self.process.pid()?;
-        let attached = (probes.sample_process(pid, self.period_seconds)).ok_or_else(down)?;
+        let attached = probes
+            .sample_process(pid, self.period_seconds)
+            .ok_or_else(down)?;
         let answer = self.process.ask(request);
         drop(attached);
         let ticks = probes.take_ticks();

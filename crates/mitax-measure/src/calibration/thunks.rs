@@ -17,7 +17,11 @@ pub fn factor(
     landing: Landing,
 ) -> io::Result<Estimate<Seconds>> {
     let is_jump = !landing.is_mispredicted();
-    let reads_code = (child.instruments.probes.as_ref()).is_some_and(Probes::reads_code);
+    let reads_code = child
+        .instruments
+        .probes
+        .as_ref()
+        .is_some_and(Probes::reads_code);
     if !is_jump && !reads_code {
         return Err(io::Error::other(
             "the sampler may not read the kernel's code, as under lockdown",
@@ -49,29 +53,31 @@ fn replay(
     let inside = samples.iter().filter(|sample| is_inside(sample.address));
     let all = Estimate::<Count>::exact(samples.len() as f64 * worked.0);
     let share: Option<Estimate<Ratio>> = poisson(Count(inside.count() as f64)).over(all);
-    (share.and_then(|share| timing.extra.over(timing.whole * share))).ok_or_else(|| {
-        io::Error::new(
-            ErrorKind::NotFound,
-            "no samples land in the thunk on this CPU",
-        )
-    })
+    share
+        .and_then(|share| timing.extra.over(timing.whole * share))
+        .ok_or_else(|| {
+            io::Error::new(
+                ErrorKind::NotFound,
+                "no samples land in the thunk on this CPU",
+            )
+        })
 }
 
 /// A jump is predicted, so time sampled in its thunk is about what it costs. A replay that is
 /// far from that says nothing: in a hot loop, some CPUs hide the thunk's samples or its cost.
 fn jump_factor(replays: [io::Result<Estimate<Seconds>>; 2]) -> io::Result<Estimate<Seconds>> {
     let plain = Estimate::<Seconds>::exact(1.0) * UNREPLAYED_JUMP;
-    let mut telling = Vec::new();
+    let mut plausible = Vec::new();
     for replay in replays {
         match replay {
             Ok(factor) if plain.lower <= factor.value && factor.upper <= plain.upper => {
-                telling.push(factor);
+                plausible.push(factor);
             }
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
             _ => {}
         }
     }
-    let measured = telling.into_iter().reduce(Estimate::spanning);
+    let measured = plausible.into_iter().reduce(Estimate::spanning);
     Ok(measured.unwrap_or(plain))
 }
 

@@ -1,4 +1,4 @@
-//! What stops a trial.
+//! The errors that stop a trial.
 
 use std::io;
 use std::path::PathBuf;
@@ -22,9 +22,9 @@ pub enum Error {
     #[error("cannot give the guests {path:?}")]
     File { path: PathBuf, source: io::Error },
     #[error(
-        "the guests' files are over {most_mib} MiB, which is a quarter of their memory: raise --memory"
+        "the guests' files are over {max_mib} MiB, which is a quarter of their memory: raise --memory"
     )]
-    TooManyFiles { most_mib: u32 },
+    TooManyFiles { max_mib: u32 },
     #[error("cannot prepare the trial")]
     Setup(#[source] io::Error),
     #[error("the guest with {guest} {failure}")]

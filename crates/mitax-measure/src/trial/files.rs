@@ -13,10 +13,10 @@ use object::Endianness;
 use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, ProgramHeader};
 
-/// Without it, the loader may not look where the libraries are.
+/// Without this file, the loader may not look where the libraries are.
 const LOADER_CACHE: &str = "/etc/ld.so.cache";
 
-/// It has no name, and children inherit it.
+/// Creates an anonymous file that child processes inherit.
 pub fn file_in_memory() -> io::Result<File> {
     Ok(memfd_create(c"mitax-trial", MFdFlags::empty())?.into())
 }
@@ -29,18 +29,20 @@ pub fn is_executable(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
 }
 
-/// As a shell would.
+/// Looks a program up in `PATH`, as a shell would.
 pub fn find_program(name: &Path) -> Option<PathBuf> {
     let search_path = env::var_os("PATH").unwrap_or_default();
     let found = if name.components().count() > 1 {
         is_executable(name).then(|| name.to_owned())
     } else {
-        (env::split_paths(&search_path).map(|it| it.join(name))).find(|it| is_executable(it))
+        env::split_paths(&search_path)
+            .map(|it| it.join(name))
+            .find(|it| is_executable(it))
     };
     path::absolute(found?).ok()
 }
 
-/// A script's interpreter, or a program's loader and libraries.
+/// Returns a script's interpreter, or a program's loader and libraries.
 pub fn needed_by(program: &Path) -> io::Result<Vec<PathBuf>> {
     let content = fs::read(program)?;
     if let Some(script) = content.strip_prefix(b"#!") {

@@ -1,4 +1,4 @@
-//! The host's side of one guest.
+//! Starts one guest, and talks to it over its console.
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::fd::OwnedFd;
@@ -14,25 +14,26 @@ use nix::sys::signal::Signal;
 use nix::unistd::{getpid, getppid};
 
 use super::Error;
-use super::protocol::{ANSWER_MARK, Answer, Request};
+use super::protocol::{ANSWER_MARK, GuestAnswer, GuestRequest};
 
 /// A boot takes about a second.
 const BOOT_TIMEOUT: Duration = Duration::from_secs(60);
-const MOST_LINE_BYTES: u64 = 64 * 1024;
-const MOST_QUOTED_CHARACTERS: usize = 200;
+const MAX_LINE_BYTES: u64 = 64 * 1024;
+const MAX_QUOTED_CHARACTERS: usize = 200;
 
 pub struct Guest {
     name: String,
     qemu: Child,
     console: BufReader<UnixStream>,
-    /// The line of the console that says most of why it stopped.
-    last_words: String,
+    /// The console line that best explains why the guest stopped.
+    last_console_line: String,
     deadline: Instant,
     seen: Boot,
 }
 
 impl Guest {
-    /// The kernel ends QEMU when the calling thread ends.
+    /// Starts QEMU and waits for the guest to boot. The kernel kills QEMU when the calling thread
+    /// ends.
     pub fn boot(mut command: Command, name: String, deadline: Instant) -> Result<Self, Error> {
         let (qemu, console) = start(&mut command).map_err(Error::Setup)?;
         // It holds QEMU's end of the console, which would then never close.
@@ -41,28 +42,28 @@ impl Guest {
             name,
             qemu,
             console: BufReader::new(console),
-            last_words: String::new(),
+            last_console_line: String::new(),
             deadline,
             seen: Boot::default(),
         };
         match guest.listen(deadline.min(Instant::now() + BOOT_TIMEOUT)) {
-            Ok(Answer::Booted(host)) => guest.seen.host = *host,
+            Ok(GuestAnswer::Booted(host)) => guest.seen.host = *host,
             other => return Err(guest.failure("did not boot", other)),
         }
         Ok(guest)
     }
 
-    pub fn take(&mut self, request: Request) -> Result<(), Error> {
+    pub fn take(&mut self, request: GuestRequest) -> Result<(), Error> {
         let sent = serde_json::to_string(&request).map_err(io::Error::from);
         let sent = sent.and_then(|line| writeln!(self.console.get_mut(), "{line}"));
         match (request, sent.and_then(|()| self.listen(self.deadline))) {
-            (Request::Turn { .. }, Ok(Answer::Timed(measured))) => {
+            (GuestRequest::Turn { .. }, Ok(GuestAnswer::Timed(measured))) => {
                 self.seen.turns.push((*measured).into());
             }
-            (Request::Run { counts }, Ok(Answer::Ran(seconds))) => {
+            (GuestRequest::Run { counts }, Ok(GuestAnswer::Ran(seconds))) => {
                 self.seen.runs.extend(counts.then_some(seconds));
             }
-            (_, Ok(Answer::CommandFailed(failure))) => {
+            (_, Ok(GuestAnswer::CommandFailed(failure))) => {
                 let guest = self.name.clone();
                 return Err(Error::Command {
                     guest,
@@ -78,7 +79,7 @@ impl Guest {
         std::mem::take(&mut self.seen)
     }
 
-    fn listen(&mut self, deadline: Instant) -> io::Result<Answer> {
+    fn listen(&mut self, deadline: Instant) -> io::Result<GuestAnswer> {
         loop {
             let left = deadline.checked_duration_since(Instant::now());
             let left = left
@@ -87,7 +88,7 @@ impl Guest {
             self.console.get_ref().set_read_timeout(Some(left))?;
             let mut bytes = Vec::new();
             if (&mut self.console)
-                .take(MOST_LINE_BYTES)
+                .take(MAX_LINE_BYTES)
                 .read_until(b'\n', &mut bytes)?
                 == 0
             {
@@ -100,15 +101,15 @@ impl Guest {
             // A stack trace follows a panic's reason, and the console echoes requests.
             let is_noise =
                 line.trim().is_empty() || line.starts_with('{') || line.contains("warning:");
-            if !is_noise && !self.last_words.contains("Kernel panic") {
-                self.last_words = line.trim().chars().take(MOST_QUOTED_CHARACTERS).collect();
+            if !is_noise && !self.last_console_line.contains("Kernel panic") {
+                self.last_console_line = line.trim().chars().take(MAX_QUOTED_CHARACTERS).collect();
             }
         }
     }
 
-    fn failure(&self, what: &str, answer: io::Result<Answer>) -> Error {
+    fn failure(&self, what: &str, answer: io::Result<GuestAnswer>) -> Error {
         let cause = match answer {
-            Ok(Answer::Failed(cause)) => cause,
+            Ok(GuestAnswer::Failed(cause)) => cause,
             Ok(_) => "it gave the wrong answer".to_owned(),
             Err(error) => match error.kind() {
                 ErrorKind::WouldBlock => "it hangs, or needs a longer --timeout".to_owned(),
@@ -118,7 +119,7 @@ impl Guest {
                 _ => error.to_string(),
             },
         };
-        let said = match self.last_words.as_str() {
+        let said = match self.last_console_line.as_str() {
             "" => String::new(),
             words => format!(" (its console last said: {words})"),
         };

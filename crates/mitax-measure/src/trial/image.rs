@@ -1,4 +1,4 @@
-//! A kernel image: the running kernel's, a named one, or the one in a package.
+//! Opens a kernel image: the running kernel's, a named one, or the one in a package.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
@@ -8,24 +8,27 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use super::Error;
 use super::files::file_in_memory;
 
-const MOST_MIB: u64 = 256;
+const MAX_MIB: u64 = 256;
 const ZBOOT_HEADER_BYTES: usize = 56;
 
 pub struct Image {
-    /// As it can be shown.
+    /// The path, in a form that is safe to show.
     pub name: String,
     pub(super) file: File,
 }
 
 impl Image {
-    /// Where distributions keep the image of `release`.
+    /// Looks for the image of `release` where distributions keep it.
     pub fn find(release: &str) -> Result<PathBuf, Error> {
         let places = [
             format!("/boot/vmlinuz-{release}"),
             format!("/usr/lib/modules/{release}/vmlinuz"),
             format!("/boot/Image-{release}"),
         ];
-        (places.into_iter().map(PathBuf::from).find(|it| it.exists()))
+        places
+            .into_iter()
+            .map(PathBuf::from)
+            .find(|it| it.exists())
             .ok_or_else(|| Error::NoImage(release.to_owned()))
     }
 
@@ -89,17 +92,18 @@ fn without_zboot(mut image: File) -> io::Result<File> {
     let mut child = start(Command::new(tool).arg("-dc").stdin(payload))?;
     let mut unpacked = file_in_memory()?;
     let stream = child.stdout.take().expect("it is piped");
-    let length = io::copy(&mut stream.take((MOST_MIB << 20) + 1), &mut unpacked);
+    let length = io::copy(&mut stream.take((MAX_MIB << 20) + 1), &mut unpacked);
     let is_whole = child.wait()?.success();
     within_limit(length?)?;
-    (is_whole.then_some(unpacked))
+    is_whole
+        .then_some(unpacked)
         .ok_or_else(|| io::Error::other(format!("{tool} cannot unpack it")))
 }
 
 fn within_limit(length: u64) -> io::Result<()> {
-    if length > MOST_MIB << 20 {
+    if length > MAX_MIB << 20 {
         return Err(io::Error::other(format!(
-            "it is over the limit of {MOST_MIB} MiB"
+            "it is over the limit of {MAX_MIB} MiB"
         )));
     }
     Ok(())
@@ -114,7 +118,7 @@ fn in_memory(length: u64, content: impl Read) -> io::Result<File> {
     Ok(file)
 }
 
-/// The distribution's own tool knows every way in which its packages are compressed.
+/// Finds the image in a package with the distribution's own tool, which knows every compression.
 fn unpacked(
     tool: &mut Command,
     package: &Path,
@@ -173,7 +177,7 @@ fn in_cpio(mut stream: ChildStdout) -> io::Result<Option<File>> {
     }
 }
 
-/// Checksums and unified images lie beside it, under names that begin the same.
+/// Whether this is the kernel, and not a checksum or a unified image whose name begins the same.
 fn is_image(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default();
     name.as_encoded_bytes().starts_with(b"vmlinuz")
@@ -317,7 +321,7 @@ mod tests {
     fn an_empty_or_a_huge_file_is_refused_at_once() {
         let file = tempfile::NamedTempFile::new().unwrap();
         assert!(content(file.path()).unwrap_err().contains("it is empty"));
-        file.as_file().set_len((MOST_MIB << 20) + 1).unwrap();
+        file.as_file().set_len((MAX_MIB << 20) + 1).unwrap();
         assert!(content(file.path()).unwrap_err().contains("over the limit"));
     }
 }

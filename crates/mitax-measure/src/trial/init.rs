@@ -1,4 +1,4 @@
-//! The guest's side: mitax as its first process.
+//! Runs inside a guest, as its first process.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -18,24 +18,24 @@ use nix::sys::time::TimeValLike;
 use nix::sys::wait::wait;
 use nix::unistd::Pid;
 
-use super::protocol::{ANSWER_MARK, Answer, INIT, JOB_FILE, Job, Request};
+use super::protocol::{ANSWER_MARK, GuestAnswer, GuestRequest, INIT, JOB_FILE, Job};
 use crate::calibration::time_turn;
 use crate::error::with_causes;
 
 const NOBODY: u32 = 65534;
-const COMPLAINTS: &str = "/mitax-trial-stderr";
-const MOST_COMPLAINT_BYTES: usize = 300;
+const STDERR_FILE: &str = "/mitax-trial-stderr";
+const MAX_STDERR_BYTES: usize = 300;
 
-/// `program` is the first word of this process's command line.
+/// Whether this process is a guest's init, given the first word of its command line.
 pub fn is_init(program: &OsStr) -> bool {
     program == INIT && process::id() == 1
 }
 
-/// It serves until the host ends the guest.
+/// Serves the host's requests until the host ends the guest.
 pub fn run_init() -> io::Result<()> {
     let outcome = serve();
     if let Err(cause) = &outcome {
-        say(&Answer::Failed(with_causes(cause)))?;
+        say(&GuestAnswer::Failed(with_causes(cause)))?;
         // The kernel's panic at this process's end would cut the answer short.
         io::stdin().read_line(&mut String::new())?;
     }
@@ -57,22 +57,22 @@ fn serve() -> io::Result<()> {
     fs::write("/proc/sys/kernel/printk", "1")?;
     bring_up_loopback()?;
     let host = read_host(&Roots::default()).map_err(io::Error::other)?;
-    say(&Answer::Booted(host.clone().into()))?;
+    say(&GuestAnswer::Booted(host.clone().into()))?;
     for line in io::stdin().lines() {
         say(&match serde_json::from_str(&line?)? {
-            Request::Turn { for_a_reference } => {
-                Answer::Timed(Box::new(time_turn(&host, for_a_reference)?.into()))
+            GuestRequest::Turn { for_a_reference } => {
+                GuestAnswer::Timed(Box::new(time_turn(&host, for_a_reference)?.into()))
             }
-            Request::Run { .. } => run_job().map_or_else(
-                |cause| Answer::CommandFailed(cause.to_string()),
-                Answer::Ran,
+            GuestRequest::Run { .. } => run_job().map_or_else(
+                |cause| GuestAnswer::CommandFailed(cause.to_string()),
+                GuestAnswer::Ran,
             ),
         })?;
     }
     Ok(())
 }
 
-fn say(answer: &Answer) -> io::Result<()> {
+fn say(answer: &GuestAnswer) -> io::Result<()> {
     writeln!(
         io::stdout(),
         "\n{ANSWER_MARK}{}",
@@ -95,7 +95,7 @@ fn bring_up_loopback() -> io::Result<()> {
     Ok(())
 }
 
-/// The CPU time of the command and of all that it started.
+/// Runs the user's command, and returns its CPU time with that of all that it started.
 fn run_job() -> io::Result<Seconds> {
     let job: Job = serde_json::from_slice(&fs::read(JOB_FILE)?)?;
     let before = children_seconds()?;
@@ -108,15 +108,14 @@ fn run_job() -> io::Result<Seconds> {
         .gid(NOBODY)
         .stdin(Stdio::null())
         .stdout(Stdio::null())
-        .stderr(File::create(COMPLAINTS)?)
+        .stderr(File::create(STDERR_FILE)?)
         .status()?;
     // What it left running must not go on while the other guest has its turn.
     let _ = kill(Pid::from_raw(-1), Signal::SIGKILL);
     while wait().is_ok() {}
     if !status.success() {
-        let said = fs::read(COMPLAINTS)?;
-        let last =
-            String::from_utf8_lossy(&said[said.len().saturating_sub(MOST_COMPLAINT_BYTES)..]);
+        let said = fs::read(STDERR_FILE)?;
+        let last = String::from_utf8_lossy(&said[said.len().saturating_sub(MAX_STDERR_BYTES)..]);
         return Err(io::Error::other(format!(
             "{status}, after saying \"{}\"",
             last.trim()

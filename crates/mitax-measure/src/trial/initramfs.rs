@@ -1,4 +1,4 @@
-//! A guest's whole file system: mitax itself, and copies of what the user's command needs.
+//! Builds a guest's whole file system: mitax itself, and copies of what the user's command needs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -21,43 +21,46 @@ pub struct Initramfs {
     pub file: File,
 }
 
-enum Member {
+enum ArchiveFile {
     Copy { source: PathBuf, length: u64 },
     Link(PathBuf),
     Text(String),
 }
 
-/// By their paths in the guest. Root owns them all, and the command does not run as root.
-struct Members {
-    files: BTreeMap<PathBuf, Member>,
+/// The archive's contents, by path in the guest. Root owns them, and the command does not run as
+/// root.
+struct Archive {
+    files: BTreeMap<PathBuf, ArchiveFile>,
     directories: BTreeSet<PathBuf>,
     bytes: u64,
-    most_mib: u32,
+    max_mib: u32,
 }
 
 impl Initramfs {
-    pub fn of(job: Option<&Job>, named: &[PathBuf], memory_mib: u32) -> Result<Self, Error> {
-        let members = Members::of(job, named, memory_mib / MEMORY_OVER_FILES)?;
+    pub fn new(job: Option<&Job>, named: &[PathBuf], memory_mib: u32) -> Result<Self, Error> {
+        let members = Archive::new(job, named, memory_mib / MEMORY_OVER_FILES)?;
         let file = file_in_memory().map_err(Error::Setup)?;
         members.write(BufWriter::new(&file))?;
         Ok(Self { file })
     }
 }
 
-impl Members {
-    fn of(job: Option<&Job>, named: &[PathBuf], most_mib: u32) -> Result<Self, Error> {
+impl Archive {
+    fn new(job: Option<&Job>, named: &[PathBuf], max_mib: u32) -> Result<Self, Error> {
         let mut members = Self {
             files: BTreeMap::new(),
             directories: ["/dev", "/proc", "/sys", "/tmp"].map(PathBuf::from).into(),
             bytes: 0,
-            most_mib,
+            max_mib,
         };
         members.copy(Path::new("/proc/self/exe"), INIT.into())?;
         let Some(job) = job else {
             return Ok(members);
         };
         let text = serde_json::to_string(job).map_err(|error| Error::Setup(error.into()))?;
-        members.files.insert(JOB_FILE.into(), Member::Text(text));
+        members
+            .files
+            .insert(JOB_FILE.into(), ArchiveFile::Text(text));
         members.directories.insert(job.directory.clone());
         let name = Path::new(&job.words[0]);
         let program =
@@ -84,7 +87,7 @@ impl Members {
                 let target = fs::read_link(path).map_err(about(path))?;
                 self.files
                     .entry(path.into())
-                    .or_insert(Member::Link(target));
+                    .or_insert(ArchiveFile::Link(target));
             } else if path.is_dir() {
                 self.directories.insert(path.into());
             } else if path.is_file() {
@@ -95,23 +98,21 @@ impl Members {
     }
 
     fn copy(&mut self, source: &Path, path: PathBuf) -> Result<(), Error> {
-        if matches!(self.files.get(&path), Some(Member::Copy { .. })) {
+        if matches!(self.files.get(&path), Some(ArchiveFile::Copy { .. })) {
             return Ok(());
         }
         let length = fs::metadata(source).map_err(about(source))?.len();
         self.bytes += length;
-        if self.bytes > u64::from(self.most_mib) << 20 {
+        if self.bytes > u64::from(self.max_mib) << 20 {
             return Err(Error::TooManyFiles {
-                most_mib: self.most_mib,
+                max_mib: self.max_mib,
             });
         }
-        self.files.insert(
-            path,
-            Member::Copy {
-                source: source.into(),
-                length,
-            },
-        );
+        let copy = ArchiveFile::Copy {
+            source: source.into(),
+            length,
+        };
+        self.files.insert(path, copy);
         if is_executable(source) {
             for needed in needed_by(source).map_err(about(source))? {
                 self.copy(&needed, needed.clone())?;
@@ -151,7 +152,7 @@ impl Members {
     }
 }
 
-impl Member {
+impl ArchiveFile {
     fn read(&self) -> io::Result<(u32, Vec<u8>)> {
         Ok(match self {
             Self::Copy { source, length } => {
@@ -159,10 +160,8 @@ impl Member {
                 File::open(source)?
                     .take(*length)
                     .read_to_end(&mut content)?;
-                (
-                    S_IFREG | if is_executable(source) { 0o555 } else { 0o444 },
-                    content,
-                )
+                let rights = if is_executable(source) { 0o555 } else { 0o444 };
+                (S_IFREG | rights, content)
             }
             Self::Link(target) => (S_IFLNK | 0o777, target.clone().into_os_string().into_vec()),
             Self::Text(text) => (S_IFREG | 0o400, text.clone().into_bytes()),
@@ -207,18 +206,21 @@ mod tests {
         fs::write(path("job"), "#!/usr/bin/env sh\n").unwrap();
         fs::set_permissions(path("job"), fs::Permissions::from_mode(0o755)).unwrap();
 
-        let job = Job::of(&[path("job").into(), path("input").into()]).unwrap();
-        let members = Members::of(job.as_ref(), &[path("data")], 1024).unwrap();
+        let job = Job::new(&[path("job").into(), path("input").into()]).unwrap();
+        let members = Archive::new(job.as_ref(), &[path("data")], 1024).unwrap();
         let own = members
             .files
             .keys()
             .filter_map(|it| it.strip_prefix(&directory).ok());
         assert!(own.eq(["data/link", "data/table", "input", "job"].map(Path::new)));
-        assert!(matches!(members.files[&path("data/link")], Member::Link(_)));
+        assert!(matches!(
+            members.files[&path("data/link")],
+            ArchiveFile::Link(_)
+        ));
         for name in ["env", "sh", "libc.so.6"] {
             assert!(members.files.keys().any(|it| it.ends_with(name)), "{name}");
         }
-        let refusal = Members::of(job.as_ref(), &[], 1).err();
+        let refusal = Archive::new(job.as_ref(), &[], 1).err();
         assert!(matches!(refusal, Some(Error::TooManyFiles { .. })));
     }
 }

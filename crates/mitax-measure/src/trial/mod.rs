@@ -25,13 +25,13 @@ use self::guest::Guest;
 pub use self::image::Image;
 pub use self::init::{is_init, run_init};
 use self::initramfs::Initramfs;
-use self::protocol::{Job, Request};
+use self::protocol::{GuestRequest, Job};
 pub use self::qemu::Qemu;
 use crate::Settings;
 use crate::calibration::time_turn;
 use crate::sources::cpus::Cpus;
 
-/// The middle one of three sheds a turn that other load has spoiled.
+/// The median of three turns ignores one that other load has spoiled.
 const BASKET_TURNS: u32 = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,15 +43,15 @@ pub enum Timings {
 }
 
 pub struct Plan<'a> {
-    /// The one that is like the host, and the changed one.
+    /// The guest that is like the host, and the changed one.
     pub guests: [(&'a Image, GuestOptions); 2],
     pub timings: Timings,
-    /// Empty if there is none.
+    /// The user's command, which is empty if there is none.
     pub command: &'a [OsString],
     /// What the command needs besides its program, its libraries and the files among its arguments.
     pub files: &'a [PathBuf],
     pub runs: u32,
-    /// Of each guest.
+    /// The memory of each guest.
     pub memory_mib: u32,
     pub timeout: Duration,
 }
@@ -59,11 +59,11 @@ pub struct Plan<'a> {
 pub struct Observed {
     pub host: Boot,
     pub guests: [Boot; 2],
-    /// This is a note on what QEMU kept from the guests.
+    /// A note on the CPU features that QEMU kept from the guests.
     pub limitation: Option<String>,
 }
 
-/// `progress` hears of each step before it begins: its name, and how many are done of how many.
+/// Runs a trial. Before each step, `progress` gets its name, the steps done and their total.
 pub fn run(
     qemu: &Qemu,
     plan: &Plan,
@@ -71,8 +71,8 @@ pub fn run(
     progress: &mut dyn FnMut(&str, u32, u32),
 ) -> Result<Observed, Error> {
     let deadline = Instant::now() + plan.timeout;
-    let job = Job::of(plan.command).map_err(Error::Setup)?;
-    let initramfs = Initramfs::of(job.as_ref(), plan.files, plan.memory_mib)?;
+    let job = Job::new(plan.command).map_err(Error::Setup)?;
+    let initramfs = Initramfs::new(job.as_ref(), plan.files, plan.memory_mib)?;
     let roots = Roots::default();
     let (core, cpus) = Cpus::chosen_by(settings, &roots).by_kind(&roots).remove(0);
     cpus.settle_on_one().map_err(Error::Setup)?;
@@ -113,13 +113,13 @@ pub fn run(
         step("Timing the basket");
         let for_a_reference = for_a_reference(turn);
         for side in order_in(turn) {
-            guests[side].take(Request::Turn { for_a_reference })?;
+            guests[side].take(GuestRequest::Turn { for_a_reference })?;
         }
     }
     for run in 0..runs {
         step("Running the command");
         for side in order_in(run) {
-            guests[side].take(Request::Run { counts: run > 0 })?;
+            guests[side].take(GuestRequest::Run { counts: run > 0 })?;
         }
     }
     let guests = guests.map(Guest::finish);
@@ -131,7 +131,7 @@ pub fn run(
     })
 }
 
-/// Each goes first in turn, so that a drift in the CPU's speed favours neither.
+/// Alternates which guest goes first, so that a drift in the CPU's speed favours neither.
 fn order_in(turn: u32) -> [usize; 2] {
     if turn.is_multiple_of(2) {
         [0, 1]

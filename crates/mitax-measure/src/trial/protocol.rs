@@ -1,4 +1,4 @@
-//! What the host and a guest say to each other, one line at a time on the guest's console.
+//! Defines what the host and a guest say to each other, one line at a time on the guest's console.
 
 use std::env;
 use std::ffi::OsString;
@@ -10,21 +10,21 @@ use mitax_model::stats::Seconds;
 use mitax_model::stored::MeasuredFields;
 use serde::{Deserialize, Serialize};
 
-/// Where mitax is in the guest. The kernel passes its first process the options that it does not
-/// know, so this name is what tells mitax that it is one.
+/// The path of mitax in the guest. The kernel passes unknown boot options to its first process as
+/// arguments, so this name is what tells mitax that it is that process.
 pub const INIT: &str = "/mitax-trial-init";
 pub const JOB_FILE: &str = "/mitax-trial-job.json";
-/// It sets an answer apart from what the kernel prints.
+/// This prefix sets an answer apart from what the kernel prints.
 pub const ANSWER_MARK: &str = "mitax-trial-answer ";
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub enum Request {
+pub enum GuestRequest {
     Turn { for_a_reference: bool },
     Run { counts: bool },
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Answer {
+pub enum GuestAnswer {
     Booted(Box<Host>),
     Timed(Box<MeasuredFields>),
     Ran(Seconds),
@@ -41,7 +41,7 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn of(words: &[OsString]) -> io::Result<Option<Self>> {
+    pub fn new(words: &[OsString]) -> io::Result<Option<Self>> {
         if words.is_empty() {
             return Ok(None);
         }

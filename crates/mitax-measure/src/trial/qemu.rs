@@ -1,4 +1,4 @@
-//! The distribution's QEMU, and the machine that it is asked for.
+//! Finds the distribution's QEMU, and builds its command line.
 
 use std::fs::File;
 use std::io::ErrorKind;
@@ -47,7 +47,7 @@ pub struct Qemu {
 }
 
 impl Qemu {
-    /// Fails unless it could use KVM.
+    /// Finds QEMU, and fails unless it could use KVM.
     pub fn find() -> Result<Self, Error> {
         match File::options().read(true).write(true).open("/dev/kvm") {
             Err(error) if error.kind() == ErrorKind::NotFound => return Err(Error::NoKvm),
@@ -131,8 +131,10 @@ fn needs_a_sibling(host: &Host) -> bool {
 fn hidden_features(host: &Host, help: &str) -> Vec<&'static str> {
     let runs = |mechanism| host.mitigations.active(mechanism).is_some();
     let is_amd = host.cpu_id.starts_with("AuthenticAMD");
-    let has_tsa_microcode =
-        (host.mitigations.file("tsa")).is_some_and(|it| it.state == State::Mitigated);
+    let has_tsa_microcode = host
+        .mitigations
+        .file("tsa")
+        .is_some_and(|it| it.state == State::Mitigated);
     let features = [
         (
             "Automatic IBRS",
@@ -142,7 +144,8 @@ fn hidden_features(host: &Host, help: &str) -> Vec<&'static str> {
         ("TSA's microcode", has_tsa_microcode, "auto-ibrs"),
         ("BHI_DIS_S", runs(Mechanism::BhiDisS), "mcdt-no"),
     ];
-    (features.into_iter())
+    features
+        .into_iter()
         .filter(|&(_, is_used, sign)| is_used && !help.split_whitespace().any(|word| word == sign))
         .map(|(name, ..)| name)
         .collect()

@@ -1,4 +1,4 @@
-//! The JSON files that mitax writes and reads back. Each has a `kind` and a `format`.
+//! Reads the JSON files that mitax writes. Each has a `kind` and a `format`.
 
 use std::path::Path;
 
@@ -12,7 +12,7 @@ use super::{name_of, read_text};
 
 const MAX_KIB: u64 = 16 * 1024;
 
-/// What every format has, however new it is.
+/// The fields that every format has, however new it is.
 #[derive(Deserialize)]
 pub struct Header {
     pub kind: String,
@@ -23,7 +23,7 @@ pub trait Stored: Sized {
     type Fields: DeserializeOwned;
     const KIND: &str;
     const FORMAT: u32;
-    /// The command that writes one.
+    /// The command that writes such a file.
     const WRITER: &str;
     const MAX_KIB: u64 = MAX_KIB;
 
@@ -47,17 +47,18 @@ pub struct Document {
 impl Document {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         #[derive(Deserialize)]
-        struct Named {
+        struct KindField {
             kind: String,
         }
         let name = name_of(path);
         let text = read_text(path, MAX_KIB).with_context(|| format!("cannot read {name}"))?;
-        let named = serde_json::from_str::<Named>(&text).ok();
+        let named = serde_json::from_str::<KindField>(&text).ok();
         let kind = named.map(|named| named.kind);
         Ok(Self { name, text, kind })
     }
 
-    /// `None` also for a file that is cut short, which [`Self::parse`] then says.
+    /// Returns the file's kind. It is `None` also for a truncated file, which [`Self::parse`]
+    /// reports.
     pub fn kind(&self) -> Option<&str> {
         self.kind.as_deref()
     }

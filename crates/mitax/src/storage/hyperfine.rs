@@ -17,12 +17,12 @@ struct Export {
 struct Benchmark {
     command: String,
     times: Vec<f64>,
-    /// `None` for a run that a signal ended.
+    /// Each run's exit code, or `None` if a signal ended it.
     #[serde(default)]
     exit_codes: Vec<Option<i32>>,
 }
 
-/// The text from the export's opening brace, past any title. `None` if it is no export.
+/// Returns the text from the export's opening brace, past any title, or `None` if it has no export.
 pub fn start(text: &str) -> Option<&str> {
     let before = text[..text.find("\"results\"")?]
         .trim_end()
@@ -30,7 +30,7 @@ pub fn start(text: &str) -> Option<&str> {
     Some(&text[before.len()..])
 }
 
-/// One series for each command.
+/// Returns one series for each command.
 pub fn parse(text: &str) -> anyhow::Result<Vec<Series>> {
     let export: Export =
         serde_json::from_str(text).context("it is cut short or damaged: export it again")?;

@@ -1,4 +1,4 @@
-//! JSON that is safe to show in a terminal.
+//! Renders JSON that is safe to show in a terminal.
 
 use std::fmt::Write;
 

@@ -1,4 +1,4 @@
-//! Each kind of file that mitax reads back, and what must hold in it.
+//! Lists each kind of file that mitax reads back, and what must hold in it.
 
 use std::path::Path;
 
@@ -10,10 +10,10 @@ use mitax_model::pricing::Profile;
 use mitax_model::stored::{HistoryFile, ProfileFile, RecordingFile};
 use mitax_model::tax::{Recording, safe_subject};
 
-use super::Stored;
+use super::document::{Stored, read};
 
 pub fn read_profile(path: &Path) -> anyhow::Result<Profile> {
-    super::read(path)
+    read(path)
 }
 
 impl Stored for Profile {

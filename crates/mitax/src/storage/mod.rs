@@ -1,4 +1,5 @@
-//! What mitax reads from files, and what it writes to them.
+//! Reads and writes files: mitax's own documents, the history, references, result files, and the
+//! benchmark tables that `compare` takes from other tools.
 
 mod csv_table;
 mod document;
@@ -36,7 +37,7 @@ pub fn read_text(path: &Path, max_kib: u64) -> anyhow::Result<String> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
-/// A path as it can be shown.
+/// Returns a path in a form that is safe to show.
 pub fn name_of(path: &Path) -> String {
     printable(path.as_os_str().as_encoded_bytes())
 }

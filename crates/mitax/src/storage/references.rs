@@ -12,9 +12,9 @@ use tracing::warn;
 use super::history::file::is_reference;
 use super::{name_of, read_profile};
 
-const MOST_FILES: usize = 1000;
+const MAX_FILES: usize = 1000;
 
-/// For the running host. `named` is what the user gave, if anything.
+/// Finds the running host's reference in the file or directory that the user named, if any.
 pub fn for_this_host(named: Option<&Path>) -> anyhow::Result<Option<Profile>> {
     match named {
         Some(_) => find(named, None, &read_host(&Roots::default())?),
@@ -43,7 +43,7 @@ pub fn find(
     }
     // One bad file in a fleet's directory must not stop every host.
     let readable = paths.iter().filter_map(|path| {
-        (read_profile(path))
+        read_profile(path)
             .inspect_err(|cause| warn!(cause = format!("{cause:#}"), "passing over a file"))
             .ok()
     });
@@ -57,17 +57,21 @@ pub fn find(
     Ok(best)
 }
 
-/// Those that end in `.json`, by name.
+/// Returns the files that end in `.json`, sorted by name.
 fn files_in(directory: &Path) -> anyhow::Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in fs::read_dir(directory)? {
         let path = entry?.path();
-        if (path.extension()).is_some_and(|it| it.eq_ignore_ascii_case("json")) && path.is_file() {
+        if path
+            .extension()
+            .is_some_and(|it| it.eq_ignore_ascii_case("json"))
+            && path.is_file()
+        {
             paths.push(path);
         }
         ensure!(
-            paths.len() <= MOST_FILES,
-            "it has over {MOST_FILES} JSON files"
+            paths.len() <= MAX_FILES,
+            "it has over {MAX_FILES} JSON files"
         );
     }
     paths.sort();

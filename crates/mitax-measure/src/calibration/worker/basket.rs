@@ -12,35 +12,36 @@ use mitax_model::stats::{Count, Estimate, Seconds, quartiles, reaching};
 use nix::sys::resource::{Usage, UsageWho, getrusage};
 
 use super::operations;
-use super::timing::{self, Work, undisturbed};
+use super::timing::{self, TimedLoop, undisturbed};
 
 const TURNS: u32 = 7;
-/// Their faster half must have three, to have a spread.
-const LEAST_WHOLE_SWEEPS: usize = 5;
-/// About what preparing and warming up take.
+/// Only the faster half of the sweeps counts, and it needs three to have a spread.
+const MIN_WHOLE_SWEEPS: usize = 5;
+/// Preparing and warming up a loop takes about as long as this many batches.
 const SETUP_BATCHES: u32 = 3;
 const BATCH_SYSCALLS: u32 = 64;
-/// More turns are taken, for up to so much CPU time, unless the timings' bounds are this close.
-const MOST_SECONDS: f64 = 0.25;
-const MOST_SECONDS_APART: f64 = 0.02;
-const NARROW: f64 = 0.005;
+/// Turns are repeated for up to this much CPU time, unless the timings are steady sooner.
+const MAX_SECONDS: f64 = 0.25;
+const MAX_SECONDS_ALONE: f64 = 0.02;
+/// A timing is steady once its interquartile range is under this share of its median.
+const TARGET_PRECISION: f64 = 0.005;
 /// On a busy CPU, the turns may last this many times as long.
-const MOST_STRETCH: f64 = 8.0;
-/// A few microseconds: long beside a clock read.
+const MAX_STRETCH: f64 = 8.0;
+/// This many rounds take a few microseconds, which is long beside a clock read.
 const YARDSTICK_ROUNDS: u32 = 16;
 
 #[derive(Default)]
-struct Timings {
-    /// For each step of a sweep, or for the one batch: its times that no other task cut into, for one
-    /// step and in yardsticks. A whole sweep would hardly ever fit between two wake-ups.
+struct OperationTimings {
+    /// The times that were not preempted, in yardsticks, for each step of a sweep or for the one
+    /// batch. A whole sweep would hardly ever fit between two wake-ups.
     lengths: Vec<Vec<f64>>,
-    /// The mean of those, for each sweep that no task cut into.
+    /// The mean time of a step, for each sweep that was not preempted.
     whole_sweeps: Vec<f64>,
     rounds: f64,
     page_faults: f64,
 }
 
-impl Timings {
+impl OperationTimings {
     /// Work that each sweep has, such as a refill of the free pages, can move from one step to
     /// another. That widens the steps' bounds, so whole sweeps give them where there are enough.
     fn length(&self) -> Option<Estimate<Seconds>> {
@@ -49,17 +50,21 @@ impl Timings {
             steps.sum::<Option<Estimate<Seconds>>>()? * (self.lengths.len() as f64).recip();
         let width = |it: &Estimate<Seconds>| it.upper - it.lower;
         let by_sweeps = undisturbed(self.whole_sweeps.clone())
-            .filter(|_| self.whole_sweeps.len() >= LEAST_WHOLE_SWEEPS)
+            .filter(|_| self.whole_sweeps.len() >= MIN_WHOLE_SWEEPS)
             .map(|it| reaching(by_steps.value, [it]));
-        Some((by_sweeps.filter(|it| width(it) < width(&by_steps))).unwrap_or(by_steps))
+        Some(
+            by_sweeps
+                .filter(|it| width(it) < width(&by_steps))
+                .unwrap_or(by_steps),
+        )
     }
 }
 
-type AllTimings = BTreeMap<Operation, Timings>;
+type AllTimings = BTreeMap<Operation, OperationTimings>;
 
-/// In the order of [`Operation`]. One that this host cannot run, or never lets run, is left out.
+/// Returns a round for each [`Operation`] in order, or `None` for one that could not be timed.
 pub fn time() -> io::Result<Vec<Option<Round>>> {
-    let mut yardstick = operations::of(Operation::Yardstick)?;
+    let mut yardstick = operations::build(Operation::Yardstick)?;
     let mut yardsticks = Vec::new();
     let mut measure = || {
         let seconds = yardstick(YARDSTICK_ROUNDS).min(yardstick(YARDSTICK_ROUNDS));
@@ -67,16 +72,17 @@ pub fn time() -> io::Result<Vec<Option<Round>>> {
         seconds / f64::from(YARDSTICK_ROUNDS)
     };
     // A fork leaves every page to fault again, which would be in the next operation's time.
-    let mut all = until_steady(&[Operation::Fork], MOST_SECONDS_APART, &mut measure);
+    let mut all = until_steady(&[Operation::Fork], MAX_SECONDS_ALONE, &mut measure);
     // Backwards, so that the partner process is forked while there is only one thread.
-    let rest: Vec<_> = (Operation::all().rev())
+    let rest: Vec<_> = Operation::all()
+        .rev()
         .filter(|it| ![Operation::Fork, Operation::SmallFile, Operation::Yardstick].contains(it))
         .collect();
-    all.extend(until_steady(&rest, MOST_SECONDS, &mut measure));
+    all.extend(until_steady(&rest, MAX_SECONDS, &mut measure));
     // The kernel frees these files some time later, so nothing is timed after them.
     all.extend(until_steady(
         &[Operation::SmallFile],
-        MOST_SECONDS_APART,
+        MAX_SECONDS_ALONE,
         &mut measure,
     ));
 
@@ -106,28 +112,28 @@ pub fn time() -> io::Result<Vec<Option<Round>>> {
 
 fn until_steady(
     operations: &[Operation],
-    most_seconds: f64,
+    max_seconds: f64,
     yardstick: &mut dyn FnMut() -> f64,
 ) -> AllTimings {
     let (mut all, start, mut spent) = (AllTimings::new(), Instant::now(), 0.0);
     loop {
         spent += take_turns(operations, &mut all, yardstick);
-        let is_late = start.elapsed().as_secs_f64() > most_seconds * MOST_STRETCH;
-        if spent > most_seconds || is_late || are_steady(&all) {
+        let is_late = start.elapsed().as_secs_f64() > max_seconds * MAX_STRETCH;
+        if spent > max_seconds || is_late || are_steady(&all) {
             return all;
         }
     }
 }
 
-/// With fresh files, sockets and partners, since where those lie in memory can slow an operation
-/// for as long as they last. Returns about how much CPU time it took.
+/// Times each operation `TURNS` times, and returns roughly the CPU time that it took. It uses fresh
+/// files, sockets and partners, since their place in memory can slow an operation while they last.
 fn take_turns(
     operations: &[Operation],
     all: &mut AllTimings,
     yardstick: &mut dyn FnMut() -> f64,
 ) -> f64 {
     let prepare = |&operation| {
-        let mut work = operations::of(operation).ok()?;
+        let mut work = operations::build(operation).ok()?;
         Some((
             operation,
             batch_of(operation, &mut work),
@@ -155,7 +161,9 @@ fn take_turns(
                 all_are_whole &= is_whole;
             }
             let rounds = f64::from(*batch * u32::from(steps));
-            (timings.whole_sweeps).extend(all_are_whole.then(|| seconds / rounds / unit));
+            timings
+                .whole_sweeps
+                .extend(all_are_whole.then(|| seconds / rounds / unit));
             timings.page_faults += page_faults() - faults_before;
             timings.rounds += rounds;
             *fastest = fastest.min(seconds);
@@ -167,7 +175,7 @@ fn take_turns(
 
 /// Some work comes only every so many syscalls, such as fresh random numbers for the stack's offset.
 /// Two boots meet as much of it only if their batches are equally long.
-fn batch_of(operation: Operation, work: &mut Work) -> u32 {
+fn batch_of(operation: Operation, work: &mut TimedLoop) -> u32 {
     match operation {
         Operation::Fork | Operation::PageFault | Operation::PageAllocation => 1,
         _ if operation.whole_syscalls() == 0 => timing::usual_batch(work),
@@ -176,9 +184,9 @@ fn batch_of(operation: Operation, work: &mut Work) -> u32 {
 }
 
 fn are_steady(all: &AllTimings) -> bool {
-    let is_steady = |timings: &&Timings| {
+    let is_steady = |timings: &&OperationTimings| {
         let length = quartiles::<Seconds>(timings.lengths[0].clone());
-        length.is_some_and(|it| it.upper - it.lower < NARROW * it.value)
+        length.is_some_and(|it| it.upper - it.lower < TARGET_PRECISION * it.value)
     };
     all.values().filter(is_steady).count() * 4 >= all.len() * 3
 }
@@ -203,13 +211,13 @@ mod tests {
     #[test]
     fn work_that_moves_between_the_steps_of_a_sweep_does_not_widen_its_bounds() {
         let bounds = |whole_sweeps| {
-            let timings = Timings {
+            let timings = OperationTimings {
                 lengths: vec![
                     vec![1.0, 3.0, 3.0, 3.0, 3.0, 3.0, 3.0],
                     vec![3.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0],
                 ],
                 whole_sweeps: vec![2.0; whole_sweeps],
-                ..Timings::default()
+                ..OperationTimings::default()
             };
             let length = timings.length().unwrap();
             (length.lower, length.upper)

@@ -1,4 +1,4 @@
-//! The kernel's basic operations, as loops.
+//! Builds loops of the kernel's basic operations.
 
 use std::hint::black_box;
 use std::io::{self, Read, Write};
@@ -8,14 +8,14 @@ use memmap2::{Advice, MmapMut, UncheckedAdvice};
 use mitax_model::mechanism::Experiment;
 use mitax_model::stats::{Estimate, Seconds};
 
-use super::timing::{self, Work, repeating};
+use super::timing::{self, TimedLoop, repeating};
 use crate::calibration::protocol::Effort;
 
 pub const FAULT_PAGES: u16 = 256;
-/// Fewer, or on a slow CPU most sweeps would have a timer tick in them.
+/// This sweep is shorter, or on a slow CPU most sweeps would have a timer tick in them.
 pub const ALLOCATED_PAGES: u16 = 64;
 
-pub fn of(experiment: Experiment) -> io::Result<Work<'static>> {
+pub fn build(experiment: Experiment) -> io::Result<TimedLoop<'static>> {
     match experiment {
         Experiment::NullSyscall => Ok(null_syscall()),
         Experiment::PageFault => page_faults(FAULT_PAGES, |pages, page| pages.touch(page)),
@@ -29,17 +29,19 @@ pub fn enter_kernel() {
     black_box(std::process::id());
 }
 
-pub fn null_syscall() -> Work<'static> {
+pub fn null_syscall() -> TimedLoop<'static> {
     repeating(enter_kernel)
 }
 
-/// An operation that a sandbox forbids fails here, and not in the middle of its timing.
-pub fn attempted(mut round: impl FnMut() -> io::Result<()> + 'static) -> io::Result<Work<'static>> {
+/// Runs a round once before it builds the loop, so that one which a sandbox forbids fails here.
+pub fn attempted(
+    mut round: impl FnMut() -> io::Result<()> + 'static,
+) -> io::Result<TimedLoop<'static>> {
     round()?;
     Ok(repeating(move || round().expect("it worked once")))
 }
 
-/// Small pages. Until one is written it reads as the page of zeroes, and takes no memory or cache.
+/// A mapping of small pages. An unwritten one reads as the zero page, and takes no memory or cache.
 pub struct Pages {
     memory: MmapMut,
     size: usize,
@@ -69,7 +71,7 @@ impl Pages {
     }
 }
 
-fn page_faults(sweep: u16, touch: fn(&mut Pages, usize)) -> io::Result<Work<'static>> {
+fn page_faults(sweep: u16, touch: fn(&mut Pages, usize)) -> io::Result<TimedLoop<'static>> {
     let mut pages = Pages::new(sweep.into())?;
     let mut next: u16 = 0;
     Ok(repeating(move || {
@@ -81,12 +83,13 @@ fn page_faults(sweep: u16, touch: fn(&mut Pages, usize)) -> io::Result<Work<'sta
     }))
 }
 
-pub fn faults_in_steps(experiment: Experiment, pages: u16) -> io::Result<Work<'static>> {
-    let mut faults = of(experiment)?;
+pub fn faults_in_steps(experiment: Experiment, pages: u16) -> io::Result<TimedLoop<'static>> {
+    let mut faults = build(experiment)?;
     Ok(Box::new(move |count| faults(count * u32::from(pages))))
 }
 
-/// In whole sweeps of the pages, since the faults in a sweep do not all cost the same.
+/// Times a fault in whole sweeps of the pages, since the faults in a sweep do not all cost the
+/// same.
 pub fn time_page_fault(effort: Effort) -> io::Result<Estimate<Seconds>> {
     Ok(timing::each(
         &mut faults_in_steps(Experiment::PageFault, FAULT_PAGES)?,
@@ -94,7 +97,7 @@ pub fn time_page_fault(effort: Effort) -> io::Result<Estimate<Seconds>> {
     ) * f64::from(FAULT_PAGES).recip())
 }
 
-fn syscall_mix() -> io::Result<Work<'static>> {
+fn syscall_mix() -> io::Result<TimedLoop<'static>> {
     let (mut reader, mut writer) = io::pipe()?;
     let (sender, receiver) = UnixDatagram::pair()?;
     attempted(move || {

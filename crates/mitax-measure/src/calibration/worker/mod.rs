@@ -1,4 +1,6 @@
-//! The child's side of calibration: runs each experiment that it is asked for.
+//! Runs in calibration's child process, and times each experiment that the parent asks for.
+//!
+//! Stored references timed these loops, so an existing loop must never change.
 
 mod architecture;
 mod basket;
@@ -32,7 +34,7 @@ pub fn run_worker() -> Result<(), Error> {
 
 fn serve() -> io::Result<()> {
     prctl::set_pdeathsig(Signal::SIGKILL)?;
-    // The same whether the daemon or a command has started it.
+    // The setting must be the same whether the daemon or a command started this process.
     allow_huge_pages(true);
     let mut mechanisms = Vec::new();
     for line in io::stdin().lines() {
@@ -60,7 +62,7 @@ fn answer(request: Request, active: &mut Vec<ActiveMechanism>) -> io::Result<Val
         Request::TimeThunk(experiment, context) => json!(replay::time_thunk(experiment, context)?),
         Request::RunLoop(kind, seconds) => {
             let mut work = match kind {
-                Loop::Kernel(experiment) => kernel_loops::of(experiment)?,
+                Loop::Kernel(experiment) => kernel_loops::build(experiment)?,
                 Loop::Thunk(experiment, context) => replay::thunk_loop(experiment, context)?,
             };
             json!(timing::run_loop(&mut work, seconds.0))
@@ -83,8 +85,8 @@ fn time(
         Experiment::ProcessSwitch => switches::processes_over_threads(),
         Experiment::IbpbOptIn => switches::opted_in_over_plain(Control::IndirectBranch),
         Experiment::SsbdToggle => switches::opted_in_over_plain(Control::StoreBypass),
-        Experiment::SsbdSpread => slowdown::of(Control::StoreBypass),
-        Experiment::StibpSpread => slowdown::of(Control::IndirectBranch),
+        Experiment::SsbdSpread => slowdown::measure(Control::StoreBypass),
+        Experiment::StibpSpread => slowdown::measure(Control::IndirectBranch),
         Experiment::TypicalRefill => Ok(refill::typical()),
         Experiment::PageWalk => Ok(timing::each(&mut refill::page_walk()?, effort)),
         Experiment::FullRefill => refill::full(),

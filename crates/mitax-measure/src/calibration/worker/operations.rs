@@ -1,5 +1,5 @@
-//! The loop for each of the basket's operations. They touch no file system but `/dev`, and no
-//! network but the loopback. Each moves one byte, since copying is not taxed as calls are.
+//! Builds the loop for each of the basket's operations. They touch no file system but `/dev`, and
+//! no network but the loopback. Each moves one byte, since copying is not taxed as calls are.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -20,19 +20,19 @@ use nix::sys::wait::waitpid;
 use nix::unistd::{ForkResult, Pid, fork};
 
 use super::kernel_loops::{self, ALLOCATED_PAGES, FAULT_PAGES, attempted};
-use super::timing::{Work, timed};
+use super::timing::{TimedLoop, timed};
 use super::{architecture, switches};
 
 const POLLED_DESCRIPTORS: usize = 16;
 
 const PAGES_IN_A_STEP: u16 = 8;
 
-/// How many rounds one step of the loop is.
+/// Returns how many rounds make one step of the loop.
 pub fn rounds_in_one(operation: Operation) -> f64 {
     sweep(operation).map_or(1.0, |_| PAGES_IN_A_STEP.into())
 }
 
-/// The steps after which a loop of faults repeats. They do not all cost the same.
+/// Returns the number of steps after which a loop of faults repeats. They do not all cost the same.
 pub fn sweep(operation: Operation) -> Option<u16> {
     match operation {
         Operation::PageFault => Some(FAULT_PAGES / PAGES_IN_A_STEP),
@@ -41,7 +41,7 @@ pub fn sweep(operation: Operation) -> Option<u16> {
     }
 }
 
-pub fn of(operation: Operation) -> io::Result<Work<'static>> {
+pub fn build(operation: Operation) -> io::Result<TimedLoop<'static>> {
     match operation {
         Operation::NullSyscall => Ok(kernel_loops::null_syscall()),
         Operation::FileRead => {
@@ -102,7 +102,7 @@ fn file_in_memory() -> io::Result<File> {
 
 fn passing_a_byte(
     (mut reader, mut writer): (impl Read + 'static, impl Write + 'static),
-) -> io::Result<Work<'static>> {
+) -> io::Result<TimedLoop<'static>> {
     attempted(move || {
         writer.write_all(&[1])?;
         reader.read_exact(&mut [0])
@@ -111,9 +111,9 @@ fn passing_a_byte(
 
 fn loopback() -> io::Result<(TcpStream, TcpStream)> {
     // A firewall may drop what it does not refuse.
-    const PATIENCE: std::time::Duration = std::time::Duration::from_millis(200);
+    const CONNECT_TIMEOUT: std::time::Duration = std::time::Duration::from_millis(200);
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    let writer = TcpStream::connect_timeout(&listener.local_addr()?, PATIENCE)?;
+    let writer = TcpStream::connect_timeout(&listener.local_addr()?, CONNECT_TIMEOUT)?;
     writer.set_nodelay(true)?;
     let (reader, peer) = listener.accept()?;
     if peer != writer.local_addr()? {
@@ -128,7 +128,7 @@ fn readable_pipe() -> io::Result<(io::PipeReader, io::PipeWriter)> {
     Ok((reader, writer))
 }
 
-fn epoll() -> io::Result<Work<'static>> {
+fn epoll() -> io::Result<TimedLoop<'static>> {
     let (pipe, epoll) = (
         readable_pipe()?,
         Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?,
@@ -142,7 +142,7 @@ fn epoll() -> io::Result<Work<'static>> {
     })
 }
 
-fn polling() -> io::Result<Work<'static>> {
+fn polling() -> io::Result<TimedLoop<'static>> {
     let pipe = readable_pipe()?;
     attempted(move || {
         let (reader, _writer) = &pipe;
@@ -160,7 +160,7 @@ fn wake_nobody() -> io::Result<()> {
     Ok(())
 }
 
-fn signalling() -> io::Result<Work<'static>> {
+fn signalling() -> io::Result<TimedLoop<'static>> {
     extern "C" fn do_nothing(_: libc::c_int) {}
     // SAFETY: the handler does nothing.
     unsafe { signal(Signal::SIGUSR1, SigHandler::Handler(do_nothing)) }?;

@@ -1,4 +1,4 @@
-//! A clock that stands still while another task has the CPU, as the sampler's does.
+//! Keeps a clock that stops while another task has the CPU, as the sampler's does.
 
 use std::mem::replace;
 use std::time::Instant;
@@ -6,7 +6,7 @@ use std::time::Instant;
 use nix::sys::resource::{UsageWho, getrusage};
 
 /// However busy the host, a stretch of work ends after this many times its length.
-const MOST_STRETCH: f64 = 20.0;
+const MAX_STRETCH: f64 = 20.0;
 
 pub struct OwnTime {
     pub seconds: f64,
@@ -26,8 +26,8 @@ impl OwnTime {
         }
     }
 
-    /// The time since the last lap, unless it was preempted. Asking the kernel takes a syscall, so
-    /// a lap of up to `trusted_seconds` is taken at its word.
+    /// Returns the time since the last lap, unless it was preempted. Checking takes a syscall, so a
+    /// lap of up to `trusted_seconds` is assumed not to have been.
     pub fn lap(&mut self, trusted_seconds: f64) -> Option<f64> {
         let now = Instant::now();
         let seconds = (now - replace(&mut self.lap_start, now)).as_secs_f64();
@@ -44,7 +44,7 @@ impl OwnTime {
 
     pub fn has_run(&self, seconds: f64) -> bool {
         self.seconds > seconds
-            || (self.lap_start - self.started).as_secs_f64() > seconds * MOST_STRETCH
+            || (self.lap_start - self.started).as_secs_f64() > seconds * MAX_STRETCH
     }
 }
 

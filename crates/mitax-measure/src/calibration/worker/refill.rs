@@ -1,15 +1,15 @@
-//! What code pays to fill the TLB again after each entry to the kernel.
+//! Times what code pays to refill the TLB after each entry to the kernel.
 
 use std::io;
 
 use mitax_model::stats::{Estimate, Seconds};
 
 use super::kernel_loops::{Pages, enter_kernel};
-use super::timing::{self, Work, repeating, timed};
+use super::timing::{self, TimedLoop, repeating, timed};
 use super::work;
 use crate::calibration::protocol::Effort;
 
-/// About what a second-level TLB holds.
+/// A second-level TLB holds about this many pages.
 const TLB_PAGES: usize = 1536;
 
 pub fn typical() -> Estimate<Seconds> {
@@ -17,7 +17,7 @@ pub fn typical() -> Estimate<Seconds> {
     after_entry(&work::typical) * microseconds.sqrt().recip()
 }
 
-pub fn page_walk() -> io::Result<Work<'static>> {
+pub fn page_walk() -> io::Result<TimedLoop<'static>> {
     Ok(repeating(walker()?))
 }
 
@@ -30,11 +30,11 @@ fn walker() -> io::Result<impl Fn()> {
     Ok(move || (0..TLB_PAGES).for_each(|page| pages.touch(page)))
 }
 
-/// Both arms run the same instructions. Only their order differs.
+/// Returns what `code` takes longer right after an entry. Both arms run the same instructions.
 fn after_entry(code: &dyn Fn()) -> Estimate<Seconds> {
     const RUNS: u32 = 8;
     let enter: &dyn Fn() = &enter_kernel;
-    let in_order = |steps: Vec<_>| -> Work {
+    let in_order = |steps: Vec<_>| -> TimedLoop {
         Box::new(move |count| {
             let run = |step: &&dyn Fn()| std::hint::black_box(step)();
             timed(|| (0..count).for_each(|_| steps.iter().for_each(run)))

@@ -7,11 +7,11 @@ use mitax_model::mechanism::{ActiveMechanism, Experiment};
 use mitax_model::stats::{Estimate, Seconds};
 
 use super::architecture::{self, Caller, Routine, Sequence};
-use super::timing::{self, Work, repeating, timed};
+use super::timing::{self, TimedLoop, repeating, timed};
 use super::work;
 use crate::calibration::protocol::{Context, Effort, ThunkTiming};
 
-/// About as much as a kernel function does between one call and the next.
+/// A kernel function does about this much work between one call and the next.
 const FUNCTION_ROUNDS: u64 = 3;
 
 pub fn time(experiment: Experiment, active: &[ActiveMechanism]) -> io::Result<Estimate<Seconds>> {
@@ -53,12 +53,12 @@ pub fn time_thunk(experiment: Experiment, context: Context) -> io::Result<ThunkT
     })
 }
 
-pub fn thunk_loop(experiment: Experiment, context: Context) -> io::Result<Work<'static>> {
+pub fn thunk_loop(experiment: Experiment, context: Context) -> io::Result<TimedLoop<'static>> {
     let thunk = architecture::thunk(experiment).ok_or_else(unsupported)?;
     Ok(calling(thunk.with, context))
 }
 
-fn calling(caller: Caller, context: Context) -> Work<'static> {
+fn calling(caller: Caller, context: Context) -> TimedLoop<'static> {
     let rounds = match context {
         Context::Tight => 1,
         Context::AmidWork => FUNCTION_ROUNDS,

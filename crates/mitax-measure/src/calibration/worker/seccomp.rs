@@ -1,4 +1,4 @@
-//! A seccomp filter is in the time of a syscall, but is not tax.
+//! Detects and imitates a seccomp filter, which adds to the time of a syscall but is not tax.
 
 use std::{io, thread};
 

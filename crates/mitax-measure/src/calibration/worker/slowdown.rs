@@ -1,20 +1,20 @@
-//! What opting in to a mitigation does to running code, which depends on the code.
+//! Times how much opting in to a mitigation slows several kinds of code.
 
 use std::io;
 
 use mitax_model::stats::{Estimate, Seconds, spread};
 
-use super::timing::{self, Work, repeating};
+use super::timing::{self, TimedLoop, repeating};
 use super::work;
 use crate::calibration::protocol::Effort;
 use crate::sources::speculation::Control;
 
-/// The share of a mitigated task's time that the mitigation takes, over every kind of code.
-pub fn of(control: Control) -> io::Result<Estimate<Seconds>> {
+/// Returns the share of a mitigated task's time that the mitigation takes, over every kind of code.
+pub fn measure(control: Control) -> io::Result<Estimate<Seconds>> {
     control.set(true)?;
     control.set(false)?;
     let share = |kind: fn()| {
-        let arm = |mitigate| -> Work {
+        let arm = |mitigate| -> TimedLoop {
             let mut code = repeating(kind);
             Box::new(move |count| {
                 control.set(mitigate).expect("it worked before");

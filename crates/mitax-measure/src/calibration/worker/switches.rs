@@ -1,4 +1,4 @@
-//! Context switches, by passing a byte to and fro with a partner on the same CPU.
+//! Times context switches, by passing a byte to and fro with a partner on the same CPU.
 
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::thread;
@@ -9,7 +9,7 @@ use nix::sys::signal::Signal;
 use nix::sys::wait::waitpid;
 use nix::unistd::{ForkResult, Pid, fork};
 
-use super::timing::{self, Work, interruptible};
+use super::timing::{self, TimedLoop, interruptible};
 use super::work;
 use crate::calibration::protocol::Effort;
 use crate::sources::speculation::Control;
@@ -17,11 +17,11 @@ use crate::sources::speculation::Control;
 /// A round trip is two switches.
 const EACH_WAY: f64 = 0.5;
 
-/// Any other message is the place in [`work::BETWEEN_SWITCHES`] of what each side does first.
+/// Any other message is an index into [`work::BETWEEN_SWITCHES`], of the work that each side does.
 const PLAIN: u8 = u8::MAX - 1;
 const STOP: u8 = u8::MAX;
 
-/// With no preemption on waking, every round trip takes the same path through the scheduler.
+/// Turns off preemption on waking, so that every round trip takes one path through the scheduler.
 pub fn stop_preempting() {
     // SAFETY: the parameter is plain numbers, and outlives the call.
     unsafe { libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed()) };
@@ -31,12 +31,12 @@ pub fn between_threads(effort: Effort) -> io::Result<Estimate<Seconds>> {
     Ok(timing::each(&mut Partner::thread()?.round_trips(PLAIN), effort) * EACH_WAY)
 }
 
-/// These two are round trips.
-pub fn with_thread() -> io::Result<Work<'static>> {
+/// This and [`with_process`] return a loop of round trips.
+pub fn with_thread() -> io::Result<TimedLoop<'static>> {
     Ok(Partner::thread()?.into_round_trips())
 }
 
-pub fn with_process() -> io::Result<Work<'static>> {
+pub fn with_process() -> io::Result<TimedLoop<'static>> {
     Ok(Partner::process(None)?.into_round_trips())
 }
 
@@ -148,11 +148,11 @@ impl Partner {
         Ok(self)
     }
 
-    fn into_round_trips(mut self) -> Work<'static> {
+    fn into_round_trips(mut self) -> TimedLoop<'static> {
         Box::new(move |count| self.round_trips(PLAIN)(count))
     }
 
-    fn round_trips(&mut self, message: u8) -> Work<'_> {
+    fn round_trips(&mut self, message: u8) -> TimedLoop<'_> {
         let pipes = &mut self.pipes;
         interruptible(move || _ = pipes.exchange(message).expect("the partner is alive"))
     }

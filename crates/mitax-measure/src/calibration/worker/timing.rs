@@ -1,4 +1,4 @@
-//! Timing on a busy machine: many short batches, interleaved, and their median.
+//! Times loops on a busy machine, as the median of many short, interleaved batches.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -12,15 +12,15 @@ use super::own_time::OwnTime;
 use crate::calibration::protocol::Effort;
 use crate::sources::clocks::monotonic_seconds;
 
-/// Runs an operation so many times, and says how many seconds that took.
-pub type Work<'a> = Box<dyn FnMut(u32) -> f64 + 'a>;
+/// A loop that runs an operation so many times, and returns the seconds that it took.
+pub type TimedLoop<'a> = Box<dyn FnMut(u32) -> f64 + 'a>;
 
-/// Long beside a clock read, and short beside a time slice or a tick.
+/// A batch is long beside a clock read, and short beside a time slice or a tick.
 const BATCH_SECONDS: f64 = 100e-6;
 const BURST_SECONDS: f64 = 6e-6;
-const LEAST_ROUNDS: usize = 15;
-/// An interval this narrow, as a share of the batch, is not worth more rounds.
-const NARROW: f64 = 0.000_5;
+const MIN_ROUNDS: usize = 15;
+/// Timing stops once the median's interval is under this share of a batch.
+const TARGET_PRECISION: f64 = 0.000_5;
 const SINGLE_TIMINGS: usize = 200;
 
 pub fn timed(run: impl FnOnce()) -> f64 {
@@ -29,39 +29,41 @@ pub fn timed(run: impl FnOnce()) -> f64 {
     start.elapsed().as_secs_f64()
 }
 
-pub fn repeating<'a>(mut operation: impl FnMut() + 'a) -> Work<'a> {
+pub fn repeating<'a>(mut operation: impl FnMut() + 'a) -> TimedLoop<'a> {
     Box::new(move |count| timed(|| (0..count).for_each(|_| operation())))
 }
 
-/// For an operation that sleeps, and so lets other tasks into nearly every batch on a busy CPU. Each
-/// is timed by itself, and a batch is taken to be all like its fastest.
-pub fn interruptible<'a>(mut operation: impl FnMut() + 'a) -> Work<'a> {
+/// Builds a loop for an operation that sleeps, and so lets other tasks into nearly every batch on a
+/// busy CPU. Each operation is timed by itself, and the fastest stands for the whole batch.
+pub fn interruptible<'a>(mut operation: impl FnMut() + 'a) -> TimedLoop<'a> {
     Box::new(move |count| {
         let clock = timed(|| ()).min(timed(|| ()));
         let singles = (0..count).map(|_| timed(&mut operation));
-        (singles.reduce(f64::min)).map_or(0.0, |each| (each - clock).max(0.0) * f64::from(count))
+        singles
+            .reduce(f64::min)
+            .map_or(0.0, |each| (each - clock).max(0.0) * f64::from(count))
     })
 }
 
-/// The middle of the faster half, since other load only ever adds time.
+/// Returns the median and quartiles of the faster half, since other load only ever adds time.
 pub fn undisturbed(mut timings: Vec<f64>) -> Option<Estimate<Seconds>> {
     timings.sort_by(f64::total_cmp);
     timings.truncate(timings.len().div_ceil(2));
     quartiles(timings)
 }
 
-/// How many operations make a batch.
-pub fn usual_batch(work: &mut Work) -> u32 {
+/// Returns how many operations make a batch.
+pub fn usual_batch(work: &mut TimedLoop) -> u32 {
     batch_size(work, BATCH_SECONDS)
 }
 
-pub fn each(work: &mut Work, effort: Effort) -> Estimate<Seconds> {
+pub fn each(work: &mut TimedLoop, effort: Effort) -> Estimate<Seconds> {
     let count = usual_batch(work);
     rounds(count, effort, || work(count))
 }
 
-/// What one operation of `with` takes more than one of `without`.
-pub fn extra(with: &mut Work, without: &mut Work, effort: Effort) -> Estimate<Seconds> {
+/// Returns how much longer one operation of `with` takes than one of `without`.
+pub fn extra(with: &mut TimedLoop, without: &mut TimedLoop, effort: Effort) -> Estimate<Seconds> {
     let count = usual_batch(with);
     without(count);
     let mut with_first = false;
@@ -83,15 +85,16 @@ fn rounds(count: u32, effort: Effort, mut round: impl FnMut() -> f64) -> Estimat
     });
     let (start, mut timings) = (Instant::now(), Vec::new());
     loop {
-        timings.extend((0..LEAST_ROUNDS).map(|_| round()));
+        timings.extend((0..MIN_ROUNDS).map(|_| round()));
         let batch: Estimate<Seconds> = median(timings.clone()).expect("there are timings");
-        if batch.upper - batch.lower < NARROW * BATCH_SECONDS || start.elapsed() > allowed {
+        if batch.upper - batch.lower < TARGET_PRECISION * BATCH_SECONDS || start.elapsed() > allowed
+        {
             return batch * f64::from(count).recip();
         }
     }
 }
 
-fn batch_size(work: &mut Work, seconds: f64) -> u32 {
+fn batch_size(work: &mut TimedLoop, seconds: f64) -> u32 {
     let mut count = 1;
     // The faster of two, since either may have been preempted or cold.
     while work(count).min(work(count)) < seconds * 0.75 && count < 1 << 24 {
@@ -102,7 +105,7 @@ fn batch_size(work: &mut Work, seconds: f64) -> u32 {
 
 /// Returns the share of the time that went to the work. The rest is a pause of random length every
 /// few microseconds, without which a steady loop keeps step with the sampler.
-pub fn run_loop(work: &mut Work, seconds: f64) -> f64 {
+pub fn run_loop(work: &mut TimedLoop, seconds: f64) -> f64 {
     let mut own = OwnTime::start();
     let count = batch_size(work, BURST_SECONDS);
     let mut worked = own.lap(BATCH_SECONDS).unwrap_or(0.0);
@@ -118,8 +121,8 @@ pub fn run_loop(work: &mut Work, seconds: f64) -> f64 {
     }
 }
 
-/// Operations timed one at a time, less the clock's own time.
-pub fn one_at_a_time(work: &mut Work) -> Vec<f64> {
+/// Times operations one at a time, less the clock's own time.
+pub fn one_at_a_time(work: &mut TimedLoop) -> Vec<f64> {
     let clock = (0..SINGLE_TIMINGS)
         .map(|_| work(0))
         .fold(f64::INFINITY, f64::min);
@@ -128,7 +131,7 @@ pub fn one_at_a_time(work: &mut Work) -> Vec<f64> {
         .collect()
 }
 
-/// An interrupt shows as a gap between two readings of the clock. The times are the probes' too.
+/// Returns the longest gaps between clock readings, which are interrupts, on the probes' clock.
 pub fn longest_gaps(seconds: f64, count: usize) -> Vec<Range<f64>> {
     let (origin, origin_seconds) = (Instant::now(), monotonic_seconds().0);
     let mut longest = BinaryHeap::from(vec![Reverse((Duration::ZERO, origin)); count]);
@@ -173,7 +176,7 @@ mod tests {
 
     #[test]
     fn preempted_batches_do_not_move_a_difference() {
-        let arm = |each: f64, seed| -> Work {
+        let arm = |each: f64, seed| -> TimedLoop {
             let mut random = fastrand::Rng::with_seed(seed);
             Box::new(move |count| {
                 f64::from(count) * each + if random.u8(..10) == 0 { 0.004 } else { 0.0 }

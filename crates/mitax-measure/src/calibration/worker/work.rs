@@ -1,4 +1,4 @@
-//! Ordinary code, for a mechanism to disturb.
+//! Holds samples of ordinary code, on which a mechanism's side effects are timed.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -13,7 +13,7 @@ const BRIEF_MESSAGE: &str = r#"[4711,"ok",null]"#;
 const TEXT: &str = "a cache holds what a program has just used, and a predictor holds where the \
     program has just been, so that what it does again it does faster than it did the first time";
 
-/// As unlike as programs are, in how their loads follow their stores and in how they branch.
+/// These differ as real programs do, in how their loads follow their stores and in how they branch.
 pub const KINDS: [fn(); 7] = [
     typical,
     hash,
@@ -24,7 +24,7 @@ pub const KINDS: [fn(); 7] = [
     smooth,
 ];
 
-/// From a little code to a great deal, in user space and in the kernel.
+/// These run from a little code to a great deal, in user space and in the kernel.
 pub const BETWEEN_SWITCHES: [fn(); 5] = [hash, typical, interpret, request, everything];
 
 /// Parses, allocates, formats and frees: about a microsecond of calls and branches.
@@ -32,19 +32,19 @@ pub fn typical() {
     black_box(parse(MESSAGE).to_string());
 }
 
-/// A tenth of that, so that its own noise does not drown a few nanoseconds.
+/// Does a tenth of the work of [`typical`], so that its own noise does not drown a few nanoseconds.
 pub fn brief() {
     black_box(parse(BRIEF_MESSAGE));
 }
 
-/// Arithmetic in registers, as in a checksum or a cipher.
+/// Does arithmetic in registers, as a checksum or a cipher does.
 fn hash() {
     let mut hasher = DefaultHasher::new();
     (0..8).for_each(|_| hasher.write(black_box(TEXT).as_bytes()));
     black_box(hasher.finish());
 }
 
-/// A compressor's table of where it last saw each pair of bytes.
+/// Keeps a table of where each pair of bytes was last seen, as a compressor does.
 fn find_repeats() {
     let (text, mut last_seen) = (black_box(TEXT).as_bytes(), [0; 256]);
     for (place, pair) in text.windows(2).enumerate() {
@@ -58,7 +58,7 @@ fn find_repeats() {
     }
 }
 
-/// A stack machine that keeps its values in memory, and calls a handler for each instruction.
+/// Runs a stack machine that keeps its values in memory, and calls a handler for each instruction.
 fn interpret() {
     const HANDLERS: [fn(&mut Vec<u64>, u64); 4] = [
         |stack, constant| stack.push(constant),
@@ -83,7 +83,7 @@ fn interpret() {
     black_box(stack);
 }
 
-/// A tree of strings, as in an index or a symbol table.
+/// Builds a tree of strings, as an index or a symbol table does.
 fn count_words() {
     let mut counts = BTreeMap::<String, u32>::new();
     for word in black_box(TEXT).split(' ') {
@@ -98,7 +98,7 @@ fn sort() {
     black_box(bytes);
 }
 
-/// Floating point over arrays, as in a simulation.
+/// Does floating point over arrays, as a simulation does.
 fn smooth() {
     let mut field = black_box([1.0_f64; 128]);
     for _ in 0..8 {
@@ -110,7 +110,7 @@ fn smooth() {
     black_box(field);
 }
 
-/// A message through a new socket, and then its parsing. A sandbox may refuse the socket.
+/// Sends a message through a new socket, and then parses it. A sandbox may refuse the socket.
 fn request() {
     if let Ok((sender, receiver)) = UnixDatagram::pair()
         && sender.send(MESSAGE.as_bytes()).is_ok()
@@ -120,7 +120,7 @@ fn request() {
     typical();
 }
 
-/// As much code as a short-lived process runs between two switches.
+/// Runs as much code as a short-lived process does between two switches.
 fn everything() {
     for kind in KINDS {
         kind();

@@ -22,8 +22,8 @@ use crate::render::HistoryStatus;
 use crate::render::view::describe;
 use crate::storage::history::{DEFAULT_DIRECTORY, Store};
 
-/// The most that a crash loses. A young entry is saved sooner, whenever its age has doubled.
-const LONGEST_SECONDS_UNSAVED: Seconds = Seconds(900.0);
+/// A crash loses at most this much. A young entry is saved sooner, whenever its age has doubled.
+const MAX_SECONDS_UNSAVED: Seconds = Seconds(900.0);
 
 pub struct HistoryTracker {
     history: History,
@@ -39,7 +39,8 @@ pub struct HistoryTracker {
 }
 
 impl HistoryTracker {
-    /// Only one thing stops the daemon: a directory that it was told to use and another one has.
+    /// Opens the history. It fails only if the user named the directory and another daemon holds
+    /// it.
     pub fn open(named: Option<&Path>) -> anyhow::Result<Self> {
         let directory = named.unwrap_or(Path::new(DEFAULT_DIRECTORY));
         let (store, entries) = match Store::open(directory) {
@@ -83,7 +84,11 @@ impl HistoryTracker {
 
     /// An update needs its baskets now. Any other boot needs them by the time that it is a baseline.
     pub fn wishes(&self) -> Wishes {
-        let is_judged = (self.status.update.as_ref()).is_some_and(|it| it.slowdown.is_some());
+        let is_judged = self
+            .status
+            .update
+            .as_ref()
+            .is_some_and(|it| it.slowdown.is_some());
         let more_baskets = self.history.entries.last().is_some_and(|current| {
             !current.baskets.are_enough()
                 && (is_judged || current.seconds_since_start > SETTLING_SECONDS)
@@ -103,8 +108,10 @@ impl HistoryTracker {
                 true
             }
             Some(seconds) => {
-                let is_timed_anew =
-                    (self.history.current()).is_some_and(|it| it.add_timings(snapshot));
+                let is_timed_anew = self
+                    .history
+                    .current()
+                    .is_some_and(|it| it.add_timings(snapshot));
                 (seconds >= SHORTEST_PERIOD && self.add(snapshot, now, wall)) || is_timed_anew
             }
         };
@@ -131,7 +138,8 @@ impl HistoryTracker {
         }
     }
 
-    /// `None` if `snapshot` does not go on from the last one.
+    /// Returns the time since the last added snapshot, or `None` if `snapshot` does not continue
+    /// it.
     fn seconds_to(&self, snapshot: &Snapshot, now: Instant) -> Option<Seconds> {
         let (added, at) = self.added.as_ref()?;
         let is_same = added.host.fingerprint == snapshot.host.fingerprint;
@@ -171,7 +179,7 @@ impl HistoryTracker {
         current.add(&earlier, snapshot, seconds, wall);
         self.added = Some((snapshot.clone(), now));
         self.unsaved_seconds += seconds;
-        self.unsaved_seconds >= (current.seconds_since_start * 0.5).min(LONGEST_SECONDS_UNSAVED)
+        self.unsaved_seconds >= (current.seconds_since_start * 0.5).min(MAX_SECONDS_UNSAVED)
             || was_measured != current.is_measured()
             || (current.is_measured() && speed == Some(Verdict::Measuring))
             || self.store.as_ref().is_some_and(|store| !store.is_saved())
@@ -220,5 +228,7 @@ impl HistoryTracker {
 }
 
 fn unix_seconds() -> u64 {
-    (SystemTime::UNIX_EPOCH.elapsed()).map_or(0, |since| since.as_secs())
+    SystemTime::UNIX_EPOCH
+        .elapsed()
+        .map_or(0, |since| since.as_secs())
 }

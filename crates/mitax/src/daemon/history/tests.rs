@@ -57,22 +57,25 @@ fn a_regression_is_found_across_a_restart_and_served_from_the_next_ones_first_mo
 #[test]
 fn a_running_daemon_notices_acceptance_which_does_not_outlast_a_return() {
     let directory = tempdir().unwrap();
-    let (directory, dear) = (directory.path(), example::snapshot());
+    let (directory, expensive) = (directory.path(), example::snapshot());
     boot(directory, &example::before_update());
-    boot(directory, &dear);
+    boot(directory, &expensive);
 
     let mut tracker = HistoryTracker::open(Some(directory)).unwrap();
-    assert_eq!(state(tracker.track(&start_of(&dear))), State::Regressed);
-    file::accept(directory, &dear.host.fingerprint).unwrap();
-    assert_eq!(state(tracker.track(&start_of(&dear))), State::Accepted);
-    tracker.close(&start_of(&dear));
+    assert_eq!(
+        state(tracker.track(&start_of(&expensive))),
+        State::Regressed
+    );
+    file::accept(directory, &expensive.host.fingerprint).unwrap();
+    assert_eq!(state(tracker.track(&start_of(&expensive))), State::Accepted);
+    tracker.close(&start_of(&expensive));
 
-    assert_eq!(boot(directory, &dear), [State::Accepted; 2]);
+    assert_eq!(boot(directory, &expensive), [State::Accepted; 2]);
     assert_eq!(
         boot(directory, &example::before_update())[1],
         State::Improved
     );
-    assert_eq!(boot(directory, &dear), [State::Regressed; 2]);
+    assert_eq!(boot(directory, &expensive), [State::Regressed; 2]);
 }
 
 #[test]
@@ -139,9 +142,9 @@ fn the_cap_removes_only_entries_that_were_read() {
 fn without_a_directory_a_change_at_run_time_is_still_caught() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let mut tracker = HistoryTracker::open(Some(&file.path().join("state"))).unwrap();
-    let (cheap, dear) = (example::before_update(), example::snapshot());
+    let (cheap, expensive) = (example::before_update(), example::snapshot());
     let mut now = Instant::now();
-    let seen = [start_of(&cheap), cheap, start_of(&dear), dear].map(|snapshot| {
+    let seen = [start_of(&cheap), cheap, start_of(&expensive), expensive].map(|snapshot| {
         now += Duration::from_secs(60);
         tracker.track_at(&snapshot, now, WALL)
     });
@@ -188,7 +191,8 @@ fn public_text(directory: &Path) -> String {
     let paths = fs::read_dir(directory)
         .unwrap()
         .map(|it| it.unwrap().path());
-    (paths.filter(|path| path.metadata().unwrap().permissions().mode() & 0o077 != 0))
+    paths
+        .filter(|path| path.metadata().unwrap().permissions().mode() & 0o077 != 0)
         .map(|path| path.display().to_string() + &fs::read_to_string(&path).unwrap())
         .collect()
 }

@@ -1,11 +1,11 @@
-//! A long table, in which each row has a name and one value.
+//! Reads a long table, in which each row has a name and one value.
 
 use anyhow::{Context, bail, ensure};
 use csv::StringRecord;
 use mitax_model::analysis::comparison::{Better, Series};
 use mitax_model::tax::without_arguments;
 
-use super::{Row, SPLIT_NUMBER, Sheet, gather, is_named, parse_better, width};
+use super::sheet::{SPLIT_NUMBER, Sheet, TableValue, gather, is_named, parse_better, width};
 use crate::storage::hyperfine;
 
 const COLUMNS: [&str; 4] = ["name", "value", "unit", "better"];
@@ -55,7 +55,7 @@ fn places(record: &StringRecord) -> [Option<usize>; 4] {
     columns(record).map(|column| record.iter().position(|cell| is_named(cell, column)))
 }
 
-fn row(cells: [Option<&str>; 4], line: u64, is_hyperfines: bool) -> anyhow::Result<Row<'_>> {
+fn row(cells: [Option<&str>; 4], line: u64, is_hyperfines: bool) -> anyhow::Result<TableValue<'_>> {
     let [name, value, unit, better] = cells;
     let name = name.context("it has no name")?;
     if let Some(unit) = unit.filter(|unit| unit.parse::<f64>().is_ok()) {
@@ -67,7 +67,7 @@ fn row(cells: [Option<&str>; 4], line: u64, is_hyperfines: bool) -> anyhow::Resu
         None if is_hyperfines => bail!("{:?} has no mean", without_arguments(name)),
         None => bail!("{name:?} has no value"),
     };
-    Ok(Row {
+    Ok(TableValue {
         line,
         name: name.to_owned(),
         column: None,

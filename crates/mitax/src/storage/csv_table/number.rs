@@ -1,24 +1,25 @@
-//! Numbers with a decimal point or a decimal comma, and with or without thousands marked.
+//! Parses numbers with a decimal point or a decimal comma, and with or without thousands marked.
 
 use anyhow::{Context, bail, ensure};
 
 const MARKS: [char; 2] = ['.', ','];
-/// These only ever group digits.
+/// These characters only ever group digits.
 const GAPS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '\u{2019}'];
-/// So that a sum of squares stays finite.
-const LARGEST: f64 = 1e100;
+/// This limit keeps a sum of squares finite.
+const MAX_MAGNITUDE: f64 = 1e100;
 
 #[derive(Clone, Copy)]
 pub struct Notation {
-    /// `None` if no number of the table settles it.
+    /// The decimal mark, if any number in the table settles it.
     decimal_mark: Option<char>,
-    /// What the separator suggests.
+    /// The decimal mark that usually goes with the table's separator.
     usual_mark: char,
 }
 
 impl Notation {
-    /// One table has one notation, so `86,83` settles what `1,234` means.
-    pub fn of<'a>(
+    /// Infers the notation from all of a table's numbers, so that `86,83` settles what `1,234`
+    /// means.
+    pub fn infer<'a>(
         values: impl Iterator<Item = (u64, &'a str)>,
         separator: u8,
     ) -> anyhow::Result<Self> {
@@ -48,7 +49,10 @@ impl Notation {
             text.replace(MARKS, ""),
             text
         );
-        ensure!(number.abs() <= LARGEST, "{text:?} is over {LARGEST:e}");
+        ensure!(
+            number.abs() <= MAX_MAGNITUDE,
+            "{text:?} is over {MAX_MAGNITUDE:e}"
+        );
         Ok(number)
     }
 }
@@ -57,7 +61,7 @@ pub fn is_number(text: &str) -> bool {
     MARKS.into_iter().any(|mark| read(text, mark).is_some())
 }
 
-/// The decimal mark, if the text is a number with that one and not with the other.
+/// Returns the decimal mark, if the text is a number with that one and not with the other.
 fn only_mark(text: &str) -> Option<char> {
     match MARKS.map(|mark| read(text, mark).is_some()) {
         [true, false] => Some('.'),

@@ -1,5 +1,7 @@
 use std::fmt::Write;
 
+use mitax_model::analysis::comparison::Better;
+
 use super::*;
 
 const CLEAN: &str = "name,value,unit,better\n\
@@ -116,7 +118,7 @@ fn what_cannot_be_read_safely_is_refused_with_the_line_and_the_cause() {
     }
 }
 
-/// Each metric's name, direction and values, on one line.
+/// Returns each metric's name, direction and values, on one line.
 fn metrics(text: &str) -> String {
     let table = parse_table(text).unwrap_or_else(|error| panic!("{text:?}: {error:#}"));
     let described = table.series.iter().map(|series| {

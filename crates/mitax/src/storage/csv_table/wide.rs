@@ -1,4 +1,5 @@
-//! A wide table, as `redis-benchmark --csv` prints: each column of numbers is a metric of each row.
+//! Reads a wide table, as `redis-benchmark --csv` prints: each numeric column is a metric of each
+//! row.
 
 use std::collections::HashSet;
 
@@ -7,7 +8,7 @@ use csv::StringRecord;
 use mitax_model::analysis::comparison::{Better, folded};
 
 use super::number::is_number;
-use super::{Row, Sheet, Table, gather, is_named, parse_better, width};
+use super::sheet::{CsvTable, Sheet, TableValue, gather, is_named, parse_better, width};
 
 /// These columns tell repeated runs apart, so they are neither a name nor a metric.
 const TIME_COLUMNS: [&str; 2] = ["date", "timestamp"];
@@ -52,7 +53,7 @@ const BLANKS: [&str; 6] = ["", "-", "n/a", "na", "nan", "null"];
 /// Each metric repeats its row's and its column's name, so a small file could fill the memory.
 const MAX_NAMES_MIB: usize = 16;
 
-/// Each field holds places in a row.
+/// The indexes of a table's columns, by their role.
 #[derive(Default)]
 struct Columns {
     labels: Vec<usize>,
@@ -77,10 +78,11 @@ pub fn find_header(sheet: &Sheet) -> Option<(usize, usize)> {
         .max_by_key(|&(width, _)| width)
 }
 
-pub fn read(sheet: &Sheet, header_place: usize) -> anyhow::Result<Table> {
+pub fn read(sheet: &Sheet, header_place: usize) -> anyhow::Result<CsvTable> {
     let header = &sheet.records[header_place];
     // Tables that were joined repeat their header.
-    let records: Vec<_> = (sheet.records[header_place..].iter())
+    let records: Vec<_> = sheet.records[header_place..]
+        .iter()
         .filter(|&record| record != header)
         .collect();
     for record in &records {
@@ -112,7 +114,7 @@ pub fn read(sheet: &Sheet, header_place: usize) -> anyhow::Result<Table> {
                 names_length <= MAX_NAMES_MIB << 20,
                 "the names of its values are over the limit of {MAX_NAMES_MIB} MiB: split the table"
             );
-            rows.push(Row {
+            rows.push(TableValue {
                 line,
                 name,
                 column: Some(column),
@@ -123,7 +125,7 @@ pub fn read(sheet: &Sheet, header_place: usize) -> anyhow::Result<Table> {
         }
     }
     let names = columns.unused.iter().map(|&place| header[place].to_owned());
-    Ok(Table {
+    Ok(CsvTable {
         series: gather(&rows, sheet.separator)?,
         unused_columns: names.collect(),
     })
@@ -136,8 +138,9 @@ impl Columns {
         let mut has_text_label = false;
         for (place, name) in header.iter().enumerate().take(width(header)) {
             let cells = records.iter().map(|record| &record[place]);
-            let (numbers, texts): (Vec<_>, Vec<_>) =
-                (cells.filter(|cell| !is_blank(cell))).partition(|cell| is_number(cell));
+            let (numbers, texts): (Vec<_>, Vec<_>) = cells
+                .filter(|cell| !is_blank(cell))
+                .partition(|cell| is_number(cell));
             // One stray word among numbers is an error, except in the first column, which often
             // has names such as 512 and 4k.
             let has_words = texts.len() > if place == 0 { 0 } else { numbers.len() };

@@ -1,5 +1,5 @@
-//! The files of a state directory: one for each entry, a mark beside one that is accepted, the
-//! profile of one that can be a reference, and the running daemon's own profile.
+//! Names and reads the files of a state directory: one for each entry, a mark beside one that is
+//! accepted, the profile of one that can be a reference, and the running daemon's own profile.
 
 use std::fs::{self, File};
 use std::io;
@@ -28,7 +28,7 @@ pub struct DirectoryContents {
 pub struct UnreadFile {
     pub path: PathBuf,
     pub cause: String,
-    /// If not, it may be read another day: by a newer mitax, or with the right to.
+    /// If it is not damaged, a newer mitax or one with more rights may be able to read it.
     pub is_damaged: bool,
 }
 
@@ -45,7 +45,8 @@ pub fn calibration_in(directory: &Path) -> PathBuf {
 }
 
 pub fn is_reference(path: &Path) -> bool {
-    (path.file_name().and_then(|name| name.to_str()))
+    path.file_name()
+        .and_then(|name| name.to_str())
         .is_some_and(|name| name.starts_with(REFERENCE_PREFIX))
 }
 
@@ -66,7 +67,9 @@ pub fn read_all(directory: &Path) -> io::Result<DirectoryContents> {
     let mut found = DirectoryContents::default();
     for file in fs::read_dir(directory)? {
         let name = file?.file_name();
-        let id = (name.to_str()).and_then(|name| name.strip_prefix(PREFIX)?.strip_suffix(SUFFIX));
+        let id = name
+            .to_str()
+            .and_then(|name| name.strip_prefix(PREFIX)?.strip_suffix(SUFFIX));
         match id.map(|id| read(directory, id)) {
             Some(Ok(entry)) => found.entries.push(entry),
             Some(Err(unread)) => found.unread.push(unread),

@@ -1,4 +1,4 @@
-//! The host's random key, under which the history stores digests of hidden boot options.
+//! Holds the host's random key, under which the history stores digests of hidden boot options.
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -11,12 +11,13 @@ use ring::rand::{SecureRandom, SystemRandom};
 pub const FILE: &str = "boot-flags.key";
 const LENGTH: usize = 32;
 
-pub struct Key([u8; LENGTH]);
+pub struct DigestKey([u8; LENGTH]);
 
-impl Key {
+impl DigestKey {
     pub fn generate() -> io::Result<Self> {
         let mut bytes = [0; LENGTH];
-        (SystemRandom::new().fill(&mut bytes))
+        SystemRandom::new()
+            .fill(&mut bytes)
             .map_err(|_| io::Error::other("the kernel gives no random numbers"))?;
         Ok(Self(bytes))
     }

@@ -1,4 +1,4 @@
-//! The history of boots, as a state directory holds it.
+//! Keeps the history of boots in a state directory. `file` reads it, and `store` writes it.
 
 pub mod file;
 mod key;
@@ -11,7 +11,7 @@ pub use self::store::Store;
 
 pub const DEFAULT_DIRECTORY: &str = "/var/lib/mitax";
 
-/// By `current`, `previous`, a kernel release or the first digits of a fingerprint.
+/// Finds an entry by `current`, `previous`, a kernel release or the first digits of a fingerprint.
 pub fn find<'a>(entries: &'a [Entry], name: &str) -> anyhow::Result<&'a Entry> {
     let latest_first = entries.iter().rev();
     let name = name.to_lowercase();

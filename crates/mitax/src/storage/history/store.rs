@@ -18,7 +18,7 @@ use nix::fcntl::{Flock, FlockArg, OFlag};
 use tracing::{info, warn};
 
 use super::file;
-use super::key::{self, Key};
+use super::key::{self, DigestKey};
 use crate::storage::read_profile;
 
 /// The lock makes one name enough, so a killed daemon leaves no more than one draft.
@@ -31,7 +31,7 @@ type Edit = (PathBuf, Option<Vec<u8>>);
 
 pub struct Store {
     directory: PathBuf,
-    key: Key,
+    key: DigestKey,
     edits: mpsc::Sender<Edit>,
     is_saved: Arc<AtomicBool>,
     writer: JoinHandle<()>,
@@ -67,7 +67,8 @@ impl Store {
             key,
             edits,
             is_saved,
-            writer: (thread::Builder::new().name("history".into()))
+            writer: thread::Builder::new()
+                .name("history".into())
                 .spawn(move || writer.run(&received, &outcome))?,
         };
         store.hide_secrets(&mut found.entries)?;
@@ -76,8 +77,11 @@ impl Store {
 
     /// Older releases stored every boot option's value, so this saves their files again.
     fn hide_secrets(&self, entries: &mut [Entry]) -> io::Result<()> {
-        let has_secrets =
-            |host: &Host| (host.boot_flags.as_ref()).is_some_and(BootFlags::was_stored_in_clear);
+        let has_secrets = |host: &Host| {
+            host.boot_flags
+                .as_ref()
+                .is_some_and(BootFlags::was_stored_in_clear)
+        };
         for entry in entries {
             let must_be_saved = has_secrets(&entry.host);
             self.key.apply_to(&mut entry.host);
@@ -113,7 +117,8 @@ impl Store {
         self.send((path, Some(content)));
     }
 
-    /// Keeps it for `record` while the daemon runs, and for later boots if it can be their reference.
+    /// Saves the profile for `record` while the daemon runs, and for later boots if it can be a
+    /// reference.
     pub fn save_calibration(&self, id: &str, profile: &Profile) {
         self.save_profile(file::calibration_in(&self.directory), profile);
         if profile.fit(&profile.host) == Fit::Exact {
@@ -133,7 +138,7 @@ impl Store {
         self.withdraw_acceptance(id);
     }
 
-    /// Done at once, since the next snapshot would find the mark again.
+    /// Removes the mark at once, since the next snapshot would find it again.
     pub fn withdraw_acceptance(&self, id: &str) {
         // A directory that refuses this refuses the next save too, which reports it.
         drop(fs::remove_file(file::acceptance_mark(&self.directory, id)));
@@ -162,20 +167,20 @@ impl Store {
 
 struct Writer {
     directory: PathBuf,
-    /// It unlocks when dropped. Closing is not enough: a child between its fork and its exec shares it.
+    /// The lock is released on drop. Closing would not do: a child shares it between fork and exec.
     lock: Flock<File>,
-    /// What is in these is unknown, so they are never written over.
+    /// These files could not be read, so they are never overwritten.
     unread: BTreeSet<PathBuf>,
-    /// What fails stays here, and is tried again with the next edit.
+    /// The edits that failed, which are tried again with the next one.
     pending: BTreeMap<PathBuf, Option<Vec<u8>>>,
 }
 
 impl Writer {
     /// A new key is saved with the first entry. It cannot check the digests of the key before it.
-    fn read_or_make_key(&mut self) -> io::Result<Key> {
+    fn read_or_make_key(&mut self) -> io::Result<DigestKey> {
         let path = self.directory.join(key::FILE);
-        Key::read(&path).or_else(|_| {
-            let key = Key::generate()?;
+        DigestKey::read(&path).or_else(|_| {
+            let key = DigestKey::generate()?;
             self.unread.insert(path.clone());
             self.pending.insert(path, Some(key.to_vec()));
             Ok(key)
@@ -199,7 +204,7 @@ impl Writer {
 
     fn flush(&mut self) -> io::Result<()> {
         // Removals go first: they make room.
-        (self.pending).retain(|path, content| {
+        self.pending.retain(|path, content| {
             content.is_some() || fs::remove_file(path).is_err_and(|_| path.exists())
         });
         let draft = self.directory.join(DRAFT);
@@ -221,7 +226,9 @@ fn replace(path: &Path, content: &[u8], draft: &Path) -> io::Result<()> {
     // A draft that is left over may be another user's.
     drop(fs::remove_file(draft));
     let is_key = path.ends_with(key::FILE);
-    let mut file = (File::options().write(true).create_new(true))
+    let mut file = File::options()
+        .write(true)
+        .create_new(true)
         .mode(if is_key { OWNER_ONLY } else { 0o666 })
         .open(draft)?;
     file.write_all(content)?;
@@ -229,12 +236,14 @@ fn replace(path: &Path, content: &[u8], draft: &Path) -> io::Result<()> {
     fs::rename(draft, path)
 }
 
-/// This is for the key, and for files that may hold secrets but cannot be parsed and saved again.
+/// Hides the key, or a file that may hold secrets but cannot be parsed, from other users.
 fn make_private(path: &Path) {
     // Root may be writing to the daemon's directory, so a link there is not followed.
     let flags = (OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK).bits();
     if let Ok(file) = File::options().read(true).custom_flags(flags).open(path)
-        && (file.metadata()).is_ok_and(|it| it.permissions().mode() & 0o077 != 0)
+        && file
+            .metadata()
+            .is_ok_and(|it| it.permissions().mode() & 0o077 != 0)
         && let Err(cause) = file.set_permissions(Permissions::from_mode(OWNER_ONLY))
     {
         warn!(file = ?path, %cause, "cannot hide this file from other users");

@@ -1,4 +1,4 @@
-//! The kinds of result that mitax writes, and how it recognises an earlier one of each.
+//! Lists the kinds of result that mitax writes, and recognises an earlier one of each.
 
 use std::io::Read;
 
@@ -75,15 +75,15 @@ impl Kind {
 
 fn is_reference(profile: &str) -> bool {
     #[derive(Deserialize)]
-    struct Profile {
+    struct ProfileHost {
         host: Host,
     }
-    serde_json::from_str(profile).is_ok_and(|it: Profile| it.host.is_unmitigated())
+    serde_json::from_str(profile).is_ok_and(|it: ProfileHost| it.host.is_unmitigated())
 }
 
 fn is_pprof_of_tax(file: &[u8]) -> bool {
     #[derive(Message)]
-    struct Profile {
+    struct StringTable {
         #[prost(string, repeated, tag = "6")]
         strings: Vec<String>,
     }
@@ -92,5 +92,6 @@ fn is_pprof_of_tax(file: &[u8]) -> bool {
         .take(MAX_BYTES)
         .read_to_end(&mut message);
     let start = ["", "tax", "nanoseconds"].map(String::from);
-    unpacked.is_ok() && Profile::decode(&*message).is_ok_and(|it| it.strings.starts_with(&start))
+    unpacked.is_ok()
+        && StringTable::decode(&*message).is_ok_and(|it| it.strings.starts_with(&start))
 }

@@ -1,5 +1,5 @@
-//! A result file. It is written whole or not at all, and replaces only an empty file or an earlier
-//! result of the same kind.
+//! Writes a result file whole or not at all. It replaces only an empty file or an earlier result of
+//! the same kind.
 
 mod kind;
 mod target;
@@ -18,7 +18,7 @@ use tempfile::NamedTempFile;
 use tracing::warn;
 
 pub use self::kind::Kind;
-use self::target::Target;
+use self::target::Destination;
 use super::{json, name_of};
 
 const PRIVATE_MODE: u32 = 0o600;
@@ -26,7 +26,7 @@ const PRIVATE_MODE: u32 = 0o600;
 pub struct Output {
     name: String,
     kind: Kind,
-    target: Target,
+    target: Destination,
 }
 
 impl Output {
@@ -35,8 +35,8 @@ impl Output {
     pub fn prepare(path: &Path, kind: Kind) -> anyhow::Result<Self> {
         let name = name_of(path);
         let checked = || {
-            let target = Target::open(path)?;
-            if let Target::File(path) = &target {
+            let target = Destination::open(path)?;
+            if let Destination::File(path) = &target {
                 check_replaceable(path, kind)?;
                 draft_beside(path, kind)?;
             }
@@ -60,7 +60,7 @@ impl Output {
     }
 
     pub fn is_standard_output(&self) -> bool {
-        matches!(self.target, Target::StandardOutput(_))
+        matches!(self.target, Destination::StandardOutput(_))
     }
 
     pub fn write(self, value: &impl Serialize) -> anyhow::Result<()> {
@@ -73,8 +73,10 @@ impl Output {
 
     pub fn write_bytes(self, content: &[u8]) -> anyhow::Result<()> {
         let written = match self.target {
-            Target::File(path) => replace(&path, self.kind, content),
-            Target::Stream(file) | Target::StandardOutput(file) => append(file, self.kind, content),
+            Destination::File(path) => replace(&path, self.kind, content),
+            Destination::Stream(file) | Destination::StandardOutput(file) => {
+                append(file, self.kind, content)
+            }
         };
         written.with_context(|| format!("cannot write {}", self.name))
     }

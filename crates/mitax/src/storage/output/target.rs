@@ -1,4 +1,4 @@
-//! What an output's path leads to.
+//! Finds what an output's path leads to: a file, a stream or standard output.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
@@ -9,7 +9,7 @@ use std::path::{self, Path, PathBuf};
 /// These hold no data that a write could destroy, unlike a disk or a tape.
 const HARMLESS_DEVICES: [&str; 2] = ["/dev/null", "/dev/tty"];
 
-pub enum Target {
+pub enum Destination {
     /// A regular file, new or old, is replaced by a rename. The path has no links in it.
     File(PathBuf),
     /// A pipe or a device is written to, since a rename would destroy it.
@@ -18,7 +18,7 @@ pub enum Target {
     StandardOutput(File),
 }
 
-impl Target {
+impl Destination {
     pub fn open(path: &Path) -> io::Result<Self> {
         let existing = match fs::metadata(path) {
             Ok(existing) => existing,
@@ -62,7 +62,7 @@ impl Target {
 
     /// Whether one's result would replace the other's, or run into it.
     pub fn collides_with(&self, other: &Self) -> bool {
-        use Target::{File, StandardOutput, Stream};
+        use Destination::{File, StandardOutput, Stream};
         match (self, other) {
             (File(one), File(other)) => one == other,
             (Stream(one) | StandardOutput(one), Stream(other) | StandardOutput(other)) => {

@@ -1,4 +1,5 @@
-//! Copies of the kernel's sequences and thunks that run in user space, and the basket's user code.
+//! Holds each architecture's assembly: copies of the kernel's sequences and thunks that run in user
+//! space, and the basket's loops in user code.
 
 #[cfg(target_arch = "aarch64")]
 mod arm64;

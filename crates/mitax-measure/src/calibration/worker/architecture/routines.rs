@@ -1,11 +1,11 @@
-//! The shapes in which each architecture gives its copies of the kernel's code.
+//! Defines the types in which each architecture gives its copies of the kernel's code.
 
 use std::ops::Range;
 
-/// Keeps to the C calling convention, and ignores its argument unless it is a loop's length.
+/// A function in assembly. It ignores its argument unless that is a loop's length.
 pub type Routine = extern "C" fn(u64);
 
-/// Makes `count` calls, each with so many rounds of work in it.
+/// A loop of `count` calls, each with `rounds` rounds of work in it.
 pub type Caller = extern "C" fn(count: u64, rounds: u64);
 
 pub struct Sequence {
@@ -13,9 +13,9 @@ pub struct Sequence {
     pub argument: u64,
 }
 
-pub struct Thunk {
+pub struct ThunkReplay {
     pub with: Caller,
     pub without: Caller,
-    /// Where its samples land, as the sampler tells them in the kernel.
+    /// The addresses at which a sample counts for the thunk, by the sampler's rule for the kernel.
     pub addresses: Vec<Range<u64>>,
 }

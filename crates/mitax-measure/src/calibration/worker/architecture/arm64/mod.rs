@@ -1,4 +1,4 @@
-//! The sequences of arm64, with the instructions that the kernel runs.
+//! Copies the instruction sequences that the kernel runs on arm64.
 
 mod user_code;
 
@@ -7,7 +7,7 @@ use std::arch::{is_aarch64_feature_detected, naked_asm};
 use mitax_model::mechanism::{Experiment, Variant};
 
 pub use self::user_code::user_code;
-use super::routines::{Routine, Sequence, Thunk};
+use super::routines::{Routine, Sequence, ThunkReplay};
 
 pub fn sequence(experiment: Experiment, variant: Option<Variant>) -> Option<Sequence> {
     let (with, length): (Routine, u32) = match (experiment, variant?) {
@@ -26,8 +26,8 @@ pub fn sequence(experiment: Experiment, variant: Option<Variant>) -> Option<Sequ
     })
 }
 
-/// Its kernel has none.
-pub fn thunk(_: Experiment) -> Option<Thunk> {
+/// The arm64 kernel has no thunks.
+pub fn thunk(_: Experiment) -> Option<ThunkReplay> {
     None
 }
 

@@ -1,4 +1,4 @@
-//! The basket's operations in user code, as on x86-64. Each takes a count of rounds above zero.
+//! Holds the basket's loops in user code, as on x86-64. Each takes a count of rounds above zero.
 
 use std::arch::naked_asm;
 

@@ -1,4 +1,4 @@
-//! The sequences of x86-64, with the instructions that the kernel runs. All of them are in the base
+//! Copies the instruction sequences that the kernel runs on x86-64. All of them are in the base
 //! instruction set. Under a shadow stack, those that skip a return kill the child, and go untimed.
 
 mod thunks;
@@ -16,10 +16,10 @@ use super::routines::{Routine, Sequence};
 
 /// Only a memory operand with a valid, writable selector is sure to clear the buffers.
 static SELECTOR: AtomicU16 = AtomicU16::new(0);
-/// Twice any L1 data cache, as in KVM. Not zeroes, which would all be one page.
+/// This buffer is twice any L1 data cache, as in KVM. Zeroes would all map to one page.
 static DISPLACER: [u8; 64 * 1024] = [1; 64 * 1024];
 
-/// Each starts a cache line, or its timing would change with the rest of the program's layout.
+/// Defines routines that each start a cache line, so that the program's layout cannot move timings.
 macro_rules! routines {
     ($($(#[$doc:meta])* $visibility:vis $name:ident($($assembly:tt)*))*) => {$(
         $(#[$doc])*

@@ -1,19 +1,19 @@
-//! The kernel's thunks, each in a loop of calls to a small function.
+//! Copies the kernel's thunks, each in a loop of calls to a small function.
 
 use std::arch::naked_asm;
 use std::ops::Range;
 
 use mitax_model::mechanism::Experiment;
 
-use crate::calibration::worker::architecture::routines::{Caller, Thunk};
+use crate::calibration::worker::architecture::routines::{Caller, ThunkReplay};
 
 /// Each thunk is padded to this, so that no other code shares its addresses.
 const THUNK_BYTES: u64 = 64;
-/// Where the two instructions start that a call lands on, and those that its return does.
+/// The offsets of the first two instructions after a call, and of the first two after its return.
 const CALL_LANDING: Range<u64> = 0..3;
 const RETURN_LANDING: Range<u64> = 5..9;
 
-pub fn thunk(experiment: Experiment) -> Option<Thunk> {
+pub fn thunk(experiment: Experiment) -> Option<ThunkReplay> {
     let (with, without, addresses): (Caller, Caller, _) = match experiment {
         Experiment::Retpoline => (
             call_by_retpoline,
@@ -35,7 +35,7 @@ pub fn thunk(experiment: Experiment) -> Option<Thunk> {
         ),
         _ => return None,
     };
-    Some(Thunk {
+    Some(ThunkReplay {
         with,
         without,
         addresses,
@@ -47,8 +47,8 @@ fn at(code: unsafe extern "C" fn(), bytes: Range<u64>) -> Range<u64> {
     start + bytes.start..start + bytes.end
 }
 
-/// Pieces that only the callers below may reach, with the count in RDI and the rounds in RSI.
-/// Each starts a cache line, or its timing would change with the rest of the program's layout.
+/// Defines code that only the callers below may reach, with the count in RDI and the rounds in RSI.
+/// Each piece starts a cache line, so that the program's layout cannot move its timing.
 macro_rules! pieces {
     ($($visibility:vis $name:ident($($assembly:tt)*))*) => {$(
         #[unsafe(naked)]

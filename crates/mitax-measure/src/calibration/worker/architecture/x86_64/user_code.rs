@@ -1,4 +1,4 @@
-//! The basket's operations in user code. They are in assembly so that no compiler can change them
+//! Holds the basket's loops in user code. They are in assembly so that no compiler can change them
 //! between the release that took a reference and this one. Each takes a count of rounds above zero.
 
 use std::arch::naked_asm;
