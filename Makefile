@@ -109,7 +109,7 @@ study: build build-arm64 test-tools
 # By hand only: this one attaches mitax to the running kernel. Delete target/noise to record anew.
 update-noise: build test-tools
 	scripts/install-packages wget
-	cargo test --locked -p mitax-lab --test noise --config \
+	cargo test --locked --workspace --test noise --config profile.dev.package.mitax-model.opt-level=3 --config \
 		"target.'cfg(unix)'.runner = ['$(CURDIR)/scripts/as-root', 'env', 'PATH=$$PATH', 'CARGO_TARGET_DIR=$(TARGET_DIR)', 'MITAX_BUILT=1', 'MITAX_NOISE=$(TARGET_DIR)/noise']" \
 		-- --ignored --nocapture
 

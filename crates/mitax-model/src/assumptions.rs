@@ -249,12 +249,14 @@ pub const WORTH_BATCHING: Ratio = Ratio(1.0 / 3.0);
 /// The same for calls and faults that a setting can avoid altogether.
 pub const WORTH_AVOIDING: Ratio = Ratio(0.1);
 
-/// Ten times fewer calls save this share of their time. Some of the kernel's work goes by the byte, and stays.
-pub const SAVED_BY_BATCHING: Factor = Factor::new(0.5, 0.9, 0.9);
+/// Batching saves this share of the time in a program's reads and writes. Ten times fewer calls save
+/// at most nine tenths, and a program may be unable to batch its most expensive ones, as nginx is its replies.
+pub const SAVED_BY_BATCHING: Factor = Factor::new(0.0, 0.45, 0.9);
 
-/// What avoiding some calls saves, over their own time. The program's code around them goes too,
-/// and what is left runs with warmer caches. It is a guess. nginx's `open_file_cache` came to 1.35.
-pub const AROUND_AVOIDED_CALLS: Factor = Factor::new(0.8, 1.0, 1.5);
+/// Avoiding some calls saves this many times their own time. The program's code around them goes too,
+/// and what is left runs with warmer caches and fewer wake-ups. On Zen 3, nginx's `open_file_cache`
+/// came to 1.35 with no access log and 1.7 with one.
+pub const AROUND_AVOIDED_CALLS: Factor = Factor::new(0.8, 1.0, 2.0);
 
 /// An unmitigated null syscall, in cycles. The cycle counter gives 159, 172 and 179 on Zen 2, Haswell
 /// and Cascade Lake, and 212 to 293 on Ice Lake and Neoverse N1 (planetA/fastcall-benchmark-results).

@@ -45,7 +45,7 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
         Ok(vec![stage.run(lab, None)?])
     })?;
 
-    let updates = [
+    let seen = [
         (&old, usual.option("init_on_free=1")),
         (&old, usual.option("slub_debug")),
         (&oldest, usual),
@@ -53,20 +53,25 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
         (&old, usual.kernel(Kernel::V7_3)),
         (&calling, usual.flag("pti=on")),
         (&writing, usual.option("init_on_free=1")),
+    ];
+    // Never set a factor from these.
+    let held_out = [
         (&old, usual.option("page_poison=1")),
         (&old, usual.option("slub_debug=P")),
         (&old, usual.option("audit=1")),
         (&old, usual.option("init_on_alloc=0")),
         (&oldest, usual.kernel(Kernel::V6_1)),
     ];
-    let changed = in_parallel(&updates, |&(before, boot)| {
+    let updates: Vec<_> = seen.iter().chain(&held_out).enumerate().collect();
+    let changed = in_parallel(&updates, |&(index, &(before, boot))| {
         let after = Stage {
             name: format!("after-{}-{}", before.name, before.boot),
             boot,
             ..before.clone()
         };
         let outcome = after.run(lab, Some(before))?;
-        let changed = Changed::against_truth(lab, before, boot, outcome.slowdown()?)?;
+        let mut changed = Changed::against_truth(lab, before, boot, outcome.slowdown()?)?;
+        changed.is_held_out = index >= seen.len();
         Ok(vec![(changed, outcome)])
     })?;
 

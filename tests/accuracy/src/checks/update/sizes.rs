@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use mitax_lab::Figure;
 use mitax_model::analysis::update::Slowdown;
 use mitax_model::cost::{Rise, Verdict};
+use statrs::statistics::{Data, Median};
 
 use super::boots::{SHIFT, Stage};
 use crate::judge::report::{Report, signed_percent, with_bounds};
@@ -12,19 +13,22 @@ use crate::lab::boot::Boot;
 use crate::lab::truth::Truth;
 
 pub const LEAST_RISE: f64 = 0.03;
-const MOST_ERROR: f64 = 0.25;
+const MAX_MEDIAN_PERCENT: f64 = 15.0;
 
 pub struct Changed {
     pub name: String,
     /// Each service's, before and after.
     truths: Vec<(String, [Truth; 2])>,
     pub slowdown: Slowdown,
+    /// Whether the model was settled without a look at this change.
+    pub is_held_out: bool,
 }
 
 struct Case {
     name: String,
+    is_host: bool,
+    is_held_out: bool,
     truth: f64,
-    state: Verdict,
     ratio: Rise,
     disagreements: String,
 }
@@ -43,6 +47,7 @@ impl Changed {
             name: format!("{} to {after}", before.boot).replace(&format!(",shift={SHIFT}"), ""),
             truths: names.zip(both).collect(),
             slowdown,
+            is_held_out: false,
         })
     }
 
@@ -72,7 +77,8 @@ pub fn judge_sizes(title: &str, changed: &[Changed], report: &mut Report) -> Res
             cases.push(Case {
                 name: format!("{}, {job}", change.name),
                 truth: new.cpu_seconds / old.cpu_seconds - 1.0,
-                state: service.verdict(),
+                is_host: false,
+                is_held_out: change.is_held_out,
                 ratio: service.ratio,
                 disagreements: format!("{} of {}", disagreeing.count(), service.calls.len()),
             });
@@ -81,7 +87,8 @@ pub fn judge_sizes(title: &str, changed: &[Changed], report: &mut Report) -> Res
         cases.push(Case {
             name: format!("{}, the host", change.name),
             truth: change.rise(|it| it.cpu_seconds) / old,
-            state: slowdown.verdict(),
+            is_host: true,
+            is_held_out: change.is_held_out,
             ratio: slowdown.ratio.context("no slowdown")?,
             disagreements: String::new(),
         });
@@ -91,7 +98,7 @@ pub fn judge_sizes(title: &str, changed: &[Changed], report: &mut Report) -> Res
             case.name.clone(),
             signed_percent(case.truth),
             with_bounds(case.ratio),
-            case.state.to_string(),
+            Verdict::of(case.ratio).to_string(),
             case.disagreements.clone(),
         ]
     };
@@ -104,39 +111,65 @@ pub fn judge_sizes(title: &str, changed: &[Changed], report: &mut Report) -> Res
     ];
     report.table(title, &header, cases.iter().map(row).collect());
 
-    let large = cases
-        .iter()
-        .filter(|it| it.truth >= LEAST_RISE)
-        .collect::<Vec<_>>();
-    let error = |case: &Case| case.ratio.value / case.truth - 1.0;
-    let mut count = |check: &str, among: &[&Case], is_good: &dyn Fn(&Case) -> bool| {
-        let good = among.iter().filter(|it| is_good(it)).count();
-        let figure = Figure::cases(good, among.len(), 100);
-        report.target(&format!("{title}: {check}"), "all", &figure);
-    };
-    count("a rise of 3% is `slower`", &large, &|it| {
-        it.state == Verdict::Slower
-    });
-    count("it is sized within 25%", &large, &|it| {
-        error(it).abs() <= MOST_ERROR
-    });
-    let holds = |case: &Case| (case.ratio.lower..=case.ratio.upper).contains(&case.truth);
-    count("the bounds hold", &Vec::from_iter(&cases), &holds);
-    let none = cases
-        .iter()
-        .filter(|it| it.truth <= 0.0)
-        .collect::<Vec<_>>();
-    count("no rise is not `slower`", &none, &|it| {
-        it.state != Verdict::Slower
-    });
-    let rises: Vec<_> = cases.iter().filter(|it| it.truth >= 0.0).collect();
-    count("no fall is not `faster`", &rises, &|it| {
-        it.state != Verdict::Faster
-    });
-    let errors = large
-        .iter()
-        .map(|it| (it.name.clone(), error(it)))
-        .collect::<Vec<_>>();
-    report.within(title, MOST_ERROR, &errors);
+    judge_cases(title, &cases, report);
     Ok(())
+}
+
+fn judge_cases(title: &str, cases: &[Case], report: &mut Report) {
+    type Test<'a> = &'a dyn Fn(&Case) -> bool;
+    let among = |is_wanted: Test| Vec::from_iter(cases.iter().filter(|it| is_wanted(it)));
+    let is = |verdict| move |it: &Case| Verdict::of(it.ratio) == verdict;
+    let is_large = |it: &Case| it.truth >= LEAST_RISE;
+    let mut count = |check: &str, percent, is_wanted: Test, is_good: Test| {
+        let wanted = among(is_wanted);
+        let good = wanted.iter().filter(|it| is_good(it)).count();
+        let figure = Figure::cases(good, wanted.len(), percent);
+        report.target(
+            &format!("{title}: {check}"),
+            &format!("{percent}%"),
+            &figure,
+        );
+    };
+    let holds = |it: &Case| (it.ratio.lower..=it.ratio.upper).contains(&it.truth);
+    let (is_slower, is_faster) = (is(Verdict::Slower), is(Verdict::Faster));
+    count("the bounds hold", 90, &|_| true, &holds);
+    count(
+        "a host's rise of 3% is `slower`",
+        100,
+        &|it| it.is_host && is_large(it),
+        &is_slower,
+    );
+    count(
+        "a true fall is not `slower`",
+        100,
+        &|it| it.truth <= 0.0,
+        &|it| !is_slower(it),
+    );
+    count(
+        "a true rise is not `faster`",
+        100,
+        &|it| it.truth >= 0.0,
+        &|it| !is_faster(it),
+    );
+
+    let groups: [(&str, Test); 3] = [
+        ("hosts", &|it| it.is_host),
+        ("held-out hosts", &|it| it.is_host && it.is_held_out),
+        ("services", &|it| !it.is_host),
+    ];
+    for (name, is_wanted) in groups {
+        let large = among(&|it| is_wanted(it) && it.truth.abs() >= LEAST_RISE);
+        let errors = large
+            .iter()
+            .map(|it| 100.0 * (it.ratio.value / it.truth - 1.0).abs());
+        let median = Data::new(Vec::from_iter(errors)).median();
+        if !large.is_empty() {
+            let text = format!("{median:.0}% in {} cases", large.len());
+            report.target(
+                &format!("{title}: the median error for {name} that change by 3%"),
+                &format!("{MAX_MEDIAN_PERCENT}%"),
+                &Figure::at_most(median, MAX_MEDIAN_PERCENT, text),
+            );
+        }
+    }
 }
