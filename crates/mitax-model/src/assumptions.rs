@@ -1,7 +1,7 @@
-//! Every factor that is set by judgement, each with the source or the check behind it.
+//! Holds every factor that is set by judgement, each with the source or the check behind it.
 //!
-//! A factor is the truth over what was measured: the least, the likeliest and the most that it can
-//! be. Where the bias is known, the likeliest is not 1, and it moves the estimate.
+//! A factor is the ratio of the truth to what was measured, as its lowest, likeliest and highest
+//! value. Where the bias is known, the likeliest is not 1, and it moves the estimate.
 //! `docs/accuracy.md` has the checks.
 
 use crate::stats::{Estimate, Ratio, Seconds};
@@ -17,12 +17,13 @@ const fn either_way(times: f64) -> Factor {
     Factor::new(1.0 / times, 1.0, times)
 }
 
-/// A timed loop at another moment, or on another boot. Over 16 calibrations on a Zen 5 guest, the
-/// steadier prices varied 1.1 to 1.6-fold from the least to the most.
+/// The drift of a timed loop between moments or boots. Over 16 calibrations on a Zen 5 guest, the
+/// steadier prices varied 1.1 to 1.6-fold from the lowest to the highest.
 pub const TIMING_DRIFT: Factor = either_way(1.15);
 
-/// A sequence in kernel code, over its replay. In `tests/linux` on Zen 3, a buffer clear costs the
-/// same, the untraining up to a quarter less, and a fill of the return stack up to a fifth more.
+/// The cost of a sequence in kernel code, relative to its replay. In `tests/linux` on Zen 3, a
+/// buffer clear costs the same, the untraining up to a quarter less, and an RSB fill up to a fifth
+/// more.
 pub const REPLAYED_SEQUENCE: Factor = Factor::new(0.75, 1.0, 1.25);
 
 /// What a reference's null syscall and fault leave out, which only adds: KPTI's second page table
@@ -43,8 +44,8 @@ pub const SAFE_RET_IN_KERNEL: Factor = Factor::new(1.3, 1.55, 1.9);
 /// What retpolines cost for each second that is sampled in them or where they land, found as for Safe RET.
 pub const RETPOLINE_IN_KERNEL: Factor = Factor::new(1.1, 1.9, 2.7);
 
-/// The cost of either in kernel code over its cost in a replay, on a core that runs one instruction
-/// at a time. The lab gives 0.86 to 1.12, and no bias.
+/// The cost of either thunk in kernel code relative to a replay, on a core that runs one
+/// instruction at a time. The lab gives 0.86 to 1.12, and no bias.
 pub const THUNK_ON_SCALAR_CORE: Factor = Factor::new(0.85, 1.0, 1.15);
 
 /// What a second sampled on a misprediction costs in cold code, over its cost in warm code. Much of
@@ -66,8 +67,9 @@ pub const CALLS_AFTER_A_SLEEP: f64 = 4.0;
 /// long stretches of it may hide in a short mean. Nothing has checked it on a real service.
 pub const COLD_CALLS: Factor = either_way(4.0);
 
-/// A thunk that is only a jump in real code, over its replay. The lab's old Intel, where ITS thunks are most of the
-/// tax, gives 0.81 to 1.39 with the error of sampling in it, and no bias.
+/// The cost in real code of a thunk that is only a jump, relative to its replay. The lab's old
+/// Intel, where ITS thunks are most of the tax, gives 0.81 to 1.39 with the sampling error in it,
+/// and no bias.
 pub const JUMP_THUNK: Factor = either_way(1.25);
 
 /// Call-depth tracking has a shift in each function's prologue, which no symbol marks, for each
@@ -97,9 +99,9 @@ pub const UNSEEN_THUNK_DENSITY: Factor = Factor::new(0.25, 1.0, THUNK_DENSITY.up
 /// check of predictions holds it, and on Zen 5 calibration's own density varied 2.9-fold.
 pub const INDIRECT_CALL_DENSITY: Factor = either_way(4.0);
 
-/// What IBPB costs a real program, over what it costs the work that calibration times. Redis and
-/// hackbench on Zen 3 and Zen 5 gave 0.46 to 1.71 times a bare ping-pong. Redis on Zen 3 costs about
-/// as much as the dearest kind of work, so that still needs the margin.
+/// What IBPB costs a real program, relative to the work that calibration times. Redis and hackbench
+/// on Zen 3 and Zen 5 gave 0.46 to 1.71 times a bare ping-pong. Redis on Zen 3 costs about as much
+/// as the most expensive kind of work, so that still needs the margin.
 pub const BARRIER: Factor = Factor::new(0.45, 1.0, 1.75);
 
 /// How much forced SSBD or STIBP slows a real program, over the basket's loops. With SSBD on Zen 5,
@@ -161,21 +163,22 @@ pub const RUNNING_FILTER_SHARE: Ratio = Ratio(0.01);
 /// Zen 5 most prices varied up to 1.6-fold. `make update-noise` counts the false alerts.
 pub const CALIBRATION_SPREAD: Ratio = Ratio(0.25);
 
-/// A smaller change is never `slower` or `faster`, however sure it is.
+/// A smaller change is never `slower` or `faster`, however significant it is.
 pub const MINIMUM_EFFECT: Ratio = Ratio(0.005);
 
 /// Work is `unchanged` only if its bounds rule out a change of this size.
 pub const NEGLIGIBLE_CHANGE: Ratio = Ratio(0.02);
 
-/// The tail of a 95% interval, for the size of a change that is known to have happened.
+/// The probability in one tail of a 95% interval, for the size of a change that is known to be
+/// real.
 pub const INTERVAL_TAIL: f64 = 0.025;
 
-/// The tail for a timing that had no reason to change. Each host tests about ten of them at each
-/// calibration, and a fleet has thousands of hosts.
-pub const SURPRISE_TAIL: f64 = 1e-4;
+/// The one-sided significance level for a timing that had no reason to change. It is so low because
+/// each host tests about ten at each calibration, and a fleet has thousands of hosts.
+pub const SIGNIFICANCE_LEVEL: f64 = 1e-4;
 
-/// A program's own code on another model of CPU, over what the yardsticks suggest. They use no
-/// memory and no vector unit. Nothing has checked it.
+/// The time of a program's own code on another model of CPU, relative to what the yardsticks
+/// suggest. They use no memory and no vector unit. Nothing has checked it.
 pub const USER_CODE_ON_OTHER_CPU: Factor = either_way(1.5);
 
 /// The error of a rise that all calibrations share: that of the counts, and between a loop and
@@ -186,16 +189,16 @@ pub const REPRICING_ERROR: Ratio = Ratio(0.2);
 /// lab's AMD model, the tax of unlike kernel work is within 25% of its middle.
 pub const OTHER_WORK_ERROR: Ratio = Ratio(0.4);
 
-/// The tax in a second of live calls, over that in their nearest kin in the basket. The lab's check
-/// of a cost with no name holds it.
-pub const KIN: Factor = either_way(1.25);
+/// The tax in a second of live calls, relative to that in the most similar operation of the basket.
+/// The lab's check of a cost with no name holds it.
+pub const SIMILAR_OPERATION: Factor = either_way(1.25);
 
 /// This share of what an update adds comes once in a call, however long that call is. The rest is
 /// spread over its code, as mitigations are. The lab's check of updates holds it.
 pub const ONCE_A_CALL: Ratio = Ratio(0.5);
 
-/// With fewer baskets that had their core to themselves, all of the baskets say more.
-pub const MIN_BASKETS_ALONE: usize = 4;
+/// With fewer uncontended baskets than this, all of the baskets are compared instead.
+pub const MIN_UNCONTENDED_BASKETS: usize = 4;
 
 /// An operation that has moved by a smaller share of its time counts as unchanged.
 pub const MIN_OPERATION_CHANGE: f64 = 0.02;
@@ -206,7 +209,7 @@ pub const OTHER_BUILD: Factor = either_way(1.05);
 
 /// A basket whose yardsticks are this close to their best ratio had its core to itself. On a Skylake
 /// guest such baskets were within 0.5% of it, and the others 10% to 90% above.
-pub const ALONE_ON_THE_CORE: Ratio = Ratio(0.02);
+pub const UNCONTENDED_TOLERANCE: Ratio = Ratio(0.02);
 
 /// An operation's time beside a busy hyperthread, over what the two yardsticks suggest. That guest
 /// gave 0.88 for the null syscall and 1.09 for TCP.
@@ -220,13 +223,13 @@ pub const BASKET_SPREAD: Ratio = Ratio(0.04);
 /// baskets on Zen 3 spanned 65% for the interpreter, and 38% for stores and loads.
 pub const USER_LOOP_MODES: Ratio = Ratio(0.65);
 
-/// Of the time with interrupts off, between two series of kernels. A scheduler has many paths, and
-/// the basket takes one: from Linux 6.1 to 6.12 in the lab that got 5% slower and another 6% faster,
-/// in work that spends half of its time so.
+/// The error in the time with interrupts off, between two series of kernels. A scheduler has many
+/// paths, and the basket takes one: from Linux 6.1 to 6.12 in the lab that got 5% slower and
+/// another 6% faster, in work that spends half of its time so.
 pub const OTHER_SCHEDULER: Ratio = Ratio(0.25);
 
-/// What all baskets of one boot may share, such as the layout of memory. The lab's reboots show
-/// less, and no real machine could be rebooted to check it.
+/// The error that all baskets of one boot may share, as from the layout of memory. The lab's
+/// reboots show less, and no real machine could be rebooted to check it.
 pub const ONE_BOOT: Ratio = Ratio(0.005);
 
 /// A live call's time on one day, over that on another. Its size, the caches and the core's other
@@ -246,7 +249,7 @@ pub const EXIT_CODE_CYCLES: Factor = Factor::new(250.0, 700.0, 2100.0);
 /// program's CPU time. Below it, the program does real work for each call.
 pub const WORTH_BATCHING: Ratio = Ratio(1.0 / 3.0);
 
-/// The same for calls and faults that a setting can avoid altogether.
+/// Advice to avoid calls or faults altogether is given from this share.
 pub const WORTH_AVOIDING: Ratio = Ratio(0.1);
 
 /// Batching saves this share of the time in a program's reads and writes. Ten times fewer calls save
@@ -277,9 +280,10 @@ pub const MIN_KPTI_CYCLES: f64 = 2.0 * 191.0;
 /// (denzel-farmer/KernelSecurityBenchmarks), and over twice as long on Skylake; see [`UNTIMED_TOGGLE`].
 pub const MIN_IBRS_CYCLES: f64 = 203.0 * 2.8;
 
-/// An entry under enhanced IBRS on Cascade Lake. It adds 11 to 18 ns on bare metal
-/// (planetA/fastcall-benchmark-results), and up to 42 in a guest (denzel-farmer/KernelSecurityBenchmarks).
-/// Ice Lake servers show nothing, and no figure was found for a later CPU.
+/// The tax on an entry under enhanced IBRS on Cascade Lake. It adds 11 to 18 ns on bare metal
+/// (planetA/fastcall-benchmark-results), and up to 42 in a guest
+/// (denzel-farmer/KernelSecurityBenchmarks). Ice Lake servers show nothing, and no figure was found
+/// for a later CPU.
 pub const EIBRS_ENTRY: Estimate<Seconds> = Estimate::new(0.0, 15e-9, 42e-9);
 
 /// A second in the kernel under enhanced IBRS on those two CPUs. A kernel benchmark slows by 1.6% to 4.8% with

@@ -1,4 +1,4 @@
-//! Many hosts' bills over one span of time, added up.
+//! Adds up many hosts' bills over one span of time.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,36 +17,37 @@ pub struct Member {
     pub has_known_architecture: bool,
     pub pool: Option<String>,
     pub bill: Bill,
-    /// An older daemon does not export this part of the bill's CPU time.
+    /// The kernel's part of the bill's CPU time, which an older daemon does not export.
     pub kernel_seconds: Option<Seconds>,
     pub services: BTreeMap<String, Bill>,
-    /// One CPU costs this much for an hour.
+    /// What one CPU costs for an hour.
     pub price: Option<f64>,
-    /// Then `host` is true of only a part of the span.
+    /// Whether the mode changed, so that `host` is true of only a part of the span.
     pub has_changed_mode: bool,
     /// Whether the fleet was measured at times when this host was not.
     pub is_partial: bool,
 }
 
-/// Hosts share the errors of their prices, so their bounds add up whole.
+/// A sum over hosts. They share the errors of their prices, so their bounds add linearly.
 #[derive(Clone, Copy, Default)]
 pub struct Total {
     pub hosts: usize,
     pub cpu_seconds: Seconds,
-    /// Of tax, or of a saving.
+    /// The tax, or a remedy's saving.
     pub seconds: Saving,
-    /// Of the hosts that have a price.
+    /// What those seconds cost, on the hosts that have a price.
     pub money: Option<Estimate<Signed<Count>>>,
 }
 
 #[derive(Default)]
 pub struct Fleet {
     pub whole: Total,
-    /// By CPU model, mode and pool.
+    /// The totals by CPU model, mode and pool.
     pub kinds: BTreeMap<(String, String, Option<String>), Total>,
     pub mechanisms: BTreeMap<Mechanism, Total>,
     pub services: BTreeMap<String, Total>,
-    /// By change, summary and risk: one option does different things on different CPUs.
+    /// The savings by change, summary and risk, since one option does different things on different
+    /// CPUs.
     pub remedies: BTreeMap<(String, String, Option<String>), (Remedy, Total)>,
     pub unpriced: BTreeSet<Mechanism>,
     pub hosts_with_unknown_tax: usize,
@@ -69,19 +70,17 @@ impl Fleet {
     }
 
     fn add(&mut self, member: &Member, tax: Estimate<Seconds>) {
-        let Member {
-            host, bill, price, ..
-        } = member;
+        let (host, bill) = (&member.host, &member.bill);
         let add = |total: &mut Total, cpu_seconds, seconds: Saving| {
             total.hosts += 1;
             total.cpu_seconds += cpu_seconds;
             total.seconds += seconds;
-            if let Some(price) = price {
+            if let Some(price) = member.price {
                 *total.money.get_or_insert_default() +=
                     (seconds * (price / HOUR_SECONDS)).retyped();
             }
         };
-        self.hosts_with_no_price += usize::from(price.is_none());
+        self.hosts_with_no_price += usize::from(member.price.is_none());
         self.hosts_that_changed_mode += usize::from(member.has_changed_mode);
         self.hosts_measured_in_part += usize::from(member.is_partial);
         self.unpriced.extend(&bill.unpriced);
@@ -91,25 +90,16 @@ impl Fleet {
             host.mitigations.mode.clone(),
             member.pool.clone(),
         );
-        add(
-            self.kinds.entry(kind).or_default(),
-            bill.cpu_seconds,
-            tax.retyped(),
-        );
+        let total = self.kinds.entry(kind).or_default();
+        add(total, bill.cpu_seconds, tax.retyped());
         for (&name, line) in &bill.mechanism_seconds {
-            add(
-                self.mechanisms.entry(name).or_default(),
-                bill.cpu_seconds,
-                line.retyped(),
-            );
+            let total = self.mechanisms.entry(name).or_default();
+            add(total, bill.cpu_seconds, line.retyped());
         }
         for (name, service) in &member.services {
             if let Some(tax) = service.tax_seconds {
-                add(
-                    self.services.entry(name.clone()).or_default(),
-                    service.cpu_seconds,
-                    tax.retyped(),
-                );
+                let total = self.services.entry(name.clone()).or_default();
+                add(total, service.cpu_seconds, tax.retyped());
             }
         }
         if !member.has_known_architecture {
@@ -117,19 +107,12 @@ impl Fleet {
             return;
         }
         for remedy in Remedy::all_for(host) {
-            let Some(saving) = remedy
-                .saving(bill, host, member.kernel_seconds)
-                .filter(|it| it.upper > 0.0)
-            else {
+            let saving = remedy.saving(bill, host, member.kernel_seconds);
+            let Some(saving) = saving.filter(|it| it.upper > 0.0) else {
                 continue;
             };
-            let Remedy {
-                change,
-                summary,
-                risk,
-                ..
-            } = remedy.clone();
-            let entry = self.remedies.entry((change, summary, risk));
+            let key = remedy.clone();
+            let entry = self.remedies.entry((key.change, key.summary, key.risk));
             let (listed, total) = entry.or_insert_with(|| (remedy.clone(), Total::default()));
             listed.exposes.extend(remedy.exposes);
             add(total, bill.cpu_seconds, saving);

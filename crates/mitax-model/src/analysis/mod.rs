@@ -1,5 +1,5 @@
-//! What follows from several taxes: a host's past, the effect of an update, comparisons,
-//! predictions, trials and advice.
+//! Answers the questions that take several taxes: a host's past, the effect of an update,
+//! comparisons, predictions, trials, a fleet's total and advice.
 
 pub mod advice;
 pub mod comparison;

@@ -1,4 +1,4 @@
-//! A workload, as it was and on each other machine.
+//! Predicts what a recorded workload would cost on other machines.
 
 use crate::cost::{Cost, Machine, Rise, Setting, Workload, cost};
 use crate::mechanism::Mechanism;
@@ -11,7 +11,7 @@ const HOURS_IN_A_MONTH: f64 = 730.0;
 #[derive(Clone, Debug)]
 pub struct Prediction {
     pub hosts: u32,
-    /// One CPU costs this much for an hour.
+    /// What one CPU costs for an hour.
     pub price: Option<f64>,
     pub recorded: Outcome,
     pub predictions: Vec<Outcome>,
@@ -36,9 +36,9 @@ impl Prediction {
         hosts: u32,
     ) -> Self {
         let predict = |(name, target): &(String, Machine)| {
-            Outcome::of(name, target, cost(work, machine, target)).without(without, &work.bill)
+            Outcome::new(name, target, cost(work, machine, target)).without(without, &work.bill)
         };
-        let mut recorded = Outcome::of(name, machine, Cost::as_it_ran(work, &machine.host));
+        let mut recorded = Outcome::new(name, machine, Cost::as_it_ran(work, &machine.host));
         recorded.cost.extra_tax = None;
         Self {
             hosts,
@@ -79,7 +79,7 @@ impl Prediction {
 }
 
 impl Outcome {
-    fn of(name: &str, machine: &Machine, cost: Cost) -> Self {
+    fn new(name: &str, machine: &Machine, cost: Cost) -> Self {
         Self {
             name: name.to_owned(),
             cost,
@@ -101,7 +101,8 @@ impl Outcome {
         let names: Vec<_> = setting.turns_off.iter().map(ToString::to_string).collect();
         self.name = format!("{} without {}", self.name, names.join(", "));
         for name in setting.turns_off.intersection(&bill.unpriced) {
-            (self.notes).push(format!("{name} is unpriced, so what it saves is unknown."));
+            self.notes
+                .push(format!("{name} is unpriced, so what it saves is unknown."));
         }
         for line in setting.shared_lines(bill, host) {
             self.notes.push(format!(

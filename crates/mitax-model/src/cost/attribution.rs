@@ -1,4 +1,4 @@
-//! Puts a change in the lines down to mechanisms, and says which of those are still in doubt.
+//! Attributes a change in a bill's lines to mechanisms, and says which of those are still in doubt.
 
 use super::lines::{at_entry, line_in, line_of, turns_on};
 use super::repricing::{Repriced, Repricing};
@@ -20,10 +20,14 @@ impl Repricing<'_> {
             }
             _ => has_fallen(line_in(self.before, name)),
         };
-        let as_recorded: f64 = (bill.mechanism_seconds.iter())
+        let as_recorded: f64 = bill
+            .mechanism_seconds
+            .iter()
             .filter_map(|(&name, it)| is_gone(name).then_some(it.value / bill.cpu_seconds.0))
             .sum();
-        let as_it_fell: f64 = (change.rises.iter())
+        let as_it_fell: f64 = change
+            .rises
+            .iter()
             .filter_map(|(&line, rise)| has_fallen(line).then_some(-rise.value))
             .sum();
         Some(Ratio(
@@ -44,25 +48,35 @@ impl Repricing<'_> {
             // Another form of an old mechanism has only the difference to answer for.
             let is_new = before.host.mitigations.active(active.name).is_none();
             let rise = change.rises.get(&line).copied().unwrap_or_default();
-            let most = (bill.mechanism_seconds.iter())
+            let most = bill
+                .mechanism_seconds
+                .iter()
                 .filter(|&(&name, _)| is_new && line_in(after, name) == line)
                 .fold(rise.upper, |most, (_, share)| most.max(share.upper));
             most >= MINIMUM_EFFECT.0 && Verdict::of(rise) != Verdict::Slower
         };
-        (after.host.mitigations.mechanisms.iter())
+        after
+            .host
+            .mitigations
+            .mechanisms
+            .iter()
             .filter(|&&active| turns_on(active, &before.host) && is_doubtful(active))
             .map(|active| active.name)
             .collect()
     }
 
-    /// A shared line goes by the name of the one mechanism that its change can be put down to.
+    /// Returns the one mechanism that a shared line's change can be attributed to, or else the
+    /// line.
     pub fn name_of(&self, line: Mechanism) -> Mechanism {
         if self.is_unexplained(line) {
             return Mechanism::Unexplained;
         }
         let [old, new] = self.causes_of(line);
         let without = |all: &[ActiveMechanism], others: &[ActiveMechanism]| -> Vec<_> {
-            (all.iter().filter(|each| !others.contains(each)).copied()).collect()
+            all.iter()
+                .filter(|each| !others.contains(each))
+                .copied()
+                .collect()
         };
         let suspects = [without(&new, &old), without(&old, &new), new];
         match suspects.iter().find(|suspects| !suspects.is_empty()) {

@@ -1,24 +1,24 @@
-//! The baskets that were timed on one machine.
+//! Keeps the baskets that were timed on one machine.
 //!
 //! A busy hyperthread on the same core slows the kernel's operations by up to half, and each by
-//! another amount. The yardsticks show when that was, so the baskets that had a core to themselves
-//! are kept longest, and compared where there are enough.
+//! another amount. The yardsticks show this contention, so the baskets that had a core to
+//! themselves are kept longest, and compared where there are enough.
 
 use super::significance::mean;
-use crate::assumptions::ALONE_ON_THE_CORE;
+use crate::assumptions::UNCONTENDED_TOLERANCE;
 use crate::counting::{Basket, Round, TimedBasket};
 use crate::mechanism::Operation;
 use crate::stats::{Estimate, Seconds, median};
 
-const MOST_BASKETS: usize = 16;
-/// More would hardly narrow a comparison.
-pub const ENOUGH_ALONE: usize = 8;
+const MAX_BASKETS: usize = 16;
+/// More uncontended baskets than this would hardly narrow a comparison.
+pub const ENOUGH_UNCONTENDED: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Baskets(pub Vec<TimedBasket>);
 
 impl Baskets {
-    /// Says whether it was new.
+    /// Adds a basket, and returns whether it was new.
     pub(crate) fn add(&mut self, basket: &TimedBasket) -> bool {
         let mut basket = basket.clone();
         // The spread between baskets says more than that within one.
@@ -28,12 +28,13 @@ impl Baskets {
         if basket.contention().is_none() || self.0.contains(&basket) {
             return false;
         }
-        // Those under another sandbox cannot be set beside it.
+        // Baskets with and without a seccomp filter cannot be compared.
         self.0.retain(|kept| kept.filtered == basket.filtered);
-        if self.0.len() >= MOST_BASKETS {
-            let least = self.least_contention();
-            let was_shared =
-                |kept: &TimedBasket| !was_alone(kept, least) && kept.contention() > Some(least);
+        if self.0.len() >= MAX_BASKETS {
+            let least = self.min_contention();
+            let was_shared = |kept: &TimedBasket| {
+                !was_uncontended(kept, least) && kept.contention() > Some(least)
+            };
             let shared = self.0.iter().position(was_shared);
             self.0.remove(shared.unwrap_or(0));
         }
@@ -42,38 +43,45 @@ impl Baskets {
     }
 
     pub fn are_enough(&self) -> bool {
-        self.alone(self.least_contention()).len() >= ENOUGH_ALONE
+        self.uncontended(self.min_contention()).len() >= ENOUGH_UNCONTENDED
     }
 
-    /// Returns how slow the CPU was on average, whoever shared its core.
+    /// Returns the mean time of the yardsticks, which says how fast the CPU ran, contended or not.
     pub(crate) fn pace(&self) -> f64 {
-        mean(
-            &self
-                .0
+        let each: Vec<_> = self.0.iter().filter_map(TimedBasket::pace).collect();
+        mean(&each)
+    }
+
+    fn min_contention(&self) -> f64 {
+        min_contention(&self.0)
+    }
+
+    pub(crate) fn uncontended(&self, min_contention: f64) -> Vec<&TimedBasket> {
+        self.0
+            .iter()
+            .filter(|it| was_uncontended(it, min_contention))
+            .collect()
+    }
+
+    /// Returns the median of the baskets that had their core to themselves.
+    pub fn typical(&self) -> Basket {
+        let uncontended = self.uncontended(self.min_contention());
+        let pace = uncontended
+            .last()
+            .and_then(|last| last.pace())
+            .unwrap_or(1.0);
+        median_basket(
+            &uncontended
                 .iter()
-                .filter_map(TimedBasket::pace)
+                .map(|it| it.at_pace(pace))
                 .collect::<Vec<_>>(),
         )
     }
-
-    fn least_contention(&self) -> f64 {
-        least_contention(&self.0)
-    }
-
-    pub(crate) fn alone(&self, least_contention: f64) -> Vec<&TimedBasket> {
-        (self.0.iter().filter(|it| was_alone(it, least_contention))).collect()
-    }
-
-    /// The middle of those that had their core to themselves.
-    pub fn typical(&self) -> Basket {
-        let alone = self.alone(self.least_contention());
-        let pace = alone.last().and_then(|last| last.pace()).unwrap_or(1.0);
-        middle(&alone.iter().map(|it| it.at_pace(pace)).collect::<Vec<_>>())
-    }
 }
 
-/// The least that two baskets agree on, if any do, so that one faulty timing does not set the bar.
-pub fn least_contention<'a>(baskets: impl IntoIterator<Item = &'a TimedBasket>) -> f64 {
+/// Returns the lowest contention that two baskets agree on, if any do, so that one outlier cannot
+/// set it.
+pub fn min_contention<'a>(baskets: impl IntoIterator<Item = &'a TimedBasket>) -> f64 {
     let mut all = baskets
         .into_iter()
         .filter_map(TimedBasket::contention)
@@ -87,16 +95,18 @@ pub fn least_contention<'a>(baskets: impl IntoIterator<Item = &'a TimedBasket>) 
         .unwrap_or(f64::INFINITY)
 }
 
-fn was_alone(basket: &TimedBasket, least_contention: f64) -> bool {
-    (basket.contention()).is_some_and(|it| is_near(it, least_contention))
+fn was_uncontended(basket: &TimedBasket, min_contention: f64) -> bool {
+    basket
+        .contention()
+        .is_some_and(|it| is_near(it, min_contention))
 }
 
 fn is_near(contention: f64, least: f64) -> bool {
-    (least..=least * (1.0 + ALONE_ON_THE_CORE.0)).contains(&contention)
+    (least..=least * (1.0 + UNCONTENDED_TOLERANCE.0)).contains(&contention)
 }
 
-/// Each operation's median.
-pub fn middle(baskets: &[Basket]) -> Basket {
+/// Returns a basket of each operation's median.
+pub fn median_basket(baskets: &[Basket]) -> Basket {
     let round = |operation| {
         let of = |figure: fn(&Round) -> f64| {
             let rounds = baskets.iter().filter_map(|it| it.get(&operation));

@@ -1,4 +1,4 @@
-//! Which events carry over to another machine, and what takes the place of those that do not.
+//! Decides which events carry over to another machine, and what replaces those that do not.
 
 use super::{Machine, Work};
 use crate::counting::{Basket, Region};

@@ -1,31 +1,20 @@
-//! How much more CPU time the same work takes on one machine than on another, at one speed of the CPU.
+//! Finds how much more CPU time the same work takes on one machine than on another, at one CPU
+//! speed.
 
 use serde::{Deserialize, Serialize};
 
 use super::repricing::{Repriced, Repricing};
-use super::sides::Sides;
+use super::sides::{Lack, Sides};
 use super::{Machine, Rise, Work, user_code, weights};
 use crate::mechanism::{Call, Event, Events, Operation};
 use crate::stats::Margins;
 
-/// Why two machines' speeds cannot be compared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Lack {
-    BaselineBasket,
-    /// The sampled time in each kind of call, or the count of syscalls.
-    BaselineMix,
-    Basket,
-    /// Only one side timed its baskets under a seccomp filter.
-    SameSandbox,
-}
-
-/// Two machines, made ready to compare any amount of work on.
+/// Two machines, prepared for comparing any amount of work.
 pub struct Pair<'a> {
     pub(crate) repricing: Repricing<'a>,
     beyond_the_basket: Repricing<'a>,
     sides: Result<Sides, Lack>,
-    stand_in_doubt: f64,
+    stand_in_error: f64,
 }
 
 pub struct Change {
@@ -38,20 +27,23 @@ pub struct Change {
 #[derive(Clone, Copy)]
 pub struct CpuChange {
     pub kernel: Rise,
-    /// Each part comes with the time that it rests on.
+    /// The rises in user code, each with the kind of time that it applies to.
     pub in_user_code: [(Event, Rise); 3],
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OperationChange {
     pub name: Operation,
-    /// Its extra time over the old.
+    /// The operation's extra time, as a share of the old.
     pub ratio: Rise,
 }
 
 impl CpuChange {
     pub fn user(self) -> Rise {
-        (self.in_user_code.iter().map(|it| it.1)).fold(Rise::default(), Rise::plus_independent)
+        self.in_user_code
+            .iter()
+            .map(|it| it.1)
+            .fold(Rise::default(), Rise::plus_independent)
     }
 
     pub fn whole(self) -> Rise {
@@ -65,15 +57,15 @@ impl<'a> Pair<'a> {
         Self {
             beyond_the_basket: repricing.clone().beyond_the_basket(),
             repricing,
-            sides: Sides::of(before, after),
-            stand_in_doubt: after.stand_in_doubt,
+            sides: Sides::new(before, after),
+            stand_in_error: after.stand_in_error,
         }
     }
 
-    /// `work` ran on the first machine.
+    /// Compares the two machines on `work`, which ran on the first.
     pub fn compare(&self, work: &Work) -> Change {
         Change {
-            tax: self.repricing.of(work),
+            tax: self.repricing.reprice(work),
             cpu: self.cpu_change(work),
         }
     }
@@ -83,12 +75,13 @@ impl<'a> Pair<'a> {
         let (Ok(sides), Some(mix)) = (&self.sides, work.mix()) else {
             return Vec::new();
         };
-        let weights = weights::of(&sides.old, &mix);
+        let weights = weights::by_operation(&sides.old, &mix);
         let score = |it: &OperationChange| {
             let weight = weights.get(&it.name).map_or(0.0, |weight| weight.max(0.0));
             weight * it.ratio.value * rise.value.signum()
         };
-        let mut moved: Vec<_> = (sides.moved_operations())
+        let mut moved: Vec<_> = sides
+            .moved_operations()
             .map(|(name, ratio)| OperationChange { name, ratio })
             .collect();
         moved.sort_by(|a, b| score(b).total_cmp(&score(a)));
@@ -109,12 +102,14 @@ impl<'a> Pair<'a> {
         };
         let in_basket = sides.in_kernel(&mix).ok_or(Lack::BaselineMix)?;
         let doubted = |rise: Rise| {
-            let doubt = Margins::both(self.stand_in_doubt * rise.value.abs());
+            let doubt = Margins::both(self.stand_in_error * rise.value.abs());
             rise.plus_independent(Rise::around(0.0, doubt))
         };
+        let beyond_the_basket = self.beyond_the_basket.reprice(work).rise();
+        let in_user_code = user_code::rises(|it| sides.moved(it).unwrap_or_default(), &mix, work);
         Ok(CpuChange {
-            kernel: doubted(in_basket.plus_independent(self.beyond_the_basket.of(work).rise())),
-            in_user_code: user_code::rises(sides, &mix, work).map(|(time, it)| (time, doubted(it))),
+            kernel: doubted(in_basket.plus_independent(beyond_the_basket)),
+            in_user_code: in_user_code.map(|(time, it)| (time, doubted(it))),
         })
     }
 }

@@ -9,11 +9,14 @@ use crate::stats::Estimate;
 
 pub fn turns_on(active: ActiveMechanism, before: &Host) -> bool {
     is_judged(active.name)
-        && (before.mitigations.active(active.name))
+        && before
+            .mitigations
+            .active(active.name)
             .is_none_or(|old| old.variant != active.variant || old.policy < active.policy)
 }
 
-/// An older history lacks these, and all but the first come and go with the host's guests.
+/// Whether an update is judged by this mechanism. An older history lacks the four exceptions, and
+/// all but the first come and go with the host's guests.
 pub fn is_judged(mechanism: Mechanism) -> bool {
     use Mechanism::{IbpbBpf, IbpbVcpu, ReducedSpeculation, SplitHugePages};
     !matches!(
@@ -22,7 +25,7 @@ pub fn is_judged(mechanism: Mechanism) -> bool {
     )
 }
 
-/// The line that a mechanism's cost is compared in. KPTI and IBRS share one, whichever is active.
+/// Returns the line that a mechanism's cost is compared in. KPTI and IBRS share one.
 pub fn line_of(active: ActiveMechanism) -> Mechanism {
     if active.is_priced_at_kernel_entry() {
         Mechanism::Boundary
@@ -31,7 +34,7 @@ pub fn line_of(active: ActiveMechanism) -> Mechanism {
     }
 }
 
-/// The line of a mechanism's prices or tax on `machine`.
+/// Returns the line of a mechanism's prices or tax on `machine`.
 pub fn line_in(machine: &Machine, mechanism: Mechanism) -> Mechanism {
     match machine.host.mitigations.active(mechanism) {
         Some(active) => line_of(active),
@@ -53,7 +56,7 @@ pub fn members(machine: &Machine, line: Mechanism) -> Vec<ActiveMechanism> {
     members
 }
 
-/// The prices of each calibration of `before`, and of `after`.
+/// Returns the prices of each calibration of `before`, and of `after`.
 pub fn comparable(before: &Machine, after: &Machine) -> [Vec<PriceList>; 2] {
     let [mut old, mut new] = [before, after].map(by_line);
     if old.iter().chain(&new).any(PriceList::lacks_a_reference) {
@@ -78,8 +81,8 @@ fn by_line(machine: &Machine) -> Vec<PriceList> {
     machine.calibrations.iter().map(prices).collect()
 }
 
-/// A range with no reference holds a whole null syscall, much of which is not tax. When both sides give their
-/// timing of it, that part cancels.
+/// Replaces the boundary's range with the time of a whole null syscall. Much of that is not tax,
+/// but it cancels when both sides give it.
 fn time_whole_boundary(
     side: &mut [PriceList],
     calibrations: &[Calibration],
@@ -87,7 +90,8 @@ fn time_whole_boundary(
     is_steady: impl Fn(Mechanism) -> bool,
 ) {
     for (prices, calibration) in side.iter_mut().zip(calibrations) {
-        (prices.unit_costs)
+        prices
+            .unit_costs
             .retain(|cost| cost.mechanism != Mechanism::Boundary || cost.method == Method::Refill);
         if calibration.filtered == filtered
             && let Some(whole) = calibration.null_syscall
@@ -101,16 +105,20 @@ fn time_whole_boundary(
     }
 }
 
-/// Where IBPB is always on, it has only a range. A boot where tasks could opt in has timed it.
+/// Prices an IBPB that is always on, which has only a range, from a boot where tasks could opt in.
 fn borrow_barrier(side: &mut Vec<PriceList>, own: &Machine, other: &Machine) {
-    let barriers: Vec<_> = (other.calibrations.iter())
+    let barriers: Vec<_> = other
+        .calibrations
+        .iter()
         .filter_map(|each| each.prices.cost(Mechanism::Ibpb, Event::OptedInSwitch))
         .collect();
     if members(own, Mechanism::IbpbAlways).is_empty() || barriers.is_empty() {
         return;
     }
     for prices in side.iter_mut() {
-        (prices.unit_costs).retain(|cost| cost.mechanism != Mechanism::IbpbAlways);
+        prices
+            .unit_costs
+            .retain(|cost| cost.mechanism != Mechanism::IbpbAlways);
     }
     for each in barriers {
         let mut prices = PriceList::default();
@@ -124,7 +132,7 @@ fn borrow_barrier(side: &mut Vec<PriceList>, own: &Machine, other: &Machine) {
     }
 }
 
-/// The seconds of a null syscall whose change the other lines account for.
+/// Returns the seconds of a null syscall whose change the other lines account for.
 fn explained(others: &PriceList, is_steady: impl Fn(Mechanism) -> bool) -> f64 {
     let times = |cost: &UnitCost| match cost.method {
         // The same thunks cancel by themselves, and this guess at them rests on a few samples.
@@ -133,7 +141,9 @@ fn explained(others: &PriceList, is_steady: impl Fn(Mechanism) -> bool) -> f64 {
         Method::Handler => 1.0 + THUNKS_AT_ENTRY.value.recip(),
         _ => 1.0,
     };
-    (others.unit_costs.iter())
+    others
+        .unit_costs
+        .iter()
         .filter(|cost| cost.event == Event::Syscall)
         .map(|cost| times(cost) * cost.seconds.value)
         .sum()

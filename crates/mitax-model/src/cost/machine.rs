@@ -1,4 +1,4 @@
-//! One CPU, kernel and mode, with all that was timed on it.
+//! Holds one CPU, kernel and mode, with all that was timed on it.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,7 @@ pub struct Machine {
     pub host: Host,
     /// Work is billed at these prices. Unlike a calibration's, they include the published ranges.
     pub prices: PriceList,
-    /// The newest is last.
+    /// The calibrations, with the newest last.
     pub calibrations: Vec<Calibration>,
     pub baskets: Baskets,
     /// The mechanisms that were missing from the tax of its own work.
@@ -22,7 +22,7 @@ pub struct Machine {
     /// What a seccomp filter adds to a syscall, where that was timed.
     pub filter_seconds: Option<Seconds>,
     /// If a guest's baskets stand in for the machine's, the share by which a change may be off.
-    pub stand_in_doubt: f64,
+    pub stand_in_error: f64,
     /// These sentences say what limits the prices.
     pub notes: Vec<String>,
 }

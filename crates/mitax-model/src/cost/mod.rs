@@ -1,4 +1,4 @@
-//! What the same work costs on another machine.
+//! Works out what the same work costs on another machine.
 //!
 //! Updates, trials, predictions and advice all ask this. [`cost`] prices work on a machine where it
 //! has never run, and a [`Setting`] then turns mechanisms off. [`Pair::compare`] says how much more
@@ -23,13 +23,14 @@ mod work;
 mod workload;
 
 pub use self::baskets::Baskets;
-pub(crate) use self::baskets::middle;
-pub use self::compare::{Change, CpuChange, Lack, OperationChange, Pair};
+pub(crate) use self::baskets::median_basket;
+pub use self::compare::{Change, CpuChange, OperationChange, Pair};
 pub(crate) use self::lines::{is_judged, turns_on};
 pub use self::machine::Machine;
 pub use self::price::{Cost, cost};
 pub use self::setting::Setting;
-pub use self::speed::CpuTime;
+pub use self::sides::Lack;
+pub use self::speed::ExtraCpuTime;
 pub use self::verdict::{Rise, Verdict};
 pub use self::work::Work;
 pub use self::workload::Workload;

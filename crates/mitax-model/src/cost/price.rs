@@ -1,6 +1,6 @@
-//! The bill that some work would have on another machine.
+//! Computes the bill that some work would have on another machine.
 
-use super::speed::{self, CpuTime};
+use super::speed::{self, ExtraCpuTime};
 use super::{Lack, Machine, Work, carried};
 use crate::host::Host;
 use crate::mechanism::{Call, Event, Events, Mechanism};
@@ -8,7 +8,8 @@ use crate::pricing::UnitCost;
 use crate::stats::{Estimate, Seconds, Signed};
 use crate::tax::Bill;
 
-/// The TLB's refills and the CPU time depend on each other, and these rounds settle both.
+/// The TLB's refills and the CPU time depend on each other, so they are found by fixed-point
+/// iteration.
 const SETTLING_ROUNDS: usize = 40;
 
 #[derive(Clone, Debug)]
@@ -19,18 +20,18 @@ pub struct Cost {
     /// The tax beyond what the work paid where it ran.
     pub extra_tax: Option<Estimate<Signed<Seconds>>>,
     /// The CPU time beyond what it took there, for any cause.
-    pub extra_cpu: Result<CpuTime, Lack>,
+    pub extra_cpu: Result<ExtraCpuTime, Lack>,
 }
 
 impl Cost {
-    /// The work on its own machine.
+    /// Returns the cost of the work on its own machine.
     pub fn as_it_ran(work: &Work, host: &Host) -> Self {
         Self {
             host: host.clone(),
             events: work.events.clone(),
             bill: work.bill.clone(),
             extra_tax: work.bill.tax_seconds.map(|_| Estimate::default()),
-            extra_cpu: Ok(CpuTime::default()),
+            extra_cpu: Ok(ExtraCpuTime::default()),
         }
     }
 }
@@ -42,21 +43,21 @@ pub fn cost(work: &Work, before: &Machine, after: &Machine) -> Cost {
     }
     let mut events = carried::events(work, before, after);
     stretch_calls(&mut events, work, before, after);
-    let slowness = speed::slowness(before, after);
+    let time_ratio = speed::time_ratio(before, after);
     for (_, time) in events.iter_mut().filter(|(it, _)| !it.is_occurrence()) {
-        *time = *time * slowness.value;
+        *time = *time * time_ratio.value;
     }
 
-    let extra_cpu = speed::extra_cpu_time(work, [before, after], slowness);
+    let extra_cpu = speed::extra_cpu_time(work, [before, after], time_ratio);
     let tax = |bill: &Bill| bill.tax_seconds.unwrap_or_default().value;
-    let untaxed = (work.bill.cpu_seconds.0 - tax(&work.bill)).max(0.0) * slowness.value;
+    let untaxed = (work.bill.cpu_seconds.0 - tax(&work.bill)).max(0.0) * time_ratio.value;
     let mut bill = Bill::default();
     for _ in 0..SETTLING_ROUNDS {
         let cpu = match extra_cpu {
             Ok(extra) => (work.bill.cpu_seconds.0 + extra.whole.value).max(tax(&bill)),
             Err(_) => untaxed + tax(&bill),
         };
-        // Under a dearer mode the work takes longer, so the recorded time is no limit.
+        // Under a more expensive mode the work takes longer, so the recorded time is no limit.
         events.insert(Event::CpuSecond, Estimate::new(0.0, cpu, f64::INFINITY));
         bill = Bill::of(&events, &after.prices, &after.host);
     }
@@ -71,7 +72,8 @@ pub fn cost(work: &Work, before: &Machine, after: &Machine) -> Cost {
     }
 }
 
-/// A reference's shares are of the time that calls take on its own host, with its tax in them.
+/// Rescales the time in calls for `after`. A reference's shares are of that time with its tax in
+/// it.
 fn stretch_calls(events: &mut Events, work: &Work, before: &Machine, after: &Machine) {
     let Some(there) = &after.prices.basket else {
         return;
@@ -86,7 +88,9 @@ fn stretch_calls(events: &mut Events, work: &Work, before: &Machine, after: &Mac
         };
         let untaxed_there = 1.0 - there.share_of(call, &work.events).value;
         let stretch = (1.0 - taxed).max(0.0) / untaxed_there.max(f64::EPSILON);
-        (events.entry(Event::CallSecond(call))).and_modify(|time| *time = *time * stretch);
+        events
+            .entry(Event::CallSecond(call))
+            .and_modify(|time| *time = *time * stretch);
     }
 }
 
@@ -101,7 +105,9 @@ fn extra_tax(
     };
     let changed = |bill: &Bill| -> Estimate<Seconds> {
         let lines = bill.mechanism_seconds.iter();
-        (lines.filter_map(|(&line, &seconds)| has_changed(line).then_some(seconds))).sum()
+        lines
+            .filter_map(|(&line, &seconds)| has_changed(line).then_some(seconds))
+            .sum()
     };
     let whole = new.tax_seconds?.change_from(old.tax_seconds?);
     let margins = changed(new).change_from(changed(old)).margins();
@@ -109,5 +115,9 @@ fn extra_tax(
 }
 
 fn costs(machine: &Machine, line: Mechanism) -> impl Iterator<Item = &UnitCost> {
-    (machine.prices.unit_costs.iter()).filter(move |cost| cost.mechanism == line)
+    machine
+        .prices
+        .unit_costs
+        .iter()
+        .filter(move |cost| cost.mechanism == line)
 }

@@ -1,4 +1,4 @@
-//! One piece of work at the prices of two boots, line by line. Noise between calibrations is no change.
+//! Prices one piece of work on two boots, line by line. Noise between calibrations is not a change.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,8 +11,9 @@ use crate::pricing::{Method, PriceList, UnitCost};
 use crate::stats::Margins;
 use crate::tax::refills;
 
-/// Prices of one method come from one experiment, and so share their noise.
-type Parts = BTreeMap<Method, Costs>;
+/// A line's costs by method. The prices of one method come from one experiment, and share its
+/// noise.
+type CostsByMethod = BTreeMap<Method, Costs>;
 
 #[derive(Clone)]
 pub struct Repricing<'a> {
@@ -23,7 +24,8 @@ pub struct Repricing<'a> {
 
 #[derive(Default)]
 pub struct Repriced {
-    /// As shares of the workload's CPU time. A line that has not changed is absent.
+    /// Each line's rise, as a share of the workload's CPU time. A line that has not changed is
+    /// absent.
     pub rises: BTreeMap<Mechanism, Rise>,
     /// The lines that are new or no longer priced, and whose change is not known in full.
     pub unpriced: BTreeSet<Mechanism>,
@@ -31,7 +33,10 @@ pub struct Repriced {
 
 impl Repriced {
     pub fn rise(&self) -> Rise {
-        (self.rises.values().copied()).fold(Rise::default(), Rise::plus_independent)
+        self.rises
+            .values()
+            .copied()
+            .fold(Rise::default(), Rise::plus_independent)
     }
 }
 
@@ -44,16 +49,17 @@ impl<'a> Repricing<'a> {
         }
     }
 
-    /// Of only the costs that the basket's operations do not have in them.
+    /// Keeps only the costs that the basket's operations do not include.
     pub fn beyond_the_basket(mut self) -> Self {
         for prices in self.prices.iter_mut().flatten() {
-            (prices.unit_costs)
+            prices
+                .unit_costs
                 .retain(|cost| !cost.event.is_in_basket() && cost.method != Method::Basket);
         }
         self
     }
 
-    pub fn of(&self, work: &Work) -> Repriced {
+    pub fn reprice(&self, work: &Work) -> Repriced {
         let lines: BTreeSet<Mechanism> = [self.before, self.after]
             .iter()
             .flat_map(|machine| &machine.host.mitigations.mechanisms)
@@ -110,12 +116,19 @@ impl<'a> Repricing<'a> {
         }
     }
 
-    /// A line that was turned on or off needs no proof that it changed, only a size.
-    fn switched(&self, line: Mechanism, was: &Parts, is: &Parts) -> (Option<Rise>, bool) {
+    /// Returns the rise of a line that was turned on or off, and whether it is fully known. Such a
+    /// line needs no test of significance, only a size.
+    fn switched(
+        &self,
+        line: Mechanism,
+        was: &CostsByMethod,
+        is: &CostsByMethod,
+    ) -> (Option<Rise>, bool) {
         let [old, new] = self.causes_of(line);
-        let is_missing = |machine: &Machine, parts: &Parts| {
+        let is_missing = |machine: &Machine, parts: &CostsByMethod| {
             let members = members(machine, line);
-            (members.iter())
+            members
+                .iter()
                 .any(|active| parts.is_empty() || machine.unpriced.contains(&active.name))
         };
         let (was_missing, is_missing) = (is_missing(self.before, was), is_missing(self.after, is));
@@ -149,8 +162,9 @@ impl<'a> Repricing<'a> {
     }
 }
 
-/// Only what is priced the same way on both sides is compared, so a lost price is never a fall.
-fn steady(was: &Parts, is: &Parts) -> (Option<Rise>, bool) {
+/// Returns the rise of a line that runs as before, and whether it is fully known. Only what is
+/// priced the same way on both sides is compared, so a lost price is never a fall.
+fn steady(was: &CostsByMethod, is: &CostsByMethod) -> (Option<Rise>, bool) {
     let rise = was
         .iter()
         .filter_map(|(method, from)| Some((from, is.get(method)?)))
@@ -171,7 +185,7 @@ fn steady(was: &Parts, is: &Parts) -> (Option<Rise>, bool) {
     )
 }
 
-/// A method that has a price for one more event, as in a later mitax, has not become dearer.
+/// Keeps the events that both sides price. A later mitax may price one more, which is not a rise.
 fn on_the_events_of(others: &[PriceList], ours: &[PriceList], line: Mechanism) -> Vec<PriceList> {
     let mut events = BTreeMap::<Method, BTreeSet<Event>>::new();
     let theirs = others.iter().flat_map(|it| &it.unit_costs);
@@ -180,7 +194,9 @@ fn on_the_events_of(others: &[PriceList], ours: &[PriceList], line: Mechanism) -
     }
     let is_kept = |cost: &&UnitCost| {
         cost.mechanism == line
-            && (events.get(&cost.method)).is_none_or(|it| it.contains(&cost.event))
+            && events
+                .get(&cost.method)
+                .is_none_or(|it| it.contains(&cost.event))
     };
     let kept = |prices: &PriceList| PriceList {
         unit_costs: prices.unit_costs.iter().filter(is_kept).cloned().collect(),
@@ -190,15 +206,19 @@ fn on_the_events_of(others: &[PriceList], ours: &[PriceList], line: Mechanism) -
 }
 
 /// One side's timing says nothing without the other's.
-fn only_one_timed_a_null_syscall(was: &Parts, is: &Parts) -> bool {
+fn only_one_timed_a_null_syscall(was: &CostsByMethod, is: &CostsByMethod) -> bool {
     was.contains_key(&Method::BoundaryBracket) != is.contains_key(&Method::BoundaryBracket)
 }
 
-fn parts(calibrations: &[PriceList], line: Mechanism, amounts: &Events) -> Parts {
-    let mut parts = Parts::new();
+fn parts(calibrations: &[PriceList], line: Mechanism, amounts: &Events) -> CostsByMethod {
+    let mut parts = CostsByMethod::new();
     for prices in calibrations {
         let mut costs = BTreeMap::new();
-        for cost in (prices.unit_costs.iter()).filter(|cost| cost.mechanism == line) {
+        for cost in prices
+            .unit_costs
+            .iter()
+            .filter(|cost| cost.mechanism == line)
+        {
             let amount = match cost.event {
                 // The prices hold what cancels between the sides, which is not tax.
                 Event::TlbRefill => refills(amounts, &PriceList::default()),

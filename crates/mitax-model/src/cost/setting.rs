@@ -1,4 +1,5 @@
-//! What turning mechanisms off takes off a bill. Advice, the fleet's options and `--without` share it.
+//! Computes what turning mechanisms off saves. Advice, the fleet's options and `--without` share
+//! it.
 
 use std::collections::BTreeSet;
 
@@ -15,9 +16,9 @@ const ALL: Estimate<Ratio> = Estimate::exact(1.0);
 #[derive(Clone, Debug, Default)]
 pub struct Setting {
     pub turns_off: BTreeSet<Mechanism>,
-    /// These go on running, for less.
+    /// The mechanisms that keep running, but cost less.
     pub lessens: BTreeSet<Mechanism>,
-    /// These take the place of others, and only a boot can price them.
+    /// The mechanisms that replace others. Only a boot can price them.
     pub turns_on: BTreeSet<Mechanism>,
 }
 
@@ -72,8 +73,9 @@ impl Setting {
             // A line that comes with the other machine and goes again leaves no error behind.
             if let Some(paid) = as_it_ran.tax_seconds.filter(|_| is_elsewhere) {
                 let change = kept.change_from(paid);
-                cost.extra_tax =
-                    (cost.extra_tax).map(|it| it.at_least(change.lower).at_most(change.upper));
+                cost.extra_tax = cost
+                    .extra_tax
+                    .map(|it| it.at_least(change.lower).at_most(change.upper));
             }
             cost.bill.cpu_seconds = Seconds((cost.bill.cpu_seconds.0 - saved.value).max(0.0));
         }
@@ -134,11 +136,13 @@ impl Setting {
 
     fn saved_in_user_code(&self, bill: &Bill, host: &Host) -> Estimate<Seconds> {
         let is_in_user_code = |it: &&ActiveMechanism| {
-            (it.paid_on(host.architecture).iter())
+            it.paid_on(host.architecture)
+                .iter()
                 .all(|event| !event.is_in_basket() && !event.is_occurrence())
         };
         let lines = host.mitigations.mechanisms.iter().filter(is_in_user_code);
-        (lines.filter_map(|it| Some(bill.seconds_of(it.name)? * self.part_of(it.name, bill, host))))
+        lines
+            .filter_map(|it| Some(bill.seconds_of(it.name)? * self.part_of(it.name, bill, host)))
             .sum()
     }
 }
@@ -147,13 +151,15 @@ impl Setting {
 fn sharers(line: Mechanism, bill: &Bill, host: &Host) -> BTreeSet<Mechanism> {
     let those = |is_wanted: &dyn Fn(ActiveMechanism) -> bool| -> BTreeSet<_> {
         let active = host.mitigations.mechanisms.iter();
-        (active.filter(|it| it.policy == Policy::Always && is_wanted(**it)))
+        active
+            .filter(|it| it.policy == Policy::Always && is_wanted(**it))
             .map(|it| it.name)
             .collect()
     };
     match line {
         // One that slows the kernel's code too has a line for that, and its entries are still here.
-        Mechanism::Boundary => (bill.within_boundary(host))
+        Mechanism::Boundary => bill
+            .within_boundary(host)
             .chain(those(&ActiveMechanism::is_priced_at_kernel_entry))
             .collect(),
         Mechanism::Unexplained => {

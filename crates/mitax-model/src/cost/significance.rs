@@ -1,11 +1,11 @@
-//! Whether two sets of calibrations differ by more than calibrations do anyway.
+//! Tests whether two sets of calibrations differ by more than calibrations do anyway.
 //!
-//! The sample is the calibration: every period between two of them is priced alike.
+//! Each calibration is one sample, since every period between two of them is priced alike.
 
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 use super::Rise;
-use crate::assumptions::{CALIBRATION_SPREAD, INTERVAL_TAIL, REPRICING_ERROR, SURPRISE_TAIL};
+use crate::assumptions::{CALIBRATION_SPREAD, INTERVAL_TAIL, REPRICING_ERROR, SIGNIFICANCE_LEVEL};
 use crate::stats::{Estimate, Margins, Seconds, median};
 
 /// What one line costs by each calibration. With none, the line is not there and costs nothing.
@@ -13,7 +13,8 @@ use crate::stats::{Estimate, Margins, Seconds, median};
 pub struct Costs(pub Vec<Estimate<Seconds>>);
 
 impl Costs {
-    /// With the median bounds: those of one disturbed calibration can be a thousand times as wide.
+    /// Returns the mean, with the median bounds: a disturbed calibration's can be a thousand times
+    /// as wide.
     pub fn mean(&self) -> Estimate<Seconds> {
         let typical = |end: fn(&Estimate<Seconds>) -> f64| {
             median::<Seconds>(self.0.iter().map(end).collect()).map_or(0.0, |median| median.value)
@@ -40,7 +41,7 @@ impl Costs {
         }
     }
 
-    /// For a mechanism that runs as before: whether its price has moved all the same.
+    /// Whether the price of a mechanism that runs as before has moved significantly.
     pub fn has_moved_to(&self, after: &Self) -> bool {
         let (old, new) = (self.mean(), after.mean());
         // Calibrations of one boot share errors, such as the layout of memory, that their spread
@@ -51,7 +52,7 @@ impl Costs {
             return false;
         }
         let assumed = [self.assumed_spread(); 2];
-        (new.value - old.value).abs() > self.margin(after, assumed, SURPRISE_TAIL)
+        (new.value - old.value).abs() > self.margin(after, assumed, SIGNIFICANCE_LEVEL)
     }
 
     fn margin(&self, after: &Self, assumed: [f64; 2], tail: f64) -> f64 {
@@ -69,13 +70,16 @@ impl Costs {
     }
 }
 
-/// How far chance moves the difference of two means, by Student's test with a pooled variance,
-/// since one side may have a single value. With few in all, a spread that is assumed says more than
-/// one that is estimated.
+/// Returns the margin of a difference of two means, by Student's t-test with a pooled variance,
+/// since one side may have a single value. With few values, a z-test on the assumed spread may be
+/// narrower.
 pub fn margin(sides: [&[f64]; 2], assumed: [f64; 2], tail: f64) -> f64 {
     let [old, new] = sides.map(weight);
     let error = |[from, to]: [f64; 2]| (from * from * old + to * to * new).sqrt();
-    let freedom: f64 = (sides.iter().map(|side| side.len().saturating_sub(1) as f64)).sum();
+    let freedom: f64 = sides
+        .iter()
+        .map(|side| side.len().saturating_sub(1) as f64)
+        .sum();
     let squares = sides.iter().flat_map(|side| {
         let mean = mean(side);
         side.iter().map(move |value| (value - mean).powi(2))
@@ -88,7 +92,7 @@ pub fn margin(sides: [&[f64]; 2], assumed: [f64; 2], tail: f64) -> f64 {
     })
 }
 
-/// Nothing for no values.
+/// Returns the mean, or zero if there are no values.
 pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() * weight(values)
 }

@@ -1,4 +1,4 @@
-//! The CPU time that work takes on a machine whose CPU may be faster or slower.
+//! Computes the CPU time that work takes on a machine whose CPU may be faster or slower.
 
 use super::user_code::USER_LOOPS;
 use super::{Lack, Machine, Pair, Work};
@@ -10,7 +10,7 @@ const YARDSTICKS: [Operation; 2] = [Operation::Yardstick, Operation::WideYardsti
 
 /// Extra CPU time. The values of the two parts add up to that of the whole.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct CpuTime {
+pub struct ExtraCpuTime {
     pub whole: Estimate<Signed<Seconds>>,
     pub kernel: Estimate<Signed<Seconds>>,
     pub user: Estimate<Signed<Seconds>>,
@@ -18,7 +18,7 @@ pub struct CpuTime {
 
 /// Returns how many times as long user code takes on `after`, going by the yardsticks. Two CPUs of
 /// one model are taken to be alike, since their neighbours explain more of a difference than they do.
-pub fn slowness(before: &Machine, after: &Machine) -> Estimate<Ratio> {
+pub fn time_ratio(before: &Machine, after: &Machine) -> Estimate<Ratio> {
     let [old, new] = [before, after].map(|it| it.baskets.typical());
     let ratio = |it: &Operation| {
         let ratio = new.get(it)?.seconds.value / old.get(it)?.seconds.value;
@@ -39,15 +39,15 @@ pub fn slowness(before: &Machine, after: &Machine) -> Estimate<Ratio> {
 pub fn extra_cpu_time(
     work: &Work,
     [before, after]: [&Machine; 2],
-    slowness: Estimate<Ratio>,
-) -> Result<CpuTime, Lack> {
+    time_ratio: Estimate<Ratio>,
+) -> Result<ExtraCpuTime, Lack> {
     let at_one_speed = Pair::new(before, after).cpu_change(work)?;
     let cpu = work.bill.cpu_seconds.0;
     let in_kernel = (Event::KernelSecond.value_in(&work.events) / cpu).min(1.0);
     let extra = |share: f64, rise: Estimate<Signed<Ratio>>, doubt: Margins| {
         let there = (share + rise.value).max(0.0);
-        let margins = (rise.margins() * slowness.value).hypot(doubt * there);
-        Estimate::<Signed<Seconds>>::around(there * slowness.value - share, margins)
+        let margins = (rise.margins() * time_ratio.value).hypot(doubt * there);
+        Estimate::<Signed<Seconds>>::around(there * time_ratio.value - share, margins)
             .at_least(-share)
             * cpu
     };
@@ -55,11 +55,11 @@ pub fn extra_cpu_time(
     let doubt = if is_other_cpu(before, after) {
         Margins::NONE
     } else {
-        slowness.margins()
+        time_ratio.margins()
     };
     let kernel = extra(in_kernel, at_one_speed.kernel, doubt);
-    let user = extra(1.0 - in_kernel, at_one_speed.user(), slowness.margins());
-    Ok(CpuTime {
+    let user = extra(1.0 - in_kernel, at_one_speed.user(), time_ratio.margins());
+    Ok(ExtraCpuTime {
         whole: kernel + user,
         kernel,
         user,

@@ -1,7 +1,6 @@
-//! What the basket's loops in user code say of the work, as after new microcode.
+//! Estimates the change in user code from the basket's loops, as after new microcode.
 
-use super::baskets::ENOUGH_ALONE;
-use super::sides::Sides;
+use super::baskets::ENOUGH_UNCONTENDED;
 use super::{Machine, Rise, Work};
 use crate::assumptions::{BEYOND_USER_LOOPS, USER_LOOP_MODES};
 use crate::mechanism::{Event, Events, Mechanism, Operation, Policy};
@@ -9,11 +8,10 @@ use crate::stats::reaching;
 
 pub const USER_LOOPS: [Operation; 2] = [Operation::Interpreter, Operation::StoreAndLoad];
 
-/// By the time that it rests on. The loops count only once they have surely moved, since that is
-/// so much.
-pub fn rises(sides: &Sides, mix: &Events, work: &Work) -> [(Event, Rise); 3] {
-    let moved = |operation| sides.moved(operation).unwrap_or_default();
-    let loops = USER_LOOPS.map(moved);
+/// Returns the rise in each kind of user time, given how far each loop has `moved`. So much time
+/// rests on the loops that they count only once they have moved significantly.
+pub fn rises(moved: impl Fn(Operation) -> Rise, mix: &Events, work: &Work) -> [(Event, Rise); 3] {
+    let loops = USER_LOOPS.map(&moved);
     let (middle, size) = (loops[0].value.midpoint(loops[1].value), BEYOND_USER_LOOPS);
     let reach = [size.lower, size.upper].map(|times| Rise::exact(middle * times));
     let user_share = (1.0 - Event::KernelSecond.value_in(mix)).max(0.0);
@@ -21,8 +19,10 @@ pub fn rises(sides: &Sides, mix: &Events, work: &Work) -> [(Event, Rise); 3] {
         let change = moved(operation);
         // These are sampled only while microcode slows them, which it may not have done before.
         let since = || work.later_share(event, Event::CpuSecond);
-        let share =
-            (mix.get(&event).map(|it| it.value)).or_else(|| Some(since()? / (1.0 + change.value)));
+        let share = mix
+            .get(&event)
+            .map(|it| it.value)
+            .or_else(|| Some(since()? / (1.0 + change.value)));
         (
             event,
             change * share.filter(|share| share.is_finite()).unwrap_or(0.0),
@@ -38,22 +38,23 @@ pub fn rises(sides: &Sides, mix: &Events, work: &Work) -> [(Event, Rise); 3] {
     ]
 }
 
-/// A loop in user code settles at one of a few speeds, and can keep to it for several baskets.
+/// Returns the range of a loop's timings. It settles at one of a few speeds, for several baskets.
 pub fn distance_between_modes(samples: &[f64]) -> f64 {
     let most = |sign: f64| samples.iter().map(|it| it * sign).fold(f64::MIN, f64::max);
     let seen = most(1.0) + most(-1.0);
-    if samples.len() < ENOUGH_ALONE {
+    if samples.len() < ENOUGH_UNCONTENDED {
         seen.max(USER_LOOP_MODES.0)
     } else {
         seen
     }
 }
 
-/// What mitax's own filter turned on for its loops. That says nothing of other programs.
+/// Returns the mechanisms that mitax's own filter turned on for its loops, but not for other
+/// programs.
 pub fn forced_by_seccomp(machine: &Machine) -> Vec<Mechanism> {
     let active = machine.host.mitigations.mechanisms.iter();
-    (active
+    active
         .filter(|it| it.policy == Policy::Seccomp)
-        .map(|it| it.name))
-    .collect()
+        .map(|it| it.name)
+        .collect()
 }

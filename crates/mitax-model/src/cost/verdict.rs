@@ -1,4 +1,4 @@
-//! The one word for a change in CPU time. It follows from the figure, and is never kept apart from it.
+//! Turns a change in CPU time into one word, which always follows from the figure.
 
 use serde::{Deserialize, Serialize};
 use strum::Display;

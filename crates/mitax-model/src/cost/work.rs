@@ -1,4 +1,4 @@
-//! What a command, a service or a host did on one machine.
+//! Holds what a command, a service or a host did on one machine.
 
 use crate::mechanism::{Call, Event, Events};
 use crate::stats::{Estimate, Seconds};
@@ -36,10 +36,13 @@ impl Work {
             .then(|| self.per_cpu_second(&self.events))
     }
 
-    /// Both machines would share the counts' errors, so those are left out.
+    /// Returns exact events per second of CPU time. Both machines would share the counts' errors.
     pub(super) fn per_cpu_second(&self, events: &Events) -> Events {
         let each = |amount: f64| Estimate::exact(amount / self.bill.cpu_seconds.0);
-        (events.iter().map(|(&event, it)| (event, each(it.value)))).collect()
+        events
+            .iter()
+            .map(|(&event, it)| (event, each(it.value)))
+            .collect()
     }
 
     /// Returns how much of `event` the later work had for each unit of `basis`.

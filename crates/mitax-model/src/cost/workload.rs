@@ -1,4 +1,4 @@
-//! What a recording or a boot has seen, in the one form that every question about it starts from.
+//! Holds what a recording or a boot has seen, in the form that every question about it starts from.
 
 use std::collections::BTreeMap;
 
@@ -28,7 +28,9 @@ impl From<&Recording> for Workload {
                 interruptible_seconds: recording.mean(|run| run.kernel_seconds),
                 ..Work::new(recording.bill(), recording.counts())
             },
-            services: (services.map(|it| (it.name, Work::new(it.bill, it.counts)))).collect(),
+            services: services
+                .map(|it| (it.name, Work::new(it.bill, it.counts)))
+                .collect(),
         }
     }
 }
@@ -37,6 +39,6 @@ impl Workload {
     /// Returns how much each operation matters to the work. It is empty while the mix is unknown.
     pub fn operation_weights(&self) -> BTreeMap<Operation, f64> {
         let mix = self.work.mix().unwrap_or_default();
-        weights::of(&self.machine.typical_measurements(), &mix)
+        weights::by_operation(&self.machine.typical_measurements(), &mix)
     }
 }

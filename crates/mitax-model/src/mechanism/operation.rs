@@ -167,7 +167,7 @@ impl Call {
     }
 
     /// Returns the basket's operations that are most like this call. If there are none, any may be.
-    pub(crate) fn kin(self) -> &'static [Operation] {
+    pub(crate) fn similar_operations(self) -> &'static [Operation] {
         use Operation as Like;
         match self {
             Self::Other | Self::Clock | Self::Seccomp => &[],

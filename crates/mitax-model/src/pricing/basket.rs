@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::assumptions::{ANY_PART, BEYOND_TIMED_ENTRIES, KIN, ONCE_A_CALL};
+use crate::assumptions::{ANY_PART, BEYOND_TIMED_ENTRIES, ONCE_A_CALL, SIMILAR_OPERATION};
 use crate::counting::{Basket, Measurements, Region};
 use crate::mechanism::{Call, Event, Events, Experiment, Operation};
 use crate::stats::{Count, Estimate, Margins, Seconds, Signed, median, reaching};
@@ -96,8 +96,8 @@ impl BasketPrices {
             };
             (rest.seconds > 0.0).then_some((operation, body))
         };
-        let kin = Call::all().flat_map(Call::kin).copied();
-        let mut bodies: BTreeMap<_, _> = kin.filter_map(body).collect();
+        let similar = Call::all().flat_map(Call::similar_operations).copied();
+        let mut bodies: BTreeMap<_, _> = similar.filter_map(body).collect();
         adjust(&mut bodies);
         let middle = median::<Signed<Seconds>>(bodies.values().map(|it| it.share.value).collect())?;
         let typical = reaching(middle.value, bodies.values().map(|it| it.share));
@@ -176,19 +176,19 @@ impl BasketPrices {
     pub(crate) fn share_of(&self, call: Call, events: &Events) -> AddedTime {
         let (seconds, count) = call.seconds_and_count(events);
         let per_call = seconds / count;
-        let kin: Vec<_> = call
-            .kin()
+        let similar: Vec<_> = call
+            .similar_operations()
             .iter()
             .filter_map(|it| self.bodies.get(it))
             .collect();
         let distance = |body: &Body| (per_call.min(1.0) / body.seconds_per_call).ln().abs();
-        let nearest = kin
+        let nearest = similar
             .iter()
             .min_by(|a, b| distance(a).total_cmp(&distance(b)));
         let (share, longest) = match nearest {
             Some(nearest) => (
-                reaching(nearest.share.value, kin.iter().map(|it| it.share)),
-                longest(kin.into_iter()),
+                reaching(nearest.share.value, similar.iter().map(|it| it.share)),
+                longest(similar.into_iter()),
             ),
             None => (self.typical, longest(self.bodies.values())),
         };
@@ -198,7 +198,10 @@ impl BasketPrices {
         let by_count = Estimate::exact(0.0_f64.clamp(share.lower, share.upper) * of_its_time);
         let value = share.value * (1.0 - self.weight_of_count * (1.0 - of_its_time));
         let margins = reaching(value, [share, by_count]).margins();
-        Estimate::around(value, margins.hypot(scale_margins(KIN.margins(), value)))
+        Estimate::around(
+            value,
+            margins.hypot(scale_margins(SIMILAR_OPERATION.margins(), value)),
+        )
     }
 }
 

@@ -2,7 +2,7 @@
 
 use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::prediction::Prediction;
-use mitax_model::analysis::update::{Fact, History, MOST_ENTRIES, State, Update};
+use mitax_model::analysis::update::{Fact, History, MAX_ENTRIES, State, Update};
 use mitax_model::cost::Workload;
 use mitax_model::mechanism::{ActiveMechanism, Event, Experiment, Mechanism, Policy};
 use mitax_model::pricing::{Method, UnitCost};
@@ -42,12 +42,12 @@ fn regressed() -> History {
 #[test]
 fn a_regression_outlasts_a_reboot_and_more_updates_than_are_kept() {
     let mut history = regressed();
-    let updates = (0..2 * MOST_ENTRIES).map(|number| number.to_string());
+    let updates = (0..2 * MAX_ENTRIES).map(|number| number.to_string());
     for name in ["bad".to_owned()].into_iter().chain(updates) {
         let verdict = boot(&mut history, &name, DEAR, 60.0);
         assert_eq!(verdict, (State::Regressed, "good".into()));
     }
-    assert_eq!(history.entries.len(), MOST_ENTRIES);
+    assert_eq!(history.entries.len(), MAX_ENTRIES);
 }
 
 #[test]

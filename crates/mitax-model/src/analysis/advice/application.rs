@@ -117,13 +117,13 @@ impl Program {
         let entry = each(Operation::NullSyscall)?;
         let (seconds, count) = counted.seconds_and_count(&self.counts);
         let in_call = seconds / count.max(1.0) + entry;
-        let distance = |kin: &f64| (in_call / kin).ln().abs();
+        let distance = |similar: &f64| (in_call / similar).ln().abs();
         let nearest = main
-            .kin()
+            .similar_operations()
             .iter()
             .filter_map(|&it| each(it))
             .min_by(|a, b| distance(a).total_cmp(&distance(b)));
-        Some(count * nearest.map_or(in_call, |kin| kin.min(in_call)))
+        Some(count * nearest.map_or(in_call, |similar| similar.min(in_call)))
     }
 
     /// Estimates the saving as the calls' fixed cost. Its upper bound is all of their time, with

@@ -1,4 +1,4 @@
-//! A boot as a workload, so that it can be priced elsewhere or compared with another boot.
+//! Turns a boot into a workload, so that it can be priced elsewhere or compared with another boot.
 
 use super::period::exact_counts;
 use super::{Entry, Period, Usage};
@@ -34,7 +34,9 @@ impl From<&Entry> for Workload {
                 ..Machine::default()
             },
             work,
-            services: (services.map(|(name, it)| (name.clone(), entry.work_of(it)))).collect(),
+            services: services
+                .map(|(name, it)| (name.clone(), entry.work_of(it)))
+                .collect(),
         }
     }
 }
@@ -44,14 +46,20 @@ impl Entry {
         let cpu_seconds = usage.cpu_seconds;
         let mut events = exact_counts(&usage.events, cpu_seconds);
         // A service keeps only what it has done, so what the host counted and it lacks is zero.
-        if (self.periods.iter()).any(|it| it.events.contains_key(&Event::Syscall)) {
+        if self
+            .periods
+            .iter()
+            .any(|it| it.events.contains_key(&Event::Syscall))
+        {
             events.entry(Event::Syscall).or_default();
         }
         let sampled = cpu_seconds - usage.unsampled_seconds;
         if sampled > Seconds::ZERO && self.periods.iter().any(Period::has_mix) {
             events.entry(Event::CallSecond(Call::Other)).or_default();
             for event in Call::all().flat_map(|it| [Event::Call(it), Event::CallSecond(it)]) {
-                (events.entry(event)).and_modify(|it| *it = *it * (cpu_seconds / sampled));
+                events
+                    .entry(event)
+                    .and_modify(|it| *it = *it * (cpu_seconds / sampled));
             }
         }
         let bill = Bill {
@@ -69,7 +77,9 @@ impl Entry {
         if bill.mechanism_seconds.contains_key(&Mechanism::Unexplained)
             && !PriceList::brackets_the_entry(&prices.unit_costs)
         {
-            (prices.unit_costs).retain(|cost| cost.mechanism != Mechanism::Unexplained);
+            prices
+                .unit_costs
+                .retain(|cost| cost.mechanism != Mechanism::Unexplained);
         } else {
             prices.add_published(&self.host);
         }

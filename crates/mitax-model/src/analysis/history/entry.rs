@@ -1,4 +1,4 @@
-//! The summary of one fingerprint under one set of boot flags. Each part of it has a limit.
+//! Summarises all boots with one fingerprint and one set of boot flags, in a bounded size.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,28 +8,28 @@ use crate::host::Host;
 use crate::mechanism::Mechanism;
 use crate::pricing::Calibration;
 use crate::stats::Seconds;
-use crate::tax::Bill;
-use crate::tax::Identity;
 use crate::tax::snapshot::{Service, Snapshot};
+use crate::tax::{Bill, Identity};
 
 /// A period this long has windows and samples of its own, so its estimate is independent.
-pub const SHORTEST_PERIOD: Seconds = Seconds(30.0);
-/// With `MOST_PERIODS`, a little over a day: traffic's usual cycle.
-const LONGEST_PERIOD: Seconds = Seconds(64.0 * SHORTEST_PERIOD.0);
-const MOST_PERIODS: usize = 48;
-const MOST_CALIBRATIONS: usize = 16;
-const MOST_SERVICES: usize = 40;
-/// Of those places, these go by the latest period, so that a new service has time to catch up.
-const PLACES_FOR_NEWCOMERS: usize = 8;
-const LEAST_BUSY: Seconds = Seconds(1.0);
-/// Beyond any count, and far from overflowing a product.
-const LARGEST_AMOUNT: f64 = 1e18;
+pub const MIN_PERIOD: Seconds = Seconds(30.0);
+/// With `MAX_PERIODS`, this covers a little over a day, which is traffic's usual cycle.
+const MAX_PERIOD: Seconds = Seconds(64.0 * MIN_PERIOD.0);
+const MAX_PERIODS: usize = 48;
+const MAX_CALIBRATIONS: usize = 16;
+const MAX_SERVICES: usize = 40;
+/// This many of those slots go to the busiest in the latest period, so that a new service can catch
+/// up.
+const SLOTS_FOR_NEW_SERVICES: usize = 8;
+const MIN_BUSY: Seconds = Seconds(1.0);
+/// This limit is beyond any real count, and far from overflowing a product.
+const MAX_AMOUNT: f64 = 1e18;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Entry {
     /// The fingerprint, with a suffix if an earlier entry had it under other boot flags.
     pub id: String,
-    /// Higher for the entry that ran later.
+    /// The sequence number, which is higher for an entry that ran later.
     pub sequence: u64,
     pub host: Host,
     pub boots: u32,
@@ -39,17 +39,18 @@ pub struct Entry {
     pub seen_at: u64,
     pub measured_seconds: Seconds,
     pub seconds_since_start: Seconds,
-    /// The entry that it is measured against: its own, after a rollback.
+    /// The id of the entry that it is measured against, which is its own after a rollback.
     pub baseline: Option<String>,
-    /// Stored beside the entry, since it is the user who writes it and not the daemon.
+    /// Whether the user has accepted its cost. That is stored apart, since the daemon does not
+    /// write it.
     pub accepted: bool,
     pub unpriced: BTreeSet<Mechanism>,
     pub(crate) period_seconds: Seconds,
-    /// Of about equal length, but for the last.
+    /// The periods, which are of about equal length except for the last.
     pub periods: Vec<Period>,
-    /// The busiest, over about the same time as the periods.
+    /// The busiest services, over about the same time as the periods.
     pub services: BTreeMap<String, Usage>,
-    /// Of those that have one.
+    /// The pod or container of each of those services that has one.
     pub identities: BTreeMap<String, Identity>,
     pub calibrations: Vec<Calibration>,
     pub baskets: Baskets,
@@ -60,7 +61,7 @@ impl Entry {
         Self {
             id: host.fingerprint.clone(),
             host,
-            period_seconds: SHORTEST_PERIOD,
+            period_seconds: MIN_PERIOD,
             ..Self::default()
         }
     }
@@ -112,22 +113,27 @@ impl Entry {
             calibration != Calibration::default() && !self.calibrations.contains(&calibration);
         if is_new {
             self.calibrations.push(calibration);
-            let excess = self.calibrations.len().saturating_sub(MOST_CALIBRATIONS);
+            let excess = self.calibrations.len().saturating_sub(MAX_CALIBRATIONS);
             self.calibrations.drain(..excess);
         }
-        (snapshot.basket.as_ref()).is_some_and(|basket| self.baskets.add(basket)) || is_new
+        snapshot
+            .basket
+            .as_ref()
+            .is_some_and(|basket| self.baskets.add(basket))
+            || is_new
     }
 
     pub fn total(&self) -> Period {
         Period::sum(&self.periods)
     }
 
-    /// Over all of its periods.
+    /// Returns the bill of all of its periods.
     pub fn bill(&self) -> Bill {
         self.bill_of(&self.total())
     }
 
-    /// With the latest word on what is unpriced, which is all that a file keeps.
+    /// Returns a period's bill with the latest list of unpriced mechanisms, the only one that a
+    /// file keeps.
     pub fn bill_of(&self, period: &Period) -> Bill {
         Bill {
             unpriced: self.unpriced.clone(),
@@ -136,16 +142,18 @@ impl Entry {
     }
 
     pub fn full_periods(&self) -> impl Iterator<Item = &Period> {
-        (self.periods.iter()).filter(|period| period.bill.wall_seconds >= self.period_seconds)
+        self.periods
+            .iter()
+            .filter(|period| period.bill.wall_seconds >= self.period_seconds)
     }
 
     /// Whether there is enough of it to compare.
     pub fn is_measured(&self) -> bool {
         let total = self.total().bill;
-        total.wall_seconds >= SHORTEST_PERIOD && total.cpu_seconds >= LEAST_BUSY
+        total.wall_seconds >= MIN_PERIOD && total.cpu_seconds >= MIN_BUSY
     }
 
-    /// Whether its numbers could have been measured. A file's need not be.
+    /// Whether its numbers could have been measured, as those of a damaged file could not.
     pub fn is_plausible(&self) -> bool {
         let bills = || self.periods.iter().map(|period| &period.bill);
         let periods = self.periods.iter().flat_map(|Period { bill, events }| {
@@ -153,7 +161,7 @@ impl Entry {
                 .values()
                 .chain([&bill.wall_seconds.0, &bill.cpu_seconds.0])
         });
-        let services = (self.services.values()).flat_map(|service| {
+        let services = self.services.values().flat_map(|service| {
             service
                 .events
                 .values()
@@ -166,13 +174,18 @@ impl Entry {
         let taxes =
             bills().flat_map(|bill| bill.mechanism_seconds.values().chain(&bill.tax_seconds));
         let rounds = || self.baskets.0.iter().flat_map(|it| it.rounds.values());
-        let estimates = (prices.chain(taxes.copied())).chain(rounds().map(|it| it.seconds));
+        let estimates = prices
+            .chain(taxes.copied())
+            .chain(rounds().map(|it| it.seconds));
         let times = [&self.measured_seconds.0, &self.seconds_since_start.0];
-        (periods.chain(services).chain(times).copied())
+        periods
+            .chain(services)
+            .chain(times)
+            .copied()
             .chain(rounds().map(|it| it.page_faults.0))
             .chain(estimates.flat_map(|each| [each.lower, each.value, each.upper]))
-            .all(|amount| (0.0..=LARGEST_AMOUNT).contains(&amount))
-            && (SHORTEST_PERIOD..=LONGEST_PERIOD).contains(&self.period_seconds)
+            .all(|amount| (0.0..=MAX_AMOUNT).contains(&amount))
+            && (MIN_PERIOD..=MAX_PERIOD).contains(&self.period_seconds)
     }
 
     fn add_period(&mut self, period: Period) {
@@ -185,16 +198,16 @@ impl Entry {
             }
             _ => self.periods.push(period),
         }
-        if self.periods.len() <= MOST_PERIODS {
+        if self.periods.len() <= MAX_PERIODS {
             return;
         }
-        if self.period_seconds < LONGEST_PERIOD {
+        if self.period_seconds < MAX_PERIOD {
             self.period_seconds = self.period_seconds * 2.0;
             self.periods = self.periods.chunks(2).map(Period::sum).collect();
         } else {
             self.periods.remove(0);
             for service in self.services.values_mut() {
-                service.fade(1.0 - 1.0 / MOST_PERIODS as f64);
+                service.decay(1.0 - 1.0 / MAX_PERIODS as f64);
             }
         }
     }
@@ -206,7 +219,8 @@ impl Entry {
     ) {
         let (unseen, mut latest) = (Service::default(), BTreeMap::new());
         for (name, to) in later {
-            let from = (earlier.get(name))
+            let from = earlier
+                .get(name)
                 .filter(|from| to.continues(from))
                 .unwrap_or(&unseen);
             if to.cpu_seconds > from.cpu_seconds {
@@ -221,10 +235,10 @@ impl Entry {
         }
         let mut services: Vec<_> = std::mem::take(&mut self.services).into_iter().collect();
         services.sort_by(|a, b| b.1.cpu_seconds.0.total_cmp(&a.1.cpu_seconds.0));
-        if let Some(rest) = services.get_mut(MOST_SERVICES - PLACES_FOR_NEWCOMERS..) {
+        if let Some(rest) = services.get_mut(MAX_SERVICES - SLOTS_FOR_NEW_SERVICES..) {
             let lately = |name: &String| latest.get(name).copied().unwrap_or(0.0);
             rest.sort_by(|a, b| lately(&b.0).total_cmp(&lately(&a.0)));
         }
-        self.services = services.into_iter().take(MOST_SERVICES).collect();
+        self.services = services.into_iter().take(MAX_SERVICES).collect();
     }
 }

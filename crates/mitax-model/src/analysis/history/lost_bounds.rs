@@ -1,4 +1,4 @@
-//! Older releases stored the bounds of a period's total only. This works out each mechanism's.
+//! Reconstructs each mechanism's bounds in files of older releases, which stored only the total's.
 
 use super::Period;
 use crate::host::Host;
@@ -33,7 +33,7 @@ impl Period {
     }
 }
 
-/// The period may have been charged at an earlier calibration's prices.
+/// Scales an estimate to `value`, since the period may have been charged at earlier prices.
 fn moved_to(repriced: Estimate<Seconds>, value: f64) -> Estimate<Seconds> {
     if value > 0.0 {
         repriced * ratio(value, repriced.value)

@@ -1,4 +1,4 @@
-//! The work and the tax of one stretch of time.
+//! Holds the work and the tax of one stretch of time.
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -11,7 +11,7 @@ use crate::tax::snapshot::Snapshot;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Period {
     pub bill: Bill,
-    /// Occurrences, and sampled time.
+    /// The count of each event, or its sampled time.
     pub events: BTreeMap<Event, f64>,
 }
 
@@ -19,13 +19,14 @@ pub struct Period {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Usage {
     pub cpu_seconds: Seconds,
-    /// The part of that which the first release measured, with no time for each kind of call.
+    /// The part of the CPU time that the first release measured, with no time for each kind of
+    /// call.
     pub unsampled_seconds: Seconds,
     pub events: BTreeMap<Event, f64>,
 }
 
 impl Period {
-    /// Both snapshots are of one run of the daemon, under one mode.
+    /// Returns the work between two snapshots of one run of the daemon, under one mode.
     pub(super) fn between(earlier: &Snapshot, later: &Snapshot, seconds: Seconds) -> Self {
         let busy =
             later.busy_seconds.unwrap_or_default() - earlier.busy_seconds.unwrap_or_default();
@@ -52,7 +53,8 @@ impl Period {
         sum
     }
 
-    /// Time whose tax or syscalls are unknown would dilute the rest, so it gives way.
+    /// Adds a later period. If only one of the two knows its tax or its syscalls, the other is
+    /// dropped, since it would dilute the result.
     pub(super) fn extend(&mut self, later: &Self) {
         let known = |period: &Self| {
             (
@@ -83,7 +85,7 @@ impl Period {
 }
 
 impl Usage {
-    pub(super) fn fade(&mut self, factor: f64) {
+    pub(super) fn decay(&mut self, factor: f64) {
         self.cpu_seconds = self.cpu_seconds * factor;
         self.unsampled_seconds = self.unsampled_seconds * factor;
         for amount in self.events.values_mut() {
@@ -94,7 +96,10 @@ impl Usage {
 
 /// The history does not keep the counts' errors, so they come back as exact.
 pub(super) fn exact_counts(events: &BTreeMap<Event, f64>, cpu_seconds: Seconds) -> Events {
-    let all = (events.clone().into_iter()).chain([(Event::CpuSecond, cpu_seconds.0)]);
+    let all = events
+        .clone()
+        .into_iter()
+        .chain([(Event::CpuSecond, cpu_seconds.0)]);
     all.map(|(event, amount)| (event, Estimate::exact(amount)))
         .collect()
 }

@@ -1,7 +1,7 @@
-//! The host as it would be after a change that only a guest has had.
+//! Forecasts the host's timings after a change that only a guest has had.
 
 use super::Boot;
-use super::stand_in::Timed;
+use super::stand_in::TrialTiming;
 use crate::cost::{Baskets, Lack, Machine, Workload};
 use crate::counting::{Basket, TimedBasket};
 use crate::host::Host;
@@ -19,7 +19,7 @@ pub fn machines(workload: &Workload, [base, candidate]: &[Boot; 2]) -> Result<[M
     let usual = base.usual_basket_at(pace);
     let timed = |operation: Operation, there: &Basket| {
         let seconds = |basket: &Basket| Some(basket.get(&operation)?.seconds.value);
-        Some(Timed {
+        Some(TrialTiming {
             host: seconds(&here.rounds)?,
             like_host: seconds(&usual)?,
             changed: seconds(there)?,
@@ -56,13 +56,13 @@ pub fn machines(workload: &Workload, [base, candidate]: &[Boot; 2]) -> Result<[M
     let after = Machine {
         host: changed_as(&host.host, &base.host, &candidate.host),
         baskets: baskets(candidate),
-        stand_in_doubt: if size > 0.0 { doubt / size } else { 0.0 },
+        stand_in_error: if size > 0.0 { doubt / size } else { 0.0 },
         ..Machine::default()
     };
     Ok([before, after])
 }
 
-/// `host`, with the mechanisms that differ between the guests as the candidate has them.
+/// Returns `host`, with the candidate's form of each mechanism that differs between the guests.
 fn changed_as(host: &Host, base: &Host, candidate: &Host) -> Host {
     let (old, new) = (&base.mitigations, &candidate.mitigations);
     let mut host = host.clone();

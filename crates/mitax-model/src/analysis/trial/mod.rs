@@ -1,4 +1,4 @@
-//! What follows from throwaway guests on this host's own CPU.
+//! Draws conclusions about this host from throwaway guests on its own CPU.
 //!
 //! A guest is not the host: it has nested paging, and none of the host's firewall or cgroups. So
 //! only the difference between two guests is carried over, and the bounds widen by how far the one
@@ -11,7 +11,7 @@ mod stand_in;
 
 pub use self::outcome::{FORMAT, KIND, Method, Trial};
 pub use self::reference::reference;
-use crate::cost::middle;
+use crate::cost::median_basket;
 use crate::counting::{Basket, Measurements};
 use crate::host::Host;
 use crate::stats::Seconds;
@@ -26,13 +26,13 @@ pub struct Boot {
 }
 
 impl Boot {
-    /// Each turn's, at one speed of the CPU.
+    /// Returns each turn's basket, scaled to one CPU speed.
     fn baskets_at(&self, pace: f64) -> Vec<Basket> {
         let timed = self.turns.iter().filter_map(Measurements::timed_basket);
         timed.map(|basket| basket.at_pace(pace)).collect()
     }
 
     fn usual_basket_at(&self, pace: f64) -> Basket {
-        middle(&self.baskets_at(pace))
+        median_basket(&self.baskets_at(pace))
     }
 }

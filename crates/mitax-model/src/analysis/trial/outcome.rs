@@ -1,4 +1,4 @@
-//! What a change of kernel or boot options would do. `mitax trial --json` prints this as it is.
+//! Says what a change of kernel or boot options would do. `mitax trial --json` prints it as it is.
 
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,7 @@ pub const FORMAT: u32 = 1;
 pub enum Method {
     /// The work was priced with the guests' baskets.
     Modelled,
-    /// It ran in the guests.
+    /// The user's command ran in the guests.
     Measured,
 }
 
@@ -27,13 +27,13 @@ pub enum Method {
 pub struct Trial {
     kind: String,
     format: u32,
-    /// In words.
+    /// A description of the work.
     pub work: String,
     pub method: Method,
-    /// The extra CPU time over the base's.
+    /// The extra CPU time, as a share of the base's.
     #[serde(flatten, with = "verdict::change")]
     pub change: Rise,
-    /// The same in CPUs, at the work's load.
+    /// The extra CPU time in CPUs, at the work's load.
     pub cpus: Option<Estimate<Signed<Count>>>,
     pub services: Vec<ServiceSlowdown>,
     pub operations: Vec<OperationChange>,
@@ -49,14 +49,14 @@ pub struct Trial {
 }
 
 impl Trial {
-    /// `host` is the one that the guests ran on.
+    /// Prices the workload with the baskets of two guests that ran on `host`.
     pub fn modelled(
         workload: &Workload,
         host: &Host,
         guests @ [base, candidate]: &[Boot; 2],
     ) -> Result<Self, Lack> {
         let [before, after] = forecast::machines(workload, guests)?;
-        let slowdown = Slowdown::of(&Compared::new(&Pair::new(&before, &after), workload, None))?;
+        let slowdown = Slowdown::new(&Compared::new(&Pair::new(&before, &after), workload, None))?;
         let change = slowdown.ratio.ok_or(Lack::Basket)?;
         let mut trial = Self {
             cpus: slowdown.cpus,
@@ -72,14 +72,15 @@ impl Trial {
         };
         if workload.machine.host.cpu_id != host.cpu_id {
             let model = &workload.machine.host.cpu_model;
-            (trial.notes).push(format!(
+            trial.notes.push(format!(
                 "The work ran on another CPU ({model:?}) than the trial."
             ));
         }
         Ok(trial)
     }
 
-    /// `None` if the runs were too few or too short to give an interval.
+    /// Compares the command's runs, or returns `None` if they were too few or too short for an
+    /// interval.
     pub fn measured(name: String, host: &Host, [base, candidate]: &[Boot; 2]) -> Option<Self> {
         let mean = |boot: &Boot| Mean::of(&boot.runs.iter().map(|it| it.0).collect::<Vec<_>>());
         let (before, after) = (mean(base)?, mean(candidate)?);
@@ -99,7 +100,7 @@ impl Trial {
         Verdict::of(self.change)
     }
 
-    /// In the form that an update's has.
+    /// Returns the result in the form that an update's has.
     pub fn slowdown(&self) -> Slowdown {
         Slowdown {
             ratio: Some(self.change),
@@ -121,7 +122,7 @@ impl Trial {
         let protected = base.host.mitigations.cves(State::Mitigated);
         let mut reopened_cves = candidate.host.mitigations.cves(State::Vulnerable);
         reopened_cves.retain(|cve| protected.contains(cve));
-        let mut notes = StandIn::of(host, &base.host).notes();
+        let mut notes = StandIn::between(host, &base.host).notes();
         notes.extend(presumed_flaws(host, &candidate.host));
         Self {
             kind: KIND.to_owned(),

@@ -1,7 +1,7 @@
-//! A reference for a host that never booted without its mitigations.
+//! Derives a reference for a host that never booted without its mitigations.
 
 use super::Boot;
-use super::stand_in::{StandIn, Timed};
+use super::stand_in::{StandIn, TrialTiming};
 use crate::assumptions::ONE_BOOT;
 use crate::counting::{Measurements, Round};
 use crate::host::Host;
@@ -11,12 +11,12 @@ use crate::stats::{Estimate, Margins, Seconds, median};
 
 const NOTE: &str = "The reference comes from a trial in guests, not from a boot of this host.";
 
-/// `None` unless all three have timed the basket.
+/// Returns `None` unless all three boots have timed the basket.
 pub fn reference(host: &Boot, like_host: &Boot, unmitigated: &Boot) -> Option<Profile> {
     let boots = [host, like_host, unmitigated];
     let own = host.turns.iter().find(|it| !it.basket.is_empty())?;
     let pace = own.timed_basket()?.pace()?;
-    let stand_in = StandIn::of(&host.host, &like_host.host);
+    let stand_in = StandIn::between(&host.host, &like_host.host);
     let mut measured = Measurements {
         filtered: own.filtered,
         core: own.core.clone(),
@@ -43,7 +43,9 @@ pub fn reference(host: &Boot, like_host: &Boot, unmitigated: &Boot) -> Option<Pr
 
     for &experiment in own.timings.keys() {
         if let [Some(here), Some(on), Some(off)] = boots.map(|it| timing_at(it, experiment, pace)) {
-            (measured.timings).insert(experiment, carried([here, on, off], &stand_in));
+            measured
+                .timings
+                .insert(experiment, carried([here, on, off], &stand_in));
         }
     }
     measured.operation(Operation::NullSyscall)?;
@@ -63,13 +65,16 @@ pub fn reference(host: &Boot, like_host: &Boot, unmitigated: &Boot) -> Option<Pr
     })
 }
 
+/// Carries the difference between the guests' timings over to the host's.
 fn carried([here, on, off]: [Estimate<Seconds>; 3], stand_in: &StandIn) -> Estimate<Seconds> {
-    let timed = Timed {
+    let timed = TrialTiming {
         host: here.value,
         like_host: on.value,
         changed: off.value,
     };
-    let noise = (here.margins().hypot(off.margins()))
+    let noise = here
+        .margins()
+        .hypot(off.margins())
         .hypot(Margins::new(on.margins().above, on.margins().below))
         .hypot(Margins::both(ONE_BOOT.0 * on.value));
     // All by which the host is slower than its guest may be what the guest lacked, and the reverse.

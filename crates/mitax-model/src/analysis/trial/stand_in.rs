@@ -1,20 +1,19 @@
-//! How well the guest that is booted like the host stands in for it.
+//! Judges how well the guest that is booted like the host stands in for it.
 
 use crate::cost::is_judged;
 use crate::host::{Host, State};
 use crate::mechanism::{ActiveMechanism, Mechanism, Policy, Pricing};
 
 pub struct StandIn {
-    /// Those that the host runs, and the guest does not or not in that form.
+    /// The mechanisms that the host runs, and the guest does not or not in that form.
     pub missing: Vec<ActiveMechanism>,
     pub extra: Vec<ActiveMechanism>,
     other_kernel: Option<String>,
 }
 
 impl StandIn {
-    pub fn of(host: &Host, guest: &Host) -> Self {
-        let is_same_build =
-            (&host.kernel, &host.kernel_build) == (&guest.kernel, &guest.kernel_build);
+    pub fn between(host: &Host, guest: &Host) -> Self {
+        let is_same_build = host.has_build_of(guest);
         Self {
             missing: only_on(host, guest),
             extra: only_on(guest, host),
@@ -34,7 +33,7 @@ impl StandIn {
             names(&self.extra).map(|names| {
                 format!("The trial's guest ran {names} and the host does not, or not in that form, so the trial may show too much.")
             }),
-            (self.other_kernel.as_ref()).map(|kernel| {
+            self.other_kernel.as_ref().map(|kernel| {
                 format!("The trial's guest ran another kernel build than the host ({kernel:?}).")
             }),
         ];
@@ -56,14 +55,15 @@ pub fn presumed_flaws(host: &Host, guest: &Host) -> Vec<String> {
             "Linux presumes {name} in a guest. If this CPU does not have that flaw, the trial shows too much."
         )
     };
-    (["indirect_target_selection", "tsa"]
+    ["indirect_target_selection", "tsa"]
         .into_iter()
         .filter(is_presumed)
-        .map(note))
-    .collect()
+        .map(note)
+        .collect()
 }
 
-/// Of those that take time from the host's own tasks.
+/// Returns the mechanisms that take time from the tasks of `one`, and differ or are absent on
+/// `other`.
 fn only_on(one: &Host, other: &Host) -> Vec<ActiveMechanism> {
     let matters = |it: &ActiveMechanism| {
         is_judged(it.name)
@@ -80,14 +80,15 @@ fn only_on(one: &Host, other: &Host) -> Vec<ActiveMechanism> {
 
 /// One timing on the host, and on the two guests.
 #[derive(Clone, Copy)]
-pub struct Timed {
+pub struct TrialTiming {
     pub host: f64,
     pub like_host: f64,
     pub changed: f64,
 }
 
-impl Timed {
-    /// What the change would add on the host: as many seconds, unless it has fewer to lose.
+impl TrialTiming {
+    /// Returns what the change would add on the host: the same seconds, unless it has fewer to
+    /// lose.
     pub fn added(self) -> f64 {
         let added = self.changed - self.like_host;
         if self.host + added > 0.0 || self.like_host <= 0.0 {
@@ -97,7 +98,7 @@ impl Timed {
         }
     }
 
-    /// How far [`Self::added`] may be off, because the guest is so much faster or slower.
+    /// Returns how far [`Self::added`] may be off, given how much faster or slower the guest is.
     pub fn doubt(self) -> f64 {
         let (least, most) = (self.host.min(self.like_host), self.host.max(self.like_host));
         let times = if least > 0.0 { most / least - 1.0 } else { 1.0 };

@@ -1,4 +1,4 @@
-//! How much of a slowdown the mitigations account for.
+//! Works out how much of a slowdown the mitigations account for.
 
 use std::collections::BTreeMap;
 
@@ -10,17 +10,17 @@ use crate::cost::{CpuChange, Rise, Workload};
 use crate::mechanism::{Event, Mechanism};
 use crate::stats::{Estimate, Margins, Ratio, reaching};
 
-/// Each is extra CPU time over the old. The first two add up to the slowdown.
+/// The parts of a slowdown, as shares of the old CPU time. The first two add up to the whole.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Causes {
     pub mitigations: Rise,
-    /// What no priced mechanism accounts for.
+    /// The part that no priced mechanism accounts for.
     pub other: Rise,
     pub mechanisms: BTreeMap<Mechanism, Rise>,
 }
 
 impl Causes {
-    pub(super) fn of(change: CpuChange, effect: &Effect, boots: [&Workload; 2]) -> Self {
+    pub(super) fn new(change: CpuChange, effect: &Effect, boots: [&Workload; 2]) -> Self {
         let (whole, in_user_code) = (change.whole(), change.in_user_code);
         let mut mechanisms = effect.mechanisms.clone();
         let mut more_code = whole.value - effect.rise.value;
@@ -37,8 +37,10 @@ impl Causes {
             let rise = mechanisms.entry(mechanism).or_default();
             *rise = rise.plus_independent(reaching(share.value * more_code, ends));
         }
-        let mitigations =
-            (mechanisms.values().copied()).fold(Rise::default(), Rise::plus_independent);
+        let mitigations = mechanisms
+            .values()
+            .copied()
+            .fold(Rise::default(), Rise::plus_independent);
         let doubt = mitigations.margins();
         Self {
             mitigations,
@@ -51,7 +53,7 @@ impl Causes {
     }
 }
 
-/// The mechanism that slows this `time` on the slower boot, and did not on the other.
+/// Returns the mechanism that slows this `time` on the slower boot, and did not on the other.
 fn switched_on(time: Event, rise: Rise, [before, after]: [&Workload; 2]) -> Option<Mechanism> {
     let slowing = |boot: &Workload| {
         let host = &boot.machine.host;
@@ -68,7 +70,7 @@ fn switched_on(time: Event, rise: Rise, [before, after]: [&Workload; 2]) -> Opti
     slower.into_iter().find(|it| !faster.contains(it))
 }
 
-/// Each thunk's share of the new kernel's time.
+/// Returns each thunk's share of the new kernel's time.
 fn thunk_shares([before, after]: [&Workload; 2]) -> Vec<(Mechanism, Estimate<Ratio>)> {
     let share_in = |boot: &Workload, mechanism| {
         let in_kernel =

@@ -1,4 +1,4 @@
-//! The work of a host and of its main services, each with its change on another machine.
+//! Compares the work of a host and of its main services between two machines.
 
 use crate::cost::{Change, Pair, Work, Workload};
 

@@ -1,4 +1,4 @@
-//! How two fingerprints differ.
+//! Lists how two boots of a host differ.
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -27,7 +27,7 @@ pub struct Difference {
     pub baseline_fingerprint: String,
     pub baseline_kernel: String,
     pub changed: Vec<Fact>,
-    /// With those that now run in another form, or for more tasks.
+    /// The new mechanisms, with those that now run in another form or for more tasks.
     pub turned_on: Vec<Mechanism>,
     pub turned_off: Vec<Mechanism>,
     /// New status text that no rule knows.
@@ -37,7 +37,7 @@ pub struct Difference {
     pub added_flags: Vec<BootFlag>,
     #[serde(default)]
     pub removed_flags: Vec<BootFlag>,
-    /// The kernel now says that it mitigates these, and did not.
+    /// The CVEs that the kernel now says that it mitigates, and did not before.
     #[serde(default)]
     pub closed_cves: Vec<String>,
 }
@@ -60,14 +60,20 @@ impl Difference {
         Self {
             baseline_fingerprint: before.fingerprint.clone(),
             baseline_kernel: before.kernel.clone(),
-            changed: (facts.into_iter())
+            changed: facts
+                .into_iter()
                 .filter_map(|(fact, differs)| differs.then_some(fact))
                 .collect(),
-            turned_on: (new.mechanisms.iter())
+            turned_on: new
+                .mechanisms
+                .iter()
                 .filter(|active| turns_on(**active, before))
                 .map(|active| active.name)
                 .collect(),
-            turned_off: (old.mechanisms.iter().map(|active| active.name))
+            turned_off: old
+                .mechanisms
+                .iter()
+                .map(|active| active.name)
                 .filter(|&name| is_judged(name) && new.active(name).is_none())
                 .collect(),
             unknown_wording: without(&unknown_wording(after), &unknown_wording(before)),
@@ -80,7 +86,7 @@ impl Difference {
         }
     }
 
-    /// These can slow user code with no kernel event at all.
+    /// Whether something changed that can slow user code with no kernel event at all.
     pub(super) fn may_cost_unseen(&self) -> bool {
         let is_hardware = |fact: &Fact| matches!(fact, Fact::Cpu | Fact::Microcode | Fact::Smt);
         self.changed.iter().any(is_hardware) || !self.unknown_wording.is_empty()
@@ -94,9 +100,14 @@ fn flags_only_on(host: &Host, other: &Host) -> Vec<BootFlag> {
 
 fn unknown_wording(host: &Host) -> Vec<String> {
     let reported = host.mitigations.vulnerabilities.iter();
-    (reported.flat_map(|reported| reported.unknown_wording.clone())).collect()
+    reported
+        .flat_map(|reported| reported.unknown_wording.clone())
+        .collect()
 }
 
 fn without(all: &[String], known: &[String]) -> Vec<String> {
-    (all.iter().filter(|it| !known.contains(it)).cloned()).collect()
+    all.iter()
+        .filter(|it| !known.contains(it))
+        .cloned()
+        .collect()
 }

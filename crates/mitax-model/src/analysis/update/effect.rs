@@ -1,4 +1,4 @@
-//! The size of a change, the mechanism behind it and who pays it.
+//! Gives the size of a change in the tax, the mechanism behind it and who pays it.
 
 use std::collections::BTreeMap;
 
@@ -12,35 +12,35 @@ use crate::tax::largest;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Effect {
-    /// The tax over the busy time of the baseline's workload, at the old and at the new costs.
+    /// The tax as a share of the baseline's busy time, at the old and at the new prices.
     pub before: Ratio,
     pub after: Ratio,
-    /// The extra CPU time over the baseline's busy time: the sum of `mechanisms`.
+    /// The extra CPU time as a share of the baseline's busy time. It is the sum of `mechanisms`.
     pub rise: Rise,
-    /// Those that were turned on or off, or whose price has moved significantly.
+    /// The rise from each mechanism that was turned on or off, or whose price moved significantly.
     pub mechanisms: BTreeMap<Mechanism, Rise>,
-    /// The extra CPU time over the service's own, where it is significant.
+    /// Each service's extra CPU time as a share of its own, where that is significant.
     pub services: BTreeMap<String, f64>,
     pub main_mechanism: Option<Mechanism>,
     pub main_service: Option<String>,
-    /// New and not priced, or no longer priced.
+    /// The mechanisms that are new and not priced, or no longer priced.
     pub unpriced: Vec<Mechanism>,
-    /// New, with bounds that reach the minimum effect, but no significant rise of that size.
+    /// The new mechanisms whose bounds reach the minimum effect, with no significant rise of that
+    /// size.
     pub doubtful: Vec<Mechanism>,
-    /// Of all busy time for each kernel entry. Traffic moves it too.
+    /// The relative change in busy time for each kernel entry. Traffic moves it too.
     pub cpu_per_entry_change: Option<f64>,
 }
 
 impl Effect {
-    /// `None` if the baseline had nothing priced.
-    pub(super) fn of(compared: &Compared) -> Option<Self> {
-        let (repricing, work, tax) = (
-            &compared.pair.repricing,
-            &compared.work,
-            &compared.change.tax,
-        );
+    /// Returns `None` if the baseline had nothing priced.
+    pub(super) fn new(compared: &Compared) -> Option<Self> {
+        let repricing = &compared.pair.repricing;
+        let (work, tax) = (&compared.work, &compared.change.tax);
         let (share, rise) = (repricing.share_before(&work.bill, tax)?, tax.rise());
-        let mechanisms: BTreeMap<_, _> = (tax.rises.iter())
+        let mechanisms: BTreeMap<_, _> = tax
+            .rises
+            .iter()
             .map(|(&line, &rise)| (repricing.name_of(line), rise))
             .collect();
         let significant = |(name, work, change): &(&String, Work, Change)| {
@@ -57,14 +57,19 @@ impl Effect {
             main_service: largest(services().map(|(name, rise, cpu)| (name, rise * cpu))),
             mechanisms,
             services: services().map(|(name, rise, _)| (name, rise)).collect(),
-            unpriced: (tax.unpriced.iter().map(|&line| repricing.name_of(line))).collect(),
+            unpriced: tax
+                .unpriced
+                .iter()
+                .map(|&line| repricing.name_of(line))
+                .collect(),
             doubtful: repricing.doubtful(work, tax),
-            cpu_per_entry_change: (cpu_per_entry(&work.events).zip(later))
+            cpu_per_entry_change: cpu_per_entry(&work.events)
+                .zip(later)
                 .map(|(old, new)| new / old - 1.0),
         })
     }
 
-    /// A rise adds to the tax and to the busy time alike.
+    /// Returns the tax's share after a rise, which adds to the tax and to the busy time alike.
     pub(crate) fn share_after(before: Ratio, rise: f64) -> Ratio {
         Ratio(((before.0 + rise) / (1.0 + rise).max(f64::EPSILON)).clamp(0.0, 1.0))
     }

@@ -1,4 +1,4 @@
-//! How much more CPU time the baseline's work needs on the new boot, whatever the cause.
+//! Gives how much more CPU time the baseline's work needs on the new boot, whatever the cause.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +8,8 @@ use crate::stats::{Count, Estimate, Signed};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Slowdown {
-    /// The extra CPU time over the old. This and the rest wait for the end of measuring.
+    /// The extra CPU time as a share of the old. This and the other fields are empty while
+    /// measuring.
     #[serde(flatten, with = "verdict::ratio")]
     pub ratio: Option<Rise>,
     /// The extra CPU time keeps this many CPUs busy, at the baseline's load.
@@ -25,13 +26,13 @@ pub struct ServiceSlowdown {
     pub name: String,
     #[serde(flatten, with = "verdict::ratio")]
     pub ratio: Rise,
-    /// Its main kinds of call, where it has made enough of them on both boots.
+    /// The service's main kinds of call, where it has made enough of them on both boots.
     pub calls: Vec<LiveCall>,
 }
 
 impl Slowdown {
-    /// It has no causes and no live calls, which take a real boot.
-    pub(crate) fn of(compared: &Compared) -> Result<Self, Lack> {
+    /// Returns the slowdown without causes or live calls, which take a real boot.
+    pub(crate) fn new(compared: &Compared) -> Result<Self, Lack> {
         let rise = compared.change.cpu?.whole();
         let service = |(name, work, change): &(&String, Work, Change)| {
             let slowdown = ServiceSlowdown {
@@ -58,7 +59,9 @@ impl Slowdown {
 
     /// Returns the services that are slower. The first pays most.
     pub fn payers(&self) -> impl Iterator<Item = &ServiceSlowdown> {
-        (self.services.iter()).filter(|it| it.verdict() == Verdict::Slower)
+        self.services
+            .iter()
+            .filter(|it| it.verdict() == Verdict::Slower)
     }
 }
 

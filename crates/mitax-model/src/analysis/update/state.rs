@@ -1,16 +1,16 @@
-//! The verdict on one entry of the history.
+//! Gives the verdict on one entry of the history.
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::baseline::{baseline_of, is_accepted};
-use super::{Causes, Compared, Difference, Effect, Slowdown, witness};
+use super::{Causes, Compared, Difference, Effect, Slowdown, live_calls};
 use crate::analysis::history::Entry;
 use crate::cost::{Lack, Pair, Verdict, Workload};
 use crate::stats::Seconds;
 
 /// A boot that has run so long gets a verdict on the baskets that it has.
-const LONGEST_MEASURING: Seconds = Seconds(210.0);
+const MAX_MEASURING: Seconds = Seconds(210.0);
 
 /// Where an update stands. Once it is measured, this is the verdict on the mitigations' part of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
@@ -30,7 +30,7 @@ pub enum State {
 }
 
 impl State {
-    fn of(effect: &Effect, difference: &Difference) -> Self {
+    fn judged(effect: &Effect, difference: &Difference) -> Self {
         match Verdict::of(effect.rise) {
             Verdict::Slower => Self::Regressed,
             _ if effect.has_unknowns() || difference.may_cost_unseen() => Self::Check,
@@ -50,7 +50,7 @@ pub struct Update {
     pub since: u64,
     pub change: Option<Difference>,
     pub effect: Option<Effect>,
-    /// `None` where there is nothing to judge, or something is lacking.
+    /// The whole change, or `None` where there is nothing to judge or `lacks` says what is missing.
     #[serde(default)]
     pub slowdown: Option<Slowdown>,
     #[serde(default)]
@@ -58,7 +58,7 @@ pub struct Update {
 }
 
 impl Update {
-    /// The last entry against its baseline. `None` if there is no entry.
+    /// Judges the last entry against its baseline, if there is an entry.
     pub fn latest(entries: &[Entry]) -> Option<Self> {
         Some(Self::of(entries.last()?, entries))
     }
@@ -85,11 +85,11 @@ impl Update {
         let [old, new] = &[before, after].map(Workload::from);
         let pair = Pair::new(&old.machine, &new.machine);
         let compared = Compared::new(&pair, old, Some(new));
-        let effect = Effect::of(&compared).filter(|_| after.is_measured());
+        let effect = Effect::new(&compared).filter(|_| after.is_measured());
         let slowdown = slowdown(&compared, effect.as_ref(), [old, new], is_measuring(after));
         let state = match &effect {
             _ if !after.is_measured() => State::Measuring,
-            Some(effect) => State::of(effect, &change),
+            Some(effect) => State::judged(effect, &change),
             None => State::Check,
         };
         Self {
@@ -126,7 +126,7 @@ impl Update {
 
 /// Whether the boot is young and still lacks baskets.
 fn is_measuring(entry: &Entry) -> bool {
-    entry.seconds_since_start < LONGEST_MEASURING
+    entry.seconds_since_start < MAX_MEASURING
         && !(entry.baskets.are_enough() && entry.is_measured())
 }
 
@@ -141,10 +141,10 @@ fn slowdown(
         _ if is_measuring => return Ok(Slowdown::default()),
         change => change?,
     };
-    let mut slowdown = Slowdown::of(compared)?;
-    slowdown.causes = effect.map(|it| Causes::of(change, it, boots));
+    let mut slowdown = Slowdown::new(compared)?;
+    slowdown.causes = effect.map(|it| Causes::new(change, it, boots));
     for service in &mut slowdown.services {
-        service.calls = witness::of(&service.name, compared.pair, boots);
+        service.calls = live_calls::compare(&service.name, compared.pair, boots);
     }
     Ok(slowdown)
 }

@@ -10,7 +10,7 @@ use std::time::{Instant, SystemTime};
 
 use anyhow::bail;
 use mitax_measure::{SETTLING_SECONDS, Wishes};
-use mitax_model::analysis::history::SHORTEST_PERIOD;
+use mitax_model::analysis::history::MIN_PERIOD;
 use mitax_model::analysis::update::{History, Update};
 use mitax_model::cost::Verdict;
 use mitax_model::pricing::Profile;
@@ -112,7 +112,7 @@ impl HistoryTracker {
                     .history
                     .current()
                     .is_some_and(|it| it.add_timings(snapshot));
-                (seconds >= SHORTEST_PERIOD && self.add(snapshot, now, wall)) || is_timed_anew
+                (seconds >= MIN_PERIOD && self.add(snapshot, now, wall)) || is_timed_anew
             }
         };
         if self.notice_acceptance() || is_due {

@@ -3,7 +3,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use mitax_model::analysis::update::{MOST_ENTRIES, State};
+use mitax_model::analysis::update::{MAX_ENTRIES, State};
 use mitax_model::tax::snapshot::Snapshot;
 use serde_json::json;
 use tempfile::tempdir;
@@ -123,7 +123,7 @@ fn the_cap_removes_only_entries_that_were_read() {
         fs::write(other, r#"{"kind": "history", "format": 2}"#).unwrap();
     }
     let mut snapshot = example::snapshot();
-    for number in 0..MOST_ENTRIES + 2 {
+    for number in 0..MAX_ENTRIES + 2 {
         snapshot.host.fingerprint = number.to_string();
         boot(directory, &snapshot);
     }
@@ -134,7 +134,7 @@ fn the_cap_removes_only_entries_that_were_read() {
         "2"
     );
     // The key is there too.
-    assert_eq!(fs::read_dir(directory).unwrap().count(), MOST_ENTRIES + 3);
+    assert_eq!(fs::read_dir(directory).unwrap().count(), MAX_ENTRIES + 3);
     assert!(others.iter().all(|other| other.exists()));
 }
 
