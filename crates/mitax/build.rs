@@ -1,5 +1,6 @@
 //! Turns the manual into the markup that the daemon serves.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs};
@@ -19,56 +20,76 @@ const PAGES: [&str; 9] = [
 ];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let mut table = String::new();
+    let (mut pages, mut files, mut linked) = (String::new(), String::new(), BTreeSet::new());
     for name in PAGES {
         let path = format!("../../docs/{name}.md");
         println!("cargo::rerun-if-changed={path}");
         let text = fs::read_to_string(path)?;
-        let title = text
-            .lines()
-            .next()
-            .unwrap_or_default()
-            .trim_start_matches("# ");
-        write!(table, "({name:?}, {title:?}, {:?}),", markup(&text))?;
+        let title = text.lines().next().unwrap_or_default();
+        let (title, markup) = (title.trim_start_matches("# "), markup(&text, &mut linked));
+        write!(pages, "({name:?}, {title:?}, {markup:?}),")?;
     }
+    for link in linked {
+        let path = (Path::new("../../docs").join(&link).canonicalize().ok())
+            .filter(|it| it.is_file())
+            .ok_or(format!("the manual links to {link}, which is not a file"))?;
+        let (name, path) = (served_as(&link), path.to_string_lossy());
+        write!(files, "({name:?}, include_bytes!({path:?})),")?;
+    }
+    let code = format!(
+        "const PAGES: &[(&str, &str, &str)] = &[{pages}];
+         const FILES: &[(&str, &[u8])] = &[{files}];"
+    );
     Ok(fs::write(
         Path::new(&env::var("OUT_DIR")?).join("manual.rs"),
-        format!("[{table}]"),
+        code,
     )?)
 }
 
-/// Pictures, and links to the project's other files, would lead nowhere.
-fn markup(text: &str) -> String {
-    let mut events = Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter();
-    let (mut kept, mut is_in_link) = (Vec::new(), false);
-    while let Some((mut event, place)) = events.next() {
+/// Adds each file that `text` links to or shows to `linked`.
+///
+/// A table's cells get their column's name, so that a phone can show each row as a card.
+fn markup(text: &str, linked: &mut BTreeSet<String>) -> String {
+    let (mut events, mut columns, mut cells) = (Vec::new(), Vec::new(), None);
+    for (mut event, place) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
+        let source = &text[place];
         match &mut event {
-            Event::Start(Tag::Image { .. }) => {
-                events.find(|(it, _)| *it == Event::End(TagEnd::Image));
-                continue;
-            }
-            Event::Start(Tag::Heading { id, .. }) => *id = Some(anchor(&text[place]).into()),
-            Event::Start(Tag::Link { dest_url, .. }) => {
+            Event::Start(Tag::Heading { id, .. }) => *id = Some(anchor(source).into()),
+            Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
                 let page = dest_url.split(['#', '.']).next().unwrap_or_default();
-                is_in_link = dest_url.starts_with("https:")
-                    || dest_url.starts_with('#')
-                    || PAGES.contains(&page);
-                *dest_url = dest_url.replacen(&format!("{page}.md"), page, 1).into();
+                if PAGES
+                    .iter()
+                    .any(|it| dest_url.starts_with(&format!("{it}.md")))
+                {
+                    *dest_url = dest_url.replacen(&format!("{page}.md"), page, 1).into();
+                } else if !dest_url.starts_with("https:") && !dest_url.starts_with('#') {
+                    linked.insert(dest_url.to_string());
+                    *dest_url = served_as(dest_url).into();
+                }
+            }
+            Event::Start(Tag::TableHead) => (columns, cells) = (Vec::new(), None),
+            Event::Start(Tag::TableRow) => cells = Some(columns.clone().into_iter()),
+            Event::Start(Tag::TableCell) => match cells.as_mut().and_then(Iterator::next) {
+                Some(label) => {
+                    event = Event::Html(format!("<td data-label=\"{label}\"><div>").into())
+                }
+                None => columns.push(source.trim().replace(['`', '"'], "")),
+            },
+            Event::End(TagEnd::TableCell) if cells.is_some() => {
+                events.push(Event::Html("</div>".into()));
             }
             _ => {}
         }
-        if is_in_link
-            || !matches!(
-                event,
-                Event::Start(Tag::Link { .. }) | Event::End(TagEnd::Link)
-            )
-        {
-            kept.push(event);
-        }
+        events.push(event);
     }
     let mut markup = String::new();
-    html::push_html(&mut markup, kept.into_iter());
-    markup
+    html::push_html(&mut markup, events.into_iter());
+    // A keyboard can then scroll a long line.
+    markup.replace("<pre>", "<pre tabindex=\"0\">")
+}
+
+fn served_as(link: &str) -> String {
+    format!("files/{}", link.trim_start_matches("../"))
 }
 
 /// As code hosts make them, since the manual's links are written for those.

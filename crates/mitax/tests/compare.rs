@@ -34,16 +34,17 @@ fn compare(before: &str, after: &str, flags: &[&str]) -> (i32, String) {
 fn each_row_has_a_verdict_and_no_row_is_dropped() {
     let (before, after) = (format!("{BEFORE}old,1\n"), format!("{AFTER}new\x1b[2J,1\n"));
     expect![[r"
-        Before  a
-        After   b
-
-        METRIC  BEFORE     AFTER      CHANGE  95% INTERVAL      P      VERDICT
-        get     100.0 k/s  90.00 k/s  -10.0%  -13.7% to -6.0%   0.005  worse
-        set     50.00 k/s  40.00 k/s  -20.0%  -55.1% to +33.5%  0.288  not significant
-
+        Before: a
+        After: b
+        Of 2 metrics, 1 got worse, 1 did not change significantly.
         Paired test across 2 rows, after less before: t infinite, p <0.001.
         Only in a: old.
         Only in b: new\u{1b}[2J.
+
+        What changed (means of the runs)
+        METRIC  BEFORE     AFTER      CHANGE  95% INTERVAL      P      VERDICT
+        get     100.0 k/s  90.00 k/s  -10.0%  -13.7% to -6.0%   0.005  worse
+        set     50.00 k/s  40.00 k/s  -20.0%  -55.1% to +33.5%  0.288  not significant
     "]]
     .assert_eq(&compare(&before, &after, &[]).1);
 }
@@ -173,21 +174,22 @@ fn each_column_of_a_wide_table_is_judged_by_itself() {
     let table = |rps| format!("test,rps,p50,took\nLPUSH,{rps},0.2,3s\nLPOP,900,0.4,4s\n");
     let (status, text) = compare_files(&table(800), &table(600), &["--fail-above", "10"]);
     assert_eq!(status, 3);
-    expect![[r#"
-        Before  a
-        After   b
-
-        METRIC     BEFORE  AFTER   CHANGE  95% INTERVAL  P  VERDICT
-        LPUSH rps  800.0   600.0   -25.0%  -             -  untested
-        LPUSH p50  0.2000  0.2000  +0.00%  -             -  untested
-        LPOP rps   900.0   900.0   +0.00%  -             -  untested
-        LPOP p50   0.4000  0.4000  +0.00%  -             -  untested
-
-        Untested means no repeats on one side, or a cost that mitax cannot price.
+    expect![[r"
+        Before: a
+        After: b
+        Of 4 metrics, 4 could not be tested.
         In a, the column "took" does not hold numbers, so it is left out.
         In b, the column "took" does not hold numbers, so it is left out.
+
+        What changed (means of the runs)
+        METRIC     BEFORE  AFTER   CHANGE  VERDICT
+        LPUSH rps  800.0   600.0   -25.0%  untested
+        LPUSH p50  0.2000  0.2000  0%      untested
+        LPOP rps   900.0   900.0   0%      untested
+        LPOP p50   0.4000  0.4000  0%      untested
+        Untested means no repeats on one side, or a cost that mitax cannot price.
         Failed: LPUSH rps is 25.0% worse, over the limit of 10%.
-    "#]]
+    "]]
     .assert_eq(&text);
 }
 

@@ -88,7 +88,10 @@ fn a_guest_is_told_that_the_hosts_share_is_invisible() {
         &["--from", "/dev/stdin"],
         &format!("Hypervisor vendor: KVM\n{REPORT}"),
     );
-    assert!(text.contains("invisible from inside"), "{text}");
+    assert!(
+        text.contains("what its host pays for it is invisible"),
+        "{text}"
+    );
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::pricing::UnitCost;
 use crate::stats::{Count, Estimate, Seconds, Signed};
 use crate::tax::Bill;
 
-const HOURS_IN_A_MONTH: f64 = 730.0;
+pub const HOURS_IN_A_MONTH: f64 = 730.0;
 
 #[derive(Clone, Debug)]
 pub struct Prediction {

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::{Machine, Work, weights};
+use crate::counting::Latencies;
 use crate::mechanism::Operation;
-use crate::tax::Recording;
+use crate::pricing::Profile;
+use crate::tax::{Activity, Recording};
 
 /// Some work, its services, and the machine that it ran on.
 #[derive(Clone, Debug)]
@@ -36,6 +38,17 @@ impl From<&Recording> for Workload {
 }
 
 impl Workload {
+    /// Returns the figures of a whole host from its counts and samples, with no timings.
+    pub fn activity(&self) -> Activity {
+        let Machine { host, prices, .. } = &self.machine;
+        let profile = Profile {
+            prices: prices.clone(),
+            ..Profile::new(host.clone(), self.machine.typical_measurements(), None)
+        };
+        let Work { bill, events, .. } = &self.work;
+        Activity::of(bill, events, &Latencies::default(), &profile, true)
+    }
+
     /// Returns how much each operation matters to the work. It is empty while the mix is unknown.
     pub fn operation_weights(&self) -> BTreeMap<Operation, f64> {
         let mix = self.work.mix().unwrap_or_default();

@@ -79,6 +79,23 @@ impl Recording {
         Ok(self.priced_again())
     }
 
+    /// Merges a command's processes of one name if it ran several times, since each run has new
+    /// PIDs. Until it starts its program, a command's first process bears the name of the `recorder`.
+    pub fn with_processes_merged(mut self, recorder: &str) -> Self {
+        let Some(program) = self.command.first() else {
+            return self;
+        };
+        let is_recorder = program.rsplit('/').next() == Some(recorder);
+        let sites = self.sites.0.into_iter();
+        let own = sites.filter(|(site, _)| is_recorder || site.process != recorder);
+        let merged = own.map(|(mut site, hits)| {
+            site.pid = site.pid.filter(|_| self.runs.len() == 1);
+            (site, hits)
+        });
+        self.sites = merged.collect();
+        self
+    }
+
     /// Prices two recordings of one machine alike, since its calibrations differ only by chance.
     /// Returns the index of the one whose prices both now have, if they differed.
     pub fn share_prices(both: &mut [Self; 2]) -> Option<usize> {

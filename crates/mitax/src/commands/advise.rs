@@ -4,13 +4,23 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use mitax_host::{BootLoader, Roots, read_host};
-use mitax_model::analysis::advice::Advice;
+use mitax_model::analysis::advice::{Advice, Kind};
 use mitax_model::host::Host;
+use mitax_model::tax::Share;
+use serde::Serialize;
 
 use super::source::Source;
 use super::{doctor, terminal};
-use crate::render::text::advice::{Advised, Offer};
+use crate::render::document::{Document, Section};
+use crate::render::view::narrowing::TAKE_A_REFERENCE;
+use crate::render::view::options::{self, Offer};
+use crate::render::view::words;
 use crate::storage::history::DEFAULT_DIRECTORY;
+
+const AFTER_THE_BOOT: &str = "After the boot, check that the new options are in /proc/cmdline, \
+    and that `mitax status` shows the mechanisms that you expect.";
+const ON_REQUEST: &str =
+    "`mitax advise --commands` adds each option's boot flags, its risk and its commands.";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,9 +29,28 @@ pub struct Arguments {
     /// Where the daemon keeps the history.
     #[arg(long, value_name = "DIR", default_value = DEFAULT_DIRECTORY)]
     state_dir: PathBuf,
+    /// Also print each option's boot flags and risk, and the commands that try it, set it and undo it.
+    #[arg(long)]
+    commands: bool,
     /// Print JSON.
     #[arg(long)]
     json: bool,
+}
+
+#[derive(Serialize)]
+struct Advised<'a> {
+    tax_ratio: Share,
+    options: &'a [Instructions],
+    notes: &'a [String],
+}
+
+#[derive(Serialize)]
+struct Instructions {
+    #[serde(flatten)]
+    advice: Advice,
+    trial_command: Option<String>,
+    apply_command: Option<String>,
+    undo_command: Option<String>,
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
@@ -44,13 +73,77 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     };
     // Work from another host is tried on that one, whose tools are unknown here.
     let can_try = here.is_none() || doctor::trial(&Roots::default()).is_ok();
-    let work = can_try.then(|| Vec::from_iter(work));
-    let offer = |advice: Advice| {
+    let instructions = |advice: Advice| {
+        let flags = &advice.remedy.boot_flags;
         let commands = (boot_loader.as_ref().zip(here.as_ref()))
-            .and_then(|(loader, here)| loader.commands(&advice.remedy.boot_flags, here));
-        Offer::of(advice, host, commands, work.as_deref())
+            .and_then(|(loader, here)| loader.commands(flags, here));
+        let (apply_command, undo_command) = commands.map(|it| (it.apply, it.undo)).unzip();
+        let flags = flags.join(" ");
+        let trial = ["sudo", "mitax", "trial", "flags", &flags].into_iter();
+        Instructions {
+            trial_command: (can_try && advice.remedy.shows_in_a_trial(host))
+                .then(|| shell_words::join(trial.chain(work.as_deref()))),
+            apply_command,
+            undo_command,
+            advice,
+        }
     };
-    let options = Advice::on_workload(&workload).into_iter().map(offer);
-    let advised = Advised::of(&workload, options.collect());
-    terminal::print_result(arguments.json, &advised, &advised.text())
+    let options: Vec<_> = (Advice::on_workload(&workload).into_iter().map(instructions)).collect();
+    let bill = &workload.work.bill;
+    let mut document = Document {
+        headline: words::headline(bill, &format!("the CPU time of {}", workload.subject)),
+        notes: words::notes(bill, host, &workload.machine.prices.unit_costs),
+        ..Document::default()
+    };
+    if can_try
+        && here.is_some()
+        && document
+            .notes
+            .iter()
+            .any(|it| it.contains(TAKE_A_REFERENCE))
+    {
+        let offer = "On this host, `mitax trial reference` takes one with no reboot.";
+        document.notes.push(offer.to_owned());
+    }
+    add_options(&mut document, &options, arguments.commands);
+    let advised = Advised {
+        tax_ratio: bill.share(),
+        options: &options,
+        notes: &document.notes,
+    };
+    terminal::print_result(arguments.json, &advised, &document.text())
+}
+
+fn add_options(document: &mut Document, options: &[Instructions], with_commands: bool) {
+    let offers = options.iter().map(|it| {
+        let mut offer = Offer::of(&it.advice, 1.0);
+        let commands = [
+            ("To confirm", &it.trial_command),
+            ("To set it for the next boot", &it.apply_command),
+            ("To undo that", &it.undo_command),
+        ];
+        if with_commands {
+            let given = commands.map(|(to, command)| Some(format!("{to}: {}", command.as_ref()?)));
+            offer.remarks.extend(given.into_iter().flatten());
+        } else if it.advice.remedy.kind == Kind::LessProtection {
+            offer.remarks.clear();
+        }
+        offer
+    });
+    let offers: Vec<_> = offers.collect();
+    document.callouts.push(options::next_step(&offers, "that"));
+    let needs_a_boot = offers.iter().any(|it| !it.remedy.boot_flags.is_empty());
+    document.sections.extend(options::sections(offers, "that"));
+    let hint = if with_commands {
+        AFTER_THE_BOOT
+    } else {
+        ON_REQUEST
+    };
+    let closing = needs_a_boot
+        .then_some(hint)
+        .into_iter()
+        .chain(["mitax changes nothing itself."]);
+    document
+        .sections
+        .push(Section::default().with_notes(closing));
 }

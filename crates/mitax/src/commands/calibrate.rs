@@ -7,7 +7,7 @@ use mitax_model::stored::ProfileFile;
 
 use super::terminal;
 use crate::daemon::logs;
-use crate::render::text::calibration::summary;
+use crate::render::view::calibration;
 use crate::storage::{Kind, Output, references};
 
 #[derive(clap::Args)]
@@ -29,9 +29,10 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
 
     let is_piped = output.is_standard_output();
     output.write(&ProfileFile::from(profile.clone()))?;
+    let summary = calibration::document(&profile).text();
     if is_piped {
-        terminal::remark(&summary(&profile));
+        terminal::remark(&summary);
         return Ok(());
     }
-    terminal::print(&summary(&profile))
+    terminal::print(&summary)
 }

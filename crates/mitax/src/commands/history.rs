@@ -7,7 +7,7 @@ use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::update::Update;
 
 use super::terminal;
-use crate::render::text::history as listing;
+use crate::render::view::history as listing;
 use crate::storage::history::{DEFAULT_DIRECTORY, file, find};
 use crate::storage::name_of;
 
@@ -34,7 +34,15 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
         file::accept(directory, &current.id)?;
         entries = read(directory)?;
     }
-    let text = listing::text(&entries, &name_of(directory));
+    let text = entries.last().map_or_else(
+        || {
+            format!(
+                "No history in {} yet: `mitax run` keeps it.\n",
+                name_of(directory)
+            )
+        },
+        |current| listing::document(&entries, current).text(),
+    );
     terminal::print_result(arguments.json, &listing::json(&entries), &text)
 }
 

@@ -15,8 +15,8 @@ use serde::de::value::{Error, StrDeserializer};
 
 use super::source::Source;
 use super::terminal;
-use crate::render::text::prediction::of_prediction;
-use crate::render::view::advice::what_it_takes;
+use crate::render::view::options::what_it_takes;
+use crate::render::view::prediction::document;
 use crate::storage::history::DEFAULT_DIRECTORY;
 use crate::storage::read_profile;
 
@@ -38,7 +38,7 @@ pub struct Arguments {
     /// Count the cores over this many hosts that do the same work.
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     hosts: u32,
-    /// What one CPU costs for an hour, for a monthly cost.
+    /// What one CPU costs for an hour, for the cost by the month and the year.
     #[arg(long, value_name = "AMOUNT", value_parser = parse_amount)]
     price: Option<f64>,
     /// Print JSON.
@@ -77,7 +77,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     for (outcome, (_, target)) in prediction.predictions.iter_mut().zip(&targets) {
         outcome.notes.extend(what_it_takes(&without, &target.host));
     }
-    let text = of_prediction(&prediction);
+    let text = document(&prediction).text();
     terminal::print_result(arguments.json, &PredictionFile::from(prediction), &text)
 }
 

@@ -8,7 +8,7 @@ use mitax_model::tax::Recording;
 
 use super::terminal;
 use crate::daemon::logs;
-use crate::render::text::recording::of_recording;
+use crate::render::view::recording::document;
 use crate::storage::{self, Kind, Output, name_of, references};
 
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
         .with_context(|| format!("no reference in {name} fits the recording's host"))?;
     let recording = (recording.with_reference(&reference))
         .with_context(|| format!("cannot use the reference {name}"))?;
-    terminal::remark(&of_recording(&recording, recording.runs.len().try_into()?));
+    terminal::remark(&document(&recording).text());
     output.write(&RecordingFile::from(recording))?;
     Ok(())
 }

@@ -9,12 +9,12 @@ use mitax_model::tax::Recording;
 
 use super::history;
 use crate::storage::history::find;
-use crate::storage::{Document, Stored, name_of};
+use crate::storage::{InputFile, Stored, name_of};
 
 pub enum Source {
     /// It has been measured for long enough to use.
     Boot(Box<Entry>),
-    File(Document),
+    File(InputFile),
 }
 
 impl Source {
@@ -23,7 +23,7 @@ impl Source {
         let entry: Entry = if let Some(boot) = path.to_string_lossy().strip_prefix("boot:") {
             find(&history::read(state_dir)?, boot)?.clone()
         } else {
-            let file = Document::read(path)?;
+            let file = InputFile::read(path)?;
             if file.kind() != Some(Entry::KIND) {
                 return Ok(Self::File(file));
             }

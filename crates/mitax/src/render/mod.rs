@@ -1,14 +1,14 @@
-//! Results as people and Prometheus read them. `view` has the sums and the words that they share.
+//! Results as people and Prometheus read them. `view` turns the model into documents, and
+//! `document` and `screen` draw those.
 
+pub mod document;
 pub mod figures;
-pub mod html;
+pub mod manual;
 pub mod metrics;
 pub mod prose;
 mod published;
 pub mod screen;
 pub mod stacks;
-pub mod table;
-pub mod text;
 pub mod view;
 
 pub use self::published::{HistoryStatus, Published};

@@ -38,13 +38,13 @@ pub fn read<File: Stored>(path: &Path) -> anyhow::Result<File> {
 }
 
 /// A file that may be one of several kinds, or no JSON at all.
-pub struct Document {
+pub struct InputFile {
     pub name: String,
     pub text: String,
     kind: Option<String>,
 }
 
-impl Document {
+impl InputFile {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         #[derive(Deserialize)]
         struct KindField {

@@ -20,7 +20,7 @@ use anyhow::{Context, ensure};
 use mitax_host::printable;
 
 pub use csv_table::parse_table;
-pub use document::{Document, Header, Stored, read};
+pub use document::{Header, InputFile, Stored, read};
 pub use kinds::read_profile;
 pub use output::{Kind, Output};
 

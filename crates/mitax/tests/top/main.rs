@@ -40,27 +40,47 @@ fn a_pipe_gets_plain_text_once() {
     expect![[r"
         db-1 · Linux 6.12.3-amd64 · Intel(R) Xeon(R) Gold 6130 CPU @ 2.10GHz · microcode 0x2007006 · kvm guest
         CPU mitigations cost 4.0% (3.0 to 6.0) of this host's busy CPU time, priced part only.
-        That is 0.08 (0.06 to 0.12) of the 2.00 CPUs that were busy over the last 50 s. mitax itself took 0.007 of one.
-        Last update: slower. Since 6.12.3-amd64, this host is slower: the same work takes +7.6% (+6.6 to +8.8) CPU time, or +0.252 CPUs. Priced mitigations, mostly kpti, account for +3.1%, and other causes for +4.5%. It shows most in unix_socket +67%, null_syscall +150%, file_read +25%. The cost falls most on /system.slice/redis.service +12.0%. kpti turned on. The change closed CVE-2017-5754.
+        That tax is 0.08 (0.06 to 0.12) of the 2.00 CPUs that were busy over the last 50 s. mitax itself took 0.75% of one CPU.
+        Last update, slower: Since 6.12.3-amd64, this host is slower: the same work takes +7.6% (+6.6 to +8.8) CPU time, or +0.252 CPUs.
+        Next step: None. mitax knows of no way to lower this tax that keeps the protection.
         These probes are down: sampler. `mitax doctor` says why.
         Unpriced, so missing from the figure in whole or in part: ssbd.
-        This is a virtual machine: what its host pays for it is invisible here.
 
-        MECHANISM     SHARE OF CPU TIME  WHAT IT DOES
-        kpti          3.0% (2.2 to 4.5)  switches page tables on each kernel entry and return
+        Who pays (by service)
+        SERVICE                                      TAX IN CPUS             SHARE OF ITS TIME  BUSY CPUS  TAX PER WAKE-UP  TAXED MOST IN
+        /system.slice/redis.service                  0.050 (0.037 to 0.075)  10% (8 to 15)      0.500      1.3 of 13 ms     write()
+        /<script>alert(1)</script>\u{1b}[2J\u{202e}  0.020 (0.015 to 0.030)  16% (12 to 24)     0.125      1.3 of 8.3 ms    write()
+        /system.slice/batch.service                  0.010 (0.007 to 0.015)  0.7% (0.5 to 1.1)  1.38       1.3 of 183 ms    write()
+        The tax is the CPU time that the same work would not need with mitigations off, with its bounds. A wake-up is a task's turn on the CPU after a sleep, which for most servers is near one request.
+
+        Syscalls, switches and flushes (the rows overlap, so they do not add up)
+        EVENT                      PER SECOND  CPU TIME OF ONE         OF WHICH TAX
+        Syscalls                   400,000     1.39 µs (1.25 to 1.53)  197 ns (138 to 256)
+        Context switches           100         4.6 µs (4.0 to 5.1)     none
+        Page-table (CR3) switches  810,000     74 ns (55 to 111)       74 ns (55 to 111)
+        CPU buffer clears (VERW)   unknown     20 ns (10 to 30)        20 ns (10 to 30)
+        TLB flushes                unknown     not timed               unknown
+        Wake-ups                   70          28.6 ms                 1.1 ms (0.9 to 1.7)
+
+        What for (by mechanism)
+        MECHANISM     SHARE OF CPU TIME  WHAT IT DOES                                          GUARDS AGAINST
+        kpti          3.0% (2.2 to 4.5)  switches page tables on each kernel entry and return  meltdown
         buffer_clear  1.0% (0.8 to 1.5)  clears CPU buffers (VERW) on leaving the kernel
-        ssbd          unpriced           keeps loads from bypassing earlier stores
 
-        COST IN CPUS            SHARE OF ITS TIME  BUSY   MOSTLY FOR  SERVICE
-        0.050 (0.037 to 0.075)  10% (8 to 15)      0.500  kpti        /system.slice/redis.service
-        0.020 (0.015 to 0.030)  16% (12 to 24)     0.125  kpti        /<script>alert(1)</script>\u{1b}[2J\u{202e}
-        0.010 (0.007 to 0.015)  0.7% (0.5 to 1.1)  1.38   kpti        /system.slice/batch.service
+        What those times include
+        Syscalls: Time on a CPU, with the entry and the exit and without any sleep.
+        Context switches: From the switch to the return of the syscall that it wakes.
+        Page-table (CR3) switches: Timed in calibration, with the TLB misses that KPTI causes.
+        CPU buffer clears (VERW): Timed in calibration. All of it is tax.
+        TLB flushes: Counted, but not timed.
+        Wake-ups: All CPU time from one sleep to the next, often one request.
 
-        /system.slice/redis.service pays for write 75%, read 25%, in redis-server (70) 75%, <script>alert(1);\u{1b} (71) 25%.
-        /<script>alert(1)</script>\u{1b}[2J\u{202e} pays for write 75%, read 25%, in redis-server (70) 75%, <script>alert(1);\u{1b} (71) 25%.
-        /system.slice/batch.service pays for write 75%, read 25%, in redis-server (70) 75%, <script>alert(1);\u{1b} (71) 25%.
+        Syscalls by class (CPU time of one, without sleep)
+        CLASS                    PER SECOND  MEDIAN   99TH PERCENTILE  MEAN                    OF WHICH TAX
+        io (read, write, fsync)  400,000     1.24 µs  8.19 µs          1.39 µs (1.25 to 1.53)  197 ns (138 to 256)
 
-        VULNERABILITY  STATE      CVE            MITIGATION
+        Vulnerabilities (0 of the 1 that affect this CPU are unmitigated)
+        VULNERABILITY  STATE      CVE            DETAIL
         meltdown       mitigated  CVE-2017-5754  PTI
     "]].assert_eq(&String::from_utf8(output.stdout).unwrap());
 }
@@ -90,8 +110,8 @@ fn any_other_answer_is_refused_with_the_reason() {
 fn keys_sort_the_services_open_one_and_leave_the_terminal_as_it_was() {
     let daemon = StandIn::answering(response("200 OK", LIVE));
     let terminal = in_terminal(&daemon);
-    terminal.wait_for("Last update: slower. Since 6.12.3-amd64");
-    let (redis, batch, hostile) = ("redis.service", "batch.service", r"\u{1b}[2J\u{202e}");
+    terminal.wait_for("Last update, slower: Since 6.12.3-amd64");
+    let (redis, batch, hostile) = ("redis.service", "batch.service", r"[2J\u{202e}");
     terminal.wait_until(|screen| lists_in_order(screen, [redis, hostile, batch]));
     for (key, order) in [
         ("b", [batch, redis, hostile]),
@@ -109,7 +129,10 @@ fn keys_sort_the_services_open_one_and_leave_the_terminal_as_it_was() {
     terminal.press(&["Left", "Down", "Enter"]);
     terminal.wait_for("10% (8 to 15) of its CPU time");
     terminal.wait_for("opted in to ssbd");
-    terminal.press(&["m"]);
+    terminal.wait_for("Context switches");
+    terminal.press(&[
+        "m", "PageDown", "PageDown", "PageDown", "PageDown", "PageDown",
+    ]);
     terminal.wait_for("CVE-2017-5754");
 
     terminal.press(&["q"]);

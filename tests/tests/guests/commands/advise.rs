@@ -44,7 +44,7 @@ fn each_program_gets_the_advice_that_fits_it_and_no_other() -> Result<()> {
 fn the_daemon_says_why_a_service_pays_and_its_history_gives_commands_for_this_host() -> Result<()> {
     assert_says(
         BOOT.text("top.txt")?,
-        &["/writer pays for read", "in workload ("],
+        &["/writer", "read()", "Context switches"],
     );
     let said = [
         "reads and writes in /writer",
@@ -54,6 +54,7 @@ fn the_daemon_says_why_a_service_pays_and_its_history_gives_commands_for_this_ho
         "CVE-2022-29900",
     ];
     assert_says(BOOT.text("history.txt")?, &said);
+    assert!(!BOOT.text("brief.txt")?.contains("update-grub"));
     // This guest has no QEMU of its own.
     assert!(!BOOT.text("history.txt")?.contains("To confirm"));
     Ok(())

@@ -33,4 +33,5 @@ service writer workload read 45s --pace 100
 sleep 46
 mitax top --once >/out/top.txt
 stop_daemon
-mitax advise --state-dir state >/out/history.txt
+mitax advise --state-dir state >/out/brief.txt
+mitax advise --state-dir state --commands >/out/history.txt

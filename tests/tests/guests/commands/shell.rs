@@ -61,7 +61,7 @@ fn the_commands_streams_and_status_pass_through_and_a_failure_is_the_last_run() 
     assert_eq!(attempt.stdout, "typed\n");
     assert_says(
         attempt.stderr,
-        &["complaint\nmitax: ", "1 of 3 runs", "Tax: "],
+        &["complaint\nmitax: ", "1 of 3 runs", "CPU mitigations cost"],
     );
     Ok(())
 }

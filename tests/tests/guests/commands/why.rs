@@ -26,7 +26,7 @@ fn the_stacks_name_the_callers_and_a_program_without_frame_pointers_is_named() -
     assert_says(
         attempt.stderr,
         &[
-            "By syscall: read",
+            "SHARE OF THE TAX\nread()",
             "workload or its C library has no frame pointers",
         ],
     );

@@ -61,6 +61,10 @@ fn the_fleets_tax_is_added_up_by_kind_mechanism_and_service_and_priced() -> Resu
                 format!("{pictures}/fleet.html"),
             )?;
         }
+        browser.act(
+            "evaluate",
+            "for (const it of document.querySelectorAll('details')) it.open = true",
+        )?;
         let text = browser.text()?;
         assert!(
             parts.iter().all(|it| text.contains(it)),
@@ -72,12 +76,13 @@ fn the_fleets_tax_is_added_up_by_kind_mechanism_and_service_and_priced() -> Resu
     assert_shows(&[
         "cost this fleet 3.5 (2.8 to 4.9) CPUs",
         "of the 30.0 CPUs that 3 hosts kept busy",
-        "it cost 10 (8 to 13)",
+        "costs 150 (120 to 200) a month, or 1,800 (1,400 to 2,500) a year",
+        "an hour costs 0.05, 0.1 on epyc",
         "leaves out 1 host whose tax is unknown",
         "Xeon <b>",
         "3.0 (2.4 to 4.2)",
         "23% (19 to 33)",
-        "On 3 hosts, it saves 3.5 (2.8 to 4.9) CPUs",
+        "It applies to 3 hosts",
         "pti=off",
         "CVE-2017-5754",
     ])?;

@@ -18,6 +18,7 @@ use crate::mechanism::Event;
 use crate::pricing::PriceList;
 use crate::stats::{Count, Estimate, Ratio, Seconds, Signed};
 use crate::tax::Bill;
+use crate::tax::snapshot::OVERFLOW_SERVICE;
 
 /// A remedy is not shown unless it can save at least this share of CPU time.
 const MIN_SAVING: f64 = 1e-4;
@@ -64,7 +65,10 @@ impl Advice {
             let saving = remedy.saving(case.bill, case.host, case.kernel_seconds);
             (remedy, saving, saving)
         });
-        let for_programs = case.programs.iter().flat_map(|it| it.remedies(case));
+        // What was too small to list is many programs, and no change fits them all.
+        let programs =
+            (case.programs.iter()).filter(|it| it.service.as_deref() != Some(OVERFLOW_SERVICE));
+        let for_programs = programs.flat_map(|it| it.remedies(case));
         let share = |it: Option<Saving>| it?.over(Estimate::from(case.bill.cpu_seconds));
         let advice = |(remedy, saving, of_tax): (Remedy, Option<Saving>, _)| Self {
             remedy,

@@ -31,9 +31,11 @@ impl RunSample {
     }
 
     fn of_period(period: &Period, entry: &Entry) -> Self {
+        // No host makes none. An older daemon stored zeros where no mechanism needed the counts.
+        let count = |event| period.events.get(&event).copied().filter(|&it| it > 0.0);
         Self {
             bill: entry.bill_of(period),
-            counts: COUNTS.map(|(_, event)| period.events.get(&event).copied()),
+            counts: COUNTS.map(|(_, event)| count(event)),
         }
     }
 

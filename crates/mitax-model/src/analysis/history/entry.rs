@@ -33,7 +33,7 @@ pub struct Entry {
     pub sequence: u64,
     pub host: Host,
     pub boots: u32,
-    pub(crate) boot_id: String,
+    pub boot_id: String,
     /// When it last took over from another fingerprint, in Unix seconds.
     pub started_at: u64,
     pub seen_at: u64,

@@ -11,10 +11,10 @@ use mitax_model::analysis::update::Update;
 
 use self::operand::Operand;
 use super::{gate, terminal};
-use crate::render::text::comparison::of_comparison;
+use crate::render::view::comparison::document;
 use crate::render::view::describe;
 use crate::storage::history::DEFAULT_DIRECTORY;
-use crate::storage::{Document, name_of};
+use crate::storage::{InputFile, name_of};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -36,7 +36,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let comparison = between(&arguments.before, &arguments.after, &arguments.state_dir)?;
-    terminal::print_result(arguments.json, &comparison, &of_comparison(&comparison))?;
+    terminal::print_result(arguments.json, &comparison, &document(&comparison).text())?;
     let Some(percent) = arguments.fail_above else {
         return Ok(ExitCode::SUCCESS);
     };
@@ -62,7 +62,7 @@ fn between(before: &Path, after: &Path, state_dir: &Path) -> anyhow::Result<Comp
 }
 
 /// The first warning of two boots is their verdict, in which an older release named secret flags.
-pub fn reopen(file: &Document) -> anyhow::Result<Comparison> {
+pub fn reopen(file: &InputFile) -> anyhow::Result<Comparison> {
     let mut stored: Comparison = file.parse()?;
     if let Some((update, verdict)) = stored.update.as_ref().zip(stored.warnings.first_mut()) {
         *verdict = describe(update);
@@ -95,7 +95,7 @@ mod tests {
         stored["warnings"] = json!(["Since booting with enrol=hunter2, this host is slower."]);
         let file = tempfile::NamedTempFile::new()?;
         fs::write(&file, stored.to_string())?;
-        let found = json::render(&reopen(&Document::read(file.path())?)?)?;
+        let found = json::render(&reopen(&InputFile::read(file.path())?)?)?;
         assert!(found.contains("booting with enrol=[hidden]"), "{found}");
         assert!(!found.contains("hunter2"), "{found}");
         Ok(())

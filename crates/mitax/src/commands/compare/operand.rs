@@ -9,7 +9,7 @@ use mitax_model::pricing::Profile;
 use mitax_model::tax::Recording;
 
 use crate::commands::source::Source;
-use crate::storage::{Document, Stored, hyperfine, parse_table};
+use crate::storage::{InputFile, Stored, hyperfine, parse_table};
 
 pub struct Operand {
     pub side: Side,
@@ -78,11 +78,11 @@ impl Operand {
     }
 }
 
-fn is_recording(file: &Document) -> bool {
+fn is_recording(file: &InputFile) -> bool {
     file.text.trim_start().starts_with('{') && hyperfine::start(&file.text).is_none()
 }
 
-fn side_of_table(name: String, file: &Document) -> anyhow::Result<Side> {
+fn side_of_table(name: String, file: &InputFile) -> anyhow::Result<Side> {
     if let Some(export) = hyperfine::start(&file.text) {
         return Ok(Side::of_table(name, hyperfine::parse(export)?));
     }

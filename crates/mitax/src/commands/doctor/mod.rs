@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use self::checks::Check;
 use super::paths::Paths;
 use super::terminal;
-use crate::render::table::{self, cell};
+use crate::render::document::{Cell, Document, Section};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,10 +22,10 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let checks = checks::all(&roots, &mitax_measure::try_probes());
     let mut rows: Vec<_> = checks.iter().map(row).collect();
     rows.push(match checks::trial(&roots) {
-        Ok(found) => ["ok", "Trial", &found].map(cell),
-        Err(obstacle) => ["no", "Trial", &obstacle].map(cell),
+        Ok(found) => ["ok", "Trial", &found].map(Cell::text),
+        Err(obstacle) => ["no", "Trial", &obstacle].map(Cell::text),
     });
-    terminal::print(&table::render(&rows))?;
+    terminal::print(&Document::of([Section::table([""; 3], rows)]).text())?;
     Ok(if checks.iter().all(|check| check.outcome.is_ok()) {
         ExitCode::SUCCESS
     } else {
@@ -33,14 +33,14 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     })
 }
 
-fn row(check: &Check) -> table::Row<3> {
+fn row(check: &Check) -> [Cell; 3] {
     let (verdict, lines) = match &check.outcome {
-        Ok(found) => ("ok", cell(found)),
+        Ok(found) => ("ok", Cell::text(found)),
         Err(fix) => {
             let lost = format!("Lost: {}", check.at_stake);
             let lines = fix.lines().map(str::to_owned).chain([lost]);
-            ("FIX", lines.collect())
+            ("FIX", Cell::list(lines))
         }
     };
-    [cell(verdict), cell(check.name), lines]
+    [Cell::text(verdict), Cell::text(check.name), lines]
 }

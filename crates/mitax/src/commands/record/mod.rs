@@ -22,11 +22,11 @@ use mitax_model::tax::{Interleaved, Recording};
 use self::series::Series;
 use self::signals::SignalForwarder;
 use super::predict::parse_mechanism;
-use super::{process_title, terminal};
+use super::{PROGRAM, process_title, terminal};
 use crate::daemon::logs;
 use crate::render::prose::list;
 use crate::render::stacks::{self, Stacks};
-use crate::render::text::recording::of_recording;
+use crate::render::view::recording::document;
 use crate::storage::history::DEFAULT_DIRECTORY;
 use crate::storage::{Kind, Output, name_of, read_profile, references};
 
@@ -153,8 +153,14 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         mechanism,
         plain_cpu_seconds: series.plain_cpu_seconds,
     });
-    let recording = recording.priced_again();
-    terminal::remark(&of_recording(&recording, arguments.runs));
+    let recording = recording.priced_again().with_processes_merged(PROGRAM);
+    let (mut summary, made, wanted) = (document(&recording), recording.runs.len(), arguments.runs);
+    if made < wanted as usize {
+        summary
+            .notes
+            .push(format!("Only {made} of {wanted} runs were made."));
+    }
+    terminal::remark(&format!("mitax: {}", summary.text()));
     let stacks = extras.stacks.then(|| Stacks::of(&recording));
     // A result that cannot be written must not take the others with it.
     let mut outcomes = vec![output.write(&RecordingFile::from(recording))];

@@ -11,7 +11,8 @@ use super::prometheus::Prometheus;
 use super::timeline::whole_seconds;
 use crate::commands::http::{Access, Unechoed, parse_url};
 use crate::commands::predict::parse_amount;
-use crate::render::html::report::{self, Span};
+use crate::render::document::Document;
+use crate::render::view::fleet::FleetReport;
 
 /// Prometheus's own limit for a query.
 const TIMEOUT: Duration = Duration::from_secs(130);
@@ -42,7 +43,7 @@ struct Price {
 }
 
 impl Arguments {
-    pub fn report(&self, url: &str, access: &Access) -> anyhow::Result<String> {
+    pub fn report(&self, url: &str, access: &Access) -> anyhow::Result<Document> {
         let prometheus = Prometheus(access.to(url, TIMEOUT)?);
         let asked = self.span.unwrap_or(Duration::from_secs(7 * 86_400));
         let until = self.until.unwrap_or_else(SystemTime::now);
@@ -64,12 +65,14 @@ impl Arguments {
                 .map(|it| it.amount);
         }
         let last = (covered.iter().last()).map_or(end, |it| whole_seconds(it.end).min(end));
-        let span = Span {
+        let report = FleetReport {
+            fleet: Fleet::of(&members),
+            prices: (self.prices.iter().map(|it| (it.amount, it.kind.clone()))).collect(),
             asked: asked.into(),
             covered: Seconds(covered.seconds()),
             until: UNIX_EPOCH + Duration::from_secs(last),
         };
-        Ok(report::of_fleet(&Fleet::of(&members), &span))
+        Ok(report.document())
     }
 }
 

@@ -13,16 +13,17 @@ mod timeline;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use mitax_host::{Roots, read_host};
 use mitax_model::analysis::comparison::KIND as COMPARISON;
 use mitax_model::analysis::trial::KIND as TRIAL;
+use mitax_model::tax::Recording;
 
-use super::history;
 use super::http::Access;
-use crate::render::html::report::{self, Recorded};
-use crate::render::view::words;
+use super::{PROGRAM, history};
+use crate::render::document::Document;
+use crate::render::document::html::ReportFile;
+use crate::render::view::{self, report, words};
 use crate::storage::history::DEFAULT_DIRECTORY;
-use crate::storage::{Document, Kind, Output, name_of};
+use crate::storage::{InputFile, Kind, Output, name_of};
 
 #[derive(clap::Args, Default)]
 pub struct Arguments {
@@ -44,34 +45,33 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let output = Output::prepare(&arguments.output, Kind::Report)?;
-    let html = if let Some(url) = &arguments.fleet.prometheus {
-        arguments.fleet.report(url, &arguments.access)?
+    let documents = if let Some(url) = &arguments.fleet.prometheus {
+        vec![arguments.fleet.report(url, &arguments.access)?]
     } else if arguments.files.is_empty() {
-        of_history(&arguments.state_dir)?
+        vec![of_history(&arguments.state_dir)?]
     } else {
         of_files(arguments)?
     };
-    output.write_text(&html)?;
+    output.write_text(&ReportFile(documents).to_string())?;
     Ok(())
 }
 
-fn of_history(directory: &Path) -> anyhow::Result<String> {
+fn of_history(directory: &Path) -> anyhow::Result<Document> {
     let entries = history::read(directory)?;
     let current = entries.last().with_context(|| {
         let name = name_of(directory);
         format!("there is no history in {name} yet: `mitax run` keeps it. Or name a recording")
     })?;
-    // A history does not name its host, and may have been copied here.
-    let is_ours = read_host(&Roots::default())
-        .is_ok_and(|it| it.cpu_id == current.host.cpu_id && it.kernel == current.host.kernel);
-    let hostname = (is_ours || directory == Path::new(DEFAULT_DIRECTORY)).then(words::hostname);
-    Ok(report::of_history(&entries, current, hostname))
+    // A history does not name its host, and may have been copied here from one just like it.
+    let is_ours = procfs::sys::kernel::random::boot_id().is_ok_and(|it| it == current.boot_id);
+    let hostname = is_ours.then(words::hostname);
+    Ok(view::history::in_full(&entries, current, hostname))
 }
 
-fn of_files(arguments: &Arguments) -> anyhow::Result<String> {
+fn of_files(arguments: &Arguments) -> anyhow::Result<Vec<Document>> {
     let (mut trials, mut comparisons, mut recordings) = (Vec::new(), Vec::new(), Vec::new());
     for path in &arguments.files {
-        let file = Document::read(path)?;
+        let file = InputFile::read(path)?;
         let text = file.text.trim_start();
         ensure!(
             text.is_empty() || text.starts_with('{'),
@@ -82,7 +82,10 @@ fn of_files(arguments: &Arguments) -> anyhow::Result<String> {
         match file.kind() {
             Some(TRIAL) => trials.push(file.parse()?),
             Some(COMPARISON) => comparisons.push(super::compare::reopen(&file)?),
-            _ => recordings.push(Recorded::of(&file.name, file.parse()?)),
+            _ => {
+                let recording = file.parse::<Recording>()?.with_processes_merged(PROGRAM);
+                recordings.push((file.name, recording));
+            }
         }
     }
     Ok(report::of_files(&trials, &comparisons, &recordings))

@@ -5,14 +5,15 @@ use std::process::Command;
 use mitax_lab::{Browser, stdout_of};
 use mitax_model::analysis::comparison::{Comparison, Side};
 use mitax_model::analysis::prediction::Prediction;
-use mitax_model::mechanism::Mechanism;
+use mitax_model::analysis::update::Update;
+use mitax_model::mechanism::{Event, Mechanism};
+use mitax_model::stats::Seconds;
 use mitax_model::stored::{HistoryFile, RecordingFile};
-use mitax_model::tax::Recording;
+use mitax_model::tax::Interleaved;
 
 use super::*;
 use crate::example;
-use crate::render::html::browser::{assert_escaped, assert_shows, assert_sound};
-use crate::render::text;
+use crate::render::document::browser::{assert_escaped, assert_shows, assert_sound};
 use crate::render::view::example::HOSTILE;
 use crate::storage::json;
 
@@ -23,7 +24,11 @@ fn recording(runs: &[(f64, Option<f64>)]) -> Recording {
 }
 
 fn of_recording(recording: Recording) -> String {
-    report::of_files(&[], &[], &[Recorded::of("a.json", recording)])
+    of_recordings(&[("a.json".into(), recording)])
+}
+
+fn of_recordings(all: &[(String, Recording)]) -> String {
+    ReportFile(report::of_files(&[], &[], all)).to_string()
 }
 
 fn report(files: &[&Path], output: &Path) -> Result<(), String> {
@@ -62,16 +67,20 @@ fn a_browser_shows_recordings_and_their_comparison_from_the_one_file() {
         &[
             "got worse",
             "the mitigations explain 15%",
-            "b.json, the dearest of 2 recordings, priced part only.",
-            "That is 170 ms (119 ms to 221 ms) of the 2.00 s of CPU time in the mean of 2 runs",
-            "redis-server (70)",
-            "This is a virtual machine",
+            "b.json, the most of 2 recordings, priced part only.",
+            "used 2.00 s of CPU time, of which 170 ms (119 to 221) was tax",
+            "redis-server",
+            "2 runs of ",
+            "mode buffer_clear+kpti",
+            "Syscalls, switches and flushes",
+            "a.json, ",
         ],
     );
-    assert_eq!(
-        browser.text().unwrap().matches("Vulnerabilities").count(),
-        1
-    );
+    let text = browser.text().unwrap();
+    assert_eq!(text.matches("Vulnerabilities of ").count(), 1);
+    for noise in ["cpu_seconds", "tax_ratio", "PID", "virtual machine"] {
+        assert!(!text.contains(noise), "{noise} in {text}");
+    }
     assert_escaped(&mut browser);
     assert_sound(&mut browser, "recordings");
 
@@ -86,14 +95,14 @@ fn a_browser_shows_recordings_and_their_comparison_from_the_one_file() {
     .unwrap();
     let row = printed
         .lines()
-        .find(|it| it.trim_start().starts_with("cpu_seconds"));
+        .find(|it| it.trim_start().starts_with("CPU time  "));
     assert!(
         row.is_some_and(|it| it.contains("+100.0%") && it.ends_with("worse")),
         "{printed}"
     );
     for (name, figure) in [
-        ("a.json", "1.7% (1.2 to 2.2) of its"),
-        ("b.json", "8% (6 to 11) of its"),
+        ("a.json", "1.7% (1.2 to 2.2) of the CPU"),
+        ("b.json", "8% (6 to 11) of the CPU"),
     ] {
         let page = printed
             .split('\x0c')
@@ -118,7 +127,7 @@ fn a_comparisons_rows_explain_themselves() {
     ]);
     let text = |before, after| {
         let [before, after] = [before, after].map(|it| Side::of_recording(String::new(), it));
-        text::comparison::of_comparison(&Comparison::of(&before, &after).unwrap())
+        view::comparison::document(&Comparison::of(&before, &after).unwrap()).text()
     };
     let close = text(&before, &after);
     for part in ["within the prices' error", "1.70%", "1.50% in part"] {
@@ -135,14 +144,14 @@ fn a_recording_that_failed_is_marked_and_not_ranked() {
     let mut failed = recording(&[(1.0, Some(9e5))]);
     failed.runs[0].exit_status = 1;
     let both = [
-        Recorded::of("failed.json", failed),
-        Recorded::of("sound.json", recording(&[(1.0, Some(1e5))])),
+        ("failed.json".into(), failed),
+        ("sound.json".into(), recording(&[(1.0, Some(1e5))])),
     ];
-    let html = report::of_files(&[], &[], &both);
+    let html = of_recordings(&both);
     for part in [
         "<em>1.7% (1.2 to 2.2)</em> of CPU time in sound.json",
-        "tag failed",
-        "a command that failed",
+        ">failed<",
+        "which failed",
     ] {
         assert!(html.contains(part), "no {part:?} in {html}");
     }
@@ -160,8 +169,8 @@ fn the_report_the_terminal_and_a_prediction_give_a_recording_the_same_figures() 
             .upper = 0.9;
     }
     let prediction = Prediction::of(("", &(&recording).into()), &[], &[], 1);
-    let predicted = text::prediction::of_prediction(&prediction);
-    let terminal = text::recording::of_recording(&recording, 2);
+    let predicted = view::prediction::document(&prediction).text();
+    let terminal = view::recording::document(&recording).text();
     let report = of_recording(recording);
     for view in [&terminal, &report, &predicted] {
         assert!(view.contains("4.2% (3.0 to 5.5)"), "{view}");
@@ -192,16 +201,72 @@ fn with_no_file_the_report_is_of_the_history() {
         &mut browser,
         &[
             "4.0% (3.0 to 6.0) of this host's busy CPU time, priced part only.",
-            "Last update: slower",
-            "so its figures differ",
-            "What the update changed",
-            "from 2023-11-14 22:13:20 UTC",
-            "buffer_clear+kpti",
+            "Last update, slower",
+            "priced on both boots",
+            "22:13:20 UTC",
+            "Syscalls, switches and flushes",
+            "A saved history",
             "1.0% (0.8 to 1.5)",
         ],
     );
     assert_escaped(&mut browser);
     assert_sound(&mut browser, "history");
+}
+
+#[test]
+fn only_a_history_of_this_very_boot_bears_the_readers_hostname() {
+    let directory = tempfile::tempdir().unwrap();
+    let ours = procfs::sys::kernel::random::boot_id().unwrap();
+    for (boot_id, name) in [
+        (ours, words::hostname()),
+        ("another".into(), "A saved history".into()),
+    ] {
+        let mut entry = example::history().remove(1);
+        let here = mitax_host::read_host(&mitax_host::Roots::default()).unwrap();
+        (entry.host.kernel, entry.host.cpu_id, entry.boot_id) = (here.kernel, here.cpu_id, boot_id);
+        let file = directory.path().join(format!("history-{}.json", entry.id));
+        fs::write(file, json::render(&HistoryFile::from(entry)).unwrap()).unwrap();
+        assert_eq!(of_history(directory.path()).unwrap().subjects[0].0, name);
+    }
+}
+
+#[test]
+fn two_boots_keep_repriced_figures_apart_and_a_count_of_zero_is_no_count() {
+    let mut entries = example::history();
+    for period in &mut entries[0].periods {
+        period.events.insert(Event::Syscall, 0.0);
+    }
+    let sides = [0, 1].map(|it| Side::of_boot(it.to_string(), &entries[it]));
+    let comparison = Comparison::of_boots(sides, Update::latest(&entries).unwrap()).unwrap();
+    let text = view::comparison::document(&comparison).text();
+    let (repriced, own_load) = text.split_once("Each under its own load").unwrap();
+    assert!(repriced.contains("CPU time, against before") && !repriced.contains("Busy CPUs"));
+    assert!(
+        own_load.contains("page faults per") && !own_load.contains("syscalls per"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_report_has_what_opting_in_cost_and_one_row_for_a_process_of_many_runs() {
+    let mut recording = recording(&[(1.10, Some(1e5)), (1.11, Some(1e5)), (1.12, Some(1e5))]);
+    recording.interleaved = Some(Interleaved {
+        mechanism: Mechanism::Ssbd,
+        plain_cpu_seconds: vec![Seconds(1.0); 3],
+    });
+    let (site, hits) = example::sites().0.pop_last().unwrap();
+    for (pid, process) in [(80, "redis-server"), (81, PROGRAM)] {
+        let mut site = site.clone();
+        (site.pid, site.process) = (Some(pid), process.to_owned());
+        recording.sites.add(site, hits);
+    }
+    let html = of_recording(recording.priced_again().with_processes_merged(PROGRAM));
+    assert!(
+        html.contains("3 pairs of runs, opting in to ssbd costs 9.9%"),
+        "{html}"
+    );
+    let rows = |name| html.matches(&format!("data-key=\"{name}")).count();
+    assert_eq!([rows("redis-server"), rows(PROGRAM)], [1, 0], "{html}");
 }
 
 #[test]
@@ -217,7 +282,10 @@ fn a_failed_run_is_left_out_and_mentioned() {
     recording.runs[1].exit_status = 1;
     let html = of_recording(recording);
     assert!(html.contains("1.7% (1.2 to 2.2)"), "{html}");
-    assert!(html.contains("failed in 1 of 2 runs"), "{html}");
+    assert!(
+        html.contains("failed with status 1, in 1 of 2 runs"),
+        "{html}"
+    );
 }
 
 #[test]

@@ -5,7 +5,7 @@ use mitax_model::host::{Mitigations, State, Vulnerability};
 use serde::Serialize;
 
 use super::check::{Evidence, Level, judge};
-use crate::render::table::{self, cell};
+use crate::render::document::{Cell, Document, Section};
 
 /// A spreadsheet would run a cell that starts so.
 const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
@@ -66,11 +66,12 @@ impl Inventory {
     }
 
     pub fn text(&self) -> String {
-        let header = ["HOST", "VERDICT", "MODE", "VULNERABLE TO"].map(String::from);
-        let rows = [header]
-            .into_iter()
-            .chain(self.hosts.iter().map(Line::cells));
-        table::render(&rows.map(|row| row.map(|it| cell(&it))).collect::<Vec<_>>())
+        let rows = self.hosts.iter().map(|it| it.cells().map(Cell::text));
+        Document::of([Section::table(
+            ["Host", "Verdict", "Mode", "Vulnerable to"],
+            rows,
+        )])
+        .text()
     }
 
     pub fn csv(&self) -> anyhow::Result<String> {

@@ -18,7 +18,7 @@ use serde::Serialize;
 use self::check::Evidence;
 use self::inventory::Inventory;
 use super::terminal;
-use crate::render::text::status::{of_host, of_report};
+use crate::render::view::status::{of_host, of_report};
 use crate::storage::name_of;
 
 #[derive(clap::Args)]
@@ -59,7 +59,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     }
     if arguments.from.is_empty() {
         let host = read_host(&Roots::default())?;
-        terminal::print_result(arguments.json, &host, &of_host(&host))?;
+        terminal::print_result(arguments.json, &host, &of_host(&host).text())?;
         return Ok(ExitCode::SUCCESS);
     }
     match read_reports(arguments)? {
@@ -68,7 +68,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
                 mitigations: &it.mitigations,
                 doubts: Evidence::from(&it).doubts,
             };
-            terminal::print_result(arguments.json, &reading, &of_report(&it))?;
+            terminal::print_result(arguments.json, &reading, &of_report(&it).text())?;
         }
         Reports::Many(all) => {
             let text = if arguments.csv {

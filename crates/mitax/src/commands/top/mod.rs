@@ -20,9 +20,8 @@ use super::http::{Access, Unechoed};
 use super::terminal;
 use crate::daemon::config::Config;
 use crate::daemon::logs;
-use crate::render::screen::{self, State};
-use crate::render::text;
-use crate::render::view::Live;
+use crate::render::screen::{self, Screen};
+use crate::render::view::{Live, page};
 use crate::storage::references;
 
 /// How long a new figure or a signal may wait for a key that does not come.
@@ -55,7 +54,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let once = arguments.once || !io::stdout().is_terminal();
     let (live, source) = open(arguments, once)?;
     if once {
-        terminal::print(&text::live::render(&live))?;
+        let mut document = page::summary(&live);
+        document.sections.extend(page::details(&live));
+        terminal::print(&document.text())?;
     } else {
         let feed = match source {
             Source::Daemon(daemon) => feed::poll(daemon),
@@ -66,7 +67,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
             signal_hook::flag::register(signal, Arc::clone(&stopped))?;
         }
         let mut screen = ratatui::try_init().context("cannot use this terminal: try --once")?;
-        let shown = show(&mut screen, State::new(live), &feed, &stopped);
+        let shown = show(&mut screen, Screen::new(live), &feed, &stopped);
         ratatui::try_restore().and(shown)?;
     }
     Ok(())
@@ -97,7 +98,7 @@ fn open(arguments: &Arguments, once: bool) -> anyhow::Result<(Live, Source)> {
 
 fn show(
     terminal: &mut DefaultTerminal,
-    mut state: State,
+    mut state: Screen,
     feed: &Feed,
     stopped: &AtomicBool,
 ) -> io::Result<()> {

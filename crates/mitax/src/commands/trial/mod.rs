@@ -21,7 +21,7 @@ use super::source::Source;
 use super::{gate, terminal};
 use crate::daemon::logs;
 use crate::render::prose;
-use crate::render::text::trial::of_trial;
+use crate::render::view::trial::document;
 use crate::storage::history::DEFAULT_DIRECTORY;
 use crate::storage::{self, Output, json, name_of};
 
@@ -79,7 +79,7 @@ fn reference(path: &Path, rig: &Rig) -> anyhow::Result<()> {
         let trial = measured(rig.guests, &observed)?;
         (printed, text) = (
             json::render(&trial)?,
-            format!("{text}\n{}", of_trial(&trial)),
+            format!("{text}\n{}", document(&trial).text()),
         );
     }
     if is_piped {
@@ -111,7 +111,7 @@ fn answer(
     } else {
         measured(&question.guests, &rig.run(changed, Timings::None)?)?
     };
-    terminal::print_result(question.guests.json, &trial, &of_trial(&trial))?;
+    terminal::print_result(question.guests.json, &trial, &document(&trial).text())?;
     let judged = |percent| gate::judge_trial(&trial, percent).announce();
     Ok(question.fail_above.map_or(ExitCode::SUCCESS, judged))
 }

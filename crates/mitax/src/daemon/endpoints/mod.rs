@@ -13,14 +13,15 @@ use axum::Router;
 use axum::body::Bytes;
 use axum::extract::{Path, RawQuery, State};
 use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::get;
+use nix::time::ClockId;
 use tokio::sync::watch;
 
 use super::server::gzip;
-use crate::render::html::{manual, page};
-use crate::render::view::{Live, Recent};
-use crate::render::{Published, metrics};
+use crate::render::document::html::{LivePage, SCRIPT};
+use crate::render::view::{Live, Recent, page};
+use crate::render::{Published, manual, metrics};
 
 /// Enough for a calibration on a loaded host not to look like a hang.
 const GRACE_PERIOD: Duration = Duration::from_secs(30);
@@ -36,7 +37,9 @@ pub fn router(recent: watch::Receiver<Recent>, interval: Duration, view_share: f
     Router::new()
         .route("/", get(show_page))
         .route("/live.js", get(script))
-        .route("/manual/{name}", get(show_manual))
+        .route("/manual", get(Redirect::temporary("manual/guide")))
+        .route("/manual/", get(Redirect::temporary("guide")))
+        .route("/manual/{*name}", get(show_manual))
         .route(LIVE_PATH, get(show_json))
         .route("/metrics", get(scrape))
         .route("/healthz", get(health))
@@ -73,9 +76,9 @@ impl Rendered {
         }
     }
 
-    fn charge_for_a_view(&mut self, started: Instant, share: f64) {
-        let (_, pause) = self.views_last.get_or_insert((started, Duration::ZERO));
-        *pause = (*pause + started.elapsed().div_f64(share)).min(LONGEST_VIEW_PAUSE);
+    fn charge_for_a_view(&mut self, cpu_time: Duration, share: f64) {
+        let (_, pause) = (self.views_last).get_or_insert((Instant::now(), Duration::ZERO));
+        *pause = (*pause + cpu_time.div_f64(share)).min(LONGEST_VIEW_PAUSE);
     }
 }
 
@@ -111,18 +114,17 @@ impl Latest {
         if let Some(bytes) = rendered.answers.get(&subject) {
             return Ok(bytes.clone());
         }
-        let started = Instant::now();
+        let started = cpu_time();
         // The measuring thread waits for as long as this is borrowed.
         let recent = self.recent.borrow().clone();
         let mut live = || Arc::clone(rendered.live.get_or_insert_with(|| Arc::new(recent.live())));
         let text = match &subject {
             Subject::Metrics | Subject::GzippedMetrics => metrics::render(&recent),
             Subject::Json => serde_json::to_string(&*live()).map_err(internal)?,
-            Subject::Host => page::of_host(&live()),
-            Subject::Service(name) => page::of_service(&live(), name.as_deref()),
+            Subject::Host | Subject::Service(_) => draw_page(&live(), &subject),
         };
         if !matches!(subject, Subject::Metrics | Subject::GzippedMetrics) {
-            rendered.charge_for_a_view(started, self.view_share);
+            rendered.charge_for_a_view(cpu_time().saturating_sub(started), self.view_share);
         }
         let bytes = match subject {
             Subject::GzippedMetrics => gzip::compress(text.as_bytes()).map_err(internal)?,
@@ -146,6 +148,25 @@ impl Latest {
         }
         Ok(published)
     }
+}
+
+/// Returns what this thread has used. On a busy host, the clock would add its waits for a CPU.
+fn cpu_time() -> Duration {
+    let used = ClockId::CLOCK_THREAD_CPUTIME_ID.now();
+    used.map_or(Duration::ZERO, Duration::from)
+}
+
+fn draw_page(live: &Live, subject: &Subject) -> String {
+    let document = match subject {
+        Subject::Service(name) => page::of_service(live, name.as_deref()),
+        _ => page::of_host(live),
+    };
+    let page = LivePage {
+        document,
+        is_home: *subject == Subject::Host,
+        has_figures: !live.is_measuring(),
+    };
+    page.to_string()
 }
 
 /// Frozen counters would read as a tax of zero, so an unhealthy daemon fails the scrape.
@@ -185,11 +206,16 @@ async fn show_page(State(latest): State<Latest>, RawQuery(query): RawQuery) -> R
 }
 
 async fn script() -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, "text/javascript")], page::SCRIPT)
+    ([(header::CONTENT_TYPE, "text/javascript")], SCRIPT)
 }
 
 async fn show_manual(Path(name): Path<String>) -> impl IntoResponse {
-    manual::page(&name).map(Html).ok_or(StatusCode::NOT_FOUND)
+    let found =
+        manual::find(&name).map(|(kind, content)| ([(header::CONTENT_TYPE, kind)], content));
+    found.ok_or((
+        StatusCode::NOT_FOUND,
+        "The manual has no such page. It starts at /manual.\n",
+    ))
 }
 
 async fn show_json(State(latest): State<Latest>) -> Result<impl IntoResponse, Unhealthy> {

@@ -3,16 +3,25 @@
 use std::net::{SocketAddr, TcpListener};
 
 use mitax_lab::Browser;
-use mitax_model::tax::snapshot::Snapshot;
+use mitax_model::mechanism::{Call, Event};
+use mitax_model::stats::Estimate;
+use mitax_model::tax::snapshot::{OVERFLOW_SERVICE, Snapshot};
+use serde_json::{Value, json};
 use tokio::runtime::Builder;
 use tokio::sync::oneshot;
 
 use super::*;
-use crate::example::published;
-use crate::render::html::browser::{assert_escaped, assert_shows, assert_sound};
-use crate::render::view::example::snapshot_after;
+use crate::example::{self, published};
+use crate::render::document::browser::{assert_escaped, assert_shows, assert_sound};
+use crate::render::view::example::{live_after, snapshot_after};
 
 const OLD: &str = "These figures are old";
+const REDIS: &str = "/system.slice/redis.service";
+const OPEN_FOLDS: &str = "for (const it of document.querySelectorAll('details')) it.open = true";
+/// Returns where each part of the page starts on the screen.
+const PLACES: &str = "[...document.querySelectorAll('h1, .callouts p, section, .slots thead th')]
+    .filter(it => it.checkVisibility() && it.dataset.key != 'What you can do and stay protected')
+    .map(it => [it.getBoundingClientRect().top, it.getBoundingClientRect().left].map(Math.round))";
 
 struct Daemon {
     address: SocketAddr,
@@ -89,48 +98,108 @@ fn with_many_services(seconds: u32) -> Snapshot {
     snapshot
 }
 
+/// Makes `service` spend its time on small writes, which brings advice on it.
+fn with_small_writes(mut snapshot: Snapshot, service: &str) -> Snapshot {
+    let mut writer = snapshot.services[REDIS].clone();
+    let seconds = writer.cpu_seconds.0;
+    writer.events[Event::CpuSecond] = seconds;
+    writer.events[Event::Call(Call::Socket)] = 1e6 * seconds;
+    writer.events[Event::CallSecond(Call::Socket)] = 0.5 * seconds;
+    snapshot.services.insert(service.into(), writer);
+    snapshot.basket = Some(example::basket::timed(true, 0));
+    snapshot
+}
+
+fn evaluate(browser: &mut Browser, script: &str) -> Value {
+    browser.act("evaluate", script).unwrap()
+}
+
+fn follow(browser: &mut Browser, text: &str) {
+    let link = format!("[...document.links].find(it => it.textContent.includes({text:?})).href");
+    let url = evaluate(browser, &link);
+    browser.act("open", url.as_str().unwrap()).unwrap();
+}
+
+/// Returns the names in the rows of the first table of the section with that title.
+fn names_in(browser: &mut Browser, title: &str) -> Value {
+    let rows = format!("document.querySelector('[data-key={title:?}] tbody').rows");
+    evaluate(
+        browser,
+        &format!("[...{rows}].map(it => it.cells[0].textContent)"),
+    )
+}
+
 #[test]
-fn the_page_leads_from_the_answer_to_each_service_each_option_and_the_manual() {
+fn the_first_screen_answers_and_leads_to_each_service_and_each_option() {
     let daemon = Daemon::start();
     for seconds in [25, 50] {
-        daemon.publish(seconds, with_many_services(seconds));
+        let snapshot = with_small_writes(with_many_services(seconds), REDIS);
+        daemon.publish(seconds, with_small_writes(snapshot, OVERFLOW_SERVICE));
     }
     let mut browser = daemon.opened_in("chromium");
+    browser.act("width", "1280").unwrap();
+    let first_screen = "[...document.querySelectorAll('.answer, section')]
+        .filter(it => it.getBoundingClientRect().bottom <= innerHeight).map(it => it.innerText).join()";
+    let first_screen = evaluate(&mut browser, first_screen).to_string();
+    for part in [
+        "cost 4.0% (3.0 to 6.0) of this host's busy CPU time, priced part only.",
+        "Last update, slower",
+        "Next step Batch many small reads and writes in /system.slice/redis.service",
+        "29 more, of 34 in all",
+        "Tax per wake-up",
+        "Context switches",
+    ] {
+        assert!(first_screen.contains(part), "no {part:?} in {first_screen}");
+    }
+    let text = browser.text().unwrap();
+    for folded in [
+        "001d.scope",
+        "Turn off",
+        "writes in all unlisted",
+        "virtual machine",
+    ] {
+        assert!(!text.contains(folded), "{folded:?} in {text}");
+    }
+    assert_sound(&mut browser, "host");
+    evaluate(&mut browser, OPEN_FOLDS);
     assert_shows(
         &mut browser,
-        &[
-            "cost 4.0% (3.0 to 6.0) of this host's busy CPU time, priced part only.",
-            "001d.scope",
-            "Last update: slower",
-            "What the last update changed",
-            "Turn off kpti: saves 3.0% (2.2 to 4.5)",
-            "It reopens CVE-2017-5754.",
-        ],
+        &["001d.scope", "It reopens CVE-2017-5754.", "99th percentile"],
     );
+    assert_eq!(browser.text().unwrap().matches("Turn off kpti").count(), 1);
     assert_escaped(&mut browser);
-    assert_sound(&mut browser, "host");
+    assert_sound(&mut browser, "host-unfolded");
 
-    let follow = |browser: &mut Browser, text: &str| {
-        let link = format!("[...document.links].find(it => it.innerText.includes({text:?})).href");
-        let url = browser.act("evaluate", &link).unwrap();
-        browser.act("open", url.as_str().unwrap()).unwrap();
-    };
-    follow(&mut browser, "Turn off kpti");
-    assert_eq!(
-        browser
-            .act("evaluate", "document.querySelector(':target h3').innerText")
-            .unwrap(),
-        "Turn off kpti"
+    // It has a quarter of the host's CPU time.
+    let saving = "document.querySelector('[data-key^=\"Batch\"] td').innerText";
+    let of_host = evaluate(&mut browser, saving);
+    follow(&mut browser, REDIS);
+    let percents = [of_host, evaluate(&mut browser, saving)].map(|it| {
+        it.as_str()
+            .unwrap()
+            .split('%')
+            .next()
+            .unwrap()
+            .parse::<f64>()
+            .unwrap()
+    });
+    assert!(
+        (3.8..4.2).contains(&(percents[1] / percents[0])),
+        "{percents:?}"
     );
+    follow(&mut browser, "The whole host");
     follow(&mut browser, "alert(1)");
     assert_shows(
         &mut browser,
-        &["of its CPU time", "redis-server (70)", "write"],
+        &[
+            "of its CPU time",
+            "redis-server (PID 70)",
+            "write()",
+            "Median",
+        ],
     );
     assert_escaped(&mut browser);
     assert_sound(&mut browser, "service");
-    follow(&mut browser, "Manual");
-    assert_shows(&mut browser, &["Terms"]);
 
     let requests: Vec<String> =
         serde_json::from_value(browser.act("requests", "").unwrap()).unwrap();
@@ -141,33 +210,113 @@ fn the_page_leads_from_the_answer_to_each_service_each_option_and_the_manual() {
     browser
         .act("open", &format!("http://{}/", daemon.address))
         .unwrap();
-    assert_shows(&mut browser, &["cost 4.0% (3.0 to 6.0)", "001d.scope"]);
+    assert_shows(&mut browser, &["cost 4.0% (3.0 to 6.0)", "redis.service"]);
 }
 
 #[test]
-fn an_update_leaves_the_selection_the_scrolling_and_the_order_of_rows_alone() {
-    const STATE: &str = "[getSelection().toString(), document.querySelector('.rows').scrollTop,
-        [...document.querySelector('tbody').rows].map(it => it.dataset.key)]";
+fn the_manual_is_whole_and_fits_a_phone() {
     let daemon = Daemon::start();
-    daemon.publish(25, with_many_services(25));
     let mut browser = daemon.opened_in("chromium");
-    let read = "getSelection().selectAllChildren(document.querySelector('tbody a'));
-        document.querySelector('.rows').scrollTop = 200";
-    browser.act("evaluate", read).unwrap();
-    let before = browser.act("evaluate", STATE).unwrap();
+    let open = |browser: &mut Browser, path: &str| {
+        let url = format!("http://{}/manual{path}", daemon.address);
+        browser.act("open", &url).unwrap()
+    };
+    for path in ["", "/"] {
+        open(&mut browser, path);
+        assert_shows(&mut browser, &["Terms"]);
+    }
+    assert_sound(&mut browser, "manual");
+    browser.act("width", "390").unwrap();
+    for path in ["/accuracy", "/fleet"] {
+        open(&mut browser, path);
+        let is_whole = "document.images[0].naturalWidth > 0 && document.documentElement.scrollWidth <= innerWidth";
+        assert_eq!(evaluate(&mut browser, is_whole), true, "{path}");
+    }
+    follow(&mut browser, "shares.yml");
+    assert_shows(&mut browser, &["record:"]);
+    assert_eq!(open(&mut browser, "/nothing"), 404);
+    assert_shows(&mut browser, &["no such page"]);
+}
+
+#[test]
+fn rows_are_ranked_at_once_under_the_focus_and_keep_their_selection() {
+    let daemon = Daemon::start();
+    let mut browser = daemon.opened_in("chromium");
+    assert_shows(&mut browser, &["Measuring."]);
+    daemon.publish(25, with_many_services(25));
+    browser.wait_for_text("over the last 25 s").unwrap();
     assert_eq!(
-        (before[0].as_str(), before[1].as_u64()),
-        (Some("/system.slice/redis.service"), Some(200))
+        names_in(&mut browser, "What for"),
+        json!(["kpti", "buffer_clear"])
     );
 
+    let select = "const link = document.querySelector('tbody a');
+        link.focus(); getSelection().selectAllChildren(link)";
+    evaluate(&mut browser, select);
     let mut later = with_many_services(50);
-    let dearest = snapshot_after(500).services["/system.slice/batch.service"].clone();
-    later
-        .services
-        .insert("/system.slice/batch.service".into(), dearest);
+    let expensive = snapshot_after(500).services[REDIS].clone();
+    later.services.insert("/new".into(), expensive);
     daemon.publish(50, later);
     browser.wait_for_text("over the last 50 s").unwrap();
-    assert_eq!(browser.act("evaluate", STATE).unwrap(), before);
+    assert_eq!(names_in(&mut browser, "Who pays")[0], "/new");
+    let held = "[getSelection().toString(), document.activeElement.textContent]";
+    assert_eq!(evaluate(&mut browser, held), json!([REDIS, REDIS]));
+}
+
+fn assert_nothing_moves(width: &str, scrolled: u32) {
+    let daemon = Daemon::start();
+    daemon.publish(20, snapshot_after(20));
+    let mut browser = daemon.opened_in("chromium");
+    browser.act("width", width).unwrap();
+    evaluate(&mut browser, &format!("scrollTo(0, {scrolled})"));
+    let places = evaluate(&mut browser, PLACES);
+    let long_name = format!("/system.slice/docker-{:064x}.scope", 0);
+    let mut lonely = snapshot_after(30);
+    lonely.services.retain(|name, _| name == REDIS);
+    let crowded = with_small_writes(with_many_services(25), &long_name);
+    for (seconds, snapshot) in [(25, crowded), (30, lonely)] {
+        daemon.publish(seconds, snapshot);
+        browser.wait_for_text(&format!("last {seconds} s")).unwrap();
+        assert_eq!(evaluate(&mut browser, PLACES), places, "after {seconds} s");
+    }
+
+    let address = daemon.address;
+    drop(daemon);
+    browser.wait_for_text(OLD).unwrap();
+    let daemon = Daemon::on(TcpListener::bind(address).unwrap());
+    browser.wait_for_text("has started afresh").unwrap();
+    assert_eq!(evaluate(&mut browser, PLACES), places);
+    daemon.publish(35, snapshot_after(35));
+    browser.wait_for_text("last 35 s").unwrap();
+    assert_eq!(evaluate(&mut browser, PLACES), places);
+}
+
+#[test]
+fn at_a_desk_nothing_moves_while_services_options_and_the_daemon_come_and_go() {
+    assert_nothing_moves("1280", 0);
+}
+
+#[test]
+fn on_a_phone_nothing_moves_while_services_options_and_the_daemon_come_and_go() {
+    assert_nothing_moves("390", 900);
+}
+
+#[test]
+fn a_long_list_that_shrinks_or_grows_above_the_reader_does_not_move_what_is_being_read() {
+    let daemon = Daemon::start();
+    daemon.publish(20, snapshot_after(20));
+    let mut browser = daemon.opened_in("chromium");
+    let section = "document.querySelector('[data-key=\"What for\"]')";
+    evaluate(
+        &mut browser,
+        &format!("{OPEN_FOLDS}; {section}.scrollIntoView()"),
+    );
+    let top = format!("Math.abs({section}.getBoundingClientRect().top) < 1");
+    for (seconds, snapshot) in [(25, with_many_services(25)), (30, snapshot_after(30))] {
+        daemon.publish(seconds, snapshot);
+        browser.wait_for_text(&format!("last {seconds} s")).unwrap();
+        assert_eq!(evaluate(&mut browser, &top), true, "after {seconds} s");
+    }
 }
 
 fn assert_outlasts_the_daemon(program: &str) {
@@ -212,22 +361,14 @@ fn in_firefox_the_figures_stay_while_the_daemon_is_stopped_or_frozen_and_then_re
 }
 
 #[test]
-fn a_new_host_says_so_in_one_sentence_and_a_small_service_has_one_figure() {
-    let mut live = crate::render::view::example::live();
-    live.update = Some(crate::render::view::UpdateVerdict::on(
-        &mitax_model::analysis::update::Update::latest(&crate::example::history()[..1]).unwrap(),
-    ));
-    let small = &mut live.services[0].bill;
-    small.tax_seconds = Some(mitax_model::stats::Estimate::new(1e-4, 1e-3, 0.75));
-    let page = page::of_host(&live);
+fn a_service_whose_bounds_reach_all_of_its_time_is_unknown_with_the_reason() {
+    let mut live = live_after([(50, snapshot_after(50))]);
+    live.services[0].bill.tax_seconds = Some(Estimate::new(1e-4, 1e-3, 25.0));
+    let text = page::summary(&live).text();
+    let row = text.lines().find(|it| it.starts_with(REDIS)).unwrap();
     assert!(
-        page.contains("No kernel or microcode update has been seen")
-            && !page.contains("o baseline"),
-        "{page}"
-    );
-    assert!(
-        page.contains("under 0.015") && !page.contains("0.001"),
-        "{page}"
+        row.contains("unknown") && row.ends_with("too few samples") && !row.contains('%'),
+        "{text}"
     );
 }
 
@@ -235,13 +376,14 @@ fn a_new_host_says_so_in_one_sentence_and_a_small_service_has_one_figure() {
 fn a_pod_goes_by_its_name_as_text_on_the_page_and_in_top() {
     let (mut snapshot, service) = (snapshot_after(50), "/system.slice/redis.service");
     crate::example::identify(&mut snapshot, service, "<i>\x1b");
-    let live = crate::render::view::example::live_after([(50, snapshot)]);
-    for page in [page::of_host(&live), page::of_service(&live, Some(service))] {
+    let live = live_after([(50, snapshot)]);
+    for subject in [Subject::Host, Subject::Service(Some(service.into()))] {
+        let page = draw_page(&live, &subject);
         assert!(
             page.contains("&#60;i&#62;") && !page.contains("<i>\x1b") && !page.contains('\x1b')
         );
     }
-    let text = crate::render::text::live::render(&live);
+    let text = page::summary(&live).text();
     assert!(
         text.contains(r"<i>\u{1b}/<i>") && !text.contains('\x1b'),
         "{text}"

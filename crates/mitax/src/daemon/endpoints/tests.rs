@@ -70,6 +70,17 @@ fn a_view_that_is_dear_for_its_share_outlasts_its_snapshot_but_a_scrape_never_do
     assert_ne!(answers()[0].as_ptr(), page.as_ptr());
 }
 
+#[test]
+fn a_view_is_not_charged_for_time_off_the_cpu() {
+    let (started, wait) = (cpu_time(), Duration::from_millis(300));
+    std::thread::sleep(wait);
+    let charged = cpu_time().saturating_sub(started);
+    assert!(
+        Duration::ZERO < charged && charged < wait / 3,
+        "{charged:?}"
+    );
+}
+
 #[tokio::test]
 async fn the_death_of_the_measuring_thread_shows_at_once() {
     let (sender, latest) = published_ago(Duration::ZERO);

@@ -1,172 +1,119 @@
 //! Lays out the full screen of `mitax top`.
 
-mod plot;
+mod lines;
 mod state;
 #[cfg(test)]
 mod tests;
-mod widgets;
 
-use mitax_model::tax::Why;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::style::{Style, Stylize};
-use ratatui::text::{Line, Span};
-use ratatui::widgets::{Row, Table};
+use ratatui::layout::Layout;
+use ratatui::style::Stylize;
+use ratatui::text::{Line, Text};
 
 use self::state::Page;
-pub use self::state::State;
-use self::widgets::{cells, header, sentences, table, widths};
+pub use self::state::Screen;
+use crate::render::document::{Document, Section};
 use crate::render::prose::escaped;
-use crate::render::view::words::Headline;
-use crate::render::view::{Live, Palette, UpdateVerdict, tables, words};
+use crate::render::view::{page, words};
 
-const LEAST_PLOT: (u16, u16) = (24, 5);
-/// Narrower than this, the services' last column would crowd out their names.
-const WIDE: u16 = 100;
+/// The services keep so many lines, with their header, before another section gets any.
+const MIN_SERVICE_LINES: usize = 5;
+/// A screen with fewer lines leaves out the details, and gives each note only one line.
+const TALL: usize = 30;
 
-pub fn draw(frame: &mut Frame, state: &mut State) {
+pub fn draw(frame: &mut Frame, screen: &mut Screen) {
     let [title, body, keys] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(frame.area());
-    let name = format!("mitax {} ", escaped(&state.live.hostname)).bold();
-    let facts = escaped(&words::facts(&state.live.host)).dim();
+    let name = format!("mitax {} ", escaped(&screen.live.hostname)).bold();
+    let facts = escaped(&words::facts(&screen.live.host)).dim();
     frame.render_widget(name + facts, title);
-    let help = match state.page {
-        Page::Host => "q quit  Enter open  m mitigations  sort by: c cost  s share  b busy  n name",
-        _ => "q quit  Esc back",
+    let help = match screen.page {
+        Page::Host => "q quit  Enter open  m more  sort by: c tax  s share  b busy  n name",
+        _ => "q quit  Esc back  ↑↓ scroll",
     };
     frame.render_widget(Line::from(help).reversed(), keys);
 
-    let fault = (state.fault.as_ref()).map(|fault| format!("These figures are old: {fault}"));
-    let fault = fault.map(|fault| Line::from(escaped(&fault)).red().bold());
-    let body = sentences(frame, body, fault);
-    match state.page.clone() {
-        Page::Host => draw_host(frame, body, state),
-        Page::Service(name) => draw_service(frame, body, &state.live, &name),
-        Page::Mitigations => draw_mitigations(frame, body, state),
-    }
-}
-
-fn draw_host(frame: &mut Frame, area: Rect, state: &mut State) {
-    let live = &state.live;
-    let lines = [headline(Headline::of_live(live))]
-        .into_iter()
-        .chain(words::in_cpus(live).map(Line::from))
-        .chain(live.update.as_ref().and_then(last_update))
-        .chain(notes(live));
-    let area = sentences(frame, area, lines);
-
-    let rows = tables::mechanisms(&live.recent, &live.host);
-    // The services keep their half, however small the terminal.
-    let height = (cells(rows.len()).max(LEAST_PLOT.1 + 2).max(area.height / 3))
-        .min(area.height.saturating_sub(1) / 2);
-    let halves = Layout::vertical([Length(height), Fill(1)]).spacing(1);
-    let [upper, services] = halves.areas(area);
-    let [name, cost, _] = widths(&rows);
-    let sides = Layout::horizontal([Length(name + cost + 5), Fill(1)]);
-    let [mechanisms, timeline] = sides.areas(upper);
-    let palette = Palette::of_live(live);
-    let keyed = rows[1..].iter().map(|[name, cost, _]| {
-        let colour = palette
-            .mechanisms()
-            .find(|(other, _)| other.to_string() == *name);
-        let key = colour.map_or(Span::from("  "), |(_, colour)| "■ ".fg(colour));
-        Row::new([key + Span::from(name), Line::from(cost.as_str())])
-    });
-    let mut table = Table::new(keyed, [name + 2, cost]).header(header(&rows[0]));
-    if cells(rows.len()) > height {
-        table = table.footer(Row::new(["  …", "m lists them all"]).dim());
-    }
-    frame.render_widget(table, mechanisms);
-    if timeline.width >= LEAST_PLOT.0 && timeline.height >= LEAST_PLOT.1 {
-        plot::draw(frame, timeline, live);
-    }
-    draw_services(frame, services, state);
-}
-
-fn draw_mitigations(frame: &mut Frame, area: Rect, state: &mut State) {
-    let rows = tables::mechanisms(&state.live.recent, &state.live.host);
-    let halves = Layout::vertical([Length(cells(rows.len())), Fill(1)]).spacing(1);
-    let [mechanisms, vulnerabilities] = halves.areas(area);
-    frame.render_widget(table(&rows), mechanisms);
-    let rows = tables::vulnerabilities(&state.live.host);
-    let table = table(&rows).row_highlight_style(Style::new().reversed());
-    frame.render_stateful_widget(table, vulnerabilities, &mut state.vulnerabilities);
-}
-
-fn draw_services(frame: &mut Frame, area: Rect, state: &mut State) {
-    let mut rows = tables::services(&state.live.services);
-    rows[0][state.order as usize].push('▼');
-    let mut widths = widths(&rows);
-    let shown = if area.width < WIDE { 4 } else { 5 };
-    let others: u16 = widths[1..shown].iter().map(|width| width + 2).sum();
-    widths[0] = widths[0].min(area.width.saturating_sub(others));
-    for [name, ..] in &mut rows[1..] {
-        // Paths differ at their ends.
-        let excess = name.chars().count().saturating_sub(widths[0].into());
-        if excess > 0 {
-            *name = "…".chars().chain(name.chars().skip(excess + 1)).collect();
+    let (width, height) = (body.width.into(), usize::from(body.height));
+    let fault = (screen.fault.iter()).map(|it| format!("These figures are old: {it}"));
+    let mut shown = Vec::from_iter(
+        fault
+            .flat_map(|it| lines::wrapped(&it, width))
+            .map(|it| it.red().bold()),
+    );
+    let mut document = match &screen.page {
+        Page::Host => page::summary(&screen.live),
+        Page::Service(name) => page::of_service(&screen.live, Some(name)),
+        Page::Mitigations => {
+            let mut summary = page::summary(&screen.live);
+            summary.sections.remove(0);
+            summary.sections.extend(page::details(&screen.live));
+            summary
         }
-    }
-    let table = (table(&rows).widths(widths.into_iter().take(shown)))
-        .row_highlight_style(Style::new().reversed());
-    frame.render_stateful_widget(table, area, &mut state.services);
-}
-
-fn draw_service(frame: &mut Frame, area: Rect, live: &Live, name: &str) {
-    let span = words::span(live.recent.wall_seconds);
-    let Some(service) = live.services.iter().find(|service| service.name == name) else {
-        let gone = format!("It has not run in the last {span}.");
-        sentences(frame, area, [escaped(name).bold().into(), gone.into()]);
-        return;
     };
-    let description = escaped(service.description().unwrap_or_default());
-    let title = escaped(&service.title()).bold() + " ".into() + description.dim();
-    let bill = &service.bill;
-    let lines = [title, headline(Headline::of(bill, "its CPU time"))].into_iter();
-    let details = words::on_service(service).into_iter().map(Line::from);
-    let area = sentences(frame, area, lines.chain(details).chain(notes(live)));
-    let Why {
-        syscalls,
-        processes,
-    } = &service.why;
-    let rows = tables::mechanisms(bill, &live.host);
-    let height = cells(rows.len()).min(if syscalls.is_empty() {
-        area.height
-    } else {
-        area.height / 2
-    });
-    let [mechanisms, why] = Layout::vertical([Length(height), Fill(1)])
-        .spacing(1)
-        .areas(area);
-    frame.render_widget(table(&rows), mechanisms);
-    let sides: [_; 2] = Layout::horizontal([Fill(1); 2]).spacing(2).areas(why);
-    for ((subject, parts), side) in [("SYSCALL", syscalls), ("PROCESS", processes)]
-        .into_iter()
-        .zip(sides)
-    {
-        if !parts.is_empty() {
-            frame.render_widget(table(&tables::parts(subject, parts)), side);
+    if screen.page == Page::Host && height < TALL {
+        document.details.clear();
+        for note in &mut document.notes {
+            if let [start, _, ..] = &textwrap::wrap(note, width.saturating_sub(12))[..] {
+                *note = format!("{start}… (m: more)");
+            }
         }
     }
-}
-
-fn headline(Headline { lead, answer, rest }: Headline) -> Line<'static> {
-    Line::from_iter([lead.into(), answer.cyan().bold(), rest.into()])
-}
-
-fn last_update(verdict: &UpdateVerdict) -> Option<Line<'static>> {
-    // The whole account would crowd out the tables of a small terminal.
-    let text = verdict.sentence()?;
-    let end = text.match_indices(". ").nth(1).map(|(end, _)| end);
-    let brief = end.map(|end| format!("{}. See `mitax history`.", &text[..end]));
-    let line = Line::from(escaped(&brief.unwrap_or(text)));
-    Some(if verdict.needs_attention() {
-        line.red()
+    shown.extend(lines::head(&document, width));
+    if screen.page == Page::Host {
+        shown.extend(host(
+            screen,
+            document,
+            width,
+            height.saturating_sub(shown.len()),
+        ));
     } else {
-        line
-    })
+        shown.extend((document.sections.into_iter()).flat_map(|it| lines::section(it, width)));
+        screen.scrolled = screen.scrolled.min(shown.len().saturating_sub(height));
+        shown.drain(..screen.scrolled);
+    }
+    frame.render_widget(Text::from(shown), body);
 }
 
-fn notes(live: &Live) -> impl Iterator<Item = Line<'static>> {
-    (live.notes.iter()).map(|note| Line::from(escaped(note)).yellow())
+/// Returns the services around the cursor, and as many whole sections as fit below them.
+fn host(screen: &mut Screen, summary: Document, width: usize, height: usize) -> Vec<Line<'static>> {
+    let [plot, mechanisms, ..] = page::details(&screen.live);
+    let mut sections = summary.sections.into_iter();
+    let mut services = sections.next().unwrap_or_default();
+    let terms = Section::default().with_notes(&services.notes);
+    let sections = sections.chain([terms, mechanisms, plot]);
+    if let Some(column) = services.columns.get_mut(screen.order as usize) {
+        column.push('▼');
+    }
+    let mut rows = lines::table(services, width);
+    let count = screen.live.services.len();
+    screen.cursor = screen.cursor.min(count.saturating_sub(1));
+    if let Some(chosen) = rows.get_mut(screen.cursor + 1) {
+        *chosen = chosen.clone().reversed();
+    }
+    let mut below = Vec::new();
+    for (index, section) in sections.enumerate() {
+        let kept = if index == 0 {
+            MIN_SERVICE_LINES
+        } else {
+            height / 2
+        };
+        let room = height.saturating_sub(1 + rows.len().min(kept) + below.len());
+        let drawn = lines::section(section, width);
+        if drawn.len() <= room {
+            below.extend(drawn);
+        }
+    }
+    let room = height.saturating_sub(2 + below.len());
+    if count > room && room > 1 {
+        let first = (screen.cursor + 2).saturating_sub(room);
+        rows.drain(1..=first);
+        rows.truncate(room);
+        let place = format!(
+            "{} to {} of {count} services; ↑↓ for more",
+            first + 1,
+            first + room - 1
+        );
+        rows.push(Line::from(place).dim());
+    }
+    [vec![Line::default()], rows, below].concat()
 }

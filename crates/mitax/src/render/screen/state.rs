@@ -2,9 +2,8 @@
 
 use mitax_model::tax::Bill;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use ratatui::widgets::TableState;
 
-use crate::render::view::{Live, Service};
+use crate::render::view::{Live, LiveService};
 
 const PAGE_ROWS: isize = 10;
 
@@ -24,26 +23,28 @@ pub enum Page {
     Mitigations,
 }
 
-pub struct State {
+pub struct Screen {
     pub live: Live,
     /// Why the figures have stopped coming, if they have.
     pub fault: Option<String>,
     pub page: Page,
     pub order: Order,
-    pub services: TableState,
-    pub vulnerabilities: TableState,
+    /// This is the index of the chosen service.
+    pub cursor: usize,
+    /// So many lines of another page have been scrolled away.
+    pub scrolled: usize,
     pub is_closed: bool,
 }
 
-impl State {
+impl Screen {
     pub fn new(live: Live) -> Self {
         Self {
             live,
             fault: None,
             page: Page::Host,
             order: Order::Cost,
-            services: TableState::new().with_selected(0),
-            vulnerabilities: TableState::new().with_selected(0),
+            cursor: 0,
+            scrolled: 0,
             is_closed: false,
         }
     }
@@ -57,10 +58,13 @@ impl State {
         self.sort();
         let mut names = self.live.services.iter().map(|service| &service.name);
         let place = names.position(|name| Some(name) == chosen.as_ref());
-        self.services.select(place.or(Some(0)));
+        self.cursor = place.unwrap_or(0);
     }
 
     pub fn press(&mut self, key: KeyEvent) {
+        if self.page == Page::Host {
+            self.scrolled = 0;
+        }
         match key.code {
             KeyCode::Char('c') if key.modifiers == KeyModifiers::CONTROL => self.is_closed = true,
             KeyCode::Char('q') => self.is_closed = true,
@@ -83,25 +87,23 @@ impl State {
         }
     }
 
-    fn chosen(&self) -> Option<&Service> {
-        self.live.services.get(self.services.selected()?)
+    fn chosen(&self) -> Option<&LiveService> {
+        self.live.services.get(self.cursor)
     }
 
-    /// Drawing brings a cursor that is past the end back to the last row.
+    /// Drawing brings a place that is past the end back to it.
     fn step(&mut self, rows: isize) {
-        let table = match self.page {
-            Page::Host => &mut self.services,
-            Page::Mitigations => &mut self.vulnerabilities,
-            Page::Service(_) => return,
+        let place = match self.page {
+            Page::Host => &mut self.cursor,
+            _ => &mut self.scrolled,
         };
-        let row = table.selected().unwrap_or(0).saturating_add_signed(rows);
-        table.select(Some(row));
+        *place = place.saturating_add_signed(rows);
     }
 
     fn order_by(&mut self, order: Order) {
         self.order = order;
         self.sort();
-        self.services.select(Some(0));
+        self.cursor = 0;
     }
 
     fn sort(&mut self) {
@@ -128,7 +130,7 @@ mod tests {
 
     #[test]
     fn the_cursor_stays_on_its_service_when_the_ranks_change() {
-        let mut state = State::new(example::live());
+        let mut state = Screen::new(example::live());
         state.press(KeyCode::Down.into());
         let mut later = example::live();
         later.services.remove(0);

@@ -12,7 +12,7 @@ use mitax_model::tax::Recording;
 
 pub use self::pprof::pprof;
 use super::prose::escaped;
-use super::view::words;
+use super::view::amounts;
 
 /// So many characters fit across the picture.
 const MAX_SUBJECT_LENGTH: usize = 120;
@@ -56,7 +56,7 @@ impl Stacks {
         Ok(Self {
             title: format!(
                 "What pays the tax of this work: {} of its CPU time",
-                words::share(bill.share())
+                amounts::share(bill.share())
             ),
             subject: shortened(&escaped(&recording.subject())),
             weighted,

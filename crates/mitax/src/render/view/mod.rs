@@ -1,17 +1,26 @@
-//! What the page, `top` and the report show: sums over stretches of time, and words for them.
+//! What each command and the page have to say, as documents.
 
-pub mod advice;
+mod activity;
+pub mod amounts;
 mod basis;
+pub mod calibration;
+pub mod comparison;
 #[cfg(test)]
 pub mod example;
-mod layers;
-mod lines;
-mod narrowing;
-mod palette;
+pub mod fleet;
+pub mod history;
+pub mod narrowing;
+pub mod options;
+pub mod page;
+mod plots;
+pub mod prediction;
 mod recent;
+pub mod recording;
+pub mod report;
 mod rises;
 mod slowdown;
-pub mod tables;
+pub mod status;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -28,14 +37,9 @@ use mitax_model::stats::Seconds;
 use mitax_model::tax::{Activity, Bill, Identity, Why};
 use serde::{Deserialize, Serialize};
 
-pub use self::basis::Basis;
-pub use self::layers::{layers, plot_ceiling};
-pub use self::lines::MechanismLine;
-pub use self::narrowing::how_to_narrow;
-pub use self::palette::Palette;
 pub use self::recent::Recent;
-pub use self::rises::{RiseRow, Rises};
 pub use self::verdict::{UpdateVerdict, cause, describe};
+use crate::render::document::Section;
 
 pub const KIND: &str = "live";
 pub const FORMAT: u32 = 1;
@@ -52,7 +56,7 @@ pub struct Live {
     #[serde(default)]
     pub activity: Activity,
     /// Those that ran in that time, the dearest first.
-    pub services: Vec<Service>,
+    pub services: Vec<LiveService>,
     /// Up to an hour without gaps, the oldest first.
     pub timeline: Vec<Bill>,
     /// What mitax itself took of the recent time.
@@ -65,11 +69,11 @@ pub struct Live {
     pub options: Vec<Advice>,
     /// What the last update did. Only the page shows it.
     #[serde(skip)]
-    pub rises: Vec<Rises>,
+    pub rises: Vec<Section>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Service {
+pub struct LiveService {
     pub name: String,
     #[serde(default, skip_serializing_if = "Identity::is_empty")]
     pub identity: Identity,
@@ -83,14 +87,15 @@ pub struct Service {
     pub activity: Activity,
 }
 
-impl Service {
-    /// What people call it.
-    pub fn title(&self) -> String {
-        self.identity.title().unwrap_or_else(|| self.name.clone())
+impl Live {
+    pub fn is_measuring(&self) -> bool {
+        self.recent.wall_seconds.0 == 0.0
     }
+}
 
-    /// What the title leaves unsaid.
-    pub fn description(&self) -> Option<&str> {
-        words::describe_service(&self.name).or((!self.identity.is_empty()).then_some(&self.name))
+impl LiveService {
+    /// Returns what people call it.
+    pub fn title(&self) -> String {
+        (self.identity.title()).unwrap_or_else(|| words::service_name(&self.name).to_owned())
     }
 }

@@ -5,6 +5,12 @@ use mitax_model::mechanism::{Mechanism, Policy};
 use mitax_model::pricing::{PriceList, UnitCost};
 use mitax_model::tax::Bill;
 
+use super::amounts::is_boundless;
+
+/// It names no trial, since only some hosts can run one.
+pub const TAKE_A_REFERENCE: &str =
+    "give mitax a reference, which is a calibration with mitigations off";
+
 /// Of CPU time. A narrower range is not worth a step, whatever the ratio of its ends.
 const LEAST_WIDTH: f64 = 0.005;
 
@@ -20,7 +26,8 @@ pub fn how_to_narrow(bill: &Bill, host: &Host, prices: &[UnitCost]) -> Option<St
         && !PriceList::brackets_the_entry(prices);
     let is_for_some =
         (host.mitigations.active(widest)).is_some_and(|it| it.policy != Policy::Always);
-    let step = if !share.systematic().is_a_range() {
+    let is_noisy = !share.systematic().is_a_range();
+    let step = if is_noisy {
         "measure for longer".to_owned()
     } else if Mechanism::optional().any(|(name, _)| name == widest) && is_for_some {
         format!("run the program under `mitax record --with {widest}`, with enough --runs")
@@ -29,10 +36,14 @@ pub fn how_to_narrow(bill: &Bill, host: &Host, prices: &[UnitCost]) -> Option<St
     } else if has_basket {
         "compare recordings of this work on boots with and without mitigations".to_owned()
     } else {
-        "give mitax a reference, from `mitax trial reference` or from a mitigations=off boot"
-            .to_owned()
+        TAKE_A_REFERENCE.to_owned()
     };
-    Some(format!("To narrow this range, {step}."))
+    let why = match is_boundless(share) {
+        true if is_noisy => "The bounds reach 100%, since there are too few samples. ".to_owned(),
+        true => format!("The bounds reach 100%, since {widest} has only a rough price. "),
+        false => String::new(),
+    };
+    Some(format!("{why}To narrow this range, {step}."))
 }
 
 #[cfg(test)]
@@ -41,7 +52,6 @@ mod tests {
 
     use super::*;
     use crate::example;
-    use crate::render::view::words;
 
     fn bill(lines: &[Mechanism], tax: Estimate<Seconds>) -> Bill {
         Bill {
@@ -53,27 +63,12 @@ mod tests {
     }
 
     #[test]
-    fn a_share_leads_with_its_range_or_has_the_digits_that_its_bounds_support() {
-        for (lower, value, upper, expected) in [
-            (0.0, 2.04, 27.31, "0% to 27%"),
-            (0.412, 1.0, 1.71, "0.41% to 1.7%"),
-            (20.8, 26.4, 36.4, "26% (21 to 36)"),
-            (2.98, 4.26, 5.52, "4.3% (3.0 to 5.5)"),
-            (0.101, 0.123, 0.2, "0.12% (0.10 to 0.20)"),
-            (26.31, 26.4, 26.52, "26.4% (26.3 to 26.5)"),
-            (0.0, 0.0, 0.0, "0% (0 to 0)"),
-        ] {
-            let share = bill(&[], Estimate::new(lower, value, upper)).share();
-            assert_eq!(words::share(share), expected);
-        }
-    }
-
-    #[test]
     fn the_step_follows_from_what_makes_the_range_wide() {
         let (host, wide) = (example::profile().host, Estimate::new(1.0, 2.0, 9.0));
         for (line, tax, expected) in [
             (Mechanism::Kpti, wide, Some("a reference")),
             (Mechanism::Kpti, wide.all_random(), Some("for longer")),
+            (Mechanism::Kpti, wide * 12.0, Some("100%, since kpti")),
             (Mechanism::Ssbd, wide, Some("--with ssbd")),
             (Mechanism::Unexplained, wide, Some("without mitigations")),
             (Mechanism::Kpti, Estimate::new(3.0, 4.0, 9.0), None),

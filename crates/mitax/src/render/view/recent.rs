@@ -11,7 +11,7 @@ use mitax_model::tax::snapshot::{self, Snapshot};
 use mitax_model::tax::{Activity, Bill, Split};
 
 use super::timeline::Timeline;
-use super::{FORMAT, KIND, Live, Rises, Service, UpdateVerdict, words};
+use super::{FORMAT, KIND, Live, LiveService, UpdateVerdict, rises, words};
 use crate::render::Published;
 
 /// The figures reach back between one and two of these. A window that slid evenly would need
@@ -77,12 +77,7 @@ impl Recent {
         Live {
             options,
             activity: new.activity_since(old, &recent),
-            rises: self
-                .latest
-                .update()
-                .into_iter()
-                .flat_map(Rises::all_of)
-                .collect(),
+            rises: (self.latest.update().into_iter().flat_map(rises::of_update)).collect(),
             kind: KIND.to_owned(),
             format: FORMAT,
             hostname: words::hostname(),
@@ -128,7 +123,7 @@ impl Recent {
         })
     }
 
-    fn services(&self, recent: &Bill) -> Vec<(Service, Program)> {
+    fn services(&self, recent: &Bill) -> Vec<(LiveService, Program)> {
         let new = &self.latest.snapshot;
         let service = |(name, [earlier, later], bill): (&String, [&snapshot::Service; 2], Bill)| {
             let exposed = later.exposed_seconds.iter().map(|(&mechanism, &seconds)| {
@@ -144,7 +139,7 @@ impl Recent {
                 .iter()
                 .map(|(event, now)| (event, Estimate::exact(now - earlier.events[event])));
             let counts: Events = grown.collect();
-            let service = Service {
+            let service = LiveService {
                 name: name.clone(),
                 identity: new.identities.get(name).cloned().unwrap_or_default(),
                 activity: new.service_activity([earlier, later], &bill),
@@ -160,7 +155,7 @@ impl Recent {
                 },
             )
         };
-        let paid = |service: &Service| service.bill.tax_seconds.map_or(0.0, |tax| tax.value);
+        let paid = |service: &LiveService| service.bill.tax_seconds.map_or(0.0, |tax| tax.value);
         let mut services: Vec<_> = (self.growth(recent).map(service))
             .filter(|(service, _)| service.bill.cpu_seconds.0 > 0.0 || paid(service) > 0.0)
             .collect();

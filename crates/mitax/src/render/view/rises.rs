@@ -1,114 +1,90 @@
-//! What an update did or a trial found, as the tables that the commands and the reports show.
+//! The tables of what an update did or a trial found.
 
 use std::fmt::Display;
 
-use mitax_model::analysis::trial::Trial;
-use mitax_model::analysis::update::{Effect, ServiceSlowdown, Slowdown, Update};
-use mitax_model::cost::Rise;
+use mitax_model::analysis::update::{Effect, Slowdown, State, Update};
+use mitax_model::cost::{Rise, Verdict};
 use mitax_model::mechanism::Mechanism;
 
-use super::{slowdown, words};
+use super::amounts::{self, figures};
+use super::{slowdown, verdict, words};
+use crate::render::document::{Cell, Colour, Fold, Section};
+use crate::render::figures::change;
 
-#[derive(Clone, Debug)]
-pub struct Rises {
-    pub subject: &'static str,
-    pub measure: &'static str,
-    pub rows: Vec<RiseRow>,
+/// A smaller change would be shown as 0%.
+const MIN_RISE: f64 = 0.0005;
+
+/// The slowdown's figures hold the mitigations' own, so only one of the two is shown.
+pub fn of_update(update: &Update) -> [Section; 3] {
+    let slowdown = update.slowdown.as_ref().filter(|it| it.ratio.is_some());
+    let tables = (slowdown.map(of_slowdown)).or_else(|| update.effect.as_ref().map(of_effect));
+    let [causes, services, operations] = tables.unwrap_or_default();
+    let account = (update.state != State::NoBaseline).then(|| verdict::describe(update));
+    let basis = "the load from before it, priced on both boots";
+    [
+        (causes.titled("What the last update changed", basis)).with_notes(account),
+        services.folded(Fold::Closed),
+        operations.folded(Fold::Closed),
+    ]
 }
 
-#[derive(Clone, Debug)]
-pub struct RiseRow {
-    pub name: String,
-    /// `None` where the bounds were not kept.
-    pub rise: Option<Rise>,
-    pub size: String,
-    pub remarks: Vec<String>,
-}
-
-impl RiseRow {
-    fn new(name: impl Display, rise: Rise, remarks: impl IntoIterator<Item = String>) -> Self {
-        Self {
-            name: name.to_string(),
-            rise: Some(rise),
-            size: words::rise(rise),
-            remarks: Vec::from_iter(remarks),
-        }
-    }
-}
-
-impl Rises {
-    /// Those that have rows. The slowdown's figures hold the mitigations' own, so only one is shown.
-    pub fn all_of(update: &Update) -> impl Iterator<Item = Self> {
-        let slowdown = update.slowdown.as_ref().filter(|it| it.ratio.is_some());
-        let tables = (slowdown.map(of_slowdown)).or_else(|| update.effect.as_ref().map(of_effect));
-        Self::titled(tables.unwrap_or_default())
-    }
-
-    /// Its headline has the total.
-    pub fn of_trial(trial: &Trial) -> impl Iterator<Item = Self> {
-        let [_, services, operations] = of_slowdown(&trial.slowdown());
-        Self::titled([Vec::new(), services, operations])
-    }
-
-    fn titled(tables: [Vec<RiseRow>; 3]) -> impl Iterator<Item = Self> {
-        let titles = [
-            ("Cause", "Extra CPU time for the same work"),
-            ("Service", "Extra CPU time for its work"),
-            ("Operation", "Extra time"),
-        ];
-        let tables = titles.into_iter().zip(tables);
-        tables
-            .filter(|(_, rows)| !rows.is_empty())
-            .map(|((subject, measure), rows)| Self {
-                subject,
-                measure,
-                rows,
-            })
-    }
-}
-
-fn of_slowdown(slowdown: &Slowdown) -> [Vec<RiseRow>; 3] {
-    let causes = slowdown.causes.iter().flat_map(|causes| {
-        let remark = "what no priced mitigation accounts for".to_owned();
-        (causes.mechanisms.iter().map(mechanism)).chain([RiseRow::new(
-            "other",
-            causes.other,
-            [remark],
-        )])
+/// Returns the change by cause, by service and by operation.
+pub fn of_slowdown(slowdown: &Slowdown) -> [Section; 3] {
+    let causes = slowdown.causes.iter().flat_map(|it| {
+        let other = row(
+            "other causes",
+            it.other,
+            "what no priced mitigation accounts for",
+        );
+        it.mechanisms.iter().filter_map(mechanism).chain([other])
     });
-    let total = slowdown
-        .ratio
-        .map(|it| RiseRow::new("in all", it, [slowdown.verdict().to_string()]));
-    let service = |service: &ServiceSlowdown| {
-        let calls = service.calls.iter().map(slowdown::live_call);
-        let remarks = [service.verdict().to_string()].into_iter().chain(calls);
-        RiseRow::new(&service.name, service.ratio, remarks)
-    };
+    let total = (slowdown.ratio).map(|it| row("in all", it, slowdown.verdict()));
+    let services = slowdown.services.iter().map(|it| {
+        let [name, size, verdict] = row(words::service_name(&it.name), it.ratio, it.verdict());
+        let calls = it.calls.iter().map(slowdown::live_call);
+        [name.remarks(calls), size, verdict]
+    });
+    let operations = slowdown.operations.iter();
     [
-        causes.chain(total).collect(),
-        slowdown.services.iter().map(service).collect(),
-        (slowdown
-            .operations
-            .iter()
-            .map(|it| RiseRow::new(it.name, it.ratio, [])))
-        .collect(),
+        by_cause(causes.chain(total)),
+        by_service(services),
+        Section::table(
+            ["Operation", "Extra time", ""],
+            operations.map(|it| row(it.name, it.ratio, "")),
+        )
+        .titled("The change by operation", "from calibration's own loops"),
     ]
 }
 
-fn of_effect(effect: &Effect) -> [Vec<RiseRow>; 3] {
-    let service = |(name, rise): (&String, &f64)| RiseRow {
-        name: name.clone(),
-        rise: None,
-        size: format!("{:+.1}%", rise * 100.0),
-        remarks: Vec::new(),
-    };
-    [
-        effect.mechanisms.iter().map(mechanism).collect(),
-        effect.services.iter().map(service).collect(),
-        Vec::new(),
-    ]
+/// The services' bounds were not kept.
+fn of_effect(effect: &Effect) -> [Section; 3] {
+    let services = effect.services.iter().map(|(name, rise)| {
+        let size = Cell::number(change(rise * 100.0, 1) + "%");
+        [Cell::text(words::service_name(name)), size, Cell::default()]
+    });
+    let causes = by_cause(effect.mechanisms.iter().filter_map(mechanism));
+    [causes, by_service(services), Section::default()]
 }
 
-fn mechanism((name, &rise): (&Mechanism, &Rise)) -> RiseRow {
-    RiseRow::new(name, rise, [name.row().summary.to_owned()])
+fn by_cause(rows: impl Iterator<Item = [Cell; 3]>) -> Section {
+    Section::table(["Cause", "Extra CPU time", "Meaning"], rows)
+}
+
+fn by_service(rows: impl Iterator<Item = [Cell; 3]>) -> Section {
+    let columns = ["Service", "Extra CPU time for its work", "Verdict"];
+    Section::table(columns, rows).titled("The change by service", "")
+}
+
+fn mechanism((name, &rise): (&Mechanism, &Rise)) -> Option<[Cell; 3]> {
+    (rise.upper.max(-rise.lower) >= MIN_RISE).then(|| row(name, rise, name.row().summary))
+}
+
+fn row(name: impl Display, rise: Rise, meaning: impl Display) -> [Cell; 3] {
+    let colour = match Verdict::of(rise) {
+        Verdict::Slower => Colour::Bad,
+        Verdict::Faster => Colour::Good,
+        _ => Colour::Neutral,
+    };
+    let size = Cell::number(amounts::rise(rise)).bar(Some(figures(rise)), colour);
+    [Cell::text(name), size, Cell::text(meaning)]
 }

@@ -4,8 +4,8 @@ use mitax_model::analysis::update::{Causes, LiveCall, Slowdown, Update};
 use mitax_model::cost::{Lack, Rise, Verdict};
 use mitax_model::tax::largest;
 
-use super::words;
-use crate::render::figures::{duration, signed};
+use super::{amounts, words};
+use crate::render::figures::{change, duration, signed};
 use crate::render::prose::list;
 
 /// The tables have the rest.
@@ -18,7 +18,7 @@ pub fn account(slowdown: &Slowdown) -> Option<Vec<String>> {
     let size = format!(
         "this host is {}: the same work takes {} CPU time, or {} CPUs",
         slowdown.verdict(),
-        words::rise(ratio),
+        amounts::rise(ratio),
         signed(cpus.value)
     );
     let operations = (slowdown
@@ -26,7 +26,7 @@ pub fn account(slowdown: &Slowdown) -> Option<Vec<String>> {
         .iter()
         .filter(|it| it.ratio.value * ratio.value > 0.0)
         .take(MOST_NAMED))
-    .map(|it| format!("{} {:+.0}%", it.name, it.ratio.value * 100.0));
+    .map(|it| format!("{} {}%", it.name, change(it.ratio.value * 100.0, 0)));
     let details = [
         slowdown.causes.as_ref().map(split),
         list(operations).map(|it| format!("It shows most in {it}")),
@@ -46,15 +46,19 @@ fn split(causes: &Causes) -> String {
         .iter()
         .map(|(name, it)| (name, it.value.abs()));
     let main = largest(sizes).map_or(String::new(), |name| format!(", mostly {name},"));
-    let [mitigations, other] = [causes.mitigations, causes.other].map(|it| it.value * 100.0);
-    format!(
-        "Priced mitigations{main} account for {mitigations:+.1}%, and other causes for {other:+.1}%"
-    )
+    let [mitigations, other] =
+        [causes.mitigations, causes.other].map(|it| change(it.value * 100.0, 1));
+    format!("Priced mitigations{main} account for {mitigations}%, and other causes for {other}%")
 }
 
 fn payers(slowdown: &Slowdown) -> Option<String> {
-    let payers = (slowdown.payers().take(MOST_NAMED))
-        .map(|it| format!("{} {:+.1}%", it.name, it.ratio.value * 100.0));
+    let payers = (slowdown.payers().take(MOST_NAMED)).map(|it| {
+        format!(
+            "{} {:+.1}%",
+            words::service_name(&it.name),
+            it.ratio.value * 100.0
+        )
+    });
     list(payers).map(|it| format!("The cost falls most on {it}"))
 }
 
@@ -74,7 +78,7 @@ pub fn short_of_a_change(update: &Update) -> Vec<String> {
 pub fn same_work(rise: Rise) -> String {
     format!(
         "the same work takes {} CPU time{}",
-        words::rise(rise),
+        amounts::rise(rise),
         doubt(rise)
     )
 }
@@ -105,7 +109,7 @@ pub fn disagreement(slowdown: &Slowdown) -> Option<String> {
         let call = service.calls.iter().find(|call| call.disagrees)?;
         Some(format!(
             "In {}, {}; other traffic can do that too",
-            service.name,
+            words::service_name(&service.name),
             live_call(call)
         ))
     })
@@ -113,7 +117,7 @@ pub fn disagreement(slowdown: &Slowdown) -> Option<String> {
 
 pub fn live_call(call: &LiveCall) -> String {
     format!(
-        "live {} calls went from {} to {}, which {} the basket's {:+.0}%",
+        "live {} calls went from {} to {}, which {} the basket's {}%",
         call.name,
         duration(call.before_seconds.0),
         duration(call.after_seconds.0),
@@ -122,6 +126,6 @@ pub fn live_call(call: &LiveCall) -> String {
         } else {
             "fits"
         },
-        call.expected.value * 100.0
+        change(call.expected.value * 100.0, 0)
     )
 }

@@ -3,20 +3,11 @@ use mitax_model::pricing::Method;
 use mitax_model::tax::snapshot::Snapshot;
 
 use super::example::{live, live_after, snapshot_after};
-use super::words::Headline;
 use super::*;
 use crate::render::prose;
 
 fn headline(live: &Live) -> String {
-    let Headline { lead, answer, rest } = Headline::of_live(live);
-    lead + &answer + &rest
-}
-
-fn costs(live: &Live) -> Vec<String> {
-    let lines = MechanismLine::all_of(&live.recent, &live.host).into_iter();
-    lines
-        .map(|line| format!("{}: {}", line.name, line.cost))
-        .collect::<Vec<_>>()
+    page::summary(live).headline.to_string()
 }
 
 fn edited(seconds: u32, edit: impl FnOnce(&mut Snapshot)) -> (u32, Snapshot) {
@@ -50,16 +41,8 @@ fn the_answer_comes_with_its_bounds_and_what_it_leaves_out() {
         headline(&live),
         "CPU mitigations cost 4.0% (3.0 to 6.0) of this host's busy CPU time, priced part only."
     );
-    let in_cpus = words::in_cpus(&live).unwrap();
-    assert!(in_cpus.starts_with("That is 0.08 (0.06 to 0.12) of the 2.00 CPUs"));
-    let expected = [
-        "kpti: 3.0% (2.2 to 4.5)",
-        "buffer_clear: 1.0% (0.8 to 1.5)",
-        "ssbd: unpriced",
-    ];
-    assert_eq!(costs(&live), expected);
     let notes = live.notes.join("\n");
-    for note in ["down: sampler", "in part: ssbd", "virtual machine"] {
+    for note in ["down: sampler", "in part: ssbd"] {
         assert!(notes.contains(note), "no {note:?} in {notes}");
     }
 }
@@ -67,7 +50,6 @@ fn the_answer_comes_with_its_bounds_and_what_it_leaves_out() {
 #[test]
 fn a_caveat_that_does_not_apply_is_not_given() {
     let live = live_after([edited(5, |snapshot| {
-        snapshot.host.hypervisor = None;
         snapshot.probes.clear();
         snapshot.totals.tax.as_mut().unwrap().unpriced.clear();
     })]);
@@ -97,7 +79,7 @@ fn the_figures_forget_what_is_over_two_minutes_old() {
     for intervals in [24, 35, 36, 100] {
         let live = live_after((1..=intervals).map(|index| busier_at_first(5 * index)));
         assert!((60.0..=120.0).contains(&live.recent.wall_seconds.0));
-        assert_eq!(words::share(live.recent.share()), "4.0% (3.0 to 6.0)");
+        assert_eq!(amounts::share(live.recent.share()), "4.0% (3.0 to 6.0)");
     }
 }
 
@@ -105,7 +87,8 @@ fn the_figures_forget_what_is_over_two_minutes_old() {
 fn before_the_first_interval_there_is_no_figure() {
     let live = live_after([]);
     assert!(headline(&live).starts_with("Measuring."));
-    assert!(costs(&live).iter().all(|cost| cost.ends_with("unknown")));
+    let service = page::of_service(&live, Some("/system.slice/redis.service"));
+    assert_eq!(service.headline.answer, "Measuring.");
 }
 
 #[test]
@@ -120,7 +103,7 @@ fn time_that_could_not_be_priced_does_not_dilute_the_rest() {
 
     let priced = edited(10, |snapshot| snapshot.totals = snapshot_after(5).totals);
     let live = live_after([unpriced, priced]);
-    assert_eq!(words::share(live.recent.share()), "4.0% (3.0 to 6.0)");
+    assert_eq!(amounts::share(live.recent.share()), "4.0% (3.0 to 6.0)");
     assert_eq!(known_points(&live), [false, true]);
 }
 
@@ -143,7 +126,7 @@ fn a_new_mode_or_a_restarted_monitor_starts_afresh_and_keeps_the_timeline() {
     for later in [[55, 60].map(new_mode), [55, 60].map(restarted)] {
         let live = live_after([steady(50)].into_iter().chain(later));
         assert_eq!(words::span(live.recent.wall_seconds), "5 s");
-        assert_eq!(words::share(live.recent.share()), "4.0% (3.0 to 6.0)");
+        assert_eq!(amounts::share(live.recent.share()), "4.0% (3.0 to 6.0)");
         assert_eq!(known_points(&live), [true, false, true]);
     }
 }
@@ -154,7 +137,7 @@ fn a_service_that_expired_and_came_back_counts_from_zero() {
         snapshot.services = snapshot_after(5).services;
     });
     let redis = &live_after([steady(60), steady(120), back]).services[0];
-    assert_eq!(words::share(redis.bill.share()), "10% (8 to 15)");
+    assert_eq!(amounts::share(redis.bill.share()), "10% (8 to 15)");
 }
 
 #[test]
@@ -169,5 +152,5 @@ fn a_service_lacks_only_the_prices_that_the_host_lacks() {
     let live = live_after([edited(5, |snapshot| {
         snapshot.totals.tax.as_mut().unwrap().unpriced.clear();
     })]);
-    assert_eq!(words::priced_part(&live.services[0].bill), "");
+    assert_eq!(words::priced_part(&live.services[0].bill), None);
 }

@@ -2,51 +2,48 @@
 
 use mitax_model::analysis::trial::{Method, Trial};
 
-use super::slowdown;
-use super::words::{self, Headline};
+use super::{amounts, rises, slowdown};
+use crate::render::document::{Document, Headline};
 use crate::render::figures::signed;
 use crate::render::prose::list;
 
-pub fn headline(trial: &Trial) -> Headline {
-    let verb = match trial.method {
-        Method::Modelled => "would take",
-        Method::Measured => "took",
-    };
-    let cpus = trial.cpus.map_or(String::new(), |it| {
-        format!(", or {} CPUs", signed(it.value))
-    });
-    let doubt = slowdown::doubt(trial.change);
-    Headline {
-        lead: format!("{}, {} {verb} ", what_was_tried(trial), trial.work),
-        answer: words::rise(trial.change),
-        rest: format!(" CPU time{cpus}{doubt}."),
-    }
-}
-
-pub fn details(trial: &Trial) -> Vec<String> {
-    let method = match trial.method {
-        Method::Modelled => {
+pub fn document(trial: &Trial) -> Document {
+    let (verb, method) = match trial.method {
+        Method::Modelled => (
+            "would take",
             "That is modelled from the basket in two guests; -- CMD measures a program in them."
-                .to_owned()
-        }
-        Method::Measured => format!(
-            "That is measured in two guests, over {} runs in each.",
-            trial.base_cpu_seconds.len()
+                .to_owned(),
         ),
+        Method::Measured => {
+            let runs = trial.base_cpu_seconds.len();
+            (
+                "took",
+                format!("That is measured in two guests, over {runs} runs in each."),
+            )
+        }
     };
-    let listed = [
+    let cpus = (trial.cpus).map(|it| format!(", or {} CPUs", signed(it.value)));
+    let (cpus, doubt) = (cpus.unwrap_or_default(), slowdown::doubt(trial.change));
+    let is_alike = trial.turned_on.is_empty() && trial.turned_off.is_empty();
+    let details = [
+        Some(method),
+        is_alike.then(|| "No mechanism turns on or off.".to_owned()),
         list(&trial.turned_on).map(|it| format!("It turns on {it}.")),
         list(&trial.turned_off).map(|it| format!("It turns off {it}.")),
         list(&trial.closed_cves).map(|it| format!("It closes {it}.")),
         list(&trial.reopened_cves).map(|it| format!("It reopens {it}.")),
     ];
-    let is_alike = trial.turned_on.is_empty() && trial.turned_off.is_empty();
-    let alike = is_alike.then(|| "No mechanism turns on or off.".to_owned());
-    [method]
-        .into_iter()
-        .chain(alike)
-        .chain(listed.into_iter().flatten())
-        .collect()
+    let [_, services, operations] = rises::of_slowdown(&trial.slowdown());
+    Document {
+        headline: Headline::new(
+            format!("{}, {} {verb} ", what_was_tried(trial), trial.work),
+            amounts::rise(trial.change),
+            format!(" CPU time{cpus}{doubt}."),
+        ),
+        details: details.into_iter().flatten().collect(),
+        notes: trial.notes.clone(),
+        ..Document::of([services, operations])
+    }
 }
 
 fn what_was_tried(

@@ -7,7 +7,9 @@ use mitax_model::assumptions::MINIMUM_EFFECT;
 use mitax_model::cost::Verdict;
 use serde::{Deserialize, Serialize};
 
-use super::slowdown;
+use super::{slowdown, words};
+use crate::render::document::{Callout, Colour};
+use crate::render::figures::change;
 use crate::render::prose::{escaped, list};
 
 /// What a change of kernel or mode did to the cost.
@@ -17,6 +19,9 @@ pub struct UpdateVerdict {
     #[serde(default)]
     pub slowdown: Option<Verdict>,
     pub text: String,
+    /// This is the first sentence of the text. An older daemon leaves it out.
+    #[serde(default)]
+    pub summary: Option<String>,
 }
 
 impl UpdateVerdict {
@@ -25,34 +30,40 @@ impl UpdateVerdict {
             state: update.state,
             slowdown: update.verdict(),
             text: describe(update),
+            summary: (sentences(update).first()).map(|it| escaped(it) + "."),
         }
     }
 
     /// The one word that people read. It is the verdict on the figure that leads the text.
-    pub fn word(&self) -> String {
+    pub fn word(&self) -> (String, Colour) {
         let verdict = match (self.slowdown, self.state) {
             (Some(whole), state) if whole_leads(whole, state) => whole,
             (_, State::Regressed) => Verdict::Slower,
             (_, State::Improved) => Verdict::Faster,
             (_, State::Check) => Verdict::Inconclusive,
-            (_, state) => return state.to_string(),
+            (_, state) => return (state.to_string().replace('_', " "), Colour::Neutral),
         };
-        verdict.to_string()
+        let colour = match verdict {
+            Verdict::Slower => Colour::Bad,
+            Verdict::Faster => Colour::Good,
+            _ if self.state == State::Check => Colour::Doubt,
+            _ => Colour::Neutral,
+        };
+        (verdict.to_string(), colour)
     }
 
-    pub fn needs_attention(&self) -> bool {
-        self.slowdown == Some(Verdict::Slower)
-            || matches!(self.state, State::Regressed | State::Check)
-    }
-
-    pub fn label(&self) -> String {
-        self.word().replace('_', " ")
-    }
-
-    /// `None` on a host that has had no update, where there is nothing to tell.
-    pub fn sentence(&self) -> Option<String> {
-        let sentence = || format!("Last update: {}. {}", self.label(), self.text);
-        (self.state != State::NoBaseline).then(sentence)
+    pub fn callout(&self) -> Callout {
+        let (word, colour) = self.word();
+        let text = self.summary.as_ref().unwrap_or(&self.text).clone();
+        let label = match self.state {
+            State::NoBaseline => "Last update".to_owned(),
+            _ => format!("Last update, {word}"),
+        };
+        Callout {
+            label,
+            colour,
+            text,
+        }
     }
 }
 
@@ -69,6 +80,10 @@ fn whole_leads(whole: Verdict, state: State) -> bool {
 }
 
 pub fn describe(update: &Update) -> String {
+    escaped(&(sentences(update).join(". ") + "."))
+}
+
+fn sentences(update: &Update) -> Vec<String> {
     let since = format!("Since {}", cause(update).unwrap_or_default());
     let account = update.slowdown.as_ref().and_then(slowdown::account);
     let mut whole = account
@@ -99,13 +114,13 @@ pub fn describe(update: &Update) -> String {
     sentences.extend(update.change.iter().flat_map(changes));
     sentences.extend(rest);
     sentences.extend(update.slowdown.as_ref().and_then(slowdown::disagreement));
-    escaped(&(sentences.join(". ") + "."))
+    sentences
 }
 
 fn on_the_tax(update: &Update, since: &str) -> String {
     match (update.state, &update.effect) {
         (State::NoBaseline, _) => {
-            "No baseline: no earlier kernel or mode was measured, so there is nothing to compare with".into()
+            "There is no earlier boot with mitigations on to compare with".into()
         }
         (State::RolledBack, _) => format!("Rolled back to the baseline, {}", update.kernel),
         (State::Measuring, _) => format!("{since}, too little has been measured to compare"),
@@ -117,7 +132,10 @@ fn on_the_tax(update: &Update, since: &str) -> String {
             slowdown::same_work(effect.rise)
         ),
         (State::Unchanged | State::Inconclusive, Some(effect)) => {
-            format!("{since}, going by the mitigations alone, {}", slowdown::same_work(effect.rise))
+            format!(
+                "{since}, going by the mitigations alone, {}",
+                slowdown::same_work(effect.rise)
+            )
         }
         (_, Some(_)) => format!("{since}, the cost may have changed: check it"),
         (_, None) => format!("{since}, the cost cannot be compared: the baseline has no prices"),
@@ -178,14 +196,12 @@ fn details(state: State, change: &Difference, effect: &Effect) -> impl Iterator<
     let dearest =
         (effect.main_mechanism).filter(|&main| has_regressed && change.turned_on != [main]);
     let payer = effect.main_service.as_ref().and_then(|service| {
+        let name = words::service_name(service);
         if has_regressed {
-            return Some(format!("{service} pays most"));
+            return Some(format!("{name} pays most"));
         }
         let rise = (effect.services.get(service)).filter(|&&rise| rise >= MINIMUM_EFFECT.0)?;
-        Some(format!(
-            "{service} needs {:.1}% more CPU time",
-            rise * 100.0
-        ))
+        Some(format!("{name} needs {:.1}% more CPU time", rise * 100.0))
     });
     let shift = (effect.cpu_per_entry_change).filter(|_| state == State::Check);
     [
@@ -194,10 +210,8 @@ fn details(state: State, change: &Difference, effect: &Effect) -> impl Iterator<
         about(&effect.unpriced, "cannot be priced"),
         about(&effect.doubtful, "may cost more than calibration shows"),
         shift.map(|shift| {
-            let percent = shift * 100.0;
-            format!(
-                "CPU time for each kernel entry moved by {percent:+.1}%, which traffic can also do"
-            )
+            let percent = self::change(shift * 100.0, 1);
+            format!("CPU time for each kernel entry moved by {percent}%, which traffic can also do")
         }),
     ]
     .into_iter()
@@ -256,7 +270,9 @@ mod tests {
                         slowdown.services[0].calls[0].disagrees = state == State::Check;
                         slowdown
                     });
-            UpdateVerdict::on(&update).sentence().unwrap() + "\n"
+            let verdict = UpdateVerdict::on(&update);
+            assert!(verdict.text.starts_with(&verdict.callout().text));
+            format!("{}. {}\n", verdict.callout().label, verdict.text)
         };
         let sentences = [
             told(State::Unchanged, Some([6.6, 7.6, 8.8])),
@@ -266,11 +282,11 @@ mod tests {
             told(State::Check, Some([-0.4, 0.1, 0.6])),
         ];
         expect![[r"
-            Last update: slower. Since 6.12.3-amd64, this host is slower: the same work takes +7.6% (+6.6 to +8.8) CPU time, or +0.076 CPUs. Priced mitigations, mostly kpti, account for +3.1%, and other causes for +4.5%. It shows most in unix_socket +67%, null_syscall +150%, file_read +25%. The cost falls most on /system.slice/redis.service +12.0%. kpti turned on. The change closed CVE-2017-5754.
-            Last update: inconclusive. Since 6.12.3-amd64, the same work takes -1% (-7 to +4) CPU time, which is inconclusive. The cost falls most on /system.slice/redis.service +12.0%. kpti turned on. The change closed CVE-2017-5754.
-            Last update: slower. Since 6.12.3-amd64, this host pays 3.9% instead of 1.0%, so the same work takes +3.1% (+1.4 to +4.7) CPU time. kpti turned on. The change closed CVE-2017-5754. /system.slice/redis.service pays most. A slowdown with another cause would go unseen: the baseline has no timings of the basket, as under an older mitax or with no calibration.
-            Last update: faster. Since 6.12.3-amd64, this host is faster: the same work takes -7.6% (-8.8 to -6.6) CPU time, or -0.076 CPUs. Priced mitigations, mostly kpti, account for +3.1%, and other causes for +4.5%. The cost falls most on /system.slice/redis.service +12.0%. kpti turned on. The change closed CVE-2017-5754.
-            Last update: inconclusive. Since 6.12.3-amd64, the cost may have changed: check it. kpti turned on. The change closed CVE-2017-5754. /system.slice/redis.service needs 4.5% more CPU time. CPU time for each kernel entry moved by +0.0%, which traffic can also do. In all, the same work takes +0.1% (-0.4 to +0.6) CPU time, which is no significant change. The cost falls most on /system.slice/redis.service +12.0%. In /system.slice/redis.service, live socket calls went from 500 ns to 750 ns, which contradicts the basket's +50%; other traffic can do that too.
+            Last update, slower. Since 6.12.3-amd64, this host is slower: the same work takes +7.6% (+6.6 to +8.8) CPU time, or +0.076 CPUs. Priced mitigations, mostly kpti, account for +3.1%, and other causes for +4.5%. It shows most in unix_socket +67%, null_syscall +150%, file_read +25%. The cost falls most on /system.slice/redis.service +12.0%. kpti turned on. The change closed CVE-2017-5754.
+            Last update, inconclusive. Since 6.12.3-amd64, the same work takes -1% (-7 to +4) CPU time, which is inconclusive. The cost falls most on /system.slice/redis.service +12.0%. kpti turned on. The change closed CVE-2017-5754.
+            Last update, slower. Since 6.12.3-amd64, this host pays 3.9% instead of 1.0%, so the same work takes +3.1% (+1.4 to +4.7) CPU time. kpti turned on. The change closed CVE-2017-5754. /system.slice/redis.service pays most. A slowdown with another cause would go unseen: the baseline has no timings of the basket, as under an older mitax or with no calibration.
+            Last update, faster. Since 6.12.3-amd64, this host is faster: the same work takes -7.6% (-8.8 to -6.6) CPU time, or -0.076 CPUs. Priced mitigations, mostly kpti, account for +3.1%, and other causes for +4.5%. The cost falls most on /system.slice/redis.service +12.0%. kpti turned on. The change closed CVE-2017-5754.
+            Last update, inconclusive. Since 6.12.3-amd64, the cost may have changed: check it. kpti turned on. The change closed CVE-2017-5754. /system.slice/redis.service needs 4.5% more CPU time. CPU time for each kernel entry moved by 0%, which traffic can also do. In all, the same work takes +0.1% (-0.4 to +0.6) CPU time, which is no significant change. The cost falls most on /system.slice/redis.service +12.0%. In /system.slice/redis.service, live socket calls went from 500 ns to 750 ns, which contradicts the basket's +50%; other traffic can do that too.
         "]].assert_eq(&sentences.concat());
     }
 
@@ -282,6 +298,6 @@ mod tests {
         assert!(text.contains("by the mitigations alone"), "{text}");
         assert!(text.contains("redis.service needs 4.5% more"), "{text}");
         update.state = State::Check;
-        assert!(describe(&update).contains("kernel entry moved by +0.0%"));
+        assert!(describe(&update).contains("kernel entry moved by 0%"));
     }
 }

@@ -7,7 +7,7 @@ use mitax_model::stored::{ProfileFile, RecordingFile};
 
 use super::*;
 use crate::example;
-use crate::render::html::report;
+use crate::render::document::html::ReportFile;
 use crate::render::stacks::{self, Stacks};
 
 fn mode(path: &Path) -> u32 {
@@ -20,7 +20,7 @@ fn refusal(path: &Path, kind: Kind) -> String {
 }
 
 fn page() -> String {
-    report::of_files(&[], &[], &[])
+    ReportFile(Vec::new()).to_string()
 }
 
 fn gzip(content: &[u8]) -> Vec<u8> {

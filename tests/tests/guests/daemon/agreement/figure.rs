@@ -68,7 +68,7 @@ impl From<Figure> for Shown {
 }
 
 impl Shown {
-    /// Finds the first `4.3% (3.0 to 5.5)`, `0% to 27%` or `under 0.1%`, or the same in CPUs.
+    /// Finds the first `4.3% (3.0 to 5.5)`, `0% to 27%` or `<0.01%`, or the same in CPUs.
     pub fn first_in(line: &str, unit: Unit) -> Option<Self> {
         let words: Vec<_> = line.split_whitespace().collect();
         let has_unit = |word: &str| word.contains('%') == (unit == Unit::Percent);
@@ -80,7 +80,7 @@ impl Shown {
             [lower, "to", upper, ..] if has_unit(lower) && !lower.starts_with('(') => {
                 Some(Self([ANY, number(lower)?, number(upper)?]))
             }
-            ["under", upper, ..] if has_unit(upper) => {
+            [upper, ..] if has_unit(upper) && upper.starts_with('<') => {
                 Some(Self([ANY, ANY, 0.0..=*number(upper)?.end()]))
             }
             _ => None,
@@ -121,7 +121,7 @@ pub fn lines_of(html: &str) -> String {
             Some("wbr") => {}
             _ => text.push(' '),
         }
-        text += &after.replace('\n', " ");
+        text += &after.replace('\n', " ").replace("&#60;", "<");
     }
     text
 }
@@ -139,7 +139,7 @@ fn a_shown_figure_fits_only_what_rounds_to_it() {
         ("<p>4.4% (3.0 to 5.5)</p>", false),
         ("<p>4.3% (3.0 to 5.6)</p>", false),
         ("<p>0% to 5.5%</p>", false),
-        ("<p>under 5.4%</p>", false),
+        ("<p>&#60;5.4%</p>", false),
     ] {
         let shown = Shown::first_in(&lines_of(html), Unit::Percent).unwrap();
         assert_eq!(shown.fits(figure, 0.0), fits, "{html}");

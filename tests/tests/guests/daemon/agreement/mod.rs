@@ -137,7 +137,7 @@ impl Views<'_> {
                 text = lines_of(&text);
                 self.find_options(file, &text)?;
             }
-            let view = (file, &*text.replace("\nThat is", " That is"));
+            let view = (file, &*text.replace("\nThat tax is", " That tax is"));
             self.find(view, HEADLINE, self.host, &[Percent]);
             for name in MECHANISMS {
                 self.find(view, name, self.mechanism(name)?, &[Percent]);
@@ -152,7 +152,7 @@ impl Views<'_> {
     }
 
     fn check_advise(&mut self) -> Result<()> {
-        let text = self.run.text("advise.txt")?.replace("\n    ", " ");
+        let text = self.run.text("advise.txt")?.replace("\n   ", " ");
         self.find(("advise", &text), HEADLINE, self.host, &[Percent]);
         self.find_options("advise", &text)?;
 
@@ -226,7 +226,7 @@ impl Views<'_> {
                     upper: whole.min(scraped.seconds.upper + most),
                     ..scraped.seconds
                 });
-                self.find(view, "Turn off return_thunk On", saving, &[Cpus]);
+                self.find(view, "Turn off return_thunk It applies", saving, &[Cpus]);
             }
         }
         Ok(())
@@ -278,7 +278,7 @@ impl Views<'_> {
     fn find_options(&mut self, view: &str, text: &str) -> Result<()> {
         for option in self.options() {
             let saving = Figure::in_json(&option["saving"])? * self.host.cpu_seconds;
-            let (label, saving) = (title(&option) + " It saves", self.host.with(saving));
+            let (label, saving) = (title(&option), self.host.with(saving));
             self.find((view, text), &label, saving, &[Percent, Cpus]);
         }
         Ok(())

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::render::view::example::HOSTILE_AS_TEXT;
 
 /// Whatever reaches past the screen's edge, or past that of a box that would scroll it.
-const CUT_OFF: &str = "[...document.querySelectorAll('html, section, .rows')]
+const CUT_OFF: &str = "[...document.querySelectorAll('html, section, .rows, td.number > div')]
     .filter(it => it.scrollWidth > it.clientWidth + 1).map(it => it.innerText.slice(0, 60))";
 
 #[track_caller]
@@ -33,7 +33,8 @@ pub fn assert_sound(browser: &mut Browser, name: &str) {
         assert_eq!(act("evaluate", CUT_OFF), json!([]), "{name} at {width}");
         assert_eq!(act("obstacles", ""), json!([]), "{name} at {width}");
     }
-    let active = "document.querySelectorAll('body script, img, iframe, [onerror]').length";
+    let active =
+        "document.querySelectorAll('body script, iframe, :not(.manual p) > img, [onerror]').length";
     assert_eq!(act("evaluate", active), 0);
     let text = browser.text().unwrap();
     assert!(!text.contains(['\x1b', '\u{202e}']), "{text}");
