@@ -42,7 +42,7 @@ fn a_pipe_gets_plain_text_once() {
         CPU mitigations cost 4.0% (3.0 to 6.0) of this host's busy CPU time, priced part only.
         That tax is 0.08 (0.06 to 0.12) of the 2.00 CPUs that were busy over the last 50 s. mitax itself took 0.75% of one CPU.
         Last update, slower: Since 6.12.3-amd64, this host is slower: the same work takes +7.6% (+6.6 to +8.8) CPU time, or +0.252 CPUs.
-        Next step: None. mitax knows of no way to lower this tax that keeps the protection.
+        Next step: mitax knows of none that lowers the tax and keeps the protection.
         These probes are down: sampler. `mitax doctor` says why.
         Unpriced, so missing from the figure in whole or in part: ssbd.
 
