@@ -5,12 +5,12 @@ TOOLS_DIR := $(TARGET_DIR)/tools
 DIST := $(TARGET_DIR)/dist
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH):$(TOOLS_DIR)
 
-# The probes and the kernel's side of tests/linux are missing here: their builds treat warnings as errors.
-LAB_C := $(wildcard tests/workloads/*.c tests/plugin/*.c tests/meter/*.c tests/callers/*.c tests/preload/*.c)
+# The probes and the kernel's side of tests/guest-programs/linux are missing here: their builds treat warnings as errors.
+LAB_C := $(filter-out tests/guest-programs/linux/%,$(wildcard tests/guest-programs/*/*.c tests/harness/qemu-plugin/*.c))
 CHECK_C := clang -fsyntax-only -D_GNU_SOURCE -Wall -Wextra -Werror
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/* packaging/debian/p*) $(shell find crates tests -name '*.sh' -not -path '*/node_modules/*')
 
-.PHONY: build run build-arm64 dist lint check test test-full accept accuracy accuracy-silicon study update-noise bench bench-host fleet dashboards lint-browser fuzz build-tools test-tools
+.PHONY: build run build-arm64 dist lint check test test-full soak accept accuracy accuracy-silicon study update-noise bench bench-host fleet dashboards lint-browser fuzz build-tools test-tools
 # The package manager and cargo each take a lock.
 .NOTPARALLEL:
 
@@ -59,7 +59,7 @@ lint: test-tools lint-browser
 	cargo clippy -p mitax-measure --target $(ARM64) --locked -- -D warnings
 	$(CHECK_C) $(LAB_C)
 	$(CHECK_C) --target=aarch64-linux-gnu $(LAB_C)
-	$(CHECK_C) --target=x86_64-linux-gnu tests/linux/*_user.c
+	$(CHECK_C) --target=x86_64-linux-gnu tests/guest-programs/linux/*_user.c
 	shellcheck $(SHELL_SCRIPTS)
 
 # The quick gate: the linters and every test that needs no guest, with the debug binary.
@@ -69,7 +69,7 @@ DEBUG_TEST := MITAX_AMD64="$(TARGET_DIR)/debug/mitax" MITAX_ARM64="$(TARGET_DIR)
 	cargo test --workspace --locked --no-fail-fast --quiet
 check: lint
 	$(DEBUG_TEST) --lib $(addprefix --bin ,mitax accuracy bench) $(addprefix --test ,$(CRATE_TESTS) web noise packages)
-	$(DEBUG_TEST) --test guests --test lab -- fleet::rules:: fleet::dashboards:: a_delay_is_refused
+	$(DEBUG_TEST) --test guests --test harness -- fleet::rules:: fleet::dashboards:: a_delay_is_refused
 	$(DEBUG_TEST) --doc
 
 # The build uses the cores that the installers and the linters leave idle.
@@ -83,11 +83,16 @@ test-full: lint dist $(TARGET_DIR)/last-release/mitax_amd64.deb
 	scripts/install-packages firefox-esr
 	scripts/unpack-kubernetes "$(TOOLS_DIR)"
 	cargo build --release --locked -p mitax-measure --example windows
-	cargo test --workspace --locked --no-fail-fast -- --include-ignored
+	cargo test --workspace --locked --no-fail-fast -- --include-ignored --skip $(SOAKS)
+
+# Runs the probes for an hour on each of three kernels, and looks for leaks.
+SOAKS := an_hour_of_windows
+soak: build test-tools
+	cargo test --workspace --locked --test guests -- --ignored $(SOAKS)
 
 # RUN=bench checks in the results of the last `make bench`. So do accuracy, accuracy-silicon and bench-host.
 accept: build-tools
-	cargo run --locked -p mitax-lab --bin accept -- "$(TARGET_DIR)/$(or $(RUN),$(error name the run, as in RUN=bench))/results.yml"
+	cargo run --locked -p mitax-harness --bin accept -- "$(TARGET_DIR)/$(or $(RUN),$(error name the run, as in RUN=bench))/results.yml"
 
 # ARGS="--check tax --cpu amd" chooses a part. ARGS=--help lists the choices.
 accuracy: build build-arm64 test-tools
@@ -103,7 +108,7 @@ accuracy-silicon: build test-tools
 # CPUS="amd neoverse-n1" chooses other CPU models.
 study: build build-arm64 test-tools
 	scripts/install-packages jq
-	cargo build --locked -p mitax-lab --bin lab
+	cargo build --locked -p mitax-harness --bin lab
 	PATH="$(TARGET_DIR)/release:$(TARGET_DIR)/debug:$$PATH" tests/study/lab.sh "$(TARGET_DIR)/study" $(CPUS)
 
 # By hand only: this one attaches mitax to the running kernel. Delete target/noise to record anew.
@@ -115,7 +120,7 @@ update-noise: build test-tools
 
 # CHECKS="slowdown latency" chooses some. CHECKS=--help lists them.
 bench: build test-tools
-	cargo run --locked -p mitax-lab --bin bench -- --out "$(TARGET_DIR)/bench" $(CHECKS)
+	cargo run --locked -p mitax-harness --bin bench -- --out "$(TARGET_DIR)/bench" $(CHECKS)
 
 # By hand only, on a quiet machine: this one attaches mitax to the running kernel.
 # CHECKS="slowdown --rounds 2" chooses some.
@@ -127,24 +132,24 @@ bench-host: build test-tools
 
 # The rules and the dashboards' queries, timed on a synthetic fleet. ARGS=--help lists the choices.
 fleet: test-tools
-	cargo run --locked -p mitax-lab --bin fleet -- --out "$(TARGET_DIR)/fleet" $(ARGS)
+	cargo run --locked -p mitax-harness --bin fleet -- --out "$(TARGET_DIR)/fleet" $(ARGS)
 
 # Checks the dashboards against Grafana's libraries, and draws them from that fleet.
 dashboards: lint-browser fleet
 	scripts/install-packages chromium
-	npm --prefix tests/browser run draw -- "$(TARGET_DIR)/fleet"
+	npm --prefix tests/harness/browser run draw -- "$(TARGET_DIR)/fleet"
 
-lint-browser: tests/browser/build/driver.js
+lint-browser: tests/harness/browser/build/driver.js
 
 # The driver is built last, so it is newer than its sources only once they have passed the linters.
-tests/browser/build/driver.js: tests/browser/node_modules/.package-lock.json tests/browser/tsconfig.json \
-		$(wildcard tests/browser/src/* crates/mitax/templates/*.js)
-	npm --prefix tests/browser run lint
-	npm --prefix tests/browser run driver
+tests/harness/browser/build/driver.js: tests/harness/browser/node_modules/.package-lock.json tests/harness/browser/tsconfig.json \
+		$(wildcard tests/harness/browser/src/* crates/mitax/templates/*.js)
+	npm --prefix tests/harness/browser run lint
+	npm --prefix tests/harness/browser run driver
 
-tests/browser/node_modules/.package-lock.json: tests/browser/package.json tests/browser/package-lock.json
+tests/harness/browser/node_modules/.package-lock.json: tests/harness/browser/package.json tests/harness/browser/package-lock.json
 	command -v npm >/dev/null || scripts/install-packages npm
-	npm --prefix tests/browser ci
+	npm --prefix tests/harness/browser ci
 
 # SECONDS=600 gives each kind of input longer. What it finds is kept in target/fuzz.
 fuzz: build-tools

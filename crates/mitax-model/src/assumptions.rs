@@ -21,7 +21,7 @@ const fn either_way(times: f64) -> Factor {
 /// steadier prices varied 1.1 to 1.6-fold from the lowest to the highest.
 pub const TIMING_DRIFT: Factor = either_way(1.15);
 
-/// The cost of a sequence in kernel code, relative to its replay. In `tests/linux` on Zen 3, a
+/// The cost of a sequence in kernel code, relative to its replay. In `tests/guest-programs/linux` on Zen 3, a
 /// buffer clear costs the same, the untraining up to a quarter less, and an RSB fill up to a fifth
 /// more.
 pub const REPLAYED_SEQUENCE: Factor = Factor::new(0.75, 1.0, 1.25);
@@ -38,7 +38,7 @@ pub const ENTRY_IN_OTHER_CALLS: Factor = Factor::new(1.0, 1.0, 1.7);
 
 /// What Safe RET costs for each second that is sampled in it or where it lands. It is more than a
 /// second, because a misprediction also slows the code that follows. This is the median and the range
-/// for part of the work in `tests/linux` on Zen 3, short of cold. The rest of the work checks it.
+/// for part of the work in `tests/guest-programs/linux` on Zen 3, short of cold. The rest of the work checks it.
 pub const SAFE_RET_IN_KERNEL: Factor = Factor::new(1.3, 1.55, 1.9);
 
 /// What retpolines cost for each second that is sampled in them or where they land, found as for Safe RET.
@@ -52,7 +52,7 @@ pub const THUNK_ON_SCALAR_CORE: Factor = Factor::new(0.85, 1.0, 1.15);
 /// that second is a cache miss, which a plain branch would have had too. The same work sets it.
 pub const COLD_MISPREDICTION: Factor = Factor::new(0.3, 0.53, 0.75);
 
-/// This much time in user code can leave the next call into the kernel cold. It is what `tests/linux` takes to
+/// This much time in user code can leave the next call into the kernel cold. It is what `tests/guest-programs/linux` takes to
 /// empty the second-level cache.
 pub const COOLING_USER_TIME: Seconds = Seconds(75e-6);
 
@@ -92,7 +92,7 @@ pub const THUNK_DENSITY: Factor = either_way(1.6);
 
 /// Code with interrupts off has this many times the thunks of calibration's everyday syscalls.
 /// Nothing shows how cold it is, and the coldest work in
-/// `tests/linux` lost a quarter as much of its time to thunks as it did when warm.
+/// `tests/guest-programs/linux` lost a quarter as much of its time to thunks as it did when warm.
 pub const UNSEEN_THUNK_DENSITY: Factor = Factor::new(0.25, 1.0, THUNK_DENSITY.upper);
 
 /// The density of retpolines in one workload: indirect calls crowd into some subsystems. The lab's

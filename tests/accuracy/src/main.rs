@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
-use mitax_lab::Scorecard;
+use mitax_harness::Scorecard;
 
 use crate::checks::Check;
 use crate::judge::report::Report;

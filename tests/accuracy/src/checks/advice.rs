@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use mitax_lab::{Figure, Kernel};
+use mitax_harness::{Figure, Kernel};
 use mitax_model::analysis::advice::{Advice, Kind, Remedy};
 use mitax_model::host::{Host, State};
 use mitax_model::mechanism::Policy;

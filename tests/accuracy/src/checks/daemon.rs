@@ -1,7 +1,7 @@
 //! The daemon at its default budget, over a minute of load.
 
 use anyhow::{Context, Result};
-use mitax_lab::{Counts, Cpu, Scrape, Tally};
+use mitax_harness::{Counts, Cpu, Scrape, Tally};
 
 use crate::judge::case::Case;
 use crate::judge::report::{Report, signed_percent};

@@ -1,7 +1,7 @@
 //! On the host's clock a CR3 write empties the emulator's TLB, as on a CPU without PCID.
 
 use anyhow::Result;
-use mitax_lab::{Cpu, Figure};
+use mitax_harness::{Cpu, Figure};
 
 use super::tax;
 use crate::judge::case::{Case, worst};

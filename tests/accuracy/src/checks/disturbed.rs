@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use mitax_lab::{Cpu, Figure};
+use mitax_harness::{Cpu, Figure};
 use mitax_model::mechanism::{Event, Mechanism};
 use mitax_model::pricing::Profile;
 use mitax_model::stats::{Estimate, Seconds};

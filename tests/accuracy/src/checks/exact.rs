@@ -1,7 +1,7 @@
 //! `record --exact` against what the emulator saw the guest execute.
 
 use anyhow::{Context, Result, ensure};
-use mitax_lab::{Arch, Counts, Cpu};
+use mitax_harness::{Arch, Counts, Cpu};
 use mitax_model::stored::EventSummary;
 
 use crate::judge::report::{Report, signed_percent};

@@ -1,7 +1,7 @@
 //! What a KVM host pays for a guest that does little but exit.
 
 use anyhow::Result;
-use mitax_lab::Cpu;
+use mitax_harness::Cpu;
 use mitax_model::stored::RecordingFile;
 use mitax_model::tax::Recording;
 

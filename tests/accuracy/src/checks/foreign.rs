@@ -1,7 +1,7 @@
 //! A reference from another kernel build must widen the bounds, and say so.
 
 use anyhow::Result;
-use mitax_lab::{Cpu, Figure, Kernel};
+use mitax_harness::{Cpu, Figure, Kernel};
 
 use super::tax;
 use crate::judge::case::Case;

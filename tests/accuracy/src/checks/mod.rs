@@ -21,7 +21,7 @@ mod update;
 mod verw;
 
 use clap::ValueEnum;
-use mitax_lab::name_of;
+use mitax_harness::name_of;
 
 use crate::judge::report::Report;
 use crate::lab::Lab;

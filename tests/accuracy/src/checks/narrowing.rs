@@ -1,7 +1,7 @@
 //! Random error averages out, so longer watching must narrow the daemon's bounds around the truth.
 
 use anyhow::{Context, Result};
-use mitax_lab::{Cpu, Figure, Run, Tally};
+use mitax_harness::{Cpu, Figure, Run, Tally};
 use serde::Deserialize;
 use statrs::statistics::{Data, Median};
 

@@ -1,7 +1,7 @@
 //! With mitigations off there is no tax, and no doubt about it.
 
 use anyhow::Result;
-use mitax_lab::Figure;
+use mitax_harness::Figure;
 
 use crate::judge::report::Report;
 use crate::lab::{Lab, in_parallel};

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use anyhow::{Context, Result};
-use mitax_lab::{Cpu, Run, Tally};
+use mitax_harness::{Cpu, Run, Tally};
 
 use super::tax;
 use crate::judge::case::Case;

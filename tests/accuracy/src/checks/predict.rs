@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use mitax_lab::{Arch, mitax_binary};
+use mitax_harness::{Arch, mitax_binary};
 use mitax_model::pricing::Profile;
 use mitax_model::stored::{ProfileFile, RecordingFile};
 use mitax_model::tax::Recording;

@@ -1,7 +1,7 @@
 //! A CPU changes speed with its clock, and the probes' cost with it. No figure may change.
 
 use anyhow::{Context, Result};
-use mitax_lab::{Cpu, Tally};
+use mitax_harness::{Cpu, Tally};
 use mitax_model::stored::ProfileFile;
 
 use crate::judge::report::Report;

@@ -1,7 +1,7 @@
 //! The share of one of two callers, against the tax of each when it runs alone.
 
 use anyhow::Result;
-use mitax_lab::Timing;
+use mitax_harness::Timing;
 
 use crate::judge::report::Report;
 use crate::lab::boot::{Boot, PRELUDE};

@@ -1,7 +1,7 @@
 //! When one mechanism is turned off, its line goes and the total falls by what it truly cost.
 
 use anyhow::{Context, Result};
-use mitax_lab::{Cpu, Figure};
+use mitax_harness::{Cpu, Figure};
 use mitax_model::mechanism::Mechanism;
 use mitax_model::tax::Bill;
 

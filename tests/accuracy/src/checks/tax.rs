@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::ValueEnum;
-use mitax_lab::{Cpu, Figure};
+use mitax_harness::{Cpu, Figure};
 
 use crate::judge::case::{Case, worst};
 use crate::judge::plot::{self, Panel};

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use mitax_lab::{Cpu, Figure};
+use mitax_harness::{Cpu, Figure};
 use mitax_model::mechanism::Event;
 
 use super::tax;

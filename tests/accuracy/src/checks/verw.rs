@@ -1,7 +1,7 @@
 //! The emulator makes VERW slower by a known time, and mitax must find that time.
 
 use anyhow::{Context, Result};
-use mitax_lab::Cpu;
+use mitax_harness::Cpu;
 use mitax_model::mechanism::Mechanism;
 use mitax_model::stored::RecordingFile;
 use mitax_model::tax::Recording;

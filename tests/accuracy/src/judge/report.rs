@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use comfy_table::Table;
 use comfy_table::presets::ASCII_MARKDOWN;
-use mitax_lab::{Figure, Scorecard};
+use mitax_harness::{Figure, Scorecard};
 use mitax_model::cost::Rise;
 
 pub struct Report {

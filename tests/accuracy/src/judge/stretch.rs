@@ -1,7 +1,7 @@
 //! The daemon's tax between two scrapes, with bounds that are the stretch's own.
 
 use anyhow::{Result, ensure};
-use mitax_lab::Scrape;
+use mitax_harness::Scrape;
 
 /// In seconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,7 +33,7 @@ impl Stretch {
 
 #[cfg(test)]
 mod tests {
-    use mitax_lab::Run;
+    use mitax_harness::Run;
 
     use super::*;
 

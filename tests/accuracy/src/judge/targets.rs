@@ -1,6 +1,6 @@
 //! The targets that several checks set for their cases.
 
-use mitax_lab::Figure;
+use mitax_harness::Figure;
 
 use super::case::{Case, median_error, worst};
 use super::report::Report;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use mitax_lab::{Cpu, Guest, Kernel, name_of};
+use mitax_harness::{Cpu, Guest, Kernel, name_of};
 
 /// Random addresses change how many page tables a process needs, and with that its CPU time.
 pub const PRELUDE: &str = "set -e\necho 0 >/proc/sys/kernel/randomize_va_space\n";

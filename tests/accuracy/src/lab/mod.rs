@@ -10,7 +10,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mitax_lab::{Cpu, Kernel};
+use mitax_harness::{Cpu, Kernel};
 use rayon::prelude::*;
 
 use self::boot::Boot;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use mitax_lab::{Guest, Run};
+use mitax_harness::{Guest, Run};
 use mitax_model::pricing::Profile;
 use mitax_model::stored::{EventSummary, ProfileFile, RecordingFile};
 use mitax_model::tax::{Bill, Recording};

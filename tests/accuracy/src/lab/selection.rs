@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use clap::{Args, ValueEnum};
-use mitax_lab::{Cpu, Kernel, name_of};
+use mitax_harness::{Cpu, Kernel, name_of};
 
 use super::workload::Workload;
 

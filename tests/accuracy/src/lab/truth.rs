@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mitax_lab::{Timing, cache_directory, cache_lock};
+use mitax_harness::{Timing, cache_directory, cache_lock};
 use statrs::statistics::Statistics;
 
 use super::boot::{Boot, Clock, PRELUDE};

@@ -1,7 +1,7 @@
 //! The work whose tax is measured.
 
 use clap::ValueEnum;
-use mitax_lab::{Guest, Program, name_of};
+use mitax_harness::{Guest, Program, name_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Workload {

@@ -1,7 +1,7 @@
 //! On one boot, every basket should price the same work the same, however busy the machine is.
 
 use anyhow::{Context, Result};
-use mitax_lab::{Figure, Run, Timing};
+use mitax_harness::{Figure, Run, Timing};
 use mitax_model::pricing::Profile;
 use mitax_model::stored::{ProfileFile, RecordingFile};
 use mitax_model::tax::Recording;

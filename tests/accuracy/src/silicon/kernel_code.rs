@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use mitax_lab::{Run, user_mode_linux};
+use mitax_harness::{Run, user_mode_linux};
 use mitax_measure::UserModeSampler;
 use mitax_model::counting::{Estimator, Region, Samples};
 use mitax_model::mechanism::{Event, Mechanism, Variant};

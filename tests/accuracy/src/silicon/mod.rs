@@ -14,7 +14,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
-use mitax_lab::{Arch, Run, compile, name_of, run_on_host, run_with_services, workload_binary};
+use mitax_harness::{Arch, Run, compile, name_of, run_on_host, run_with_services, workload_binary};
 use mitax_model::mechanism::Mechanism;
 use statrs::statistics::Statistics;
 
@@ -152,7 +152,7 @@ impl Plan {
 /// Runs a script that follows `services.sh`.
 fn run_counted(script: &str, out: &Path) -> Result<Run> {
     let preload = fs::read(compile(
-        "preload",
+        "guest-programs/preload",
         Arch::HOST,
         &["-shared", "-fPIC", "-ldl"],
     )?)?;

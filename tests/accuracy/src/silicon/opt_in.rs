@@ -1,7 +1,7 @@
 //! Opting in through `prctl` is a true A/B: the extra CPU time is the extra tax.
 
 use anyhow::{Context, Result};
-use mitax_lab::{Figure, Run, Timing};
+use mitax_harness::{Figure, Run, Timing};
 use mitax_model::mechanism::Mechanism;
 use mitax_model::pricing::Profile;
 use mitax_model::stats::{Estimate, Ratio};

@@ -1,7 +1,7 @@
 //! Whether the figures on this machine's own kernel are narrow and steady, and reach the whole entry.
 
 use anyhow::{Context, Result};
-use mitax_lab::{Figure, Run, Timing};
+use mitax_harness::{Figure, Run, Timing};
 use mitax_model::assumptions::UNMITIGATED_SYSCALL_CYCLES;
 use mitax_model::stored::RecordingFile;
 use mitax_model::tax::{Bill, Recording};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use mitax_lab::{Figure, Run, name_of};
+use mitax_harness::{Figure, Run, name_of};
 use serde::Deserialize;
 use statrs::statistics::Statistics;
 

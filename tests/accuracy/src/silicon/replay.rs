@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use mitax_lab::{Figure, Run};
+use mitax_harness::{Figure, Run};
 use mitax_model::counting::{Estimator, Observation};
 use mitax_model::mechanism::Event;
 use mitax_model::stats::{Count, Estimate};

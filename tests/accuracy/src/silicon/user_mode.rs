@@ -1,4 +1,4 @@
-//! Drives Linux built as a program. `tests/linux/driver_user.c` is the other end.
+//! Drives Linux built as a program. `tests/guest-programs/linux/driver_user.c` is the other end.
 
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::path::Path;

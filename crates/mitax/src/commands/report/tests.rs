@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use mitax_lab::{Browser, stdout_of};
+use mitax_harness::{Browser, stdout_of};
 use mitax_model::analysis::comparison::{Comparison, Side};
 use mitax_model::analysis::prediction::Prediction;
 use mitax_model::analysis::update::Update;

@@ -2,7 +2,7 @@
 
 use std::net::{SocketAddr, TcpListener};
 
-use mitax_lab::Browser;
+use mitax_harness::Browser;
 use mitax_model::mechanism::{Call, Event};
 use mitax_model::stats::Estimate;
 use mitax_model::tax::snapshot::{OVERFLOW_SERVICE, Snapshot};

@@ -2,7 +2,7 @@
 
 use std::env;
 
-use mitax_lab::Browser;
+use mitax_harness::Browser;
 use serde_json::json;
 
 use crate::render::view::example::HOSTILE_AS_TEXT;

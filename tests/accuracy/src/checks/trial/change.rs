@@ -1,7 +1,7 @@
 //! The slowdown that a trial foretells from the daemon's history, against the change really made.
 
 use anyhow::Result;
-use mitax_lab::{Guest, Kernel};
+use mitax_harness::{Guest, Kernel};
 use mitax_model::analysis::trial::Trial;
 
 use super::{hosts, on_kvm_host};

@@ -5,7 +5,7 @@ pub mod command;
 pub mod reference;
 
 use anyhow::Result;
-use mitax_lab::{Cpu, Guest};
+use mitax_harness::{Cpu, Guest};
 
 use crate::lab::Lab;
 use crate::lab::boot::{Boot, Clock};

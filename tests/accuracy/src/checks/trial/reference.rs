@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::ValueEnum;
-use mitax_lab::Figure;
+use mitax_harness::Figure;
 
 use super::{hosts, on_kvm_host};
 use crate::judge::case::Case;
@@ -44,7 +44,7 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     judge_median(report, CHECK, &cases, 0.10);
     judge_coverage(report, CHECK, &cases, 90);
     for (boot, host) in tried {
-        let timing: mitax_lab::Timing = lab.recorder.read(host, TIMING)?;
+        let timing: mitax_harness::Timing = lab.recorder.read(host, TIMING)?;
         let seconds = timing.wall_ns as f64 / 1e9;
         report.target(
             &format!("A trial of the basket on {boot}"),

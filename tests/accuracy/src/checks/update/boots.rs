@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::{Context, Result};
-use mitax_lab::Guest;
+use mitax_harness::Guest;
 use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::update::{Slowdown, Update};
 use mitax_model::stored::HistoryFile;

@@ -1,7 +1,7 @@
 //! Sets the daemon's verdicts beside the truth.
 
 use anyhow::{Context, Result};
-use mitax_lab::Figure;
+use mitax_harness::Figure;
 use mitax_model::cost::Verdict;
 use mitax_model::mechanism::Mechanism;
 

@@ -1,7 +1,7 @@
 //! The size of a slowdown, beside the same work's CPU time on both boots.
 
 use anyhow::{Context, Result};
-use mitax_lab::Figure;
+use mitax_harness::Figure;
 use mitax_model::analysis::update::Slowdown;
 use mitax_model::cost::{Rise, Verdict};
 use statrs::statistics::{Data, Median};

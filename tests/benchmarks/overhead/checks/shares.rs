@@ -1,0 +1,20 @@
+//! Whether the default budget buys enough windows to say which service pays.
+
+use anyhow::Result;
+use mitax_harness::TwoServices;
+
+use crate::report::{Report, error_within, note};
+
+pub fn check(shift: u8, report: &mut Report) -> Result<()> {
+    let services = TwoServices::run(shift, 30, 0.5)?;
+    let [reported, truth] = [services.reported_share, services.true_share].map(|it| it * 100.0);
+    note(
+        "the smaller share",
+        format!("{reported:.1}% for a true {truth:.1}%"),
+    );
+    report.target(
+        "two services' shares are right within 5%",
+        &error_within(services.error(), 5.0),
+    );
+    Ok(())
+}
