@@ -91,8 +91,9 @@ soak: build test-tools
 	cargo test --workspace --locked --test guests -- --ignored $(SOAKS)
 
 # RUN=bench checks in the results of the last `make bench`. So do accuracy, accuracy-silicon and bench-host.
+# With or without RUN, it then writes the checked-in results into docs/accuracy.md.
 accept: build-tools
-	cargo run --locked -p mitax-harness --bin accept -- "$(TARGET_DIR)/$(or $(RUN),$(error name the run, as in RUN=bench))/results.yml"
+	cargo run --locked -p mitax-harness --bin accept -- $(if $(RUN),"$(TARGET_DIR)/$(RUN)/results.yml")
 
 # ARGS="--check tax --cpu amd" chooses a part. ARGS=--help lists the choices.
 accuracy: build build-arm64 test-tools
@@ -101,7 +102,7 @@ accuracy: build build-arm64 test-tools
 # By hand only, on a quiet machine: this one attaches mitax to the running kernel.
 # ARGS="--check counts --scenario light --seconds 60" chooses a part.
 accuracy-silicon: build test-tools
-	scripts/install-packages bc bison flex jq perl postgresql python3 sqlite3 wget xz-utils
+	scripts/install-packages bc bison flex jq linux-perf perl postgresql python3 sqlite3 wget xz-utils
 	cargo build --locked --workspace --bin accuracy
 	$(AS_ROOT) "$(TARGET_DIR)/debug/accuracy" silicon --out "$(TARGET_DIR)/accuracy-silicon" $(ARGS)
 

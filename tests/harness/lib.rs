@@ -32,4 +32,4 @@ pub use product::{
     DAEMON_SH, DASHBOARDS, DashboardQueries, Footprint, Query, Scrape, TwoServices, meter_binary,
     run_on_host, run_with_services,
 };
-pub use scorecard::{Figure, Scorecard, Verdict, accept};
+pub use scorecard::{Figure, Scorecard, Verdict, accept, update_manual};

@@ -174,7 +174,7 @@ fn each_column_of_a_wide_table_is_judged_by_itself() {
     let table = |rps| format!("test,rps,p50,took\nLPUSH,{rps},0.2,3s\nLPOP,900,0.4,4s\n");
     let (status, text) = compare_files(&table(800), &table(600), &["--fail-above", "10"]);
     assert_eq!(status, 3);
-    expect![[r"
+    expect![[r#"
         Before: a
         After: b
         Of 4 metrics, 4 could not be tested.
@@ -189,7 +189,7 @@ fn each_column_of_a_wide_table_is_judged_by_itself() {
         LPOP p50   0.4000  0.4000  0%      untested
         Untested means no repeats on one side, or a cost that mitax cannot price.
         Failed: LPUSH rps is 25.0% worse, over the limit of 10%.
-    "]]
+    "#]]
     .assert_eq(&text);
 }
 

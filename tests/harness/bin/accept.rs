@@ -5,15 +5,17 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Parser;
 
-/// Checks in the results of a run. Those of the checks that it left out stay as they are.
+/// Checks in the results of a run, and writes the checked-in results into the manual. Those of the
+/// checks that the run left out stay as they are.
 #[derive(Parser)]
 struct Arguments {
     /// The results.yml that the run left
-    results: PathBuf,
+    results: Option<PathBuf>,
 }
 
 fn main() -> Result<()> {
-    let baseline = mitax_harness::accept(&Arguments::parse().results)?;
-    println!("Updated {}", baseline.display());
-    Ok(())
+    if let Some(results) = Arguments::parse().results {
+        println!("Updated {}", mitax_harness::accept(&results)?.display());
+    }
+    mitax_harness::update_manual()
 }

@@ -16,6 +16,7 @@ pub(super) type Checks = BTreeMap<String, BTreeMap<String, Entry>>;
 pub(super) struct Entry {
     pub figure: String,
     pub value: f64,
+    pub met: bool,
 }
 
 #[derive(Serialize, Deserialize)]

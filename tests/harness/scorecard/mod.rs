@@ -2,6 +2,7 @@
 
 mod baseline;
 mod figure;
+mod page;
 
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use anyhow::{Result, ensure};
 pub use self::baseline::accept;
 use self::baseline::{Checks, Entry, RunResults};
 pub use self::figure::Figure;
+pub use self::page::update_manual;
 
 const BASELINES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/baselines");
 
@@ -87,6 +89,7 @@ impl Scorecard {
         let entry = Entry {
             figure: figure.text.clone(),
             value: (figure.value * 1e4).round() / 1e4,
+            met: figure.is_met(),
         };
         let targets = self.run.checks.entry(self.check.clone()).or_default();
         if targets.insert(target.to_owned(), entry).is_some() {

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Instant;
 
 use anyhow::Result;
 use comfy_table::Table;
@@ -28,7 +29,10 @@ impl Report {
     /// others still worth their time.
     pub fn check(&mut self, name: &str, run: impl FnOnce(&mut Self) -> Result<()>) {
         self.scorecard.begin(name);
-        if let Err(error) = run(self) {
+        let started = Instant::now();
+        let outcome = run(self);
+        eprintln!("{name} took {} s", started.elapsed().as_secs());
+        if let Err(error) = outcome {
             self.scorecard.fail(&error);
             let row = [name, "runs", "an error stopped it", "FAILED"];
             self.targets.push(row.map(String::from).into());
@@ -65,6 +69,11 @@ impl Report {
                 &Figure::at_most(error.abs() * 100.0, limit * 100.0, figure),
             );
         }
+    }
+
+    pub fn error_within(&mut self, check: &str, limit: f64, error: f64) {
+        let figure = Figure::at_most(error.abs() * 100.0, limit * 100.0, signed_percent(error));
+        self.target(check, &format!("within {:.0}%", limit * 100.0), &figure);
     }
 
     /// Writes the report and the results, and fails on a regression.

@@ -3,6 +3,7 @@
 mod basket;
 mod counts;
 mod kernel_code;
+mod latencies;
 mod opt_in;
 mod prices;
 mod recordings;
@@ -42,6 +43,8 @@ enum Check {
     Counts,
     /// The same for many short recordings of one service
     Recordings,
+    /// The rates and durations of syscalls, switches and wake-ups, against `perf`
+    Latencies,
 }
 
 #[derive(Args)]
@@ -98,6 +101,9 @@ impl Plan {
                 }),
                 Check::Counts => self.counts(&out, report),
                 Check::Recordings => self.recordings(&out, report),
+                Check::Latencies => report.check(&name_of(&check), |report| {
+                    latencies::judge(&run_counted(&latencies::script(), &out)?, report)
+                }),
             }
         }
     }

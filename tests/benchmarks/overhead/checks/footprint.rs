@@ -55,14 +55,9 @@ pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
     );
     note("the maps", format!("{:.2} MB", mitax.map_bytes / 1e6));
 
-    let (ours, theirs) = (scrape_ms(run, "mitax")?, scrape_ms(run, "node")?);
     report.target(
         "a scrape is faster than node_exporter's",
-        &Figure::at_most(
-            ours.mean,
-            theirs.mean,
-            format!("{ours:.2} ms against {theirs:.2}"),
-        ),
+        &scrape_within(run, 1.0)?,
     );
     let (ours, theirs) = (run.scrape("mitax")?, run.scrape("node")?);
     let of_cgroups = ours.sum_by("mitax_cgroup_cpu_seconds_total", "cgroup");
@@ -79,6 +74,13 @@ pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
         ),
     );
     Ok(())
+}
+
+/// The target is met if a scrape takes at most this `share` of the time of `node_exporter`'s.
+pub fn scrape_within(run: &Run, share: f64) -> Result<Figure> {
+    let (ours, theirs) = (scrape_ms(run, "mitax")?, scrape_ms(run, "node")?);
+    let text = format!("{ours:.2} ms against {theirs:.2}");
+    Ok(Figure::at_most(ours.mean, share * theirs.mean, text))
 }
 
 fn scrape_ms(run: &Run, server: &str) -> Result<Interval> {

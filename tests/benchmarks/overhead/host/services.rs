@@ -3,6 +3,7 @@
 use anyhow::Result;
 use mitax_harness::{Figure, Footprint, Run};
 
+use crate::checks::footprint::scrape_within;
 use crate::report::{Report, megabytes, note};
 
 pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
@@ -27,6 +28,11 @@ pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
     report.target(
         "mitax stays inside the budget",
         &Figure::at_most(total, budget, text),
+    );
+
+    report.target(
+        "a scrape takes under a tenth of node_exporter's time",
+        &scrape_within(run, 0.1)?,
     );
 
     note(

@@ -1,6 +1,7 @@
 # shellcheck shell=dash
 # 200 services that each wake 100 times a second, with the page open and Prometheus scraping.
 . on_host.sh
+. servers.sh
 
 start_own_mitax
 for number in $(seq 200); do
@@ -19,4 +20,7 @@ scrape after
 grep -q . "$CGROUPS/page.service/cgroup.procs"
 grep -q . "$CGROUPS/scraper.service/cgroup.procs"
 getconf _NPROCESSORS_ONLN >"$OUT/cpus"
+start_node_exporter
+# Each scrape then meets new figures, as Prometheus's do.
+compare_scrapes 8 6
 stop_own_mitax

@@ -76,7 +76,7 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     })?;
 
     // A flag that does nothing, since with no change at all nothing is compared.
-    let rebooted = usual.option("mitax_harness.idle=1");
+    let rebooted = usual.option("mitax_lab.idle=1");
     let slower_cpu = rebooted.clock(Clock::Instructions { shift: SHIFT + 1 });
     let harmless = [
         stage("reboot", rebooted),

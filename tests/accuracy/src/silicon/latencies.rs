@@ -1,0 +1,110 @@
+//! The rates and durations that the page shows for real servers, against what `perf` measures.
+
+use anyhow::{Context, Result};
+use mitax_harness::Run;
+use mitax_model::tax::{Activity, Occurrence};
+use serde::Deserialize;
+
+use crate::judge::report::{Report, signed_percent};
+
+const SECONDS: f64 = 55.0;
+const SERVERS: [&str; 2] = ["redis", "postgres"];
+const MAX_ERROR: f64 = 0.15;
+/// A sample inside a syscall has one of these in a frame's name, on x86-64 and on arm64.
+const SYSCALL_FRAMES: [&str; 2] = ["entry_SYSCALL_64", "el0_svc"];
+
+#[derive(Deserialize)]
+struct Live {
+    services: Vec<Service>,
+}
+
+#[derive(Deserialize)]
+struct Service {
+    name: String,
+    activity: Activity,
+}
+
+/// This is one line of `perf stat --json-output`.
+#[derive(Deserialize)]
+struct Counter {
+    event: String,
+    #[serde(rename = "counter-value")]
+    value: String,
+}
+
+pub fn script() -> String {
+    format!("DURATION={SECONDS}\n{}", include_str!("latencies.sh"))
+}
+
+pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
+    let mut rows = Vec::new();
+    for server in SERVERS {
+        for (name, by_mitax, by_perf) in figures(run, server)? {
+            let (name, error) = (format!("{name}, {server}"), by_mitax / by_perf - 1.0);
+            let figure = |it: f64| format!("{it:.2}");
+            rows.push(vec![
+                name.clone(),
+                figure(by_perf),
+                figure(by_mitax),
+                signed_percent(error),
+            ]);
+            report.error_within(&name, MAX_ERROR, error);
+        }
+    }
+    report.table("Against perf", &["Figure", "perf", "mitax", "Error"], rows);
+    Ok(())
+}
+
+/// Returns the name of each figure, with mitax's value and perf's.
+fn figures(run: &Run, server: &str) -> Result<[(&'static str, f64, f64); 5]> {
+    let live: Live = run.json(&format!("{server}-live.json"))?;
+    let unit = format!("/{server}.service");
+    let service = live.services.iter().find(|it| it.name.ends_with(&unit));
+    let activity = &service.context("mitax has not seen the server")?.activity;
+    let rate = |it| Some(activity.get(it).per_second?.value);
+    let micros = |it| Some(activity.get(it).seconds?.value * 1e6);
+
+    let counters: Vec<Counter> = run.series(&format!("{server}-counts.jsonl"))?;
+    let count = |event: &str| -> Result<f64> {
+        let counter = counters.iter().find(|it| it.event == event);
+        Ok(counter.context("perf lacks a count")?.value.parse()?)
+    };
+    let cpu_micros = count("task-clock")? * 1e3;
+    let (syscalls, sleeps) = (
+        count("raw_syscalls:sys_enter")?,
+        count("sched:sched_switch")?,
+    );
+    let stacks = run.text(&format!("{server}-stacks.txt"))?.trim();
+    let stacks: Vec<_> = stacks.split("\n\n").collect();
+    let is_in_syscall = |stack: &&&str| SYSCALL_FRAMES.iter().any(|it| stack.contains(it));
+    let in_syscalls = stacks.iter().filter(is_in_syscall).count() as f64 / stacks.len() as f64;
+
+    let figures = [
+        (
+            "Syscalls a second",
+            rate(Occurrence::Syscall),
+            syscalls / SECONDS,
+        ),
+        (
+            "Context switches a second",
+            rate(Occurrence::ContextSwitch),
+            count("context-switches")? / SECONDS,
+        ),
+        (
+            "Wake-ups a second",
+            rate(Occurrence::WakeUp),
+            sleeps / SECONDS,
+        ),
+        (
+            "Microseconds of a syscall",
+            micros(Occurrence::Syscall),
+            cpu_micros * in_syscalls / syscalls,
+        ),
+        (
+            "Microseconds of a wake-up",
+            micros(Occurrence::WakeUp),
+            cpu_micros / sleeps,
+        ),
+    ];
+    Ok(figures.map(|(name, by_mitax, by_perf)| (name, by_mitax.unwrap_or(f64::NAN), by_perf)))
+}
