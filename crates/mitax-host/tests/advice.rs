@@ -184,6 +184,14 @@ fn the_options_that_a_host_has_already_are_not_offered() {
 }
 
 #[test]
+fn an_option_that_gives_up_more_for_the_same_saving_is_not_offered() {
+    let now = "mitigations=auto,no_guest_host,no_guest_guest";
+    let all = remedies("7.3", now, &["spectre_v2:Mitigation: Retpolines"]);
+    let is_offered = |added| with(&all, &format!("{now},{added}")).is_some();
+    assert!(is_offered("no_user_kernel") && !is_offered("no_user_kernel,no_user_user"));
+}
+
+#[test]
 fn the_kernels_features_overrule_its_version() {
     let features = [KernelFeature::CallDepth, KernelFeature::AttackVectors];
     for (kernel, features, expected) in [

@@ -261,7 +261,7 @@ impl Mechanism {
                     (Landing::Nowhere, Experiment::JumpReturn, JUMP_THUNK)
                 };
                 Row {
-                    summary: "sends the kernel's returns through a thunk",
+                    summary: "keeps an attacker from steering the kernel's returns",
                     serves: &["retbleed", "spec_rstack_overflow"],
                     paid_on: &[
                         ThunkSecond(Thunk::ReturnThunk),
@@ -461,7 +461,7 @@ impl Mechanism {
                 ],
             ),
             Self::Boundary => unpriced("the entry and exit cost that cannot be split", &[]),
-            Self::Unexplained => unpriced("what was measured beyond the other lines", &[]),
+            Self::Unexplained => unpriced("was measured, but cannot be tied to one mechanism", &[]),
         }
     }
 }

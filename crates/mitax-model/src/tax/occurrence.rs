@@ -45,12 +45,16 @@ impl Occurrence {
         match self {
             Self::Syscall => "Time on a CPU, with the entry and the exit and without any sleep.",
             Self::ContextSwitch => "From the switch to the return of the syscall that it wakes.",
-            Self::PageTableSwitch => "Timed in calibration, with the TLB misses that KPTI causes.",
+            Self::PageTableSwitch => {
+                "Timed in calibration. Only KPTI taxes them, and its tax includes the TLB misses that follow."
+            }
             Self::Ibpb | Self::BufferClear | Self::L1dFlush => {
                 "Timed in calibration. All of it is tax."
             }
-            Self::TlbFlush => "Counted, but not timed.",
-            Self::WakeUp => "All CPU time from one sleep to the next, often one request.",
+            Self::TlbFlush => "Counted, but not timed. Only KPTI taxes them.",
+            Self::WakeUp => {
+                "All CPU time from one sleep to the next: one request, or several on a busy server."
+            }
         }
     }
 

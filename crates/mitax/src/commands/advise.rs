@@ -19,8 +19,7 @@ use crate::storage::history::DEFAULT_DIRECTORY;
 
 const AFTER_THE_BOOT: &str = "After the boot, check that the new options are in /proc/cmdline, \
     and that `mitax status` shows the mechanisms that you expect.";
-const ON_REQUEST: &str =
-    "`mitax advise --commands` adds each option's boot flags, its risk and its commands.";
+const ON_REQUEST: &str = "`mitax advise --commands` adds each option's boot flags and risk, with the commands for this host.";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -92,6 +91,10 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let bill = &workload.work.bill;
     let mut document = Document {
         headline: words::headline(bill, &format!("the CPU time of {}", workload.subject)),
+        details: Vec::from_iter(words::in_cpus(
+            bill,
+            &format!("over the {} measured", words::span(bill.wall_seconds)),
+        )),
         notes: words::notes(bill, host, &workload.machine.prices.unit_costs),
         ..Document::default()
     };
@@ -131,9 +134,13 @@ fn add_options(document: &mut Document, options: &[Instructions], with_commands:
         offer
     });
     let offers: Vec<_> = offers.collect();
-    document.callouts.push(options::next_step(&offers, "that"));
+    document
+        .callouts
+        .push(options::next_step(&offers, "this work's"));
     let needs_a_boot = offers.iter().any(|it| !it.remedy.boot_flags.is_empty());
-    document.sections.extend(options::sections(offers, "that"));
+    document
+        .sections
+        .extend(options::sections(offers, "this work's"));
     let hint = if with_commands {
         AFTER_THE_BOOT
     } else {

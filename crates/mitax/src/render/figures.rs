@@ -33,6 +33,7 @@ pub fn rough(number: f64) -> String {
 /// bounds, and never more digits than a plain figure.
 pub fn within(number: f64, width: f64) -> String {
     let decimals = match width {
+        50.0.. if number >= 100.0 => return format!("{:.0}", (number / 10.0).round() * 10.0),
         5.0.. => 0,
         0.5.. => 1,
         0.05.. => 2,

@@ -41,7 +41,7 @@ fn a_pipe_gets_plain_text_once() {
         db-1 · Linux 6.12.3-amd64 · Intel(R) Xeon(R) Gold 6130 CPU @ 2.10GHz · microcode 0x2007006 · kvm guest
         CPU mitigations cost 4.0% (3.0 to 6.0) of this host's busy CPU time, priced part only.
         That tax is 0.08 (0.06 to 0.12) of the 2.00 CPUs that were busy over the last 50 s. mitax itself took 0.75% of one CPU.
-        Last update, slower: Since 6.12.3-amd64, this host is slower: the same work takes +7.6% (+6.6 to +8.8) CPU time, or +0.252 CPUs.
+        Last system update, slower: Since 6.12.3-amd64, this host is slower: the same work takes +7.6% (+6.6 to +8.8) CPU time, or +0.252 CPUs.
         Next step: mitax knows of none that lowers the tax and keeps the protection.
         These probes are down: sampler. `mitax doctor` says why.
         Unpriced, so missing from the figure in whole or in part: ssbd.
@@ -51,13 +51,13 @@ fn a_pipe_gets_plain_text_once() {
         /system.slice/redis.service                  0.050 (0.037 to 0.075)  10% (8 to 15)      0.500      1.3 of 13 ms     write()
         /<script>alert(1)</script>\u{1b}[2J\u{202e}  0.020 (0.015 to 0.030)  16% (12 to 24)     0.125      1.3 of 8.3 ms    write()
         /system.slice/batch.service                  0.010 (0.007 to 0.015)  0.7% (0.5 to 1.1)  1.38       1.3 of 183 ms    write()
-        The tax is the CPU time that the same work would not need with mitigations off, with its bounds. A wake-up is a task's turn on the CPU after a sleep, which for most servers is near one request.
+        The tax is the CPU time that the same work would not need with mitigations off, with its bounds. A wake-up is a task's turn on the CPU after a sleep. That is about one request, or several on a busy server.
 
         Syscalls, switches and flushes (the rows overlap, so they do not add up)
         EVENT                      PER SECOND  CPU TIME OF ONE         OF WHICH TAX
-        Syscalls                   400,000     1.39 µs (1.25 to 1.53)  197 ns (138 to 256)
+        Syscalls                   400,000     1.39 µs (1.25 to 1.53)  200 ns (140 to 260)
         Context switches           100         4.6 µs (4.0 to 5.1)     none
-        Page-table (CR3) switches  810,000     74 ns (55 to 111)       74 ns (55 to 111)
+        Page-table (CR3) switches  810,000     74 ns (55 to 110)       74 ns (55 to 110)
         CPU buffer clears (VERW)   unknown     20 ns (10 to 30)        20 ns (10 to 30)
         TLB flushes                unknown     not timed               unknown
         Wake-ups                   70          28.6 ms                 1.1 ms (0.9 to 1.7)
@@ -70,16 +70,16 @@ fn a_pipe_gets_plain_text_once() {
         What those times include
         Syscalls: Time on a CPU, with the entry and the exit and without any sleep.
         Context switches: From the switch to the return of the syscall that it wakes.
-        Page-table (CR3) switches: Timed in calibration, with the TLB misses that KPTI causes.
+        Page-table (CR3) switches: Timed in calibration. Only KPTI taxes them, and its tax includes the TLB misses that follow.
         CPU buffer clears (VERW): Timed in calibration. All of it is tax.
-        TLB flushes: Counted, but not timed.
-        Wake-ups: All CPU time from one sleep to the next, often one request.
+        TLB flushes: Counted, but not timed. Only KPTI taxes them.
+        Wake-ups: All CPU time from one sleep to the next: one request, or several on a busy server.
 
         Syscalls by class (CPU time of one, without sleep)
         CLASS                    PER SECOND  MEDIAN   99TH PERCENTILE  MEAN                    OF WHICH TAX
-        io (read, write, fsync)  400,000     1.24 µs  8.19 µs          1.39 µs (1.25 to 1.53)  197 ns (138 to 256)
+        io (read, write, fsync)  400,000     1.24 µs  8.19 µs          1.39 µs (1.25 to 1.53)  200 ns (140 to 260)
 
-        Vulnerabilities (0 of the 1 that affect this CPU are unmitigated)
+        Vulnerabilities (0 of the 1 that affect this CPU are not fully mitigated)
         VULNERABILITY  STATE      CVE            DETAIL
         meltdown       mitigated  CVE-2017-5754  PTI
     "]].assert_eq(&String::from_utf8(output.stdout).unwrap());
@@ -110,7 +110,7 @@ fn any_other_answer_is_refused_with_the_reason() {
 fn keys_sort_the_services_open_one_and_leave_the_terminal_as_it_was() {
     let daemon = StandIn::answering(response("200 OK", LIVE));
     let terminal = in_terminal(&daemon);
-    terminal.wait_for("Last update, slower: Since 6.12.3-amd64");
+    terminal.wait_for("Last system update, slower: Since 6.12.3-amd64");
     let (redis, batch, hostile) = ("redis.service", "batch.service", r"[2J\u{202e}");
     terminal.wait_until(|screen| lists_in_order(screen, [redis, hostile, batch]));
     for (key, order) in [

@@ -1,6 +1,6 @@
 //! The rates and durations that the page shows for real servers, against what `perf` measures.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use mitax_harness::Run;
 use mitax_model::tax::{Activity, Occurrence};
 use serde::Deserialize;
@@ -8,6 +8,7 @@ use serde::Deserialize;
 use crate::judge::report::{Report, signed_percent};
 
 const SECONDS: f64 = 55.0;
+const HERTZ: f64 = 199.0;
 const SERVERS: [&str; 2] = ["redis", "postgres"];
 const MAX_ERROR: f64 = 0.15;
 /// A sample inside a syscall has one of these in a frame's name, on x86-64 and on arm64.
@@ -27,13 +28,15 @@ struct Service {
 /// This is one line of `perf stat --json-output`.
 #[derive(Deserialize)]
 struct Counter {
-    event: String,
     #[serde(rename = "counter-value")]
     value: String,
 }
 
 pub fn script() -> String {
-    format!("DURATION={SECONDS}\n{}", include_str!("latencies.sh"))
+    format!(
+        "DURATION={SECONDS} HERTZ={HERTZ}\n{}",
+        include_str!("latencies.sh")
+    )
 }
 
 pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
@@ -65,19 +68,16 @@ fn figures(run: &Run, server: &str) -> Result<[(&'static str, f64, f64); 5]> {
     let micros = |it| Some(activity.get(it).seconds?.value * 1e6);
 
     let counters: Vec<Counter> = run.series(&format!("{server}-counts.jsonl"))?;
-    let count = |event: &str| -> Result<f64> {
-        let counter = counters.iter().find(|it| it.event == event);
-        Ok(counter.context("perf lacks a count")?.value.parse()?)
+    let counts: Vec<f64> =
+        (counters.iter().map(|it| it.value.parse())).collect::<Result<_, _>>()?;
+    let [syscalls, switches, sleeps] = counts[..] else {
+        bail!("perf gave {counts:?}");
     };
-    let cpu_micros = count("task-clock")? * 1e3;
-    let (syscalls, sleeps) = (
-        count("raw_syscalls:sys_enter")?,
-        count("sched:sched_switch")?,
-    );
     let stacks = run.text(&format!("{server}-stacks.txt"))?.trim();
-    let stacks: Vec<_> = stacks.split("\n\n").collect();
-    let is_in_syscall = |stack: &&&str| SYSCALL_FRAMES.iter().any(|it| stack.contains(it));
-    let in_syscalls = stacks.iter().filter(is_in_syscall).count() as f64 / stacks.len() as f64;
+    let stacks = || stacks.split("\n\n");
+    let is_in_syscall = |stack: &&str| SYSCALL_FRAMES.iter().any(|it| stack.contains(it));
+    let [in_all, in_syscalls] = [stacks().count(), stacks().filter(is_in_syscall).count()]
+        .map(|samples| samples as f64 * 1e6 / HERTZ);
 
     let figures = [
         (
@@ -88,7 +88,7 @@ fn figures(run: &Run, server: &str) -> Result<[(&'static str, f64, f64); 5]> {
         (
             "Context switches a second",
             rate(Occurrence::ContextSwitch),
-            count("context-switches")? / SECONDS,
+            switches / SECONDS,
         ),
         (
             "Wake-ups a second",
@@ -98,12 +98,12 @@ fn figures(run: &Run, server: &str) -> Result<[(&'static str, f64, f64); 5]> {
         (
             "Microseconds of a syscall",
             micros(Occurrence::Syscall),
-            cpu_micros * in_syscalls / syscalls,
+            in_syscalls / syscalls,
         ),
         (
             "Microseconds of a wake-up",
             micros(Occurrence::WakeUp),
-            cpu_micros / sleeps,
+            in_all / sleeps,
         ),
     ];
     Ok(figures.map(|(name, by_mitax, by_perf)| (name, by_mitax.unwrap_or(f64::NAN), by_perf)))

@@ -33,7 +33,7 @@ const PATTERNS: [CallPattern; 4] = [
         min_share: WORTH_BATCHING,
         saves: SAVED_BY_BATCHING,
         summary: "Batch many small reads and writes",
-        change: "Do ten times as much in each call: buffer files and logs, and pipeline or batch requests.",
+        change: "Buffer writes to files and logs, and have clients pipeline or batch their requests.",
         risk: "What is still in a buffer is lost if the program crashes, and a batch makes its first request wait.",
     },
     CallPattern {

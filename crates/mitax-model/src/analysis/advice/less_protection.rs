@@ -348,9 +348,19 @@ fn attack_vectors(host: &Host) -> Vec<Remedy> {
         ("by trusting every local program", [UserKernel, UserUser]),
         ("by trusting every guest", [GuestHost, GuestGuest]),
         (
-            "by guarding only programs and guests from each other",
+            "by leaving the kernel open to programs and guests",
             [UserKernel, GuestHost],
         ),
     ];
-    choices.into_iter().filter_map(remedy).collect()
+    let all: Vec<_> = choices.into_iter().filter_map(remedy).collect();
+    // An option is left out where a part of it does the same on this host.
+    let words = |it: &Remedy| BTreeSet::from_iter(it.boot_flags[0].split(',').map(String::from));
+    let is_outdone = |it: &Remedy| {
+        all.iter().any(|other| {
+            (&other.turns_off, &other.exposes) == (&it.turns_off, &it.exposes)
+                && words(other).is_subset(&words(it))
+                && words(other) != words(it)
+        })
+    };
+    all.iter().filter(|it| !is_outdone(it)).cloned().collect()
 }

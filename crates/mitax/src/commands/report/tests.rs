@@ -68,7 +68,7 @@ fn a_browser_shows_recordings_and_their_comparison_from_the_one_file() {
             "got worse",
             "the mitigations explain 15%",
             "b.json, the most of 2 recordings, priced part only.",
-            "used 2.00 s of CPU time, of which 170 ms (119 to 221) was tax",
+            "used 2.00 s of CPU time, of which 170 ms (120 to 220) was tax",
             "redis-server",
             "2 runs of ",
             "mode buffer_clear+kpti",
@@ -201,7 +201,7 @@ fn with_no_file_the_report_is_of_the_history() {
         &mut browser,
         &[
             "4.0% (3.0 to 6.0) of this host's busy CPU time, priced part only.",
-            "Last update, slower",
+            "Last system update, slower",
             "priced on both boots",
             "22:13:20 UTC",
             "Syscalls, switches and flushes",

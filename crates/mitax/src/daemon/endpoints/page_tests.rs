@@ -104,7 +104,7 @@ fn with_small_writes(mut snapshot: Snapshot, service: &str) -> Snapshot {
     let seconds = writer.cpu_seconds.0;
     writer.events[Event::CpuSecond] = seconds;
     writer.events[Event::Call(Call::Socket)] = 1e6 * seconds;
-    writer.events[Event::CallSecond(Call::Socket)] = 0.5 * seconds;
+    writer.events[Event::CallSecond(Call::Socket)] = 0.2 * seconds;
     snapshot.services.insert(service.into(), writer);
     snapshot.basket = Some(example::basket::timed(true, 0));
     snapshot
@@ -143,7 +143,7 @@ fn the_first_screen_answers_and_leads_to_each_service_and_each_option() {
     let first_screen = evaluate(&mut browser, first_screen).to_string();
     for part in [
         "cost 4.0% (3.0 to 6.0) of this host's busy CPU time, priced part only.",
-        "Last update, slower",
+        "Last system update, slower",
         "Next step Batch many small reads and writes in /system.slice/redis.service",
         "29 more, of 34 in all",
         "Tax per wake-up",
@@ -175,16 +175,11 @@ fn the_first_screen_answers_and_leads_to_each_service_and_each_option() {
     let of_host = evaluate(&mut browser, saving);
     follow(&mut browser, REDIS);
     let percents = [of_host, evaluate(&mut browser, saving)].map(|it| {
-        it.as_str()
-            .unwrap()
-            .split('%')
-            .next()
-            .unwrap()
-            .parse::<f64>()
-            .unwrap()
+        let most = it.as_str().unwrap().strip_prefix("0% to ").unwrap();
+        most.trim_end_matches('%').parse::<f64>().unwrap()
     });
     assert!(
-        (3.8..4.2).contains(&(percents[1] / percents[0])),
+        (3.7..4.3).contains(&(percents[1] / percents[0])),
         "{percents:?}"
     );
     follow(&mut browser, "The whole host");

@@ -9,7 +9,7 @@ use crate::render::prose::{escaped, lines};
 
 const GAP: usize = 2;
 /// A wider cell gets a line to itself, so that one absurd name does not widen every row.
-pub const MAX_WIDTH: usize = 60;
+pub const MAX_WIDTH: usize = 80;
 
 impl Document {
     pub fn text(&self) -> String {
@@ -95,7 +95,7 @@ mod tests {
     fn columns_hold_beside_wide_characters_long_names_and_cells_of_several_lines() {
         let rows = [
             [Cell::text("日本語"), Cell::list([1, 2]), Cell::text("a")],
-            [Cell::text("x".repeat(61)), Cell::text(3), Cell::text("b")],
+            [Cell::text("x".repeat(81)), Cell::text(3), Cell::text("b")],
             ["\x1b", "", "c"].map(|it| Cell::text(it).remarks((it == "c").then_some("Why."))),
         ];
         let table = Section::table(["Name", "N", "Last"], rows);
@@ -103,7 +103,7 @@ mod tests {
             NAME    N  LAST
             日本語  1  a
                     2
-            xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx
+            xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx
                     3  b
             \u{1b}     c
                 Why.

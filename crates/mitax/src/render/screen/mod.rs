@@ -28,7 +28,7 @@ pub fn draw(frame: &mut Frame, screen: &mut Screen) {
     let facts = escaped(&words::facts(&screen.live.host)).dim();
     frame.render_widget(name + facts, title);
     let help = match screen.page {
-        Page::Host => "q quit  Enter open  m more  sort by: c tax  s share  b busy  n name",
+        Page::Host => "q quit  Enter open  m details  sort by: c tax  s share  b busy  n name",
         _ => "q quit  Esc back  ↑↓ scroll",
     };
     frame.render_widget(Line::from(help).reversed(), keys);
@@ -53,8 +53,8 @@ pub fn draw(frame: &mut Frame, screen: &mut Screen) {
     if screen.page == Page::Host && height < TALL {
         document.details.clear();
         for note in &mut document.notes {
-            if let [start, _, ..] = &textwrap::wrap(note, width.saturating_sub(12))[..] {
-                *note = format!("{start}… (m: more)");
+            if let [start, _, ..] = &textwrap::wrap(note, width.saturating_sub(15))[..] {
+                *note = format!("{start}… (m: details)");
             }
         }
     }

@@ -36,7 +36,7 @@ fn a_small_terminal_has_the_whole_first_screen_and_counts_the_services_that_it_h
     live.notes = vec!["A long note. ".repeat(20)];
     let screen = drawn(&live, &Page::Host, (80, 24));
     for part in [
-        "Last update",
+        "Last system update",
         "Next step",
         "redis.service",
         "of 23 services",

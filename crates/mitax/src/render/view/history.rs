@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::amounts::BoundsStyle;
 use super::options::{self, Offer};
 use super::plots::Palette;
-use super::{UpdateVerdict, activity, rises, tables, words};
+use super::{UpdateVerdict, activity, page, rises, tables, words};
 use crate::render::document::{Axis, Cell, Document, Section};
 use crate::render::figures::moment;
 
@@ -74,7 +74,7 @@ pub fn in_full(entries: &[Entry], current: &Entry, hostname: Option<String>) -> 
     let workload = Workload::from(current);
     let advice = Advice::on_workload(&workload);
     let offers: Vec<_> = advice.iter().map(|it| Offer::of(it, 1.0)).collect();
-    (document.callouts).push(options::next_step(&offers, "this host's"));
+    (document.callouts).push(options::next_step(&offers, page::HOSTS));
 
     let bills: Vec<_> = entries.iter().map(Entry::bill).collect();
     let palette = Palette::of(&bills);
@@ -99,7 +99,7 @@ pub fn in_full(entries: &[Entry], current: &Entry, hostname: Option<String>) -> 
             .titled("The latest, over time", basis),
         tables::mechanisms(&current.bill(), &current.host, &palette),
     ]);
-    (document.sections).extend(options::sections(offers, "this host's"));
+    (document.sections).extend(options::sections(offers, page::HOSTS));
     (document.sections).push(tables::vulnerabilities(&current.host.mitigations));
     document
 }
@@ -162,7 +162,7 @@ mod tests {
         expect![[r"
             CPU mitigations cost 4.0% (3.0 to 6.0) of this host's busy CPU time, priced part only.
             That tax is 0.13 (0.10 to 0.20) of the 3.33 CPUs that were busy over the 5 min up to 2023-11-14 22:28:20 UTC.
-            Last update, slower: Since 6.12.3-amd64, this host is slower: the same work takes +7.6% (+6.6 to +8.8) CPU time, or +0.252 CPUs.
+            Last system update, slower: Since 6.12.3-amd64, this host is slower: the same work takes +7.6% (+6.6 to +8.8) CPU time, or +0.252 CPUs.
             Unpriced, so missing from the figure in whole or in part: ssbd.
 
             Kernels and modes (oldest first, each under its own load)

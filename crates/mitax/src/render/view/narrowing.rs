@@ -9,7 +9,7 @@ use super::amounts::is_boundless;
 
 /// It names no trial, since only some hosts can run one.
 pub const TAKE_A_REFERENCE: &str =
-    "give mitax a reference, which is a calibration with mitigations off";
+    "give mitax a reference, which `mitax calibrate` takes on a boot with mitigations=off";
 
 /// Of CPU time. A narrower range is not worth a step, whatever the ratio of its ends.
 const LEAST_WIDTH: f64 = 0.005;

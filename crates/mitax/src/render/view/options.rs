@@ -12,6 +12,9 @@ use super::words;
 use crate::render::document::{Callout, Cell, Colour, Fold, Section};
 use crate::render::prose::list;
 
+const WHY_UNKNOWN: &str =
+    "A saving is unknown where mitax has no price for it, or where its bounds reach 100%.";
+
 /// An option, with its figures as one view gives them.
 pub struct Offer<'a> {
     pub remedy: &'a Remedy,
@@ -94,15 +97,19 @@ pub fn sections<'a>(offers: impl IntoIterator<Item = Offer<'a>>, whose: &str) ->
         };
         let columns = [
             "Change",
-            "Time saved",
+            "CPU time saved",
             "Of which tax",
             "CPUs saved",
             "A month",
             "Reopens",
         ];
+        let is_unknown = offers
+            .iter()
+            .any(|it| style.share(it.share) == amounts::UNKNOWN);
         Section::table(columns, offers.iter().map(row))
+            .with_notes(is_unknown.then_some(WHY_UNKNOWN))
     };
-    let basis = format!("savings are shares of {whose} CPU time, and can overlap");
+    let basis = format!("percentages are of {whose} CPU time, and savings can overlap");
     [
         table(&safe_ones).titled("What you can do and stay protected", &basis),
         table(&unsafe_ones)
@@ -128,7 +135,11 @@ pub fn next_step(offers: &[Offer], whose: &str) -> Callout {
         "mitax knows of none that lowers the tax and keeps the protection.".to_owned(),
         |it| match &style.share(it.share)[..] {
             amounts::UNKNOWN => format!("{}. What that saves is unknown.", it.name()),
-            share => format!("{}, to save {share} of {whose} CPU time.", it.name()),
+            share => {
+                let share = (share.strip_prefix("0% to "))
+                    .map_or(share.to_owned(), |most| format!("up to {most}"));
+                format!("{}, to save {share} of {whose} CPU time.", it.name())
+            }
         },
     );
     Callout {

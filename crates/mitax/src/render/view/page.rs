@@ -8,7 +8,9 @@ use crate::render::figures::{percent, rough};
 
 /// This key of the page's query names a service.
 pub const SERVICE: &str = "service";
-/// The first screen has room for so many.
+/// This names the owner of the CPU time that the host's shares are of.
+pub const HOSTS: &str = "this host's busy";
+/// The first screen has room for this many services.
 const FIRST_SERVICES: usize = 5;
 
 /// Returns the first screen, whose first section lists the services.
@@ -29,7 +31,7 @@ pub fn summary(live: &Live) -> Document {
     (document.details)
         .extend(in_cpus.map(|it| format!("{it} mitax itself took {own}% of one CPU.")));
     (document.callouts).extend(live.update.iter().map(UpdateVerdict::callout));
-    (document.callouts).push(options::next_step(&offers(live), "this host's"));
+    (document.callouts).push(options::next_step(&offers(live), HOSTS));
     let services = live.services.iter().map(|service| {
         let mut query = form_urlencoded::Serializer::for_suffix("?".to_owned(), 1);
         let name = Cell {
@@ -39,7 +41,7 @@ pub fn summary(live: &Live) -> Document {
         (name, &service.bill, &service.why, &service.activity)
     });
     let note = "The tax is the CPU time that the same work would not need with mitigations off, with its bounds. \
-        A wake-up is a task's turn on the CPU after a sleep, which for most servers is near one request.";
+        A wake-up is a task's turn on the CPU after a sleep. That is about one request, or several on a busy server.";
     let services = tables::services(services, recent).with_notes([note]);
     let [events, ..] = activity::sections(&live.activity, recent);
     document.sections = vec![services.folded(Fold::After(FIRST_SERVICES)), events];
@@ -63,7 +65,7 @@ pub fn details(live: &Live) -> [Section; 5] {
 pub fn of_host(live: &Live) -> Document {
     let mut document = summary(live);
     let [plot, mechanisms, meanings, classes, vulnerabilities] = details(live);
-    let [safe, less_protection] = options::sections(offers(live), "this host's");
+    let [safe, less_protection] = options::sections(offers(live), HOSTS);
     // Options come and go with the load, so they are last, where that moves nothing else.
     document
         .sections

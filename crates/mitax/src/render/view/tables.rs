@@ -16,6 +16,8 @@ use crate::render::prose::list;
 
 /// A smaller part of a tax would be shown as 0%.
 const MIN_PART: f64 = 0.005;
+const LACKS_MICROCODE: &str =
+    "Full protection needs newer microcode, which in a virtual machine only its host can load.";
 
 /// The services are shown in the style that suits the `whole` host's tax.
 pub fn services<'a>(
@@ -157,7 +159,9 @@ pub fn vulnerabilities(mitigations: &Mitigations) -> Section {
             State::Mitigated => Cell::tag(found.state, Colour::Good),
             _ => Cell::tag(found.state, Colour::Neutral),
         };
-        let clauses = Cell::list(found.detail.split("; "));
+        let lacks_microcode = found.detail.to_lowercase().contains("no microcode");
+        let clauses = Cell::list(found.detail.split("; "))
+            .remarks(lacks_microcode.then_some(LACKS_MICROCODE));
         [
             Cell::text(&found.name),
             state,
@@ -167,7 +171,7 @@ pub fn vulnerabilities(mitigations: &Mitigations) -> Section {
     });
     let open = present.iter().filter(|it| it.state == State::Vulnerable);
     let count = format!(
-        "{} of the {} that affect this CPU are unmitigated",
+        "{} of the {} that affect this CPU are not fully mitigated",
         open.count(),
         present.len()
     );

@@ -56,8 +56,8 @@ impl UpdateVerdict {
         let (word, colour) = self.word();
         let text = self.summary.as_ref().unwrap_or(&self.text).clone();
         let label = match self.state {
-            State::NoBaseline => "Last update".to_owned(),
-            _ => format!("Last update, {word}"),
+            State::NoBaseline => "Last system update".to_owned(),
+            _ => format!("Last system update, {word}"),
         };
         Callout {
             label,
@@ -282,11 +282,11 @@ mod tests {
             told(State::Check, Some([-0.4, 0.1, 0.6])),
         ];
         expect![[r"
-            Last update, slower. Since 6.12.3-amd64, this host is slower: the same work takes +7.6% (+6.6 to +8.8) CPU time, or +0.076 CPUs. Priced mitigations, mostly kpti, account for +3.1%, and other causes for +4.5%. It shows most in unix_socket +67%, null_syscall +150%, file_read +25%. The cost falls most on /system.slice/redis.service +12.0%. kpti turned on. The change closed CVE-2017-5754.
-            Last update, inconclusive. Since 6.12.3-amd64, the same work takes -1% (-7 to +4) CPU time, which is inconclusive. The cost falls most on /system.slice/redis.service +12.0%. kpti turned on. The change closed CVE-2017-5754.
-            Last update, slower. Since 6.12.3-amd64, this host pays 3.9% instead of 1.0%, so the same work takes +3.1% (+1.4 to +4.7) CPU time. kpti turned on. The change closed CVE-2017-5754. /system.slice/redis.service pays most. A slowdown with another cause would go unseen: the baseline has no timings of the basket, as under an older mitax or with no calibration.
-            Last update, faster. Since 6.12.3-amd64, this host is faster: the same work takes -7.6% (-8.8 to -6.6) CPU time, or -0.076 CPUs. Priced mitigations, mostly kpti, account for +3.1%, and other causes for +4.5%. The cost falls most on /system.slice/redis.service +12.0%. kpti turned on. The change closed CVE-2017-5754.
-            Last update, inconclusive. Since 6.12.3-amd64, the cost may have changed: check it. kpti turned on. The change closed CVE-2017-5754. /system.slice/redis.service needs 4.5% more CPU time. CPU time for each kernel entry moved by 0%, which traffic can also do. In all, the same work takes +0.1% (-0.4 to +0.6) CPU time, which is no significant change. The cost falls most on /system.slice/redis.service +12.0%. In /system.slice/redis.service, live socket calls went from 500 ns to 750 ns, which contradicts the basket's +50%; other traffic can do that too.
+            Last system update, slower. Since 6.12.3-amd64, this host is slower: the same work takes +7.6% (+6.6 to +8.8) CPU time, or +0.076 CPUs. Priced mitigations, mostly kpti, account for +3.1%, and other causes for +4.5%. It shows most in unix_socket +67%, null_syscall +150%, file_read +25%. The cost falls most on /system.slice/redis.service +12.0%. kpti turned on. The change closed CVE-2017-5754.
+            Last system update, inconclusive. Since 6.12.3-amd64, the same work takes -1% (-7 to +4) CPU time, which is inconclusive. The cost falls most on /system.slice/redis.service +12.0%. kpti turned on. The change closed CVE-2017-5754.
+            Last system update, slower. Since 6.12.3-amd64, this host pays 3.9% instead of 1.0%, so the same work takes +3.1% (+1.4 to +4.7) CPU time. kpti turned on. The change closed CVE-2017-5754. /system.slice/redis.service pays most. A slowdown with another cause would go unseen: the baseline has no timings of the basket, as under an older mitax or with no calibration.
+            Last system update, faster. Since 6.12.3-amd64, this host is faster: the same work takes -7.6% (-8.8 to -6.6) CPU time, or -0.076 CPUs. Priced mitigations, mostly kpti, account for +3.1%, and other causes for +4.5%. The cost falls most on /system.slice/redis.service +12.0%. kpti turned on. The change closed CVE-2017-5754.
+            Last system update, inconclusive. Since 6.12.3-amd64, the cost may have changed: check it. kpti turned on. The change closed CVE-2017-5754. /system.slice/redis.service needs 4.5% more CPU time. CPU time for each kernel entry moved by 0%, which traffic can also do. In all, the same work takes +0.1% (-0.4 to +0.6) CPU time, which is no significant change. The cost falls most on /system.slice/redis.service +12.0%. In /system.slice/redis.service, live socket calls went from 500 ns to 750 ns, which contradicts the basket's +50%; other traffic can do that too.
         "]].assert_eq(&sentences.concat());
     }
 

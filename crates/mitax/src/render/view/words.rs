@@ -14,6 +14,9 @@ use crate::render::document::Headline;
 use crate::render::figures::{figure, percent};
 use crate::render::prose::list;
 
+/// Doubt about a line that is at most this part of the tax would only distract from the answer.
+const MIN_NOTED_PART: f64 = 0.1;
+
 /// `whole` is what the share is of.
 pub fn headline(bill: &Bill, whole: &str) -> Headline {
     if amounts::known(bill.share()).is_none() {
@@ -59,7 +62,7 @@ pub fn counted(count: usize, noun: &str) -> String {
 /// Says what a service stands for, where its label does not.
 pub fn service_name(label: &str) -> &str {
     match label {
-        "/" => "kernel and ungrouped tasks",
+        "/" => "kernel and tasks in no service",
         OVERFLOW_SERVICE => "all unlisted services",
         _ => label,
     }
@@ -93,7 +96,12 @@ pub fn unpriced(names: impl IntoIterator<Item = impl ToString>) -> Option<String
 /// Says what the bill leaves out, and what else its reader should know.
 pub fn notes(bill: &Bill, host: &Host, prices: &[UnitCost]) -> Vec<String> {
     let step = how_to_narrow(bill, host, prices);
-    let borrowed = (prices.iter()).filter(|it| it.method.lacks_a_reference() && step.is_none());
+    let matters = |name| {
+        let both = bill.seconds_of(name).zip(bill.tax_seconds);
+        both.is_some_and(|(part, all)| part.upper >= MIN_NOTED_PART * all.value)
+    };
+    let borrowed = (prices.iter())
+        .filter(|it| it.method.lacks_a_reference() && matters(it.mechanism) && step.is_none());
     let borrowed = list(borrowed.map(|it| it.mechanism).collect::<BTreeSet<_>>());
     let vulnerabilities = host.mitigations.vulnerabilities.iter();
     let unread = vulnerabilities.filter(|it| !it.unknown_wording.is_empty());
@@ -102,7 +110,7 @@ pub fn notes(bill: &Bill, host: &Host, prices: &[UnitCost]) -> Vec<String> {
         unpriced(bill.unpriced.iter().filter(|_| bill.wall_seconds.0 > 0.0)),
         borrowed.map(|names| {
             format!(
-                "The part of the figure named {names} rests on what a syscall takes on other, unmitigated hosts. \
+                "The cost that is shown as {names} rests on what a syscall takes on other, unmitigated hosts. \
                  To measure it here, {TAKE_A_REFERENCE}."
             )
         }),
