@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// One object, so that the probes share their maps. Each program still loads or fails by itself.
+// The probes are one object, so that they share their maps. Each program loads or fails by itself.
 #include "context_switch.c"
 #include "follow.c"
 #include "page_fault.c"

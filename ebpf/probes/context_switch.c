@@ -35,7 +35,8 @@ static __always_inline int left_for_init_mm(const struct cpu_state *cpu, struct 
 #endif
 }
 
-// Some kernels leave switches out of the tracepoint, so the last account may be another task's.
+// Returns the scheduler's charge for this time slice, or zero if its start was not seen. Some
+// kernels leave switches out of the tracepoint.
 static __always_inline __u64 charged_ns(const struct cpu_state *cpu, const struct task_struct *prev)
 {
 	return cpu->account_pid == prev->pid ? prev->se.sum_exec_runtime - cpu->account_ns : 0;

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// Each CPU's counters, and the token bucket that tells user space when counting costs too much.
+// Keeps each CPU's counters, and the token bucket that tells user space when counting is too
+// costly.
 #pragma once
 #include "records.h"
 
-// Only every so many events of a kind are paid for, so that the others read no clock.
+// Events of a kind are paid for in batches of this size, so that most of them read no clock.
 #define EVENTS_PER_PAYMENT 256
 #define SPEED_CHECK_ROUNDS 2
 #define SPEED_CHECK_READS 8
@@ -15,7 +16,7 @@ struct cpu_state {
 	__u32 is_open;
 	__u32 opt_ins;
 	__u32 last_user_opt_ins;
-	// The task that was last switched in, or zero after a window's edge, and its account then.
+	// The task that was last switched in, or zero after a window's edge, and its runtime then.
 	int account_pid;
 	__u64 account_ns;
 	__u64 running_since_ns;
@@ -78,7 +79,7 @@ static __always_inline __u64 check_speed(struct cpu_state *cpu)
 	return now;
 }
 
-// A CPU that runs out of credit takes a loan, and tells user space how many it has taken.
+// Pays from the token bucket. A CPU that runs out takes a loan, and reports its number of loans.
 static __always_inline void pay(struct cpu_state *cpu, __u64 cost_ns)
 {
 	const struct allowance *allowance = &cpu->allowance;

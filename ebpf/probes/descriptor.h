@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// What a read or a write is on. A file, a pipe and a socket run quite different code.
+// Finds what a read or a write is on, since a file, a pipe and a socket run quite different code.
 #pragma once
 #include "kernel.h"
 

@@ -38,13 +38,14 @@ int follow_fork(const __u64 *arguments)
 	__u64 parent = current_owner();
 	__u8 *flag = followed_flag(child_tgid);
 
-	// Written either way, since process ids are used again.
+	// The flag is written either way, since process ids are reused.
 	if (flag)
 		*flag = parent == OWNER_MITAX || parent == OWNER_COMMAND;
 	return 0;
 }
 
-// Mirrors do_notify_parent(). The kernel reaps such a child itself, and adds its time to no account.
+// Counts the exits whose time goes to no parent, because the kernel reaps the child itself. Mirrors
+// do_notify_parent().
 SEC("tp_btf/sched_process_exit")
 int follow_exit(const __u64 *arguments)
 {

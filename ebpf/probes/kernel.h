@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// The little of the kernel that the probes use, so that they build without its headers.
+// Declares the few kernel types that the probes use, so that they build without its headers.
 #pragma once
 
 typedef unsigned char __u8;
@@ -118,7 +118,7 @@ struct perf_context {
 #endif
 };
 
-// This needs no read of the task, but takes `int 0x80` from 64-bit code for a 64-bit call.
+// Tests for a 32-bit syscall without reading the task. It misses `int 0x80` from 64-bit code.
 static __always_inline int is_32_bit(const struct perf_context *user_registers)
 {
 #if defined(__TARGET_ARCH_x86_64)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// Whose time and events these are: a cgroup's, or those of the command being recorded.
+// Finds the owner of the current task's time and events: its cgroup, or the recorded command.
 #pragma once
 #include "records.h"
 
@@ -8,7 +8,7 @@ const volatile __u32 follow_command = 0;
 __u32 own_tgid = 0;
 __u32 helper_tgid = 0;
 
-// A byte for each process id. Only a recording gives it a size.
+// This map has a byte for each process id. Only a recording gives it a size.
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
@@ -34,7 +34,7 @@ static __always_inline int is_mitax(__u32 tgid)
 	return tgid == own_tgid || tgid == helper_tgid;
 }
 
-// `tgid` is that of the current task.
+// Returns the owner of the current task, whose `tgid` the caller has already read.
 static __always_inline __u64 owner_of(__u32 tgid)
 {
 	if (tgid == 0)
@@ -54,7 +54,7 @@ static __always_inline __u64 current_owner(void)
 	return owner_of(current_tgid());
 }
 
-// Tracing programs got the helper for ancestors in the same release as this one.
+// Tracing programs got the helper for ancestors in the same release as bpf_task_pt_regs().
 enum bpf_func_id { BPF_FUNC_task_pt_regs };
 #define KERNEL_GIVES_ANCESTORS bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_task_pt_regs)
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// What user space reads. The build script defines the constants from src/records.rs, and checks
-// every field here against it.
+// Declares the records that user space reads. The build script defines the constants from
+// src/records.rs, and checks every field here against it.
 #pragma once
 #include "kernel.h"
 
@@ -19,7 +19,7 @@ struct timer {
 	// The shortest of mitax's own syscalls, which is nearly all the probes' time.
 	__u64 empty_syscall_ns;
 	__u64 exits;
-	// It is zero once the round is over.
+	// The round's number is zero once the round is over.
 	__u32 round;
 	__u16 syscall_class;
 	// One more than the kind of switch that woke the running syscall, or zero.
@@ -38,10 +38,10 @@ struct tally {
 };
 
 struct allowance {
-	// What the probes add to a switch, and to any other event.
+	// The probes add this much to a switch, and to any other event.
 	__u64 switch_ns;
 	__u64 event_ns;
-	// The share of the time that they may take, as a fraction with REFILL_BITS bits.
+	// The probes may take this share of the time, in fixed point with REFILL_BITS bits.
 	__u64 refill;
 	__u64 max_credit_ns;
 	__u64 loan_ns;
@@ -61,21 +61,22 @@ struct sample {
 	__u64 owner;
 	__u32 cpu;
 	__u8 flags;
-	// What the task is in the kernel for.
+	// The kind of call that the task is in the kernel for.
 	__u8 call;
-	// How far before the address a register points, as one does after an indirect branch.
+	// The least distance from a register's value to the address, which shows a branch's target.
 	__u16 since_target;
-	// What ends at the address in the kernel, or surrounds it in user code.
+	// The bytes that end at the address in the kernel, or surround it in user code.
 	__u8 code[CODE_BYTES];
 	// The low halves of the ids of its cgroup's ancestors, from the top down, or zero.
 	__u32 ancestors[ANCESTORS];
 	__u32 pid;
-	// Negative outside of one, or where the task cannot be read.
+	// The syscall's number is negative outside of one, or where the task cannot be read.
 	__s32 syscall;
 	__u8 process[NAME_BYTES];
 };
 
-// It follows each sample if it is asked for. The innermost frame is first, and zeros end each.
+// This follows each sample if stacks are asked for. The innermost frame is first, and zeros end
+// each.
 struct stacks {
 	__u64 kernel[STACK_FRAMES];
 	__u64 user[STACK_FRAMES];

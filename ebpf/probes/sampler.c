@@ -8,10 +8,10 @@
 // A task's registers are at the top of its kernel stack.
 #define USUAL_STACK_BYTES 16384
 
-// Only where microcode slows some of user code's instructions.
+// This is set only where microcode slows some of user code's instructions.
 const volatile __u32 reads_user_code = 0;
 const volatile __u32 reads_stacks = 0;
-// The check on silicon samples a kernel that is built as a program.
+// This is set by the accuracy check that samples User-mode Linux.
 const volatile __u32 user_code_is_kernel = 0;
 
 struct {
@@ -20,7 +20,7 @@ struct {
 	__uint(max_entries, 64 * 1024);
 } samples SEC(".maps");
 
-// Counted apart from the ring, so that samples lost to a full one are noticed.
+// Ticks are counted apart from the ring buffer, so that samples lost to a full one are noticed.
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
@@ -122,7 +122,7 @@ static __always_inline struct pt_regs *add_call(struct sample *sample, int reads
 	return entry.syscall_number < 0 ? NULL : entry.registers;
 }
 
-// A thread may have a name of its own, which is all that the helper gives.
+// Adds the process's id and name. The helper gives only the thread's name, which may differ.
 static __always_inline void add_process(struct sample *sample, int reads_task)
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
@@ -189,14 +189,14 @@ static __always_inline int take_sample(const struct perf_context *context, int r
 		in_syscall = add_call(&sample, reads_code, access);
 	if (sample.owner != OWNER_IDLE)
 		add_process(&sample, reads_code && access != NO_TASK);
-	// This helper came with the other.
+	// The helper for ancestors came in the same release as bpf_task_pt_regs().
 	if (access == BY_HELPER && sample.owner != OWNER_IDLE)
 		read_ancestors(sample.ancestors);
 	if (reads_stacks && sample.owner != OWNER_IDLE && sample.owner != OWNER_UNKNOWN)
 		send_with_stacks(context, &sample, reads_code ? in_syscall : NULL);
 	else
 		bpf_ringbuf_output(&samples, &sample, sizeof(sample), BPF_RB_NO_WAKEUP);
-	// From Linux 6.10, only such a tick counts towards the limit of its clock.
+	// From Linux 6.10, a tick counts towards its clock's limit only if this is not zero.
 	return 1;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// Counts syscalls by their kind. This is the hottest path that there is.
+// Counts syscalls by their kind of call. This is mitax's hottest path.
 #include "counters.h"
 
 SEC("tp_btf/sys_enter")

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// Hands a CPU's counts to the owner that ran. User space empties the tallies as it reads them.
+// Moves a CPU's counts to the tally of the owner that ran. User space empties the tallies.
 #pragma once
 #include "counters.h"
 #include "owner.h"
@@ -29,8 +29,8 @@ static __always_inline struct tally *tally_of(__u64 owner, int has_ancestors)
 	return tally ?: bpf_map_lookup_elem(&tallies, &owner);
 }
 
-// `charged_ns` is what the scheduler charged for the time since the last call, or zero if that is
-// not known. No task switch can cut in.
+// Adds the counts and the time since the last call to the owner's tally. `charged_ns` is the
+// scheduler's charge for that time, or zero if it is unknown. No task switch can cut in.
 static __always_inline void hand_over(struct cpu_state *cpu, __u64 owner, __u32 opt_ins,
 				      __u64 charged_ns, int has_ancestors)
 {

@@ -21,7 +21,7 @@ struct {
 	__uint(max_entries, 256 * 1024);
 } timings SEC(".maps");
 
-// A syscall that went to sleep. Two tasks in one slot lose one latency.
+// A syscall that went to sleep. If two tasks share a slot, one latency is lost.
 struct parked_syscall {
 	__u32 pid;
 	__u32 round;

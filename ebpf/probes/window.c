@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// These programs are never attached. User space runs them, a window's edge on each CPU, so that a
-// CPU with no event at all still says whose time it was.
+// These programs are never attached. User space runs one on each CPU as a window opens, is read or
+// closes (an edge), so that a CPU with no context switch still reports its counts.
 #include "tally.h"
 
-// The arguments are the process ids of mitax and of its helper, as mitax knows them.
+// Learns mitax's own process ids. The arguments are its id and its helper's, as mitax knows them.
 SEC("raw_tp/identify")
 int identify(const __u64 *arguments)
 {

@@ -1,4 +1,7 @@
-//! The probes, compiled and embedded.
+//! Embeds the eBPF probes, which the build script compiles from the C in `probes/`.
+//!
+//! The probes add each event to a per-CPU counter, and move the counts to the owner's tally at each
+//! context switch. `mitax-measure` loads them, and reads the records that are defined here.
 
 mod records;
 

@@ -1,5 +1,5 @@
-//! The records and constants that the probes share with user space. The build script hands the
-//! constants to the C compiler, and has it check each field of `probes/records.h`.
+//! Defines the records and constants that the probes share with user space. The build script hands
+//! the constants to the C compiler, and has it check each field of `probes/records.h`.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -22,7 +22,7 @@ macro_rules! records {
             pub struct $name { $(pub $field: $type,)* }
         )*
 
-        /// C expressions, each with the value that it must have.
+        /// Returns C expressions, each with the value that it must have.
         #[doc(hidden)]
         pub fn c_layout() -> Vec<(&'static str, usize)> {
             vec![$(
@@ -38,9 +38,9 @@ macro_rules! records {
 
 constants! {
     SYSCALL_NUMBERS: usize = 512;
-    /// Stands for the number of any syscall that 32-bit code makes.
+    /// This stands for the number of any syscall that 32-bit code makes.
     SYSCALL_32_BIT: i32 = i32::MAX;
-    /// The kinds of call that a syscall's number gives. Only samples tell the later ones.
+    /// A syscall's number gives this many kinds of call. Only samples tell the later kinds apart.
     CALLS: usize = 14;
     CALL_OTHER: u8 = 0;
     CALL_EXCEPTION: u8 = 1;
@@ -63,15 +63,15 @@ constants! {
     COUNT_OPTED_IN_SWITCH: usize = 6;
     COUNT_SSBD_TOGGLE: usize = 7;
     COUNT_WAKE_UP: usize = 8;
-    /// The first of one counter for each kind of call.
+    /// The counters from here on are one for each kind of call.
     COUNT_CALLS: usize = 9;
-    /// The first of one counter for each reason to flush.
+    /// The counters from here on are one for each reason to flush the TLB.
     COUNT_FLUSHES: usize = COUNT_CALLS + CALLS;
     COUNT_SPEED_CHECK: usize = COUNT_FLUSHES + FLUSH_REASONS;
     COUNT_SPEED_CHECK_NS: usize = COUNT_SPEED_CHECK + 1;
     COUNTERS: usize = COUNT_SPEED_CHECK_NS + 1;
 
-    /// Any other owner is a cgroup's id.
+    /// These four owners are special. Any other owner is a cgroup's id.
     OWNER_IDLE: u64 = (1 << 63) - 1;
     OWNER_MITAX: u64 = (1 << 63) - 2;
     OWNER_COMMAND: u64 = (1 << 63) - 3;
@@ -84,7 +84,7 @@ constants! {
     ANCESTORS: usize = 4;
     NAME_BYTES: usize = 16;
     STACK_FRAMES: usize = 64;
-    /// Of user code, so many are from the sample's address on: enough to tell a gather.
+    /// A sample of user code has this many bytes from its address on, enough to recognise a gather.
     USER_CODE_AHEAD: usize = 5;
 }
 

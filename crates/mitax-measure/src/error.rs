@@ -1,4 +1,4 @@
-//! What stops measuring. A probe or an experiment that fails is logged instead, and the rest go on.
+//! Lists the errors that stop measuring. A probe or an experiment that fails is only logged.
 
 use std::io;
 
@@ -34,7 +34,7 @@ pub enum Error {
     Probe(String),
 }
 
-/// An error with all of its causes, on one line.
+/// Formats an error with all of its causes, on one line.
 pub fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
     let chain = std::iter::successors(Some(error), |error| error.source());
     let causes: Vec<String> = chain.map(ToString::to_string).collect();

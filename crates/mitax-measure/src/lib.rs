@@ -1,8 +1,8 @@
-//! Probes, their duty cycle, and calibration. All of the unsafe code is here.
+//! Measures the running kernel with probes and calibration. All of mitax's unsafe code is here.
 //!
-//! Each step uses only those before it: `sources` read the kernel, `calibration` times this host,
-//! a `session` runs the instruments and gathers what they saw, and the `monitor` and the `recorder` each drive one.
-//! A `trial` has throwaway guests run calibration.
+//! Each step uses only those before it: `sources` read the kernel, `calibration` times this host, a
+//! `session` runs the instruments and gathers what they saw, and the `monitor` and the `recorder`
+//! each drive a session. A `trial` runs calibration in throwaway guests.
 
 #![allow(unsafe_code)]
 

@@ -1,4 +1,4 @@
-//! What the operator decides about measuring.
+//! Holds the operator's settings for measuring.
 
 use std::time::Duration;
 
@@ -9,23 +9,24 @@ pub const USUAL_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
-    /// How often the mode is read and a snapshot is made, if the budget allows.
+    /// The mode is read and a snapshot is made this often, if the budget allows.
     pub interval: Duration,
     /// The share of the busiest CPU that all of mitax may take.
     pub budget_ratio: Ratio,
-    /// `None` has them unless a CPU is excluded, since they interrupt every CPU.
+    /// Whether to count in windows. `None` means yes unless a CPU is excluded, since windows
+    /// interrupt every CPU.
     pub windows: Option<bool>,
     pub sampler: bool,
     pub calibration: bool,
-    /// `None` is those that the kernel isolates.
+    /// mitax leaves these CPUs alone. `None` means those that the kernel isolates.
     pub excluded_cpus: Option<Vec<usize>>,
-    /// CPUs that calibration never runs on.
+    /// Calibration never runs on these CPUs.
     pub calibration_free_cpus: Vec<usize>,
-    /// How many levels of the cgroup tree tell services apart.
+    /// This many levels of the cgroup tree tell services apart.
     pub cgroup_depth: usize,
-    /// Services that have a level more.
+    /// The cgroups that match are split one level further.
     pub split_cgroups: Vec<Pattern>,
-    /// How many services have a series of their own. With 0, none has.
+    /// At most this many services have a series of their own.
     pub max_cgroups: usize,
 }
 

@@ -1,4 +1,4 @@
-//! Points the sampler at Linux built as a program, whose thunks a check can turn off with no reboot.
+//! Samples User-mode Linux, whose thunks an accuracy check can turn off with no reboot.
 
 use std::path::Path;
 
@@ -19,7 +19,8 @@ pub struct UserModeSampler {
 }
 
 impl UserModeSampler {
-    /// `symbols` is the program's `System.map`, and `host` says which thunks it runs.
+    /// Loads the sampler. `symbols` is the program's `System.map`, and `host` says which thunks it
+    /// runs.
     pub fn new(symbols: &Path, host: &Host) -> Result<Self, Error> {
         let wanted = Wanted {
             windows: false,
@@ -56,7 +57,8 @@ impl UserModeSampler {
         Ok(outcome)
     }
 
-    /// What probes that cost nothing would have seen of one call, which took so long in the kernel.
+    /// Returns the observation that free probes would make of one call that spent `in_kernel`
+    /// there.
     pub fn observation(&self, samples: Samples, in_kernel: Seconds) -> Observation {
         let seconds = in_kernel * (samples.seconds() / samples.seconds_where(Region::is_kernel));
         let mut tally = Tally {

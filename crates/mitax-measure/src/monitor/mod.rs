@@ -1,4 +1,7 @@
-//! The daemon's measuring loop. It observes each interval, estimates it once, and publishes a snapshot.
+//! Runs the daemon's measuring loop.
+//!
+//! At the end of each interval, the [`Monitor`] takes the session's observation, estimates its
+//! events, prices them in the ledger and publishes a snapshot. It also decides when to calibrate.
 
 mod overhead;
 mod presence;
@@ -39,21 +42,20 @@ use crate::{Error, Settings};
 
 /// The samples are collected this often.
 const STEP: Seconds = Seconds(1.0);
-/// The share of the budget for estimating and pricing every service in each interval. Where that
-/// takes more, the interval grows, but not beyond Prometheus's usual scrape.
+/// Estimating and pricing the services may take this share of the budget. If they take more, the
+/// interval grows, but not beyond Prometheus's usual scrape interval.
 const PRICING_SHARE: f64 = 0.25;
 const MAX_STRETCHED_INTERVAL: Seconds = Seconds(15.0);
-/// Reading the mode is the most expensive part of an interval on a small host.
+/// The mode is read only this often, since on a small host that is an interval's largest cost.
 const HOST_READING_GAP: Seconds = Seconds(14.5);
 const REVIEW_GAP: Seconds = Seconds(60.0);
-/// A round of timing comes each time that this much of the budget has accrued, which is every 30
-/// seconds by default.
+/// Latencies are timed whenever this much of the budget has accrued: every 30 seconds by default.
 const BUDGET_BETWEEN_TIMINGS: Seconds = Seconds(0.15);
-/// On a busy host, a round ends sooner, once it has about 8,000 timings.
+/// A round of timing lasts this long, or on a busy host until it has about 8,000 timings.
 const MAX_TIMING_ROUND: Seconds = Seconds(0.25);
-/// With more of the busy time than this on excluded CPUs, the services' accounts are of no use.
+/// Cgroups' CPU times are not used if more than this share of the busy time is on excluded CPUs.
 const NEGLIGIBLE_SHARE: f64 = 0.01;
-/// Measuring ends after so many failures in a row. The next interval covers one that failed.
+/// Measuring ends after this many failures in a row. The next interval covers one that failed.
 const MOST_FAILED_INTERVALS: usize = 5;
 /// This variable names a file that gets each observation as a line of JSON, for replays.
 const OBSERVATIONS_VARIABLE: &str = "MITAX_OBSERVATIONS";
@@ -70,7 +72,7 @@ pub struct Monitor {
     overhead: OverheadMeter,
     /// The kernel's counters as the last interval ended.
     reading: Reading,
-    /// What calibration's processes had used by then. The kernel's counters include their events.
+    /// Calibration's processes had used this much by then. The kernel's counters include it.
     by_children: Used,
     unseen_seconds: Seconds,
     /// The CPU time that it took to post the last interval.
@@ -83,15 +85,15 @@ pub struct Monitor {
     _presence: Option<UnixDatagram>,
 }
 
-/// What the reader of a snapshot asks of the monitor.
+/// The answer of the history to each published snapshot.
 #[derive(Clone, Copy, Default)]
 pub struct Wishes {
-    /// It has too few timings of the basket to compare this boot with another.
+    /// The history needs more timings of the basket to compare this boot with another.
     pub more_baskets: bool,
 }
 
 impl Monitor {
-    /// Whether [`Self::start`] would take these profiles.
+    /// Checks that [`Self::start`] would accept these profiles.
     pub fn check(
         roots: &Roots,
         reference: Option<&Profile>,
@@ -100,7 +102,7 @@ impl Monitor {
         Prices::new(&read_host_for(roots, reference)?, None, profile.cloned()).map(drop)
     }
 
-    /// `profile` gives the prices when calibration is off.
+    /// Loads the probes and calibrates. `profile` gives the prices when calibration is off.
     pub fn start(
         settings: Settings,
         roots: Roots,
@@ -155,7 +157,7 @@ impl Monitor {
         Ok(monitor)
     }
 
-    /// Returns when `stop` can be read.
+    /// Measures, and calls `publish` after each interval, until `stop` is readable.
     pub fn run(
         &mut self,
         stop: Option<BorrowedFd>,
@@ -227,7 +229,8 @@ impl Monitor {
         }
     }
 
-    /// An interval that is set shorter than usual asks for fresh figures, whatever they cost.
+    /// Returns the interval, stretched to fit the budget unless it was set shorter than the
+    /// default.
     fn interval(&self) -> Seconds {
         let affordable =
             self.pricing_seconds * (self.settings.budget_ratio.0 * PRICING_SHARE).recip();
@@ -287,7 +290,7 @@ impl Monitor {
             self.settings.calibration && self.wishes.more_baskets && self.prices.is_basket_due();
         let host = self.current_host(needs_prices || needs_basket)?;
         if host != self.prices.profile.host && !self.prices.carry_over_to(&host) {
-            // The new mode does not wait for its prices.
+            // Publish the new mode at once, before it is calibrated.
             self.prices.forget(&host);
             publish(self.snapshot());
             self.begin_mode(&host);
@@ -385,8 +388,8 @@ impl Monitor {
     }
 }
 
-/// A cgroup's account does not say on which CPUs it ran. What is little for a big host can still be
-/// all of one service's time.
+/// Returns whether cgroups' CPU times can be used, although they include time on excluded CPUs. The
+/// limit is also relative to one CPU, since little of a big host can be all of a service.
 fn accounts_are_of_watched_cpus(interval: &Interval) -> bool {
     let busy_seconds = interval.total(|cpu| cpu.busy_seconds);
     interval.unseen_seconds <= busy_seconds.min(interval.wall_seconds) * NEGLIGIBLE_SHARE

@@ -1,4 +1,4 @@
-//! What mitax itself costs, for the budget and for export.
+//! Measures mitax's own CPU time, for the budget and the metrics.
 
 use std::collections::BTreeMap;
 
@@ -11,18 +11,18 @@ use crate::sources::clocks::{monotonic_seconds, process_cpu_seconds, thread_cpu_
 use crate::sources::probes::Wanted;
 use crate::sources::used::Used;
 
-/// The moving averages are over about this long.
+/// The time constant of the moving averages.
 const MEMORY: Seconds = Seconds(60.0);
 
 #[derive(Default)]
 pub struct OverheadMeter {
-    /// What the process had spent already, as on an earlier monitor before a reload.
+    /// The process had already used this much, as for an earlier monitor before a reload.
     spent_before: Seconds,
     calibration_child: Seconds,
     calibration_own: Seconds,
-    /// What start-up and changes of mode took. They are outside the budget.
+    /// Start-up and changes of mode took this much, which is outside the budget.
     excused: Seconds,
-    /// The totals as the last interval ended, and their fading sums over the recent intervals.
+    /// The totals as the last interval ended, and their exponentially decaying sums.
     last: Totals,
     recent: Totals,
     paused: Seconds,
@@ -46,7 +46,7 @@ impl OverheadMeter {
         }
     }
 
-    /// The budget does not cover a calibration that `is_excused`.
+    /// Runs `calibrate` and records its cost, which is outside the budget if `is_excused`.
     pub fn calibrating<Outcome>(
         &mut self,
         is_excused: bool,
@@ -69,7 +69,7 @@ impl OverheadMeter {
         outcome
     }
 
-    /// Call it once start-up is over.
+    /// Marks the end of start-up.
     pub fn begin(&mut self, spending: Spending) {
         self.excused = self.own_seconds(spending) + self.calibration_child;
         self.last = self.totals_now(spending);
@@ -109,7 +109,7 @@ impl OverheadMeter {
         process_cpu_seconds() - self.spent_before + spending.helper
     }
 
-    /// The most that can have fallen on one CPU, less what is excused.
+    /// Returns the most overhead that can have fallen on one CPU, less what is outside the budget.
     pub fn budgeted(&self, spending: Spending) -> Seconds {
         let in_kernel = spending.worst_probes + spending.worst_sampler;
         self.own_seconds(spending) + self.calibration_child + in_kernel - self.excused
@@ -132,7 +132,7 @@ impl OverheadMeter {
         ProbeHealth { up, duty_ratio }
     }
 
-    /// A part whose cost is not known is absent.
+    /// Returns the overhead by part. A part whose cost is not known is absent.
     pub fn parts(
         &self,
         spending: Spending,

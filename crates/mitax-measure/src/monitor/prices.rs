@@ -1,4 +1,4 @@
-//! Keeps the profile that prices the events current.
+//! Decides when to calibrate, and pools the calibrations into the profile that prices the events.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -15,26 +15,29 @@ use crate::calibration::{Calibrated, FIRST_DEADLINE, LATER_DEADLINE};
 use crate::session::Session;
 use crate::sources::clocks::monotonic_seconds;
 
-/// Prices change with the fingerprint, and hardly otherwise.
+/// A calibration is kept this long at most. Prices hardly change unless the fingerprint does.
 const LONGEST_KEEP_SECONDS: Seconds = Seconds(6.0 * 3600.0);
 const SHORTEST_KEEP_SECONDS: Seconds = Seconds(600.0);
-/// For so long after a start or a change of mode, baskets come at their fastest and outside the budget.
+/// For this long after a start or a change of mode, the basket is timed often and outside the
+/// budget.
 pub const SETTLING_SECONDS: Seconds = Seconds(300.0);
-/// Long enough for two baskets not to share one disturbance, and short enough for a prompt verdict.
+/// This gap is long enough for two baskets not to share a disturbance, yet gives a prompt verdict.
 const SECONDS_BETWEEN_BASKETS: Seconds = Seconds(20.0);
-/// Of the mode's age, so that a host whose cores are never quiet is not timed for ever.
+/// Later gaps are this share of the mode's age, so that timing backs off on a host that is never
+/// quiet.
 const LATER_GAP_BETWEEN_BASKETS: f64 = 0.25;
-/// These cover about a day and a half.
+/// This many calibrations are pooled, which covers about a day and a half.
 const MAX_POOLED: usize = 9;
 
 pub struct Prices {
-    /// It pools `calibrations`.
+    /// This profile pools `calibrations`.
     pub profile: Arc<Profile>,
     pub latest: Calibration,
     calibrations: Vec<Measurements>,
     pub is_calibrated: bool,
     pub calibrated_at: Option<Seconds>,
-    /// One that was timed by itself changes no price: those rest on timings of one moment.
+    /// The latest basket. One that was timed apart changes no price, since a price compares timings
+    /// of one moment.
     pub basket: Option<TimedBasket>,
     basket_timed_at: Seconds,
     reference: Option<Profile>,
@@ -78,7 +81,8 @@ impl Prices {
         self.mode_began_at = monotonic_seconds();
     }
 
-    /// Says whether the same timings price `host`, as when only the first guest has started.
+    /// Keeps the present timings if they can price `host`, as when only the first guest has
+    /// started. Returns whether they can.
     pub fn carry_over_to(&mut self, host: &Host) -> bool {
         let old = &self.profile.host;
         let experiments = |host: &Host| {
@@ -117,7 +121,7 @@ impl Prices {
         self.basket_timed_at = monotonic_seconds();
     }
 
-    /// Calibrations are the samples that judge an update, so a young mode gets more of them.
+    /// Returns whether to calibrate. A young mode does so more often, to judge an update sooner.
     pub fn is_stale(&self) -> bool {
         let keep = if self.is_calibrated {
             (self.renewed_at - self.mode_began_at)
@@ -129,7 +133,7 @@ impl Prices {
         monotonic_seconds() - self.renewed_at > keep
     }
 
-    /// Returns the null syscalls that calibration timed.
+    /// Calibrates or reads the configured profile, and returns the null syscalls that were timed.
     pub fn renew(
         &mut self,
         host: &Host,

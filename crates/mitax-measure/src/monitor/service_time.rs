@@ -1,4 +1,4 @@
-//! Each service's CPU time in an interval, from the scheduler's own accounts.
+//! Reads each service's CPU time in an interval from its cgroup's `cpu.stat`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use mitax_host::cgroups::{self, Account};
 use mitax_model::stats::Seconds;
 
 pub struct ServiceTime {
-    /// mitax's own time is in the account of its cgroup, and is no part of the work.
+    /// mitax's own cgroup is left out, since its CPU time includes mitax's.
     own_directory: Option<PathBuf>,
     last: BTreeMap<String, Account>,
 }
@@ -21,8 +21,8 @@ impl ServiceTime {
         }
     }
 
-    /// What each account has grown by since the last call. One that was not read then, or that has
-    /// been made anew, is left out.
+    /// Returns each cgroup's CPU time since the last call. One that was not read then, or that has
+    /// been created anew, is left out.
     pub fn growth<'a>(
         &mut self,
         services: impl Iterator<Item = (&'a String, &'a PathBuf)>,

@@ -16,13 +16,13 @@ use crate::Settings;
 use crate::session::{Seen, Sighting};
 use crate::sources::clocks::monotonic_seconds;
 
-/// Long enough for a restart, and for Prometheus to scrape the last of it.
+/// A service keeps its series this long after it is gone, for a restart and for a last scrape.
 const GRACE_SECONDS: Seconds = Seconds(60.0);
 
-/// How much busier a service must be to take the series of another, so that series do not flap.
+/// A service must be this many times busier to take another's series, so that series do not flap.
 const INCUMBENT_ADVANTAGE: f64 = 2.0;
 
-/// Of one service: about 10 kB.
+/// One service keeps this many sites, which take about 10 kB.
 const MOST_SITES: usize = 48;
 
 pub struct Services {
@@ -30,9 +30,9 @@ pub struct Services {
     identities: Identities,
     time: ServiceTime,
     most: usize,
-    /// Each with when it was last known to exist.
+    /// The services that have a series, each with the time when it was last known to exist.
     admitted: BTreeMap<String, Seconds>,
-    /// Since the last review, with a series or without.
+    /// Each service's samples since the last review, whether it has a series or not.
     samples: BTreeMap<String, Count>,
     sites: BTreeMap<String, Arc<Sites>>,
 }
@@ -85,7 +85,7 @@ impl Services {
         self.sites.get(name).cloned().unwrap_or_default()
     }
 
-    /// Of those that have a series.
+    /// Looks up the pod and container names of the services that have a series.
     pub fn identify(&mut self) {
         for warning in self
             .identities
@@ -106,7 +106,7 @@ impl Services {
         })
     }
 
-    /// Since the last call, of those that the kernel keeps an account of.
+    /// Returns each service's CPU time since the last call, where the kernel accounts for it.
     pub fn cpu_seconds(&mut self) -> BTreeMap<String, Seconds> {
         let services = self.names.whole_subtrees().iter();
         (self.time).growth(services.filter(|(name, _)| self.admitted.contains_key(*name)))

@@ -1,4 +1,4 @@
-//! What a run's samples say of who paid: services, processes, syscalls and stacks.
+//! Collects a recording's samples and latencies by service, process, syscall and stack.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use super::scope::{OWNER, Scope};
 use crate::Settings;
 use crate::session::Seen;
 
-/// A recording with stacks then takes about 50 MB.
+/// With this many sites, a recording with stacks takes about 50 MB.
 const MOST_SITES: usize = 30_000;
 
 #[derive(Default)]
@@ -22,9 +22,9 @@ pub struct Found {
 }
 
 pub struct Detail {
-    /// Of the last run.
+    /// The samples and latencies of the last run.
     pub latest: Found,
-    /// Of the runs that count.
+    /// The samples and latencies of the runs that were kept.
     pub kept: Found,
     pub frames: Option<Frames>,
     services: Option<Names>,
@@ -61,7 +61,7 @@ impl Detail {
                 self.latest.sites.add(seen.site, seen.hits);
             }
         }
-        // Many addresses become one function, so that fewer stacks are lost.
+        // Symbolizing merges many addresses into one function, so that trimming loses fewer stacks.
         if self.latest.sites.0.len() > MOST_SITES {
             self.name_compiled(false);
         }

@@ -1,4 +1,4 @@
-//! Names the frames of sampled stacks. A process's files are opened while it still runs.
+//! Symbolizes the frames of sampled stacks. A process's files are opened while it still runs.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
@@ -20,15 +20,16 @@ use crate::session::{Addresses, Seen};
 
 const UNKNOWN: &str = "[unknown]";
 const COMPILED: &str = "[compiled at run time]";
-/// Such a frame is this mark and its address until it is named. No printable name has the mark.
+/// A JIT frame is this mark and its address until it is named. No printable name has the mark.
 const PENDING: char = '\0';
-/// As flame graphs mark them.
+/// Flame graphs mark kernel frames with this suffix.
 const IN_KERNEL: &str = "_[k]";
 const MOST_FILES: usize = 256;
 const MOST_PROCESSES: usize = 4096;
-/// With frame pointers, even `main` has the C library's start-up code above it.
+/// A whole stack has this many frames, since even `main` is called by the C library's start-up
+/// code.
 const LEAST_WHOLE_FRAMES: usize = 3;
-/// Fewer than these may be only a program's start.
+/// A warning needs this many samples, since fewer may be only a program's start.
 const LEAST_JUDGED_SAMPLES: f64 = 20.0;
 
 type FileId = ((i32, i32), u64);
@@ -39,20 +40,20 @@ struct Mapping {
     addresses: Range<u64>,
     offset: u64,
     file: FileId,
-    /// For code that has no symbol.
+    /// This name is shown for code that has no symbol.
     name: String,
 }
 
 pub struct Frames {
     symbolizer: Symbolizer,
-    /// By number and name, which `exec` changes, each with the batch that read them.
+    /// The mappings by PID and process name, which `exec` changes, with the batch that read them.
     mappings: HashMap<(u32, String), (u64, Vec<Mapping>)>,
     batch: u64,
     files: HashMap<FileId, File>,
     perf_maps: HashMap<u32, PerfMap>,
-    /// Looking a name up takes longer than the time between two samples.
+    /// Symbols are cached, since a lookup takes longer than the time between two samples.
     symbols: RefCell<HashMap<Place, Option<String>>>,
-    /// For each program, how many of its samples had their stack cut short and how many whole.
+    /// For each program, this counts the samples with a truncated stack and with a whole one.
     walks: BTreeMap<String, [f64; 2]>,
 }
 
@@ -80,7 +81,7 @@ impl Frames {
         }
     }
 
-    /// From the outermost caller in, with the syscall between the user's frames and the kernel's.
+    /// Returns the frames, outermost first, with the syscall between the user's and the kernel's.
     pub fn stack(&mut self, seen: &Seen) -> Vec<String> {
         let (site, addresses) = (&seen.site, &seen.addresses);
         let mut stack = site.pid.map_or(Vec::new(), |pid| {
@@ -124,7 +125,7 @@ impl Frames {
                 "{name} or its C library has no frame pointers, so its stacks are cut short: build it with -fno-omit-frame-pointer, or give Java -XX:+PreserveFramePointer"
             );
         }
-        // Each frame of user code counts for its stand-in, or for `None` if it has a name.
+        // Each frame of user code counts for its placeholder, or for `None` if it has a name.
         let mut programs = BTreeMap::<_, BTreeMap<_, f64>>::new();
         for (site, hits) in &sites.0 {
             for frame in site.stack.iter().filter(|it| !it.ends_with(IN_KERNEL)) {
@@ -194,7 +195,7 @@ impl Frames {
     }
 
     fn read_mappings(&mut self, (pid, name): &(u32, String)) -> Option<Vec<Mapping>> {
-        // It has become another program, or the number is from another namespace.
+        // The process has run `exec`, or the PID is from another namespace.
         (name_of(pid.cast_signed()).ok()? == *name).then_some(())?;
         // A main thread that has ended shows no mappings, though the others still run.
         let mut threads = Process::new(pid.cast_signed())
@@ -269,7 +270,7 @@ impl Frames {
     }
 }
 
-/// The time in a probe, and on the kernel's way to it, is overhead and pays no tax.
+/// Returns whether a stack is in a probe or on the way to one. That is overhead, and pays no tax.
 pub fn is_in_a_probe(stack: &[String]) -> bool {
     const PATH_TO_PROBES: [&str; 7] = [
         "syscall_trace_enter",
@@ -284,7 +285,7 @@ pub fn is_in_a_probe(stack: &[String]) -> bool {
     in_kernel.any(|frame| PATH_TO_PROBES.iter().any(|name| frame.starts_with(name)))
 }
 
-/// A return address lies just past its call, which may be the last instruction of its function.
+/// Moves each return address back into its call, which may be its function's last instruction.
 fn calls(addresses: &[u64]) -> impl DoubleEndedIterator<Item = u64> {
     addresses
         .iter()

@@ -1,4 +1,7 @@
 //! Measures one command and its descendants, or a process, a cgroup or the whole host for a while.
+//!
+//! The [`Recorder`] drives a session as the daemon's monitor does, but with a larger budget, and
+//! takes one observation for each run.
 
 mod detail;
 mod frames;
@@ -38,24 +41,24 @@ use crate::sources::process::DescriptorLimit;
 use crate::sources::used::Used;
 
 const STEP: Seconds = Seconds(0.05);
-/// The ring holds the samples of this long, since nothing is collected while probes attach.
+/// The ring buffer holds this long a stretch of samples, since none is read while probes attach.
 const MAX_UNREAD: Seconds = Seconds(1.0);
 /// The counts are read each time that the run has grown this many times as long.
 const READING_GROWTH: f64 = 2.0;
-/// A round of timing comes at this age, and after each further eighth of the age. Its cost stays in
-/// the run's CPU time, so it lasts only this share of the time since the last.
+/// Latencies are timed at this age, and after each further eighth of the age. The cost stays in the
+/// run's CPU time, so a round lasts only `TIMING_SHARE` of the time since the last.
 const FIRST_TIMING: Seconds = Seconds(0.5);
 const TIMING_GROWTH: f64 = 1.125;
 const TIMING_SHARE: f64 = 0.005;
-/// A tick that comes within a timer's slack fires that timer too. Work that it wakes then starts just
-/// after a tick, and is sampled fairly only if it is over before the next. This is the usual slack.
+/// The kernel's default timer slack. A sampler's tick within a timer's slack fires that timer too,
+/// so the work that it wakes is sampled fairly only if it is over before the next tick.
 const TIMER_SLACK: Seconds = Seconds(50e-6);
-/// Work that runs for so many slacks after each wake-up is hardly biased.
+/// Work that runs for this many slacks after each wake-up is hardly biased.
 const LONG_STINT_SLACKS: f64 = 10.0;
 
 #[derive(Clone, Copy)]
 pub struct Extras {
-    /// Keep the probes attached throughout.
+    /// Whether the probes stay attached throughout.
     pub exact: bool,
     pub stacks: bool,
 }
@@ -66,14 +69,14 @@ pub struct Recorder {
     exact: bool,
     session: Session,
     profile: Profile,
-    /// What a command must get back, if mitax has raised it.
+    /// The limit that the command must get back, if mitax has raised its own.
     descriptor_limit: Option<DescriptorLimit>,
-    /// What the commands so far spent in guests.
+    /// The commands so far have spent this long in guests.
     guest_seconds: Seconds,
 }
 
 impl Recorder {
-    /// With a `profile`, it does not calibrate.
+    /// Loads the probes, and calibrates unless there is a `profile`.
     pub fn start(
         roots: &Roots,
         scope: Scope,
@@ -166,7 +169,7 @@ impl Recorder {
         })
     }
 
-    /// The same, for a run that is not to be the last one that [`Self::keep_run`] knows of.
+    /// Runs a control run, whose samples [`Self::keep_run`] ignores.
     pub fn run_aside(&mut self, command: &mut Command) -> Result<Run, Error> {
         let latest = std::mem::take(&mut self.detail.latest);
         let run = self.run(command);
@@ -205,14 +208,14 @@ impl Recorder {
         let used = used.map(Used::without_own);
         let mut guests = interval.guest_events();
         if let Some(time) = guests.get_mut(&Event::GuestSecond).filter(|_| is_part) {
-            // So is this: any part of it may be the recorded work's.
+            // Guest time is the whole host's too, and any part of it may be the recorded work's.
             *time = Estimate::new(0.0, 0.0, time.upper);
         }
         let is_complete = self.session.unwaited_exits() == unwaited;
         Ok(self.settle(&interval, used, is_complete, guests))
     }
 
-    /// `length` is how long the run is known to last.
+    /// Starts a run, which is known to last at least `length`.
     fn begin_run(&mut self, length: Seconds) -> Result<(), Error> {
         self.detail.begin_run();
         self.set_budget(length);
@@ -261,7 +264,7 @@ impl Recorder {
         self.detach();
     }
 
-    /// Returns false if the round must wait.
+    /// Times one round of latencies. Returns false if the round must wait.
     fn time_latencies(&mut self, length: Seconds, stop: Option<BorrowedFd>) -> bool {
         let by_owner = self.session.time_latencies(length.min(STEP), stop);
         for (&owner, latencies) in by_owner.iter().flatten() {
@@ -290,7 +293,8 @@ impl Recorder {
         (self.detail).add(seen.filter(|it| self.scope.includes(it.sighting.owner)));
     }
 
-    /// `is_complete` says whether `used` has all of the work.
+    /// Estimates and prices a finished run. `is_complete` says whether `used` covers all of the
+    /// work.
     fn settle(
         &mut self,
         interval: &Interval,
@@ -301,7 +305,7 @@ impl Recorder {
         let is_whole_host = matches!(self.scope, Scope::Host);
         // Without the sampler, a part of the work is the best figure that there is.
         let whole = used.filter(|_| is_complete || !self.session.is_up(Probe::Sampler));
-        // The host's busy time comes from the tick, and is no account.
+        // The host's busy time comes from tick accounting, which is not exact.
         let account = whole.filter(|_| !is_whole_host).map(|it| it.cpu_seconds);
         let kernel = KernelAccounts {
             used: whole.unwrap_or_default(),
@@ -326,7 +330,7 @@ impl Recorder {
     }
 }
 
-/// The shortest period of the sampler that does not hide work which runs briefly between sleeps.
+/// Returns the shortest sampling period that does not miss work which runs briefly between sleeps.
 fn fair_period(windows: &[Window]) -> Seconds {
     let last = windows.iter().rev().find_map(|it| it.tallies.get(OWNER));
     let stint = last.map(|it| it.run_seconds * it.counts[Event::IdleEntry].recip());

@@ -14,7 +14,7 @@ use crate::sources::speculation::Control;
 pub struct OptIn(Control);
 
 impl OptIn {
-    /// Fails unless the kernel lets mitax's children choose.
+    /// Fails unless the kernel lets mitax's children opt in to `mechanism`.
     pub fn to(mechanism: Mechanism, host: &Host) -> Result<Self, Error> {
         let refused = |source| Error::OptIn { mechanism, source };
         let is_offered =
@@ -27,7 +27,7 @@ impl OptIn {
                 ))
             })?;
         let control = Control::of(row.exposure);
-        // On a thread of its own, since the choice is each thread's.
+        // The setting is per thread, so a throwaway thread tries it.
         let trial = thread::Builder::new().spawn(move || control.set(true).and(control.set(false)));
         let outcome = trial.and_then(|trial| trial.join().expect("it does not panic"));
         outcome.map(|()| Self(control)).map_err(refused)

@@ -12,7 +12,7 @@ use procfs::process::Status;
 const MAX_BYTES: u64 = 256 << 20;
 const MAX_NAME_BYTES: usize = 512;
 
-/// It can be read after its process has ended, which is when Java writes it.
+/// A process's perf map, which can be read after the process has ended, when Java writes it.
 pub struct PerfMap {
     /// The process's own `/tmp`, which may be that of a container.
     directory: File,

@@ -1,4 +1,4 @@
-//! A process that is running already, with its descendants.
+//! Finds a process that is running already, its descendants and their CPU time.
 
 use std::os::unix::fs::MetadataExt;
 use std::{fs, io, process};
@@ -16,18 +16,18 @@ const FIRST_PID_NAMESPACE: u64 = 0xEFFF_FFFC;
 pub struct Running {
     pub name: String,
     pid: i32,
-    /// It tells this one from a later one with its number.
+    /// The start time tells this process from a later one with the same PID.
     started_at: u64,
 }
 
-/// A process's name as a sample gives it. The kernel may have cut it inside a character.
+/// Reads a process's name as a sample gives it. The kernel may have cut it inside a character.
 pub(super) fn name_of(pid: i32) -> io::Result<String> {
     let name = fs::read(format!("/proc/{pid}/comm"))?;
     Ok(printable(name.strip_suffix(b"\n").unwrap_or(&name)))
 }
 
 impl Running {
-    /// A thread's number gives its process.
+    /// Finds the process with this PID, or the one that has this thread.
     pub fn open(pid: i32) -> io::Result<Self> {
         if fs::metadata("/proc/self/ns/pid")?.ino() != FIRST_PID_NAMESPACE {
             return Err(io::Error::other(
@@ -54,7 +54,7 @@ impl Running {
             .collect()
     }
 
-    /// Since it started. `None` once it has ended.
+    /// Returns the CPU time since the process started, or `None` once it has ended.
     pub(super) fn used(&self) -> Option<Used> {
         let tree = self.tree();
         let seconds = |ticks: fn(&Stat) -> u64| {
@@ -68,7 +68,8 @@ impl Running {
         })
     }
 
-    /// `None` if it has ended, or a descendant has left and taken its account along.
+    /// Returns the CPU time since `before`, or `None` if the process has ended or a descendant has
+    /// left the tree with its time.
     pub(super) fn used_since(&self, before: Option<Used>) -> Option<Used> {
         let used = self
             .used()

@@ -15,7 +15,7 @@ use crate::Error;
 use crate::sources::clocks::monotonic_seconds;
 
 pub struct Reaper {
-    /// It can be read once the command has ended.
+    /// This pipe becomes readable once the command has ended.
     pub exited: PipeReader,
     thread: JoinHandle<io::Result<Exit>>,
 }
@@ -27,15 +27,15 @@ impl Reaper {
 }
 
 pub struct Exit {
-    /// As a shell gives it.
+    /// The exit status, as a shell gives it.
     pub status: u8,
     pub time: Seconds,
     pub left_running: bool,
-    /// Of all the commands so far.
+    /// The guest time of all the commands so far.
     pub guest_seconds: Seconds,
 }
 
-/// A parent that ignores `SIGCHLD` passes that on, and mitax could then wait for no child.
+/// Resets `SIGCHLD`. If mitax inherited it as ignored, it could wait for no child.
 pub fn expect_children() {
     // SAFETY: the default action runs no code of ours.
     unsafe { signal(Signal::SIGCHLD, SigHandler::SigDfl) }.expect("the arguments are valid");
@@ -93,7 +93,7 @@ fn wait_for(command: libc::pid_t) -> io::Result<Exit> {
     })
 }
 
-/// nix's `waitpid` loses the status of a child that a real-time signal killed.
+/// Calls `waitpid`. nix's wrapper loses the status of a child that a real-time signal killed.
 fn reap(flags: libc::c_int) -> Result<(libc::pid_t, libc::c_int), Errno> {
     let mut status = 0;
     // SAFETY: the status outlives the call.

@@ -1,4 +1,4 @@
-//! Whose work a recording counts.
+//! Decides whose work a recording counts.
 
 use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
@@ -15,7 +15,7 @@ use super::process::Running;
 use crate::session::Sighting;
 use crate::sources::used::Used;
 
-/// All of the recorded work is filed under this name.
+/// All of the recorded work has this name as its owner.
 pub const OWNER: &str = "recorded";
 
 pub enum Scope {
@@ -27,10 +27,10 @@ pub enum Scope {
 
 /// A cgroup and those below it. It is known by its path, so it outlasts a service's restart.
 pub struct Cgroup {
-    /// From the root of the hierarchy.
+    /// The path is relative to the root of the hierarchy.
     pub path: PathBuf,
     directory: PathBuf,
-    /// By id, whether each cgroup that has been seen is one of these.
+    /// This caches, by id, whether each cgroup that has been seen is in the subtree.
     members: HashMap<u64, bool>,
     walked_in_batch: bool,
 }
@@ -50,7 +50,8 @@ impl Scope {
         }
     }
 
-    /// Each namer may walk the cgroup's tree once.
+    /// Returns a function that names owners for one batch, and walks the cgroup's tree at most
+    /// once.
     pub(super) fn namer(&mut self) -> impl FnMut(Sighting) -> Option<String> {
         if let Self::Cgroup(cgroup) = self {
             cgroup.walked_in_batch = false;
@@ -68,7 +69,7 @@ impl Scope {
 }
 
 impl Cgroup {
-    /// The path is as `/proc/PID/cgroup` has it, or with the mount point before it.
+    /// Opens a cgroup by its path in `/proc/PID/cgroup`, with or without the mount point before it.
     pub fn open(roots: &Roots, path: &Path) -> io::Result<Self> {
         let mount = cgroups::mount(roots)
             .ok_or_else(|| io::Error::other("no cgroup v2 hierarchy is mounted"))?;
@@ -93,7 +94,7 @@ impl Cgroup {
         Account::read(&self.directory)
     }
 
-    /// `None` if the cgroup went, and its account with it.
+    /// Returns the CPU time since `before`, or `None` if the cgroup has been removed.
     pub(super) fn used_since(&self, before: Option<Account>, own_seconds: Seconds) -> Option<Used> {
         let readings = before.zip(self.read());
         let Some((before, now)) = readings.filter(|(before, now)| before.id == now.id) else {

@@ -1,22 +1,22 @@
-//! What the instruments may take of the busiest CPU, in the daemon and in a recording.
+//! Limits what the instruments may take of the busiest CPU, in the daemon and in a recording.
 
 use mitax_model::stats::{Count, Ratio, Seconds};
 
 use crate::sources::probes::Allowance;
 
-/// These are shares of the daemon's budget. A host that is counted in windows pays for little more.
+/// The windows and the sampler get these shares of the daemon's budget.
 const WINDOW_SHARE: f64 = 0.16;
 const SAMPLER_SHARE: f64 = 0.15;
 /// This share is kept for the costs that are charged to no task, such as colder caches.
 const RESERVE_SHARE: f64 = 0.1;
-/// One thread files the samples of all the CPUs, and may take this share for it.
+/// One thread processes the samples of all the CPUs, and may take this share for that.
 const FILING_SHARE: f64 = 0.3;
 const DAEMON_CYCLE: Seconds = Seconds(5.0);
 const DAEMON_MIN_PERIOD: Seconds = Seconds(0.001);
 const DAEMON_MAX_SAMPLE_RATE: f64 = 4000.0;
 
 /// A recording's counting and its sampler each start at this share, which falls as the run goes on.
-/// A short run thus has enough of both, and a long one on a live host is left in peace.
+/// A short run thus gets enough data, and a long one hardly disturbs a live host.
 const RECORDING_SHARE: f64 = 0.05;
 const RECORDING_HALF_LIFE: Seconds = Seconds(5.0);
 const RECORDING_MIN_SHARE: f64 = 0.001;
@@ -24,30 +24,33 @@ const RECORDING_CYCLES: f64 = 20.0;
 const RECORDING_CYCLE: [f64; 2] = [0.05, 2.0];
 const RECORDING_MAX_SAMPLE_RATE: f64 = 50_000.0;
 
-/// The probes can save up this many loans, so that a burst on a quiet host is still counted exactly.
+/// The token bucket holds this many loans, so that a burst on a quiet host is still counted
+/// exactly.
 const SAVED_LOANS: f64 = 5.0;
 /// A window needs samples of its own, so the sampler takes this share of a CPU in it.
 const BOOSTED_SHARE: f64 = 0.01;
-/// Where the cost of a sample is not known, it comes less often than any kernel's own tick.
+/// If a sample's cost is not known, the sampler has this period, longer than any kernel's tick.
 const UNCALIBRATED_PERIOD: Seconds = Seconds(0.02);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Budget {
     /// The probes stay attached for as long as they take no more than this.
     pub counting: Ratio,
-    /// Beyond that, they get this much in windows.
+    /// If they take more, they are attached only in windows, which get this share.
     pub windows: Ratio,
     /// The time from one window to the next, if attaching were free.
     pub cycle: Seconds,
     pub sampler: Ratio,
     pub min_period: Seconds,
-    /// These are for all of the CPUs together. The first limits the cost, and the second the ring.
+    /// These rates are for all CPUs together. The first limits the cost, and the second the ring
+    /// buffer.
     pub affordable_sample_rate: f64,
     pub max_sample_rate: f64,
 }
 
 impl Budget {
-    /// `daemon` is the share that the daemon's own work takes, and `filing` its cost for a sample.
+    /// Divides the `whole` budget. The daemon's own work takes the share `daemon`, and `filing` for
+    /// each sample.
     pub fn for_daemon(Ratio(whole): Ratio, Ratio(daemon): Ratio, filing: Seconds) -> Self {
         let left = whole * (1.0 - SAMPLER_SHARE - RESERVE_SHARE) - daemon;
         Self {
@@ -61,7 +64,7 @@ impl Budget {
         }
     }
 
-    /// `length` is how long the run has lasted or will last.
+    /// Returns the budget of a run that has lasted, or will last, for `length`.
     pub fn for_recording(length: Seconds, has_stacks: bool) -> Self {
         let share = RECORDING_SHARE / (1.0 + length / RECORDING_HALF_LIFE);
         let share = Ratio(share.max(RECORDING_MIN_SHARE));
@@ -78,7 +81,7 @@ impl Budget {
         }
     }
 
-    /// The probes then stay attached whatever they cost.
+    /// Keeps the probes attached whatever they cost.
     pub fn exact(self) -> Self {
         Self {
             counting: Ratio(f64::INFINITY),
@@ -86,7 +89,7 @@ impl Budget {
         }
     }
 
-    /// A window spends two loans' worth, which are its first credit and then one loan.
+    /// Sizes the token bucket. A window spends its first credit and then one loan of the same size.
     pub fn allowance(&self, has_savings: bool) -> Allowance {
         if self.counting.0.is_infinite() {
             return Allowance::UNLIMITED;
@@ -100,11 +103,11 @@ impl Budget {
         }
     }
 
-    /// The period on a CPU that works, where `cpus` such CPUs would give all of the samples.
+    /// Returns the sampling period of a busy CPU, on a host whose load equals `cpus` busy CPUs.
     pub fn sample_period(&self, cost: Option<Seconds>, cpus: f64, is_boosted: bool) -> Seconds {
         let at = |share: f64| cost.map_or(UNCALIBRATED_PERIOD, |cost| cost * share.recip());
         let alone = at(self.sampler.0).max(self.min_period);
-        // Whatever the filing costs, the host gets as many samples as one with a single CPU.
+        // Whatever processing costs, the host gets as many samples as one with a single CPU.
         let usual = alone.max(Seconds(cpus / self.affordable_sample_rate).min(alone * cpus));
         let wanted = if is_boosted {
             usual.min(at(BOOSTED_SHARE))
@@ -114,7 +117,7 @@ impl Budget {
         wanted.max(Seconds(cpus / self.max_sample_rate))
     }
 
-    /// The ring must hold the samples of `seconds`.
+    /// Returns the most samples that can come in `seconds`, which sizes the ring buffer.
     pub fn samples_in(&self, seconds: Seconds) -> Count {
         Count(self.max_sample_rate * seconds.0)
     }

@@ -1,6 +1,8 @@
-//! One measuring session, for the daemon and for `record` alike. It owns the instruments and all
-//! that is attached to the kernel, and keeps them inside a budget. Its user says whose work counts,
-//! and takes an observation at the end of each interval or run.
+//! Runs the instruments within a budget, for the daemon and for `record` alike.
+//!
+//! A [`Session`] owns all that is attached to the kernel. It opens and closes the counting windows,
+//! and tunes the sampler. Its caller says whose work counts, and takes an observation at the end of
+//! each interval or run.
 
 mod budget;
 mod observer;
@@ -55,11 +57,11 @@ pub struct Session {
     following: Vec<OwnedFd>,
 }
 
-/// What the kernel knows of the watched work in one interval.
+/// The kernel's own accounting of the watched work in one interval.
 pub struct KernelAccounts {
     /// These are the totals of all of the owners together.
     pub used: Used,
-    /// The CPU time of each owner that the kernel keeps a whole account of.
+    /// The CPU time of each owner for which the kernel accounts all of it.
     pub owners: BTreeMap<String, Seconds>,
     pub is_whole_host: bool,
     pub default_owner: String,
@@ -88,12 +90,12 @@ impl Session {
         self.instruments.is_up(probe)
     }
 
-    /// Calibration needs the probes to itself, so call [`Self::detach`] first.
+    /// Calibrates this host. That needs the probes to itself, so call [`Self::detach`] first.
     pub fn calibrate(&mut self, host: &Host, allowed: Duration) -> io::Result<Calibrated> {
         calibration::run(&self.roots, host, &mut self.instruments, allowed)
     }
 
-    /// The probes would slow it, so call [`Self::detach`] first.
+    /// Times the basket. The probes would slow it, so call [`Self::detach`] first.
     pub fn time_basket(&mut self, host: &Host) -> io::Result<Option<TimedBasket>> {
         calibration::time_basket(&self.roots, host, &self.instruments.cpus)
     }
@@ -130,12 +132,12 @@ impl Session {
         Ok(())
     }
 
-    /// It grows whenever a followed task ends and its time goes to no parent's account.
+    /// Returns how many followed tasks have ended without their time going to a parent.
     pub fn unwaited_exits(&self) -> Option<u64> {
         self.instruments.probes.as_ref()?.unwaited_exits()
     }
 
-    /// Carries nothing over from an earlier run.
+    /// Starts a run, and carries nothing over from an earlier one.
     pub fn begin_run(&mut self, name: Namer) {
         (self.schedule, self.observer) = Default::default();
         self.at_interval_start = self.spending;
@@ -143,12 +145,12 @@ impl Session {
         self.observer.observation.has_gaps = !self.is_counting();
     }
 
-    /// Call it after each time that samples were collected.
+    /// Takes the samples by site. Call it whenever samples have been collected.
     pub fn take_sightings(&mut self) -> impl Iterator<Item = Seen> + use<> {
         self.observer.sightings.take()
     }
 
-    /// The windows of this interval or run so far.
+    /// Returns the windows of this interval or run so far.
     pub fn windows(&self) -> &[Window] {
         &self.observer.observation.windows
     }
@@ -197,7 +199,7 @@ impl Session {
     }
 }
 
-/// This host, if the reference can stand for it.
+/// Reads this host, and checks that the reference fits it.
 pub fn read_host_for(roots: &Roots, reference: Option<&Profile>) -> Result<Host, Error> {
     let host = read_host(roots)?;
     if let Some(reference) = reference {

@@ -1,4 +1,4 @@
-//! Files samples and counts under their owners, and so builds the interval's observation.
+//! Groups samples and counts by owner, and so builds the interval's observation.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -17,10 +17,11 @@ use crate::sources::instruments::Instruments;
 use crate::sources::probes::Counts;
 use crate::sources::symbols;
 
-/// Ticks that come between reading the ring and reading their count are not lost.
+/// Up to this many ticks may come between reading the ring buffer and their count, and are not
+/// lost.
 const RACING_TICKS: u64 = 500;
 
-/// Gives an owner's name, or `None` for one that is not being watched.
+/// A function that gives an owner's name, or `None` for one that is not being watched.
 pub type Namer<'a> = &'a mut dyn FnMut(Sighting) -> Option<String>;
 
 #[derive(Clone, Copy, Default)]
@@ -33,7 +34,7 @@ pub struct Sighting {
 }
 
 impl Sighting {
-    /// The probes give only the low halves of the ancestors' ids.
+    /// Builds the ancestors' ids from their low halves, which are all that the probes give.
     pub(super) fn of(owner: u64, ancestors: [u32; ANCESTORS]) -> Self {
         Self {
             owner,
@@ -63,7 +64,7 @@ pub struct Observer {
 }
 
 impl Observer {
-    /// Returns how many ticks there have been since the last call.
+    /// Drains the ring buffer, and returns the number of ticks since the last call.
     pub fn collect_samples(
         &mut self,
         instruments: &mut Instruments,
@@ -127,7 +128,7 @@ impl Observer {
         Count(ticks.count as f64)
     }
 
-    /// Collect the window's last samples first. `counts` is `None` for a window that was lost.
+    /// Adds a window, whose samples must have been collected. `counts` is `None` if it was lost.
     pub fn add_window(
         &mut self,
         counts: Option<Counts>,

@@ -1,4 +1,5 @@
-//! The sampler's clock on each CPU. A CPU that works keeps a steady rate, and an idle one gets less.
+//! Tunes the sampler's clock on each CPU. A busy CPU keeps a steady rate, and an idle one gets
+//! less.
 
 use std::collections::BTreeMap;
 
@@ -15,9 +16,10 @@ const LOAD_MEMORY: Seconds = Seconds(5.0);
 const IDLE_SLOWDOWN: f64 = 6.0;
 /// Setting a clock interrupts its CPU, so a period stays until it is this many times off.
 const PERIOD_TOLERANCE: f64 = 1.25;
-/// A period is drawn again after so many ticks, since any one may favour some part of a loop.
+/// A period is drawn again after this many ticks, since any one period may alias with a loop.
 const TICKS_PER_PERIOD: u32 = 500;
-/// A CPU that goes offline loses its clock for good. It has if so many ticks fail to come.
+/// A CPU that goes offline loses its clock for good. That is assumed once this many ticks are
+/// missed.
 const SILENT_TICKS: f64 = 10.0;
 /// The clocks start at this period, and are set before they first tick.
 const FIRST_PERIOD_NS: u64 = 1_000_000_000;
@@ -29,7 +31,7 @@ pub struct Sampler {
 
 struct Clock {
     event: PerfEvent,
-    /// The period that was asked for, and the one that it got.
+    /// The period that was asked for, and the jittered one that was set.
     wanted: Seconds,
     period: Seconds,
     ticks: u32,
@@ -71,8 +73,8 @@ impl Sampler {
         );
     }
 
-    /// Collect the samples first, since each weighs its clock's present period. `period_for` is told
-    /// how many working CPUs would give as many samples as all of them.
+    /// Sets each clock's period. Collect the samples first, since each is weighted by the present
+    /// period. `period_for` is told how many busy CPUs would give as many samples as all of them.
     pub fn tune(&mut self, period_for: impl Fn(f64) -> Seconds) {
         let rates = self.clocks.values().map(|clock| clock.slowdown().recip());
         let period = period_for(rates.sum::<f64>().max(1.0));
@@ -100,7 +102,7 @@ impl Sampler {
         clock.period * if clock.ticks == 1 { 1.5 } else { 1.0 }
     }
 
-    /// The share of all the samples that the busiest CPU gets.
+    /// Returns the share of all the samples that the busiest CPU gets.
     pub fn busiest_share(&self) -> f64 {
         let rates = || self.clocks.values().map(|clock| clock.period.0.recip());
         rates().fold(0.0, f64::max) / rates().sum::<f64>().max(f64::EPSILON)

@@ -1,8 +1,9 @@
-//! When the counting probes are attached. It reads no clock, and touches no probe.
+//! Decides when the counting probes are attached. It reads no clock, and touches no probe.
 //!
-//! They stay attached until a CPU overdraws its allowance. The window then goes on with more
-//! samples, until that CPU has spent one loan more. A gap follows that pays for all of it. The next
-//! window has more samples from its start, since a few slow ones would outweigh all the rest.
+//! The probes stay attached until a CPU overdraws its token bucket. The window then goes on with a
+//! boosted sampler, until that CPU has spent one more loan. A gap follows that is long enough to
+//! pay for the window. The next window is boosted from its start, since a few samples with a long
+//! period would outweigh all the rest.
 
 use mitax_model::stats::Seconds;
 
@@ -23,11 +24,11 @@ pub enum Step {
     Open {
         has_savings: bool,
     },
-    /// The stretch so far is read first, since it says little about the load that has just ended it.
+    /// A CPU has overdrawn. The counts so far are read first, since they predate the rise in load.
     Boost,
     /// No CPU has overdrawn, so counting goes on with the usual samples.
     Relax,
-    /// The caller answers with [`Schedule::rest`].
+    /// The window ends, and the caller must call [`Schedule::rest`].
     Close,
 }
 
@@ -41,7 +42,7 @@ impl Default for Schedule {
 }
 
 impl Schedule {
-    /// When the next step is due if no CPU overdraws before.
+    /// Returns when the next step is due, unless a CPU overdraws before.
     pub fn deadline(self) -> Option<Seconds> {
         match self {
             Self::Gap { until, .. } | Self::Boosted { until, .. } => Some(until),
@@ -49,7 +50,8 @@ impl Schedule {
         }
     }
 
-    /// `loans` is the most that a CPU has taken since the probes were attached.
+    /// Returns the step that is due, if any. `loans` is the most that a CPU has taken in this
+    /// window.
     pub fn advance(&mut self, now: Seconds, loans: u64, budget: &Budget) -> Option<Step> {
         let boosted = |has_overdrawn| Self::Boosted {
             until: now + MAX_BOOST.min(budget.cycle * 0.5),

@@ -1,4 +1,4 @@
-//! Samples by the process and the syscall that they met.
+//! Groups samples by owner, process, syscall and stack.
 
 use std::collections::HashMap;
 
@@ -18,13 +18,13 @@ struct Key {
     ancestors: [u32; ANCESTORS],
     pid: u32,
     process: [u8; NAME_BYTES],
-    /// `None` in user code.
+    /// The kind of call is `None` in user code.
     call: Option<u8>,
     syscall: i32,
     addresses: Addresses,
 }
 
-/// The innermost come first.
+/// The addresses of a sample's stack frames, the innermost first.
 #[derive(Default, PartialEq, Eq, Hash)]
 pub struct Addresses {
     pub kernel: Vec<u64>,
@@ -32,7 +32,7 @@ pub struct Addresses {
     pub wrappers_caller: u64,
 }
 
-/// Of any owner, watched or not.
+/// The samples of one site. Its owner may or may not be watched.
 pub struct Seen {
     pub sighting: Sighting,
     pub site: Site,
@@ -53,7 +53,7 @@ impl Sightings {
     ) {
         let is_in_kernel = sample.address.cast_signed() < 0 && region.is_kernel();
         let place = Place::of(region, is_in_kernel);
-        // Of an idle CPU's samples, only these are surely of work.
+        // Of an idle CPU's samples, only those in thunks are surely not the idle loop's.
         if sample.owner == OWNER_IDLE && place != Place::Thunk {
             return;
         }

@@ -16,13 +16,14 @@ use super::schedule::{Schedule, Step};
 use crate::sources::clocks::{duration, monotonic_seconds, thread_cpu_seconds};
 use crate::sources::probes::Probes;
 
-/// A window that no gap follows speaks for this share of a cycle, in case measuring pauses.
+/// A window that no gap follows represents this share of a cycle, in case measuring pauses.
 const GAPLESS_WEIGHT: f64 = 0.02;
-/// Nothing times the timing probes. They run twice in each syscall and read the clock, and so are
-/// taken to cost this many times as much as counting it.
+/// The timing probes are not calibrated. They run twice in each syscall and read the clock, and so
+/// are taken to cost this many times as much as counting it.
 const TIMING_COST: f64 = 3.0;
 
-/// What the instruments have cost so far. The times on the worst CPU are parts of the others.
+/// The CPU time that the instruments have cost so far. Each `worst_` field is the busiest CPU's
+/// part.
 #[derive(Clone, Copy, Default, Sub)]
 pub struct Spending {
     pub probes: Seconds,
@@ -32,7 +33,7 @@ pub struct Spending {
     /// This thread's CPU time for attaching, reading and detaching, and that of the helper.
     pub handling: Seconds,
     pub helper: Seconds,
-    /// This thread's CPU time for filing the sampler's ticks.
+    /// This thread's CPU time for processing the sampler's ticks.
     pub filing: Seconds,
     pub ticks: Count,
     /// The time for which the counting probes were detached.
@@ -92,7 +93,7 @@ impl Session {
         self.collect_samples(name);
     }
 
-    /// Brings the observation up to this moment, and takes everything off the kernel.
+    /// Brings the observation up to this moment, and detaches all of the probes.
     pub fn detach(&mut self, name: Namer) {
         self.read_window(false, name);
         self.collect_samples(name);
@@ -102,7 +103,7 @@ impl Session {
         (self.instruments.probes.iter_mut()).for_each(|it| _ = it.take_ticks());
     }
 
-    /// Says that some time has passed with nothing attached.
+    /// Notes that some time has passed with nothing attached.
     pub fn note_pause(&mut self) {
         self.observer.observation.has_gaps = true;
     }
@@ -233,7 +234,7 @@ impl Session {
     }
 }
 
-/// Returns early if the probes have something to report, and breaks if `stop` can be read.
+/// Sleeps until `until` or until the probes have something to report. Breaks if `stop` is readable.
 fn wait(probes: Option<&Probes>, until: Seconds, stop: Option<BorrowedFd>) -> ControlFlow<()> {
     let signals = stop.into_iter().chain(probes.map(Probes::overdraft_signal));
     let mut signals: Vec<_> = signals

@@ -1,4 +1,4 @@
-//! The wall clock, and those of mitax's own CPU time.
+//! Reads the monotonic clock, and the clocks of mitax's own CPU time.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ fn clock(id: ClockId) -> Seconds {
     Seconds(Duration::from(id.now().expect("Linux has this clock")).as_secs_f64())
 }
 
-/// The clock that the probes read.
+/// Reads the clock that the probes read too.
 pub fn monotonic_seconds() -> Seconds {
     clock(ClockId::CLOCK_MONOTONIC)
 }
@@ -26,7 +26,7 @@ pub fn seconds(nanoseconds: u64) -> Seconds {
     Seconds(nanoseconds as f64 / 1e9)
 }
 
-/// A wait that is already over takes no time.
+/// Converts seconds to a duration. A negative number becomes zero.
 pub fn duration(seconds: Seconds) -> Duration {
     Duration::from_secs_f64(seconds.0.max(0.0))
 }

@@ -1,4 +1,4 @@
-//! The kernel's own counters for the whole host, and what they grew by between two readings.
+//! Reads the kernel's own counters for the whole host, and their increase between two readings.
 
 use mitax_host::Roots;
 use mitax_host::counters::{self, Counters, CpuTime};
@@ -12,7 +12,7 @@ use crate::Error;
 #[derive(Clone)]
 pub struct Reading {
     pub time: Seconds,
-    /// With only the watched CPUs.
+    /// These counters have only the watched CPUs.
     pub counters: Counters,
     pub excluded: Counters,
     own_seconds: Seconds,
@@ -64,13 +64,13 @@ impl Interval {
         Seconds(self.counters.cpus.values().map(part).sum())
     }
 
-    /// Of the whole host's busy time.
+    /// Returns the excluded CPUs' share of the whole host's busy time.
     pub fn unseen_share(&self) -> Ratio {
         let all = self.unseen_seconds + self.total(|cpu| cpu.busy_seconds);
         Ratio(self.unseen_seconds / all.max(Seconds(f64::EPSILON)))
     }
 
-    /// The time of all the CPUs together, busy or not.
+    /// Returns the time of all the watched CPUs together, busy or not.
     pub fn capacity_seconds(&self) -> Seconds {
         self.wall_seconds * self.counters.cpus.len() as f64
     }

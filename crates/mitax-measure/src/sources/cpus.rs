@@ -15,9 +15,9 @@ use crate::Settings;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Cpus {
-    /// Those that mitax leaves alone.
+    /// mitax leaves these CPUs alone.
     pub excluded: BTreeSet<usize>,
-    /// Others that calibration never runs on.
+    /// Calibration never runs on these CPUs either.
     pub calibration_free: Vec<usize>,
 }
 
@@ -30,13 +30,15 @@ impl Cpus {
         }
     }
 
-    /// One config may serve hosts of several sizes. A CPU that is offline may come back.
+    /// Returns whether an excluded CPU exists here, even offline. One config may serve hosts of any
+    /// size.
     pub fn excludes_any_of_this_host(&self, roots: &Roots) -> bool {
         let directory = |cpu| roots.sysfs.join(format!("devices/system/cpu/cpu{cpu}"));
         self.excluded.iter().any(|cpu| directory(cpu).exists())
     }
 
-    /// Those that the sampler and the windows run on. Ask each time, since CPUs come and go.
+    /// Returns the CPUs that the sampler and the windows run on. Hotplug can change them at any
+    /// time.
     pub fn watched(&self) -> io::Result<Vec<u32>> {
         let mut online = aya::util::online_cpus()
             .map_err(|(path, error)| io::Error::other(format!("cannot read {path}: {error}")))?;
@@ -70,8 +72,9 @@ impl Cpus {
         Ok(())
     }
 
-    /// Each kind of core, with the choice of CPUs that keeps calibration on it. The first is the same
-    /// on every boot, so that their baskets compare, and it can be calibrated if any can.
+    /// Returns each kind of core, with the choice of CPUs that keeps calibration on it. The first
+    /// is the same on every boot, so that their baskets compare, and it can be calibrated if any
+    /// can.
     pub fn by_kind(&self, roots: &Roots) -> Vec<(Option<CoreKind>, Self)> {
         let online = aya::util::online_cpus().unwrap_or_default();
         let online: Vec<_> = online.into_iter().map(|it| it as usize).collect();
@@ -100,7 +103,7 @@ impl Cpus {
         Ok(sched_setaffinity(Pid::from_raw(0), &only)?)
     }
 
-    /// The one that the scheduler chose for the caller, unless that one is to be kept free.
+    /// Returns the caller's present CPU, or another if calibration must not run there.
     fn for_calibration(&self) -> io::Result<usize> {
         let allowed = sched_getaffinity(Pid::from_raw(0))?;
         std::iter::once(sched_getcpu()?)

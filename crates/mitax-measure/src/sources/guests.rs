@@ -1,4 +1,4 @@
-//! What KVM's guests did in an interval, by the cgroup of each virtual machine.
+//! Turns KVM's statistics for an interval into events, by the cgroup of each virtual machine.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use mitax_model::stats::{Count, Estimate, Ratio, Seconds};
 use super::counters::Interval;
 
 impl Interval {
-    /// What belongs to no known cgroup is under `None`, which is always there.
+    /// Returns the guests' events. The key `None` is always there, for those of no known cgroup.
     pub fn guests_by_cgroup(&self) -> BTreeMap<Option<u64>, Events> {
         let watched = self.total(|cpu| cpu.guest_seconds);
         let Some(kvm) = &self.kvm else {
@@ -46,7 +46,8 @@ pub fn add(sum: &mut Events, more: &Events) {
     }
 }
 
-/// The exits are then unknown, unless no guest ran at all.
+/// Returns the events for when KVM's statistics are missing. The exits are unknown if any guest
+/// ran.
 pub fn without_statistics(guest_seconds: Seconds) -> Events {
     let none = [Event::VmExit, Event::GuestFlush].map(|event| (event, Estimate::exact(0.0)));
     (none.into_iter().filter(|_| guest_seconds.0 <= 0.0))
@@ -76,7 +77,7 @@ fn by_cgroup(kvm: &KvmCounters, guest_seconds: Seconds) -> BTreeMap<Option<u64>,
     };
     let mut by_cgroup = BTreeMap::new();
     for machine in kvm.machines.values().chain([&nobody]) {
-        // A machine takes its statistics with it, but the time that it ran is still in the host's.
+        // A machine's statistics vanish when it ends, but its run time stays in the host's.
         let times = match machine.has_ended {
             false => Estimate::exact(1.0),
             true if of_ended > 0.0 => LAST_INTERVAL_OF_A_GUEST * (unclaimed / of_ended),

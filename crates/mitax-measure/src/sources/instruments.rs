@@ -1,4 +1,4 @@
-//! The probes, the CPUs that they run on, and the symbols that explain their samples.
+//! Bundles the probes, the CPUs that they run on, and the symbols that classify their samples.
 
 use mitax_host::Roots;
 use mitax_model::host::Host;

@@ -1,4 +1,6 @@
-//! Where the raw figures come from: the probes, the kernel's symbols and counters, and clocks.
+//! Reads the raw figures from the kernel: the probes, its symbols and counters, and clocks.
+//!
+//! Nothing here decides when to measure or keeps a budget, which is the session's job.
 
 pub mod clocks;
 pub mod counters;

@@ -11,7 +11,7 @@ use crate::Error;
 
 /// Each CPU needs a descriptor for the sampler, and on arm64 another for page faults.
 const DESCRIPTORS_PER_CPU: u64 = if cfg!(target_arch = "x86_64") { 1 } else { 2 };
-/// Programs, maps, links and files.
+/// This many descriptors are enough for the programs, maps, links and files.
 const OTHER_DESCRIPTORS: u64 = 64;
 
 /// The limits on open files that mitax was started with.
@@ -27,12 +27,12 @@ impl DescriptorLimit {
         Self { soft, hard }
     }
 
-    /// If this fails, a probe says so later.
+    /// Raises the soft limit to the hard one. If that fails, a probe says so later.
     pub fn raise(self) {
         let _ = setrlimit(Resource::RLIMIT_NOFILE, self.hard, self.hard);
     }
 
-    /// Raises it only if it must, and says whether it did.
+    /// Raises the limit only if `cpus` need more descriptors, and returns whether it did.
     pub fn make_room_for(self, cpus: usize) -> Result<bool, Error> {
         let needed = OTHER_DESCRIPTORS + DESCRIPTORS_PER_CPU * cpus as u64;
         if needed > self.hard {
@@ -49,7 +49,7 @@ impl DescriptorLimit {
         Ok(is_too_low)
     }
 
-    /// A program may rely on the low one, as those that use `select` do.
+    /// Gives a command the original limit, on which a program that uses `select` may rely.
     pub fn restore_for(self, command: &mut Command) {
         let restore = move || Ok(setrlimit(Resource::RLIMIT_NOFILE, self.soft, self.hard)?);
         // SAFETY: it makes one syscall, and takes no lock.
@@ -57,7 +57,7 @@ impl DescriptorLimit {
     }
 }
 
-/// A child would be charged for dropping its copy of the ring's page tables.
+/// Keeps children from inheriting the ring buffers, whose page tables they would be charged for.
 pub fn keep_maps_from_children() {
     let maps = Process::myself().and_then(|own| own.maps());
     for map in maps.into_iter().flatten() {
@@ -69,7 +69,7 @@ pub fn keep_maps_from_children() {
     }
 }
 
-/// glibc would keep the peak: the kernel's BTF, or a crowd of cgroups that has gone.
+/// Returns free heap to the kernel. glibc would keep the peak, such as that of parsing BTF.
 pub fn return_freed_memory() {
     #[cfg(target_env = "gnu")]
     // SAFETY: they only release pages that are already free.
@@ -80,13 +80,13 @@ pub fn return_freed_memory() {
     }
 }
 
-/// One huge page would double the daemon's heap, and take back what it has returned. Children inherit this.
+/// Allows or forbids transparent huge pages, for children too. One would double the daemon's heap.
 pub fn allow_huge_pages(allowed: bool) {
     // A filter that forbids it costs only memory.
     let _ = prctl::set_thp_disable(!allowed);
 }
 
-/// A static glibc would load the host's name-service plug-ins, which are built for another glibc.
+/// Keeps a static glibc from loading the host's NSS plug-ins, which are built for another glibc.
 pub fn use_builtin_name_lookup() {
     #[cfg(target_env = "gnu")]
     {

@@ -14,14 +14,14 @@ const MITIGATE: c_ulong = 4;
 
 #[derive(Clone, Copy)]
 pub enum Control {
-    /// SSBD.
+    /// This control turns on SSBD.
     StoreBypass = 0,
-    /// IBPB and STIBP.
+    /// This control turns on IBPB and STIBP.
     IndirectBranch = 1,
 }
 
 impl Control {
-    /// The one whose tasks run for `exposure`.
+    /// Returns the control whose opted-in time is counted as `exposure`.
     pub fn of(exposure: Event) -> Self {
         match exposure {
             Event::SsbdSecond => Self::StoreBypass,
@@ -29,7 +29,7 @@ impl Control {
         }
     }
 
-    /// Reads the state back: where the mitigation is forced on, the call succeeds and does nothing.
+    /// Opts in or out, and reads the state back, since the call does nothing where it is forced on.
     pub fn set(self, mitigate: bool) -> io::Result<()> {
         const UNUSED: c_ulong = 0;
         let wanted = if mitigate { MITIGATE } else { SPECULATE };
@@ -49,7 +49,7 @@ impl Control {
     }
 }
 
-/// What mitax's parent opted in to would be in every timing.
+/// Opts out of whatever mitax's parent opted in to, which would be in every timing.
 pub fn drop_inherited_opt_ins() {
     for control in [Control::StoreBypass, Control::IndirectBranch] {
         let _ = control.set(false);

@@ -13,14 +13,16 @@ use mitax_model::counting::landing::{follows_return, follows_target};
 use mitax_model::host::Host;
 use mitax_model::mechanism::{Experiment, Landing, Mechanism, Pricing, Sampled, Thunk};
 
-/// ITS thunks are in the upper half of a cache line, which is their whole point.
+/// This address bit is set in the upper half of a cache line, where all ITS thunks are.
 const UPPER_HALF: u64 = 0x20;
 const PAGE_BITS: u32 = 12;
-/// Other code is sampled at this many addresses in upper halves alone once in 256 times.
+/// A page is taken for ITS thunks once this many of its addresses are sampled, all in upper halves.
+/// Other code does that once in 256 times.
 const ITS_PAGE_ADDRESSES: u32 = 8;
 const MOST_TRACKED_PAGES: usize = 4096;
 
-/// Where the CPU has fast string instructions, those from `copyin` on have theirs inline.
+/// These functions copy or clear memory. With fast string instructions, those from `copyin` on do
+/// so inline.
 const COPY_LOOPS: [&str; 23] = [
     "clear_page",
     "clear_page_erms",
@@ -61,7 +63,7 @@ impl Thunks {
         Self(sampled.collect())
     }
 
-    /// Each experiment that prices some of them, with where their samples land.
+    /// Returns each experiment that prices some of the thunks, with where their samples land.
     pub(crate) fn replays(&self) -> BTreeMap<Experiment, Landing> {
         (self.0.iter().map(|row| (row.replay, row.landing))).collect()
     }
@@ -74,12 +76,13 @@ impl Thunks {
 
 pub struct Symbols {
     core: Range<u64>,
-    /// Sorted, and only those that are not plain kernel code.
+    /// The ranges are sorted, and leave out plain kernel code.
     ranges: Vec<(Range<u64>, Region)>,
     thunks: Thunks,
-    /// For pages outside the core: a bit for each address sampled so far, or `None` once one was in a lower half.
+    /// Each page outside the core has a bit for each address sampled, or `None` once one was in a
+    /// lower half.
     upper_half_samples: HashMap<u64, Option<u64>>,
-    /// An idle CPU is sampled at one address over and over.
+    /// The last result is cached, since an idle CPU is sampled at one address over and over.
     last: ((u64, u16), Region),
 }
 
@@ -126,7 +129,7 @@ impl Symbols {
         })
     }
 
-    /// These are the thunks whose landings count as theirs.
+    /// Returns the thunks that also get the samples at their mispredicted branch's target.
     pub(crate) fn mispredicted(&self) -> impl Iterator<Item = Thunk> {
         let rows = self
             .thunks
@@ -185,7 +188,7 @@ impl Symbols {
         }
     }
 
-    /// The thunks for indirect branches are made at boot, in pages that have no symbols.
+    /// Guesses whether a page holds ITS thunks, which are made at boot and have no symbols.
     fn is_its_page(&mut self, address: u64) -> bool {
         if self.upper_half_samples.len() > MOST_TRACKED_PAGES {
             self.upper_half_samples.clear();
@@ -198,7 +201,8 @@ impl Symbols {
     }
 }
 
-/// Without symbols, only user code, the return from a syscall and the kernel can be told apart.
+/// Classifies a sample. Without symbols, it tells only user code, a syscall's return and the
+/// kernel.
 pub fn region(symbols: Option<&mut Symbols>, sample: &Sample) -> Region {
     if sample.flags & SAMPLE_AFTER_SYSCALL != 0 {
         Region::SyscallEdge

@@ -1,4 +1,4 @@
-//! What the kernel charged to some work: the whole host's, a cgroup's or that of mitax's children.
+//! Reads the CPU time and events that the kernel charged to the host, a cgroup or mitax's children.
 
 use mitax_model::stats::{Count, Ratio, Seconds};
 use nix::sys::resource::{UsageWho, getrusage};
@@ -27,7 +27,7 @@ impl Used {
         }
     }
 
-    /// The totals of those that have been waited for.
+    /// Returns the totals of the children that have been waited for.
     pub fn by_children() -> Self {
         let usage = getrusage(UsageWho::RUSAGE_CHILDREN).expect("the arguments are valid");
         let seconds = |time: TimeVal| Seconds(time.num_microseconds() as f64 / 1e6);
@@ -62,7 +62,7 @@ impl Used {
         }
     }
 
-    /// It is a half if there is no time to go by.
+    /// Returns the share of the time in user code, or a half if there was no time.
     pub fn user_share(self) -> Ratio {
         if self.cpu_seconds > Seconds::ZERO {
             Ratio((self.user_seconds / self.cpu_seconds).min(1.0))

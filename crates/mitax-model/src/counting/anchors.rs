@@ -1,4 +1,4 @@
-//! Ties the gaps' estimated events to the totals that the kernel counts for free.
+//! Calibrates the events estimated for the gaps to the totals that the kernel counts anyway.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,8 @@ use super::{KernelTotals, Tally};
 use crate::mechanism::{Event, Events};
 use crate::stats::{Count, Estimate};
 
-/// `all` and `owners` are the events in the gaps, and `counted` is what the windows had.
+/// Adjusts `all` and `owners`, the events in the gaps, to the kernel's totals less what the windows
+/// `counted`.
 pub fn apply(
     all: &mut Events,
     owners: &mut BTreeMap<String, Events>,
@@ -57,7 +58,7 @@ fn switches(estimated: &Events, total: Estimate<Count>, has_idle: bool) -> Event
     // A task's own count leaves out its switches to idle, of which there may be as many again.
     let most = total.upper * if has_idle { 1.0 } else { 2.0 };
     if all <= to_idle {
-        // No window saw one, so only their number is known, and any kind may be any part of it.
+        // No window saw a switch, so only the total is known, and each kind may be any part of it.
         let all = Estimate::new(total.lower, total.value, most);
         let unknown = kinds.map(|(kind, _)| (kind, total.ceiling()));
         return unknown.chain([(Event::ContextSwitch, all)]).collect();
@@ -74,8 +75,8 @@ fn switches(estimated: &Events, total: Estimate<Count>, has_idle: bool) -> Event
     kinds.map(scaled).collect()
 }
 
-/// The kernel's count includes pages that `MAP_POPULATE` or direct I/O fill with no entry at all,
-/// so it is believed only as far as the windows allow.
+/// Estimates the page faults. The kernel's count includes pages that `MAP_POPULATE` or direct I/O
+/// fill with no kernel entry, so it is trusted only within the windows' bounds.
 fn faults(estimated: &Events, total: Estimate<Count>) -> Estimate<Count> {
     let Some(&by_windows) = estimated.get(&Event::PageFault) else {
         return Estimate::new(0.0, total.value, total.upper);
@@ -92,7 +93,8 @@ fn faults(estimated: &Events, total: Estimate<Count>) -> Estimate<Count> {
     Estimate::new(lower, value, total.upper).of_which_random(by_windows.random())
 }
 
-/// Sets the total, and shares it out as before or, if nobody had any, by CPU time.
+/// Sets an event's total, and divides it among the owners in their present proportions, or by CPU
+/// time if none has any.
 fn share_out(
     all: &mut Events,
     owners: &mut BTreeMap<String, Events>,

@@ -1,7 +1,7 @@
-//! Takes the cache misses of cold kernel code out of the time that is sampled on mispredictions.
+//! Discounts the cache misses of cold kernel code from the time that is sampled on mispredictions.
 //!
-//! A sample where a thunk lands may be waiting for the caches, as it would with no thunk. No sample
-//! says so, so this goes by how long the work stays out of the kernel between its calls.
+//! A sample at a thunk's target may be waiting for the caches, as it would with no thunk. A sample
+//! cannot show that, so the discount depends on how long the work stays out of the kernel.
 
 use crate::assumptions::{
     CALLS_AFTER_A_SLEEP, COLD_CALLS, COLD_MISPREDICTION, COOLING_SLEEP, COOLING_USER_TIME, Factor,
@@ -9,7 +9,7 @@ use crate::assumptions::{
 use crate::mechanism::{Event, Events};
 use crate::stats::Seconds;
 
-/// The seconds in warm code that one second sampled on a misprediction stands for.
+/// Returns the share of the time sampled on mispredictions that warm code would also have taken.
 pub fn discount(events: &Events, wall_seconds: Seconds) -> Factor {
     let count = |event: Event| event.value_in(events);
     let asleep = (wall_seconds.0 - count(Event::CpuSecond)).max(0.0);

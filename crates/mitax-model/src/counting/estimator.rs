@@ -1,5 +1,5 @@
-//! Turns each interval's observation into events, once. What the windows counted is taken as it is,
-//! and only the gaps between them are estimated.
+//! Turns each interval's observation into event counts. The windows' counts are exact, and only the
+//! gaps between the windows are estimated.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,10 +10,10 @@ use crate::assumptions::SYSCALL_EDGE;
 use crate::mechanism::{Event, Events};
 use crate::stats::{Count, Estimate, Seconds, poisson};
 
-/// The events of one interval. They say nothing of prices.
+/// The estimated events of one interval, before they are priced.
 #[derive(Clone, Debug, Default)]
 pub struct Work {
-    /// Its values are the sums of the owners'. Its bounds are its own, and narrower.
+    /// The host's values are the sums of the owners'. Its bounds are estimated apart, and narrower.
     pub total: Usage,
     pub owners: BTreeMap<String, Usage>,
 }
@@ -21,11 +21,11 @@ pub struct Work {
 #[derive(Clone, Debug, Default)]
 pub struct Usage {
     pub events: Events,
-    /// How many intervals in a row share one random error, since they rest on the same samples.
+    /// This many intervals in a row rest on the same samples, and so share one random error.
     pub correlated_intervals: f64,
-    /// What the probes and the sampler added to the CPU time. It is no part of the events.
+    /// The probes and the sampler added this much CPU time, which the events leave out.
     pub overhead_seconds: Seconds,
-    /// The time in kernel code that a timer can interrupt. It takes the kernel's symbols.
+    /// The time in kernel code that a timer can interrupt, if the kernel's symbols are readable.
     pub interruptible_seconds: Option<Estimate<Seconds>>,
 }
 
@@ -35,7 +35,7 @@ pub struct Estimator {
     owners: BTreeMap<String, Memory>,
 }
 
-/// What the earlier intervals have shown of one owner, or of all together.
+/// The moving averages of one owner, or of the host, over the earlier intervals.
 #[derive(Default)]
 struct Memory {
     mix: Mix,
@@ -90,7 +90,8 @@ impl Estimator {
         self.owners.retain(|name, _| is_live(name));
     }
 
-    /// Updates the memories, and returns the host's part and each owner's.
+    /// Updates the moving averages, and returns the host's part of the observation and each
+    /// owner's.
     fn learn<'a>(&mut self, seen: &'a Observation) -> (Part, BTreeMap<&'a str, Part>) {
         let weight = |window: &Window| window.represented_seconds / window.seconds;
         let in_windows = seen.windows.iter().flat_map(|it| it.tallies.keys());
@@ -113,7 +114,8 @@ impl Estimator {
             whole.gap_seconds += part.gap_seconds;
             parts.insert(name.as_str(), part);
         }
-        // With no sampler, only the kernel's tick has seen the owners that have no account.
+        // With no sampler, only the kernel's tick measures the owners whose CPU time is not
+        // accounted.
         if let Some(part) = parts.get_mut(&*seen.default_owner).filter(|_| unwatched) {
             let rest = Estimate::from(seen.totals.busy_seconds - whole.cpu_seconds());
             part.gap_seconds += rest;
@@ -127,7 +129,7 @@ impl Estimator {
         (whole, parts)
     }
 
-    /// The events that the probes would have counted in the gaps, with the gaps' CPU time.
+    /// Estimates the events that the probes would have counted in the gaps.
     fn in_gaps(&self, own: &Rates, part: &Part, seen: &Observation) -> Events {
         let host = &self.host.rates;
         let gap = own.gap(part.gap_seconds, &part.in_gaps, host);
@@ -244,7 +246,8 @@ impl Part {
 }
 
 impl Work {
-    /// No task is charged for them, so they are what the kernel's busy time has beyond the tasks'.
+    /// Adds the interrupts on idle CPUs. No task is charged for them, so their time is the kernel's
+    /// busy time less the tasks'.
     fn add_interrupts_on_idle(&mut self, seen: &Observation, in_tasks: Seconds) {
         let totals = &seen.totals;
         let seconds = (totals.busy_seconds - in_tasks).min(totals.interrupt_seconds);
@@ -275,16 +278,16 @@ fn summed<'a>(mut host: Events, owners: impl Iterator<Item = &'a Events>) -> Eve
     host
 }
 
-/// An owner that no window has met may be nothing like the others, and stays so until one does.
+/// Guesses a count from the host's rate, with wide bounds, for an owner that no window has seen.
 fn guess(event: Event, like_others: Estimate<Count>) -> Estimate<Count> {
-    // What it opted in to is certainly not to be guessed from them.
+    // Other owners say nothing about which mitigations this one opted in to.
     let is_choice =
         !event.is_occurrence() || matches!(event, Event::OptedInSwitch | Event::SsbdToggle);
     let value = if is_choice { 0.0 } else { like_others.value };
     Estimate::new(0.0, value, like_others.upper + like_others.value)
 }
 
-/// Returns the interrupts in a busy second. They may come to busy CPUs alone, or be kept away from them.
+/// Returns the interrupts per busy second. The bounds allow for all or none going to busy CPUs.
 fn interrupt_rate(totals: &KernelTotals, in_tasks: Seconds) -> Estimate<Count> {
     let all = totals.capacity_seconds.0.max(f64::EPSILON);
     let busy = in_tasks.max(totals.busy_seconds).0.clamp(f64::EPSILON, all);

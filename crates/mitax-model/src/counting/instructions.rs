@@ -1,9 +1,9 @@
-//! Whether an x86-64 sample in user code landed on an instruction that microcode slows.
+//! Recognises the x86-64 instructions that microcode slows, in samples of user code.
 
 use super::Region;
 
-/// `code` is the bytes around the sample's address. A slow instruction's time shows on itself or on
-/// the next, so it counts wherever it starts among them.
+/// Looks for a slowed instruction in `code`, the bytes around a sample's address. Its time is
+/// sampled on itself or on the next instruction, so it may start anywhere among them.
 pub fn slowed_by_microcode(code: &[u8]) -> Option<Region> {
     const MAP_0F38: u8 = 2;
     (0..code.len()).find_map(|start| match code[start..] {

@@ -1,4 +1,4 @@
-//! Whether an x86-64 sample is where a mispredicted branch landed.
+//! Recognises x86-64 samples at the target of a mispredicted branch.
 //!
 //! A CPU takes an interrupt between two instructions. The time that it spent recovering therefore
 //! shows on the first instruction after the branch or, more often, on the second.
@@ -7,11 +7,11 @@ use yaxpeax_arch::LengthedInstruction;
 use yaxpeax_x86::long_mode::InstDecoder;
 
 const CALL_RELATIVE: u8 = 0xe8;
-/// How far a call within the kernel's core, or within a program, can reach.
+/// A call within the kernel's core, or within a program, reaches at most this many bytes.
 const CALL_REACH: u32 = 32 << 20;
 
-/// `code` is the bytes that end at the sample's address. `far_call` says whether a call that goes
-/// this far from that address is likely, as from a module into the core.
+/// Returns whether a sample is just after a return. `code` is the bytes that end at its address,
+/// and `far_call` says whether a longer call is plausible, as from a module into the core.
 pub fn follows_return(code: &[u8], far_call: impl Fn(i64) -> bool) -> bool {
     (0..code.len()).any(|since| {
         let ends_in_call = match code[..code.len() - since] {
@@ -27,7 +27,7 @@ pub fn follows_return(code: &[u8], far_call: impl Fn(i64) -> bool) -> bool {
     })
 }
 
-/// Whether a branch to `since` bytes before the sample's address left it at most one instruction on.
+/// Returns whether a sample is at most one instruction after a branch target `since` bytes back.
 pub fn follows_target(code: &[u8], since: usize) -> bool {
     let Some(start) = code.len().checked_sub(since) else {
         return false;

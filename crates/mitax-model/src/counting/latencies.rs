@@ -1,4 +1,4 @@
-//! What the timing probes saw. It is not scaled to the time between their rounds.
+//! Holds the timing probes' histograms, which are not scaled up to the time between their rounds.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use strum::{Display, EnumIter};
 
 use crate::stats::Histogram;
 
-/// Each time is on a CPU, and has what the probes show for an empty syscall taken off.
+/// The on-CPU durations of syscalls and switches, less what the probes time for an empty syscall.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Latencies {
     pub syscalls: BTreeMap<SyscallClass, Histogram>,

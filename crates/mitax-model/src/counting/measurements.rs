@@ -1,4 +1,4 @@
-//! What calibration found, before any of it is turned into prices.
+//! Holds calibration's timings and samples, before they are turned into prices.
 
 use std::collections::BTreeMap;
 
@@ -9,13 +9,13 @@ use crate::assumptions::TIMING_DRIFT;
 use crate::mechanism::{Experiment, Operation};
 use crate::stats::{Count, Estimate, Seconds, medians};
 
-/// The operations that could run, all at one speed of the CPU.
+/// The timings of the microbenchmarks that could run, all scaled to one CPU speed.
 pub type Basket = BTreeMap<Operation, Round>;
 
-/// One round of an operation.
+/// The cost of one round of an operation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Round {
-    /// Its bounds are the quartiles of the faster half of many batches.
+    /// The bounds of this time are the quartiles of the faster half of many batches.
     pub seconds: Estimate<Seconds>,
     pub page_faults: Count,
 }
@@ -29,13 +29,14 @@ pub struct TimedBasket {
 }
 
 impl TimedBasket {
-    /// The wide yardstick over the plain one. It is least when the core's other thread is idle.
+    /// Returns the wide yardstick's time over the plain one's, which is least when the SMT sibling
+    /// is idle.
     pub(crate) fn contention(&self) -> Option<f64> {
         let [clock, core] = self.yardsticks()?;
         Some(core / clock)
     }
 
-    /// How slow the CPU was. Real code's speed lies between that of the two yardsticks.
+    /// Returns the CPU's slowness as the geometric mean of the two yardsticks' times.
     pub(crate) fn pace(&self) -> Option<f64> {
         let [clock, core] = self.yardsticks()?;
         Some((clock * core).sqrt())
@@ -62,7 +63,7 @@ impl TimedBasket {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CoreKind {
     pub name: String,
-    /// How many of the watched CPUs are of it.
+    /// The number of watched CPUs of this kind.
     pub cpus: usize,
 }
 
@@ -74,9 +75,10 @@ pub struct Measurements {
     pub breakdowns: BTreeMap<Experiment, Breakdown>,
     /// Whether calibration inherited a seccomp filter, which is in its syscalls but is not tax.
     pub filtered: bool,
-    /// Where all of the above was measured, if the CPU is hybrid.
+    /// The kind of core that these were measured on, if the CPU is hybrid.
     pub core: Option<CoreKind>,
-    /// The same for each other kind of core. One that could not be calibrated has no timings.
+    /// The measurements on the other kinds of core. One that could not be calibrated has no
+    /// timings.
     pub other_cores: Vec<Self>,
 }
 
@@ -104,7 +106,7 @@ impl Measurements {
         std::iter::once(self).chain(&self.other_cores)
     }
 
-    /// The part that was measured on the same kind of core as `like`.
+    /// Returns the measurements from the same kind of core as `like`.
     pub(crate) fn on_kind_of(&self, like: &Self) -> Option<&Self> {
         (self.on_each_kind())
             .find(|it| it.core_name() == like.core_name() && !it.timings.is_empty())
@@ -114,15 +116,15 @@ impl Measurements {
         Some(&self.core.as_ref()?.name)
     }
 
-    /// Whether this core runs independent instructions side by side, as every server's does.
+    /// Returns whether this core is superscalar, as every server's is.
     pub fn overlaps_instructions(&self) -> bool {
         let seconds = |yardstick| Some(self.operation(yardstick)?.value);
         let both = seconds(Operation::WideYardstick).zip(seconds(Operation::Yardstick));
         both.is_none_or(|(independent, dependent)| independent < 0.99 * dependent)
     }
 
-    /// Joins calibrations of one boot, the newest last. Each timing is the median of those that have
-    /// it, so a disturbed calibration moves no price and a failed experiment loses none.
+    /// Pools the calibrations of one boot, given oldest first. Each timing is the median of those
+    /// that have it, so a disturbed calibration moves no price and a failed experiment loses none.
     pub fn pooled(calibrations: &[Self]) -> Self {
         let Some(newest) = calibrations.last() else {
             return Self::default();
@@ -141,12 +143,12 @@ impl Measurements {
         }
     }
 
-    /// Whether it has each timing that `other` has.
+    /// Returns whether these include every timing that `other` has.
     pub fn covers(&self, other: &Self) -> bool {
         other.timings.keys().all(|it| self.timings.contains_key(it))
     }
 
-    /// `alike` are of the same kind of core, and include this one.
+    /// Pools `alike`, which are from one kind of core and include this calibration.
     fn pooled_with(&self, alike: &[&Self]) -> Self {
         let mut pooled = Self {
             core: self.core.clone(),
@@ -174,7 +176,7 @@ impl Measurements {
         pooled
     }
 
-    /// The seconds of one operation that are spent in `region`.
+    /// Returns the seconds that one operation spends in `region`.
     pub(crate) fn time_in(
         &self,
         experiment: Experiment,

@@ -1,4 +1,4 @@
-//! Divides an owner's CPU time as its samples are divided: user code, kinds of call and thunks.
+//! Divides an owner's CPU time among user code, kinds of call and thunks, in proportion to samples.
 
 use super::{Observation, Region, Samples, Tally};
 use crate::assumptions::REMEMBERED_SAMPLES;
@@ -26,7 +26,7 @@ impl Mix {
         self.correlated_intervals = (self.evidence / count.max(1.0)).max(1.0);
     }
 
-    /// Stands in with `other` until this one has a sample of its own.
+    /// Returns this mix, or the proportions of `other` if this one has no sample yet.
     pub fn or_like(&self, other: &Self) -> Self {
         if self.evidence > 0.0 {
             return self.clone();
@@ -37,7 +37,7 @@ impl Mix {
         }
     }
 
-    /// The kernel's tick is a sampler too, though it tells only user code from the kernel.
+    /// Builds a mix from the kernel's tick accounting, which tells only user code from the kernel.
     pub fn by_ticks(Ratio(user_share): Ratio) -> Self {
         let mut samples = Samples::default();
         samples.record(Region::User, None, Seconds(user_share));
@@ -48,7 +48,8 @@ impl Mix {
         }
     }
 
-    /// `gross` is the owner's time with the probes' in it, and `counted` is what they ran for.
+    /// Divides `gross`, the owner's CPU time with the probes' overhead for the `counted` events in
+    /// it.
     pub fn divide(&self, gross: Seconds, counted: &Tally, seen: &Observation) -> Events {
         let probes = seen.costs.within(counted);
         let net = (gross.0 - probes.value).max(0.0);
@@ -62,7 +63,7 @@ impl Mix {
             .map_or(Estimate::exact(1.0), |share| Estimate::exact(1.0) - share);
         let sampled = seen.sampled.iter().filter_map(|&event| {
             let seconds = match event {
-                // One allowance for what no sample met serves all of the kinds.
+                // `Call::Other` alone carries the margin for the kinds that no sample hit.
                 Event::CallSecond(call) => Some(self.samples.seconds_in(call))
                     .filter(|&seconds| seconds > Seconds::ZERO || call == Call::Other)
                     .map_or(Estimate::default(), |seconds| time(seconds) * unprobed),

@@ -1,7 +1,8 @@
-//! From what the probes and the kernel's counters saw to how often each event happened.
+//! Estimates how often each event happened, from the probes' counts, samples and kernel counters.
 //!
-//! An [`Observation`] holds one interval's raw figures, and the [`Estimator`] turns each into
-//! [`Work`], once. Neither touches the kernel, so saved observations can be replayed.
+//! The probes count only in short windows, and a sampler runs in the gaps between them. An
+//! [`Observation`] holds one interval's raw figures, and the [`Estimator`] turns it into [`Work`].
+//! Neither touches the kernel, so saved observations can be replayed.
 
 mod anchors;
 mod coldness;

@@ -1,4 +1,4 @@
-//! All that one interval saw. An owner is a service, or the work that is being recorded.
+//! Holds the raw figures of one interval. An owner is a service, or the work being recorded.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::AddAssign;
@@ -21,16 +21,16 @@ pub struct Observation {
     pub samples: BTreeMap<String, Samples>,
     /// The samples of CPUs that ran no task.
     pub on_idle: Samples,
-    /// The CPU time of each owner that the scheduler keeps an account of.
+    /// The CPU time of each owner for which the scheduler accounts it exactly.
     pub accounts: BTreeMap<String, Seconds>,
     pub totals: KernelTotals,
-    /// The owner of the interrupts on idle CPUs, and of any time that no instrument saw.
+    /// This owner gets the interrupts on idle CPUs, and any time that no instrument saw.
     pub default_owner: String,
     /// The events that the probes count.
     pub probed: BTreeSet<Event>,
     /// The kinds of time that the samples tell apart. It is empty if the sampler is off.
     pub sampled: BTreeSet<Event>,
-    /// The thunks whose samples include those where their misprediction lands.
+    /// For these thunks, the samples at the mispredicted branch's target count as the thunk's.
     #[serde(default)]
     pub mispredicted: BTreeSet<Thunk>,
     pub costs: ProbeCosts,
@@ -40,7 +40,7 @@ pub struct Observation {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Window {
     pub seconds: Seconds,
-    /// How much of the time between the windows this one speaks for.
+    /// The window represents this much of the time between windows, which gives its weight.
     pub represented_seconds: Seconds,
     pub tallies: BTreeMap<String, Tally>,
     /// From Linux 7.2, the kernel skips the probe for a syscall while another task's is preempted.
@@ -50,37 +50,37 @@ pub struct Window {
 /// What one owner did in one window. Its times include what mitax added to them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tally {
-    /// The times among these are as the scheduler charged them.
+    /// The event counts, and the CPU times as the scheduler charged them.
     #[serde(with = "sparse")]
     pub counts: EnumMap<Event, f64>,
     /// The time on a CPU by the clock, which is what samples measure.
     pub run_seconds: Seconds,
-    /// The probes time a fixed piece of work now and then. These are its runs and their total time.
+    /// The number and total time of the probes' runs of a fixed loop, which tracks the CPU's speed.
     pub speed_checks: (Count, Seconds),
     pub samples: Samples,
 }
 
-/// What the kernel's own counters grew by.
+/// The increases of the kernel's own counters over the interval.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct KernelTotals {
     #[serde(default)]
     pub wall_seconds: Seconds,
     /// The watched CPUs' time, busy or not.
     pub capacity_seconds: Seconds,
-    /// Their busy time, less mitax's. It comes from the tick, and misjudges work that keeps step
-    /// with the tick.
+    /// The watched CPUs' busy time, less mitax's. It comes from tick accounting, which misjudges
+    /// work that is synchronised with the tick.
     pub busy_seconds: Seconds,
     pub interrupt_seconds: Seconds,
-    /// The sampler's own are left out.
+    /// The count leaves out the sampler's own interrupts.
     pub interrupts: Count,
     /// The share of the host's busy time that was on excluded CPUs. The counts include their events.
     pub unseen_share: Ratio,
     /// Whether the owners make up the whole host. Only its count has the switches out of idle.
     pub is_whole_host: bool,
-    /// The rest are of the owners together.
+    /// This field and those below are for all of the owners together.
     pub user_share: Ratio,
     pub context_switches: Option<Count>,
-    /// It includes faults in the kernel, and pages that were filled with no fault at all.
+    /// The count includes faults in the kernel, and pages that were filled with no fault at all.
     pub page_faults: Option<Count>,
 }
 
@@ -123,7 +123,7 @@ impl AddAssign<&Self> for Tally {
 }
 
 impl Window {
-    /// The tally of all of the owners together.
+    /// Returns the sum of the owners' tallies.
     pub fn total(&self) -> Tally {
         let mut total = Tally::default();
         self.tallies.values().for_each(|tally| total += tally);

@@ -1,4 +1,4 @@
-//! What mitax's own probes add to the events that they count.
+//! Estimates the overhead that mitax's own probes add to the events that they count.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +7,7 @@ use crate::assumptions::{PROBE_IN_WORK, UNCALIBRATED_PROBE, UNCALIBRATED_PROBE_S
 use crate::mechanism::{Event, Experiment};
 use crate::stats::{Count, Estimate, Margins, Ratio, Seconds};
 
-/// One operation as calibration sees it.
+/// The experiments that time one operation with and without the probes.
 #[derive(Clone, Copy)]
 pub struct Probed {
     /// The loop to run. Its samples with no probes are filed under this name.
@@ -36,13 +36,13 @@ const SWITCH: Probed = Probed {
     without: Experiment::UnprobedSwitch,
 };
 
-/// Each list has an entry for a syscall, a fault and a switch, as [`Probed::ALL`] has.
+/// The probes' costs. Each array is for a syscall, a fault and a switch, as in [`Probed::ALL`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ProbeCosts {
     seconds: [Estimate<Seconds>; 3],
-    /// The most of any time that the probes can take, which is their share of the cheapest event.
+    /// The probes take at most this share of any time, which is their share of the cheapest event.
     pub(super) max_share: Estimate<Ratio>,
-    /// What the probes' speed check took in calibration. It is `None` if they were not calibrated.
+    /// The time of the probes' speed check in calibration, or `None` if they were not calibrated.
     speed_check: Option<Seconds>,
     /// The part of the cost that is sampled as each event, since the probes run through thunks too.
     sampled: Vec<(Event, [Estimate<Seconds>; 3])>,
@@ -61,7 +61,7 @@ impl ProbeCosts {
     pub fn from(measured: &Measurements) -> Self {
         let value = |experiment| Some(Seconds(measured.timing(experiment)?.value));
         let speed_check = value(Experiment::ClockReads);
-        // A profile with no such check has the timings of other probes than these.
+        // A profile with no speed check timed an older release's probes.
         let timings = |probed: Probed| {
             speed_check?;
             (measured.timing(probed.with)).zip(measured.timing(probed.without))
@@ -105,20 +105,21 @@ impl ProbeCosts {
         self.speed_check.is_some()
     }
 
-    /// What the kernel is to count against the budget for a syscall and for a switch. Noise can
-    /// make a timed cost vanish, and the probes would then never be detached.
+    /// Returns what the probes charge to their token bucket for a syscall and for a switch. Both
+    /// have a floor, since noise can time a cost as zero, and the probes would then never be
+    /// detached.
     pub fn for_budget(&self) -> [Seconds; 2] {
         let syscall = self.seconds[0].value.max(UNCALIBRATED_PROBE.lower);
         [syscall, self.seconds[2].value.max(syscall)].map(Seconds)
     }
 
-    /// The part of a tally's CPU time that the probes took.
+    /// Returns the part of a tally's CPU time that the probes took.
     pub fn within(&self, tally: &Tally) -> Estimate<Seconds> {
         let most = Estimate::from(tally.cpu_seconds()) * self.max_share;
         (self.total(&self.seconds, tally) * PROBE_IN_WORK).each_with(most, f64::min)
     }
 
-    /// The part of [`Self::within`] that samples show as `event`.
+    /// Returns the part of [`Self::within`] that samples show as `event`.
     pub(super) fn sampled_as(&self, event: Event, tally: &Tally) -> Estimate<Seconds> {
         let parts = self.sampled.iter().find(|(sampled, _)| *sampled == event);
         parts.map_or(Estimate::default(), |(_, each)| self.total(each, tally))
@@ -140,7 +141,7 @@ impl ProbeCosts {
         costs.sum::<Estimate<_>>() * self.slowness(tally)
     }
 
-    /// How many times slower than in calibration the probes ran.
+    /// Returns how many times slower the probes ran than in calibration.
     fn slowness(&self, tally: &Tally) -> f64 {
         let (Count(checks), Seconds(seconds)) = tally.speed_checks;
         // A coarse clock may not tick during a check.
@@ -149,7 +150,7 @@ impl ProbeCosts {
     }
 }
 
-/// Two sampling errors do not both go the same way.
+/// Subtracts two estimates whose errors are independent, and so add in quadrature.
 fn independent_difference(from: Estimate<Seconds>, taken: Estimate<Seconds>) -> Estimate<Seconds> {
     Estimate::around(
         from.value - taken.value,

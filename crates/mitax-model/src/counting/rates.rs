@@ -1,4 +1,4 @@
-//! What the recent windows say about the time between them.
+//! Extrapolates the recent windows' event rates to the gaps between them.
 //!
 //! This is a ratio estimator. Events are scaled by CPU time, which is known exactly. Where the
 //! samples show another mix of calls than the windows had, each kind of call is scaled by the time
@@ -23,27 +23,27 @@ pub struct Gap<'a> {
     usual_call_rate: f64,
 }
 
-/// Sums over the windows that met one owner, each weighted by the time that it speaks for.
+/// Decaying sums over one owner's windows, each weighted by the time that it represents.
 #[derive(Clone, Default)]
 pub struct Rates {
     tally: Tally,
     /// The CPU time without mitax's part. Its bounds are those of the probes' cost.
     cpu: Estimate<Seconds>,
     probes: f64,
-    /// The most of any call's time that the probes can take.
+    /// The probes take at most this share of any call's time.
     max_probe_share: f64,
-    /// The sums of products that give the scatter between the windows.
+    /// These sums of products give the variance between the windows.
     count_by_count: EnumMap<Event, f64>,
     count_by_cpu: EnumMap<Event, f64>,
     cpu_by_cpu: f64,
     weight_by_cpu: f64,
-    /// How many windows the latest interval had, and how many intervals ago it was.
+    /// The latest interval with windows had this many, and was `age` intervals ago.
     latest_windows: f64,
     age: f64,
 }
 
 impl Rates {
-    /// Takes one interval's tallies, each with its weight.
+    /// Adds one interval's tallies, each with its weight.
     pub fn update(&mut self, windows: &[(&Tally, f64)], costs: &ProbeCosts) {
         self.age += 1.0;
         self.max_probe_share = costs.max_share.value;
@@ -82,7 +82,7 @@ impl Rates {
         self.cpu.lower > 0.0
     }
 
-    /// What the scheduler charges for each second that samples would show.
+    /// Returns the CPU time that the scheduler charges for each second that samples would show.
     pub fn charged_per_sampled_second(&self) -> f64 {
         let (charged, run) = (self.tally.cpu_seconds(), self.tally.run_seconds);
         if run > Seconds::ZERO {
@@ -92,7 +92,8 @@ impl Rates {
         }
     }
 
-    /// Sets an owner's gap beside these rates. `host` speaks for the kinds that they never met.
+    /// Compares an owner's gap with these rates. `host` supplies a rate for kinds of call not yet
+    /// seen.
     pub fn gap<'a>(
         &self,
         seconds: Estimate<Seconds>,
@@ -139,13 +140,13 @@ impl Rates {
         self.tally.counts[event] / seconds
     }
 
-    /// Whether any kind of call has another share of the gap's time than it had in the windows.
+    /// Tests whether any kind of call has another share of the gap's time than of the windows'.
     fn has_other_mix(&self, in_gap: &Samples) -> bool {
         let (in_windows, between) = (
             self.tally.samples.effective_count(),
             in_gap.effective_count(),
         );
-        // An owner that no window has met has no reason to be like the others.
+        // An owner that no window has seen need not be like the others.
         if !self.is_known() {
             return between > 0.0;
         }
@@ -162,17 +163,17 @@ impl Rates {
         in_windows > 0.0 && between > 0.0 && Call::counted().any(differs)
     }
 
-    /// The calls for each second of CPU time in the gap, and the margin that the samples leave.
+    /// Returns the calls per CPU second in the gap, and their margin of sampling error.
     fn rate_of_kind(&self, kind: Call, gap: &Gap) -> (f64, f64) {
         let rate = self.rate(kind.counted_by());
         let (then, now) = (self.share_of(kind), gap.samples.share_behind(kind));
         let between = gap.samples.effective_count().max(1.0);
-        // One made-up sample at the usual rate gives a rate to a kind that is new.
+        // A pseudo-count of one sample at the host's rate gives a rate to a kind that is new.
         let one = self.one_sample();
         let per_second = (rate + gap.usual_call_rate * one) / (then + one);
         if gap.has_other_mix {
             let of_samples = (then / one + 1.0).recip() + (now * between + 1.0).recip();
-            // The samples cannot show the fall of a kind that they never met in the windows.
+            // Samples cannot show a fall in a kind of call that had none in the windows.
             let is_unseen = self.tally.samples.share_behind(kind) == 0.0;
             let scaled = (per_second * now).max(if is_unseen { rate } else { 0.0 });
             (scaled, Z_95 * scaled * of_samples.sqrt())
@@ -182,7 +183,8 @@ impl Rates {
         }
     }
 
-    /// The share of the windows' time that was sampled in one kind of call, less the probes' part.
+    /// Returns the share of the windows' time that was sampled in one kind of call, less the
+    /// probes'.
     fn share_of(&self, kind: Call) -> f64 {
         let (counts, samples) = (&self.tally.counts, &self.tally.samples);
         let entries = (counts[Event::Syscall] + counts[Event::PageFault]).max(f64::MIN_POSITIVE);
@@ -193,7 +195,7 @@ impl Rates {
         ((share - in_kind.min(share * self.max_probe_share)) / (1.0 - probes)).clamp(0.0, 1.0)
     }
 
-    /// The share of the windows' time that one of their samples stands for.
+    /// Returns the share of the windows' time that one of their samples represents.
     fn one_sample(&self) -> f64 {
         self.tally.samples.effective_count().max(1.0).recip()
     }
@@ -202,7 +204,8 @@ impl Rates {
         self.cpu.value.powi(2) / self.cpu_by_cpu
     }
 
-    /// The relative margin within which the gap spent as much of its time in syscalls as the windows.
+    /// Returns a bound on the relative difference between the gap's and the windows' time in
+    /// syscalls.
     fn difference_in_samples(&self, in_gap: &Samples) -> f64 {
         let then: f64 = syscall_kinds().map(|kind| self.share_of(kind)).sum();
         let now: f64 = syscall_kinds().map(|kind| in_gap.share_behind(kind)).sum();
@@ -210,8 +213,9 @@ impl Rates {
         (now / then - 1.0).abs() + Z_95 * variance.sqrt().hypot(MIX_IN_WINDOWS.0)
     }
 
-    /// The relative margin of an interval's rate, from how much the windows disagree. Each window
-    /// has one interval's worth of influence in all, so these margins add up as independent ones.
+    /// Returns the relative margin of an interval's rate, from the variance between the windows.
+    /// Each window has one interval's worth of influence in all, so these margins add in
+    /// quadrature.
     fn scatter(&self, event: Event) -> f64 {
         let (count, cpu) = (self.tally.counts[event], self.cpu.value);
         let windows = self.effective_windows();
@@ -222,12 +226,13 @@ impl Rates {
         let residuals = self.count_by_count[event] - 2.0 * rate * self.count_by_cpu[event]
             + rate * rate * self.cpu_by_cpu;
         let of_one = (residuals.max(0.0) / (windows - 1.0)).sqrt() * windows / count;
-        // The variances of the intervals that rest on one window then add up to a square.
+        // n intervals that reuse one window have n² times its variance, and odd numbers sum to n².
         let reuse = (2.0 * self.age + 1.0) / self.latest_windows.min(windows);
         (student_95(windows - 1.0) * of_one * reuse.sqrt()).min(1.0)
     }
 
-    /// The margins of a rate that the windows met only a few times, or never.
+    /// Returns the Poisson or Wilson margins of a rate, which matter if the windows seldom saw the
+    /// event.
     fn chance(&self, event: Event) -> Margins {
         let seconds = self.cpu.value.powi(2) / self.weight_by_cpu;
         if event.is_occurrence() {

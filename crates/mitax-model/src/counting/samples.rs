@@ -1,4 +1,4 @@
-//! Where a sample landed.
+//! Counts samples by the kind of code that they landed in.
 
 use std::ops::AddAssign;
 
@@ -16,30 +16,30 @@ use crate::stats::{Count, Estimate, Ratio, Seconds, poisson};
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Region {
-    /// With the code of this host's guests.
+    /// User code, which includes the code of this host's guests.
     User,
-    /// These two are user code too. They are told apart only where microcode slows them.
+    /// Gathers and RDRAND are user code too, and are told apart only where microcode slows them.
     Gather,
     RandomNumber,
     /// Kernel code that a timer can interrupt.
     Kernel,
-    /// Modules and compiled BPF, seccomp filters among it.
+    /// Modules and JIT-compiled BPF, which includes seccomp filters.
     Loaded,
     /// The kernel's loops that copy or clear memory, which take few branches however long they run.
     Copy,
-    /// Where the samples that fell due in a syscall's entry and exit code pile up.
+    /// The place where samples land that fell due in a syscall's entry or exit code.
     SyscallEdge,
-    /// The same for a fault's entry code.
+    /// The place where samples land that fell due in a fault's entry code.
     FaultEdge,
-    /// Where they pile up after other code that runs with interrupts off.
+    /// The places where samples land that fell due in other code with interrupts off.
     InterruptsOff,
-    /// Each thunk, with its target's first two instructions if it works by a misprediction.
+    /// A thunk, with its target's first two instructions if it works by a misprediction.
     #[strum(to_string = "{0}")]
     Thunk(Thunk),
 }
 
 impl Region {
-    /// The events that are counted by sampling, each with its region.
+    /// Returns the events that are measured by sampling, each with its region.
     pub fn sampled_events() -> impl Iterator<Item = (Event, Self)> {
         let thunks = (0..Thunk::LENGTH).map(Thunk::from_usize);
         (thunks.map(|thunk| (Event::ThunkSecond(thunk), Self::Thunk(thunk))))
@@ -57,7 +57,8 @@ impl Region {
         )
     }
 
-    /// Whether its time is part of [`Event::CallSecond`]. The basket's fork copies memory too.
+    /// Returns whether this region's time counts towards [`Event::CallSecond`]. Copying does only
+    /// for process calls, since the basket's fork copies memory too.
     pub fn is_part_of(self, call: Call) -> bool {
         match self {
             Self::SyscallEdge | Self::FaultEdge => false,
@@ -67,7 +68,7 @@ impl Region {
     }
 }
 
-/// How many samples of one steady loop landed in each region.
+/// The number of one steady loop's samples in each region.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Breakdown(pub EnumMap<Region, u32>);
 
@@ -100,13 +101,13 @@ impl Breakdown {
     }
 }
 
-/// Samples of live work. Each weighs the time that it stands for, since the sampler's rate varies.
+/// Samples of live work. Each is weighted by its period, since the sampler's rate varies.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Samples {
     pub count: Count,
     #[serde(with = "sparse")]
     regions: EnumMap<Region, f64>,
-    /// Some of the same time again, by the call that it is part of.
+    /// The kernel's part of the same time, by kind of call.
     #[serde(with = "sparse")]
     calls: EnumMap<Call, f64>,
     /// The time on the way into each kind of call, which is not in `calls`.
@@ -139,7 +140,7 @@ impl Samples {
         }
     }
 
-    /// Keeps the part of idle CPUs' samples that was `work` for interrupts. Plain kernel code
+    /// Keeps the `work` seconds of idle CPUs' samples that went to interrupts. Plain kernel code
     /// cannot be told from the idle loop, so it gets the time that the other regions leave.
     pub(super) fn without_idle_loop(&self, work: Seconds) -> Self {
         let mut rest = Self {
@@ -167,7 +168,7 @@ impl Samples {
         Seconds(self.calls[call])
     }
 
-    /// The share of the time that grows with the number of calls that the probes count as this kind.
+    /// Returns the share of the time that is spent in, or entering, the calls counted as this kind.
     pub(super) fn share_behind(&self, counted: Call) -> f64 {
         let alike = Call::all().filter(|call| call.counted_as() == counted);
         let seconds: f64 = alike
@@ -176,7 +177,7 @@ impl Samples {
         seconds / self.seconds().0.max(f64::EPSILON)
     }
 
-    /// Kish's effective sample size: so many equal samples would say as much as these.
+    /// Returns Kish's effective sample size.
     pub(super) fn effective_count(&self) -> f64 {
         self.seconds().0.powi(2) / self.sum_squared_weights.max(f64::MIN_POSITIVE)
     }

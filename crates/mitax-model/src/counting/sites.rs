@@ -1,4 +1,4 @@
-//! Who was running at each sample, and in which syscall. It shares out what is known only in total.
+//! Counts samples by process and syscall, to apportion the events that are known only in total.
 
 use std::collections::BTreeMap;
 
@@ -10,23 +10,23 @@ use crate::assumptions::TRUSTED_SAMPLES;
 use crate::mechanism::{Call, Event, Events};
 use crate::stats::{Estimate, Margins, Ratio, Seconds};
 
-/// What stands for all that are too small to keep by name.
+/// This name stands for all that are too small to keep by name.
 pub const THE_REST: &str = "other";
 /// The name of every syscall that 32-bit code makes.
 pub const COMPAT_SYSCALL: &str = "32-bit syscall";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Site {
-    /// Only in a recording of the whole host.
+    /// The service is set only in a recording of the whole host.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub service: Option<String>,
     pub process: String,
-    /// `None` for several of one name.
+    /// The PID is `None` where several processes of one name are merged.
     pub pid: Option<u32>,
-    /// `None` in user code.
+    /// The kind of call is `None` in user code.
     pub call: Option<Call>,
     pub syscall: Option<String>,
-    /// From the outermost caller in.
+    /// The frames run from the outermost caller to the innermost.
     #[serde(skip)]
     pub stack: Vec<String>,
 }
@@ -35,12 +35,12 @@ pub struct Site {
 #[serde(rename_all = "snake_case")]
 pub enum Place {
     User,
-    /// Each entry leaves as many samples here as any other, so they count entries.
+    /// The kernel's entry code. Every entry spends equally long here, so its samples count entries.
     Entry,
     Thunk,
     Switch,
     Kernel,
-    /// Copying memory, and the way out of a syscall whose number is gone.
+    /// Code that copies memory, or that leaves a syscall whose number is no longer known.
     Aside,
 }
 
@@ -53,7 +53,7 @@ pub struct Hits {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sites(pub BTreeMap<Site, Hits>);
 
-/// How one event divides between the sites, in their order. The shares are all zero if none has it.
+/// Each site's share of one event, in the sites' order. The shares are all zero if none has it.
 pub struct Division {
     pub shares: Vec<f64>,
     samples: f64,
@@ -88,7 +88,7 @@ impl Hits {
 }
 
 impl Sites {
-    /// One for each kind of call, for work whose samples were not kept.
+    /// Makes one site for each kind of call, for work whose samples were not kept.
     pub fn standing_for(events: &Events) -> Self {
         let mut sites = Self::default();
         for call in Call::all() {
@@ -117,7 +117,7 @@ impl Sites {
         }
     }
 
-    /// Lets what came so far count for half as much as what follows.
+    /// Halves the weight of the samples so far.
     pub fn fade(&mut self) {
         const FORGOTTEN_SAMPLES: f64 = 0.1;
         self.0.retain(|_, hits| {
@@ -127,7 +127,7 @@ impl Sites {
         });
     }
 
-    /// Once there are over `most`, merges the smallest by forgetting what tells them apart.
+    /// Keeps at most `most` sites, by dropping ever more detail from the smallest until they merge.
     pub fn trim(&mut self, most: usize) {
         let forgetting: [fn(&mut Site); 5] = [
             |site| site.stack.clear(),
@@ -166,7 +166,7 @@ impl Sites {
         self.0.iter().map(bare).collect()
     }
 
-    /// The sites of each service, and its part of `events`.
+    /// Returns the sites of each service, and its part of `events`.
     pub fn by_service(&self, events: &Events) -> BTreeMap<&str, (Self, Events)> {
         let mut services = BTreeMap::<&str, (Self, Events)>::new();
         for (site, &hits) in &self.0 {
@@ -271,7 +271,7 @@ impl Division {
         groups
     }
 
-    /// Half of a share's 95% interval, after Agresti and Coull.
+    /// Returns half the width of a share's 95% Agresti-Coull interval.
     pub fn margin(&self, share: f64) -> f64 {
         let samples = self.samples + 4.0;
         let middle = (share * self.samples + 2.0) / samples;

@@ -64,7 +64,7 @@ impl OperationFields {
 struct MeasurementFields {
     timings: BTreeMap<Experiment, Bounded>,
     breakdowns: BTreeMap<Experiment, BreakdownFields>,
-    /// A PMU's samples, which the first release could take. Nothing reads them.
+    /// The first release could store a PMU's samples here. Nothing reads them.
     interrupts_off: Option<BTreeMap<String, u32>>,
     filtered: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -1,4 +1,4 @@
-//! What `mitax record` writes.
+//! Defines the file that `mitax record` writes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,7 +28,7 @@ pub struct RecordingFile {
     pub runs: Vec<RunFields>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     experiment: Option<InterleavedFields>,
-    /// These four are for scripts. mitax reads `sites` and `latencies`.
+    /// These four fields are written for scripts. mitax reads `sites` and `latencies` instead.
     #[serde(default, skip_deserializing)]
     activity: Activity,
     #[serde(default, skip_deserializing)]
@@ -65,7 +65,7 @@ struct SiteFields {
 struct InterleavedFields {
     mechanism: Mechanism,
     plain_cpu_seconds: Vec<Seconds>,
-    /// For scripts.
+    /// This field is written only for scripts.
     change: Option<Estimate<Signed<Ratio>>>,
 }
 
@@ -76,7 +76,7 @@ pub struct RunFields {
     pub cpu_seconds: Seconds,
     overhead_seconds: Seconds,
     kernel_seconds: Option<Bounded>,
-    /// For scripts. mitax reads `counts`.
+    /// This summary is written for scripts. mitax reads `counts` instead.
     events: EventSummary,
     counts: BTreeMap<Named<Event>, Bounded>,
     pub tax: TaxFields,

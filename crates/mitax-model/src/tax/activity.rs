@@ -1,5 +1,4 @@
-//! How often some work enters the kernel, switches and flushes, how long each takes, and how much
-//! of that is tax.
+//! Computes the rate, the duration and the tax of some work's syscalls, switches and flushes.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +12,7 @@ use crate::mechanism::{Call, Event, Events, Experiment, Mechanism};
 use crate::pricing::Profile;
 use crate::stats::{Count, Estimate, Histogram, Ratio, Seconds};
 
-/// Fewer timings than these say too little of a mean or a median, and of a 99th percentile.
+/// A mean or a median needs this many timings, and a 99th percentile needs the larger number.
 const MIN_TIMINGS: u64 = 20;
 const MIN_TAIL_TIMINGS: u64 = 100;
 
@@ -25,13 +24,13 @@ pub struct Activity {
     pub syscall_classes: BTreeMap<SyscallClass, ClassFigures>,
 }
 
-/// `None` is unknown.
+/// The figures of one kind of event. Each is `None` if it is unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Figures {
     pub per_second: Option<Estimate<Count>>,
     /// The mean duration of one event.
     pub seconds: Option<Estimate<Seconds>>,
-    /// The part of that which is tax.
+    /// The part of that duration which is tax.
     pub tax_seconds: Option<Estimate<Seconds>>,
 }
 
@@ -41,16 +40,16 @@ pub struct ClassFigures {
     pub figures: Figures,
     pub median_seconds: Seconds,
     pub p99_seconds: Option<Seconds>,
-    /// The number of syscalls that these rest on.
+    /// The number of syscalls that were timed for these figures.
     pub timed: u64,
 }
 
-/// One stretch of work, with the terms of its bill.
+/// One stretch of work, with its bill and the unit prices behind it.
 struct Billed<'a> {
     bill: &'a Bill,
     events: &'a Events,
     profile: &'a Profile,
-    /// The prices that one syscall and one switch pay by themselves.
+    /// The fixed tax of one syscall and of one switch.
     on_syscall: Duration,
     on_switch: Duration,
     /// The share of the kernel's time that goes to thunks, and to all else that slows its code.
@@ -60,7 +59,7 @@ struct Billed<'a> {
 type Duration = Option<Estimate<Seconds>>;
 
 impl Activity {
-    /// `bill`, `events` and `latencies` must be of the same work and the same time.
+    /// Computes the figures. `bill`, `events` and `latencies` must cover the same work and time.
     pub fn of(
         bill: &Bill,
         events: &Events,
@@ -176,7 +175,7 @@ impl<'a> Billed<'a> {
         }
     }
 
-    /// `all_timed` is the number of timings in all of the classes.
+    /// Returns the figures of one class of syscall. `all_timed` counts the timings of all classes.
     fn class(&self, timings: &Histogram, all_timed: f64) -> Option<ClassFigures> {
         let (entry, timed) = (self.empty_syscall()?, timings.count());
         let seconds = Some(mean([timings])? + entry);
@@ -202,7 +201,8 @@ impl<'a> Billed<'a> {
         self.profile.measurements.timing(Experiment::NullSyscall)
     }
 
-    /// Samples cannot tell all of the kernel's other work from syscalls, so this is a range.
+    /// Estimates a syscall's duration from samples. They cannot tell all of the kernel's other work
+    /// from syscalls, so the bounds are wide.
     fn sampled_syscall(&self, count: Estimate<Count>) -> Duration {
         let in_kernel = Event::KernelSecond.seconds_in(self.events)?;
         let (most, least) = (per(Some(in_kernel), Some(count))?, self.empty_syscall()?);
@@ -215,7 +215,8 @@ impl<'a> Billed<'a> {
         ))
     }
 
-    /// Returns the tax in one event that takes `seconds` in the kernel, and has a price of its `own`.
+    /// Returns the tax in one event that takes `seconds` in the kernel and has the fixed price
+    /// `own`.
     fn tax_within(&self, seconds: Duration, own: Duration) -> Duration {
         let seconds = seconds?;
         let tax = own? + seconds * self.in_kernel_code;
@@ -236,7 +237,8 @@ impl<'a> Billed<'a> {
         }
     }
 
-    /// A load costs what a switch between processes does over one between threads, less any barrier.
+    /// Returns the time spent loading address spaces. One load costs what a process switch takes
+    /// beyond a thread switch, less any barrier.
     fn address_space_loads(&self) -> Duration {
         let with_barrier = self
             .profile
@@ -247,7 +249,7 @@ impl<'a> Billed<'a> {
     }
 }
 
-/// The error of `count` is left out, since `total` mostly grows with it.
+/// Divides `total` by `count`. The count's error is left out, since the total mostly shares it.
 fn per(total: Duration, count: Option<Estimate<Count>>) -> Duration {
     total?.over::<Count, _>(Estimate::exact(count?.value))
 }

@@ -1,4 +1,4 @@
-//! The tax of one stretch of time. Every view takes its figures and bounds from here.
+//! Defines the tax of one stretch of time. Every view takes its figures and bounds from here.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::Sum;
@@ -9,18 +9,18 @@ use crate::host::Host;
 use crate::mechanism::{Mechanism, Policy};
 use crate::stats::{Count, Estimate, Ratio, Seconds};
 
-/// Of CPU time. `None` is unknown.
+/// A share of CPU time, or `None` if it is unknown.
 pub type Share = Option<Estimate<Ratio>>;
 
-/// A host's, a service's, a recorded run's or a predicted one's.
+/// The tax of a host, a service, a recorded run or a predicted run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Bill {
     pub wall_seconds: Seconds,
     pub cpu_seconds: Seconds,
-    /// The priced part, or `None` if it is unknown. Its bounds are not the sum of the mechanisms'.
+    /// The priced tax, or `None` if it is unknown. Its bounds are not the sum of the mechanisms'.
     pub tax_seconds: Option<Estimate<Seconds>>,
     pub mechanism_seconds: BTreeMap<Mechanism, Estimate<Seconds>>,
-    /// Active, and missing in whole or in part from the tax.
+    /// These mechanisms are active, but the tax lacks all or part of their cost.
     pub unpriced: BTreeSet<Mechanism>,
 }
 
@@ -29,7 +29,7 @@ impl Bill {
         self.over_cpu(self.tax_seconds?)
     }
 
-    /// No part is more than the total, though a stored one's own bounds can say so.
+    /// Returns a mechanism's tax, capped at the total, which a stored bill's bounds can exceed.
     pub fn seconds_of(&self, mechanism: Mechanism) -> Option<Estimate<Seconds>> {
         Some((self.mechanism_seconds.get(&mechanism)?).at_most(self.tax_seconds?.upper))
     }
@@ -38,7 +38,7 @@ impl Bill {
         self.over_cpu(self.seconds_of(mechanism)?)
     }
 
-    /// Those that run and have no line, since their cost cannot be told apart within `boundary`.
+    /// Returns the active mechanisms that have no line because their cost is part of `boundary`.
     pub fn within_boundary(&self, host: &Host) -> impl Iterator<Item = Mechanism> {
         let has_line = |name| self.mechanism_seconds.contains_key(&name);
         (host.mitigations.mechanisms.iter())
@@ -47,7 +47,7 @@ impl Bill {
             .filter(move |&name| !has_line(name) && !self.unpriced.contains(&name))
     }
 
-    /// How many CPUs the tax kept busy.
+    /// Returns how many CPUs the tax kept busy.
     pub fn tax_cpus(&self) -> Option<Estimate<Count>> {
         self.tax_seconds?.over(self.wall_seconds.into())
     }
@@ -56,12 +56,12 @@ impl Bill {
         self.cpu_seconds / self.wall_seconds
     }
 
-    /// `None` if none of them costs anything.
+    /// Returns the most expensive mechanism, or `None` if none costs anything.
     pub fn main_mechanism(&self) -> Option<Mechanism> {
         largest((self.mechanism_seconds.iter()).map(|(&name, seconds)| (name, seconds.value)))
     }
 
-    /// The sum is unknown if either part is.
+    /// Adds another bill to this one. The tax becomes unknown if either is.
     pub fn merge(&mut self, other: &Self) {
         self.wall_seconds += other.wall_seconds;
         self.cpu_seconds += other.cpu_seconds;
@@ -75,7 +75,7 @@ impl Bill {
         }
     }
 
-    /// For so many times the work, over so many times as long.
+    /// Scales the wall time, the CPU time and the tax by `factor`.
     pub fn times(mut self, factor: f64) -> Self {
         (self.wall_seconds, self.cpu_seconds) =
             (self.wall_seconds * factor, self.cpu_seconds * factor);
@@ -114,7 +114,7 @@ impl<'a> Sum<&'a Self> for Bill {
     }
 }
 
-/// The name of the largest amount. `None` if none is above zero.
+/// Returns the name of the largest amount, or `None` if none is above zero.
 pub fn largest<Name>(amounts: impl Iterator<Item = (Name, f64)>) -> Option<Name> {
     let positive = amounts.filter(|(_, amount)| *amount > 0.0);
     Some(positive.max_by(|a, b| a.1.total_cmp(&b.1))?.0)

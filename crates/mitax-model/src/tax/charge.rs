@@ -1,4 +1,4 @@
-//! Events times prices.
+//! Multiplies events by their prices to make a bill.
 
 use super::reconcile::{Accounts, Reconciled};
 use super::{Bill, sum};
@@ -8,12 +8,13 @@ use crate::pricing::{Method, PriceList, Profile, UnitCost};
 use crate::stats::{Count, Estimate, Seconds};
 
 impl Bill {
-    /// It has no wall time. The tax is unknown if mechanisms are active and none can be priced.
+    /// Prices the events, and leaves the wall time zero. The tax is unknown if mechanisms are
+    /// active and none can be priced.
     pub fn of(events: &Events, prices: &PriceList, host: &Host) -> Self {
         Self::continuing(&mut Accounts::default(), events, prices, host)
     }
 
-    /// The same, for the next stretch of the work in `accounts`.
+    /// Prices the next stretch of the work whose earlier stretches are in `accounts`.
     pub(super) fn continuing(
         accounts: &mut Accounts,
         events: &Events,
@@ -73,7 +74,7 @@ impl Bill {
             });
         bill.tax_seconds = Some(reconciled.total + sum::of(beside_basket));
         (bill.mechanism_seconds).insert(Mechanism::Unexplained, reconciled.unexplained);
-        // What had only a published range may be any part of what is unexplained.
+        // A mechanism with only a published range may account for any part of the unexplained tax.
         for (amount, cost) in charges(events, prices, host) {
             if cost.method == Method::Published && cost.event.is_in_basket() {
                 let most = (amount * cost.seconds).at_most(reconciled.unexplained.upper);
@@ -83,7 +84,7 @@ impl Bill {
         bill
     }
 
-    /// For work that is over. Prices that have drifted can add up to more time than it took.
+    /// Prices a finished run. The tax is capped at its CPU time, which drifted prices could exceed.
     pub fn of_run(events: &Events, profile: &Profile, wall_seconds: Seconds) -> Self {
         let bill = Self {
             wall_seconds,
@@ -104,7 +105,7 @@ impl Bill {
     }
 }
 
-/// Each price whose event was counted, with that count.
+/// Returns each price whose event was counted, with that count.
 pub(super) fn charges<'a>(
     events: &Events,
     prices: &'a PriceList,
@@ -134,7 +135,7 @@ fn amount(event: Event, events: &Events) -> Option<Estimate<Count>> {
     if event != Event::VcpuSwitch {
         return events.get(&event).copied();
     }
-    // Each one takes both an exit and a context switch.
+    // A switch between virtual CPUs takes both a VM exit and a context switch.
     let switches = events.get(&Event::ContextSwitch).copied();
     match events.get(&Event::VmExit) {
         Some(exits) => Some(exits.at_most(switches.map_or(f64::INFINITY, |it| it.upper))),
@@ -150,7 +151,8 @@ fn awaits_guests(active: ActiveMechanism, events: &Events) -> bool {
     active.policy == Policy::Guests && never_happened(Event::VmExit, events)
 }
 
-/// A total from the basket has in it whatever its operations pay for, with a price or without.
+/// Returns whether the bill covers a mechanism. If `is_whole`, it has a total from the basket,
+/// which includes all that the basket's operations pay for, priced or not.
 fn is_priced(
     active: ActiveMechanism,
     events: &Events,
@@ -167,8 +169,8 @@ fn is_priced(
     (!charged_on.is_empty() && charged_on.iter().all(is_covered)) || awaits_guests(active, events)
 }
 
-/// The pages that code touches grow about as the root of the time that it runs for. That time is
-/// what is left after the entries' tax and after the refills themselves.
+/// Estimates the TLB refills. The pages that code touches grow about as the square root of its run
+/// time, which is what is left after the entries' tax and the refills themselves.
 pub(crate) fn refills(events: &Events, prices: &PriceList) -> Option<Estimate<Count>> {
     const MICROSECOND: f64 = 1e-6;
     let (syscalls, faults) = (

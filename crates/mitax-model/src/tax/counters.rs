@@ -1,4 +1,4 @@
-//! A tax as counters that only grow, and the bill for the time between two readings of them.
+//! Keeps a tax as monotonic counters, and makes the bill for the time between two readings.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,12 +11,12 @@ use crate::stats::{Running, Seconds};
 pub struct TaxCounters {
     pub total: Running,
     pub mechanisms: BTreeMap<Mechanism, Running>,
-    /// As of the latest work.
+    /// These mechanisms had no price in the latest interval that had work.
     pub unpriced: BTreeSet<Mechanism>,
 }
 
 impl TaxCounters {
-    /// `bill` is one of `correlated` in a row that share their random error.
+    /// Adds `bill`, which is one of `correlated` in a row that share their random error.
     pub fn add(&mut self, bill: &Bill, correlated: f64) {
         (self.total).add(bill.tax_seconds.unwrap_or_default(), correlated);
         for (&mechanism, &seconds) in &bill.mechanism_seconds {
@@ -25,7 +25,7 @@ impl TaxCounters {
                 .or_default()
                 .add(seconds, correlated);
         }
-        // With no work, no price was missed, which does not show that none is missing.
+        // An idle interval misses no price, but does not show that none is missing.
         if bill.cpu_seconds.0 > 0.0 {
             self.unpriced.clear();
         }
@@ -38,8 +38,8 @@ impl TaxCounters {
 }
 
 impl Bill {
-    /// What the counters have grown by on `host`. They stand still once nothing can be priced,
-    /// which is not a tax of zero.
+    /// Makes the bill for the counters' increase on `host`. They stop once nothing can be priced,
+    /// and the tax is then unknown and not zero.
     pub fn of_growth(
         wall_seconds: Seconds,
         cpu_seconds: Seconds,

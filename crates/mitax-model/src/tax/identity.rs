@@ -1,4 +1,4 @@
-//! What people call a service whose cgroup has only an ID.
+//! Holds the readable name of a pod or a container, whose cgroup has only an ID.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub struct Identity {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
-    /// What its replacements and replicas have in common. Outside Kubernetes, it is the name.
+    /// The name that replacements and replicas share. Outside Kubernetes, it is the container's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,7 +31,7 @@ impl Identity {
         (all.into_iter()).filter_map(|(label, value)| Some((label, value.as_deref()?)))
     }
 
-    /// Such as `shop/web-5d9f8c7b6-x2x7q/nginx`.
+    /// Returns a name such as `shop/web-5d9f8c7b6-x2x7q/nginx`.
     pub fn title(&self) -> Option<String> {
         let parts = [&self.namespace, &self.pod, &self.container];
         let parts: Vec<_> = parts.into_iter().flatten().map(String::as_str).collect();

@@ -1,29 +1,30 @@
-//! What one mechanism costs one command, from runs that took turns with and without opting in.
+//! Measures what one mechanism costs a command, from paired runs with and without opting in.
 
 use super::{Bill, Recording};
 use crate::mechanism::{Event, Mechanism};
 use crate::pricing::{Method, UnitCost};
 use crate::stats::{Estimate, Margins, Mean, Ratio, Seconds, Signed};
 
-/// The recording's own runs are those that opted in.
+/// The control runs of a recording whose own runs opted in to a mechanism.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Interleaved {
     pub mechanism: Mechanism,
-    /// For each of them, the CPU time of the run beside it that did not.
+    /// The CPU time of the control run that is paired with each opted-in run.
     pub plain_cpu_seconds: Vec<Seconds>,
 }
 
 impl Recording {
-    /// The share of an opted-in run's CPU time that a plain run did not need. It takes two pairs.
+    /// Returns the share of an opted-in run's CPU time that its control did not need, given at
+    /// least two pairs.
     pub fn measured_cost(&self) -> Option<Estimate<Ratio>> {
         let (extra, plain) = self.extra_and_plain_seconds()?;
-        // A cost is not below nothing, however the noise fell.
+        // Noise can make the difference negative, but a cost cannot be.
         let cost = Estimate::<Seconds>::around(extra.value.max(0.0), extra.margins());
         let whole = Estimate::<Seconds>::exact(plain.0 + extra.value);
         Some(cost.over(whole)?.at_most(1.0))
     }
 
-    /// The same over a plain run's CPU time, and with either sign.
+    /// Returns the signed difference as a share of a control run's CPU time.
     pub fn measured_change(&self) -> Option<Estimate<Signed<Ratio>>> {
         let (extra, plain) = self.extra_and_plain_seconds()?;
         extra.over(Estimate::<Seconds>::from(plain))
@@ -42,7 +43,7 @@ impl Recording {
         ))
     }
 
-    /// The mechanisms that its runs turned on. One request can turn on two.
+    /// Returns the mechanisms that the runs turned on. One `prctl` can turn on two.
     pub fn opted_in_to(&self) -> Vec<Mechanism> {
         let exposure = |name| {
             Some(

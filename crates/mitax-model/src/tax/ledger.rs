@@ -1,4 +1,4 @@
-//! Prices each interval's work, and adds it to counters that only grow.
+//! Prices each interval's events, and adds them to the daemon's monotonic counters.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -19,7 +19,7 @@ pub struct Ledger {
     /// The services' CPU times add up to it, whatever the mode.
     pub busy_seconds: Seconds,
     by_mode: BTreeMap<String, Totals>,
-    /// These describe each service's recent work, and the host's.
+    /// These reconcile the recent work of each service, and of the host.
     accounts: BTreeMap<String, Accounts>,
     host_accounts: Accounts,
 }
@@ -76,7 +76,7 @@ impl Ledger {
         Arc::make_mut(&mut self.services.entry(service).or_default().latencies).merge(latencies);
     }
 
-    /// Drops the services that are gone, and lets the others' past count for less in their prices.
+    /// Drops the services that are gone, and decays the past work in the others' reconciliation.
     pub fn review(&mut self, live: &BTreeSet<String>) {
         let keep = |name: &String| name == OVERFLOW_SERVICE || live.contains(name);
         self.services.retain(|name, _| keep(name));
@@ -103,10 +103,11 @@ fn add_guests(work: &mut Work, guests: &Guests) {
     work.total.events.extend(of_all);
 }
 
-/// Whole numbers add up exactly, so that a difference of two counters cannot step back.
+/// Returns each counter's increment. Counts are rounded, since whole numbers add up exactly and a
+/// difference of two counters then cannot decrease.
 fn counter_growth(events: &Events) -> impl Iterator<Item = (Event, f64)> {
     events.iter().map(|(&event, amount)| match event {
-        // The rest of the switches is a counter too.
+        // The other switches are exported as a difference, which must not decrease either.
         Event::ProcessSwitch => {
             let all = Event::ContextSwitch.value_in(events);
             (event, amount.value.min(all).round())

@@ -1,4 +1,7 @@
-//! The CPU time that the same work would not have needed under `mitigations=off`.
+//! Computes the tax: the CPU time that the same work would not have needed under `mitigations=off`.
+//!
+//! A [`Bill`] is events times prices for one stretch of time. The daemon's [`Ledger`] adds each
+//! interval's bill to its counters, and a [`Recording`] keeps one bill for each run.
 
 mod activity;
 mod bill;

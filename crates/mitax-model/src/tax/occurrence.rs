@@ -1,4 +1,4 @@
-//! The kinds of event that are shown with a rate, a duration and a tax, and how each is counted.
+//! Lists the kinds of event that are shown with a rate, a duration and a tax, and counts each.
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter};
@@ -7,7 +7,8 @@ use crate::host::Host;
 use crate::mechanism::{ActiveMechanism, Event, Events, FlushReason, Mechanism};
 use crate::stats::{Count, Estimate};
 
-/// They overlap: a buffer clear is a part of a syscall, and all of them are parts of a wake-up.
+/// A kind of event in the views. Kinds overlap: a buffer clear is a part of a syscall, and all of
+/// them are parts of a wake-up.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter, Serialize, Deserialize,
 )]
@@ -58,7 +59,7 @@ impl Occurrence {
         }
     }
 
-    /// Returns the mechanisms whose runs these are. A barrier between virtual CPUs or on loading a
+    /// Returns the mechanisms that cause this event. A barrier between virtual CPUs or on loading a
     /// filter has no count, and is left out.
     pub(super) fn mechanisms(self) -> &'static [Mechanism] {
         use Mechanism::{BufferClear, Ibpb, IbpbAlways, IbpbEntry, IbpbVmexit, L1dFlush};
@@ -74,7 +75,7 @@ impl Occurrence {
         (self.mechanisms().iter()).filter_map(|&name| host.mitigations.active(name))
     }
 
-    /// It is `None` if a part was not counted.
+    /// Returns how often this happened, or `None` if a part of it was not counted.
     pub fn count(self, events: &Events, host: &Host) -> Option<Estimate<Count>> {
         let count = |event: Event| events.get(&event).copied();
         match self {
@@ -85,7 +86,7 @@ impl Occurrence {
                 let by_kpti = host.mitigations.kpti_switches(|it| Some(count(it)?.value));
                 Some(count(Event::AddressSpaceSwitch)? + Estimate::exact(by_kpti?))
             }
-            // Asking another CPU for a flush is not one.
+            // An IPI that asks another CPU to flush is not itself a flush.
             Self::TlbFlush => FlushReason::all()
                 .filter(|&reason| reason != FlushReason::RemoteSendIpi)
                 .map(|reason| count(Event::TlbFlush(reason)))

@@ -1,12 +1,12 @@
-//! Squares the two accounts of the kernel's tax: the mechanisms' prices, and the basket's total.
+//! Reconciles two estimates of the kernel's tax: the mechanisms' prices, and the basket's total.
 
 use super::sum;
 use crate::mechanism::{Event, Events, Mechanism};
 use crate::pricing::{Method, PriceList, UnitCost};
 use crate::stats::{Estimate, Margins, Seconds};
 
-/// Both accounts of some work, over long enough for their difference to be more than noise. One
-/// that was squared in each short stretch would drift toward whichever was higher there.
+/// The running sums of both estimates, which average out the noise in their difference. Reconciling
+/// each short interval by itself would bias the tax toward whichever was higher there.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Accounts {
     itemised: f64,
@@ -14,27 +14,28 @@ pub struct Accounts {
 }
 
 pub struct Reconciled {
-    /// With no basket, and with unit costs that add up to the total by themselves.
+    /// These prices have no basket, and their unit costs add up to the total by themselves.
     pub prices: PriceList,
-    /// Of all the events that the basket pays for.
+    /// The tax of all the events that the basket covers.
     pub total: Estimate<Seconds>,
     pub unexplained: Estimate<Seconds>,
 }
 
 impl Accounts {
-    /// Lets the work so far count for half as much as what follows.
+    /// Halves the weight of the work so far.
     pub(super) fn fade(&mut self) {
         (self.itemised, self.whole) = (self.itemised / 2.0, self.whole / 2.0);
     }
 
-    /// Adds these events. `None` where there is no second account of them.
+    /// Adds these events and reconciles their prices. Returns `None` if the basket cannot price
+    /// them.
     pub(crate) fn reconcile(&mut self, events: &Events, prices: &PriceList) -> Option<Reconciled> {
         let whole: Estimate<Seconds> = prices.basket.as_ref()?.added_to(events)?.retyped();
         let mut settled = PriceList {
             basket: None,
             ..prices.clone()
         };
-        // The total has what an entry leaves unexplained in it.
+        // The basket's total already includes the unexplained part of each kernel entry.
         (settled.unit_costs).retain(|cost| cost.mechanism != Mechanism::Unexplained);
         let is_measured =
             |cost: &UnitCost| cost.event.is_in_basket() && cost.method != Method::Published;

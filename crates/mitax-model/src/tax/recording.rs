@@ -1,4 +1,4 @@
-//! The tax of a command, a cgroup or the whole host, over one or more runs.
+//! Holds the tax of a command, a process, a cgroup or the whole host, over one or more runs.
 
 use std::collections::BTreeMap;
 
@@ -11,11 +11,11 @@ use crate::stats::{Estimate, Seconds, Unit};
 
 #[derive(Clone, Debug)]
 pub struct Recording {
-    /// Empty where each run is a stretch of time, of `cgroup`, of `process` or else of the whole host.
-    /// Its arguments may be secret, so views show [`Self::subject`] instead.
+    /// The command is empty where each run is a stretch of time, of `cgroup`, of `process` or else
+    /// of the whole host. Its arguments may be secret, so views show [`Self::subject`] instead.
     pub command: Vec<String>,
     pub cgroup: Option<String>,
-    /// Its name and its number.
+    /// The recorded process's name and PID.
     pub process: Option<String>,
     /// Whether the probes were attached throughout.
     pub exact: bool,
@@ -23,9 +23,9 @@ pub struct Recording {
     pub profile: Profile,
     pub runs: Vec<Run>,
     pub interleaved: Option<Interleaved>,
-    /// Of the sound runs together.
+    /// The samples of all the runs that are averaged.
     pub sites: Sites,
-    /// They are of those runs too, and by service in a recording of the whole host.
+    /// The latencies of those runs, by service in a recording of the whole host.
     pub latencies: BTreeMap<String, Latencies>,
 }
 
@@ -41,14 +41,14 @@ pub struct RecordedService {
 #[derive(Clone, Debug)]
 pub struct Run {
     pub exit_status: u8,
-    /// Its wall time has the overhead in it, and its CPU time has not.
+    /// The bill's wall time includes mitax's overhead, and its CPU time does not.
     pub bill: Bill,
     /// What the probes and the sampler added to the command's CPU time.
     pub overhead_seconds: Seconds,
     /// The part of the CPU time in kernel code that a timer can interrupt, which is where another
     /// mode's thunks would be.
     pub kernel_seconds: Option<Estimate<Seconds>>,
-    /// Everything that was priced, with bounds, so that it can be priced again.
+    /// The events are kept with their bounds, so that they can be priced again.
     pub counts: Events,
 }
 
@@ -68,7 +68,7 @@ impl Recording {
         }
     }
 
-    /// The same counts, at the prices that `reference` gives.
+    /// Prices the same counts again with `reference`.
     pub fn with_reference(mut self, reference: &Profile) -> Result<Self, Mismatch> {
         reference.check_as_reference(&self.host)?;
         self.profile = Profile::new(
@@ -118,7 +118,7 @@ impl Recording {
         };
         let giver = usize::from(quality(&both[1]) > quality(&both[0]));
         let mut prices = both[giver].profile.prices.clone();
-        // What `record --with` measured is of that command, and no price of the machine.
+        // A cost that `record --with` measured belongs to that command, and not to the machine.
         let measured = both.each_ref().map(Self::opted_in_to).concat();
         let is_measured = |cost: &UnitCost| measured.contains(&cost.mechanism);
         prices.unit_costs.retain(|cost| !is_measured(cost));
@@ -141,14 +141,15 @@ impl Recording {
         }
     }
 
-    /// The runs to average: a failed one did other work, so it counts only if all have failed.
+    /// Returns the runs to average. A failed one did other work, so it counts only if all have
+    /// failed.
     pub fn sound_runs(&self) -> Vec<&Run> {
         let any_succeeded = self.runs.iter().any(|run| run.exit_status == 0);
         let is_sound = |run: &&Run| run.exit_status == 0 || !any_succeeded;
         self.runs.iter().filter(is_sound).collect()
     }
 
-    /// The mean of the sound runs.
+    /// Returns the bill of the mean run.
     pub fn bill(&self) -> Bill {
         let runs = self.sound_runs();
         runs.iter()
@@ -157,7 +158,7 @@ impl Recording {
             .times((runs.len() as f64).recip())
     }
 
-    /// Of the sound runs. `None` if one of them lacks it.
+    /// Returns the mean of a figure over the runs, or `None` if one of them lacks it.
     pub(crate) fn mean<Of: Unit>(
         &self,
         read: impl Fn(&Run) -> Option<Estimate<Of>>,
@@ -167,7 +168,7 @@ impl Recording {
         Some(sum? * (runs.len() as f64).recip())
     }
 
-    /// Of the mean run.
+    /// Returns the events of the mean run.
     pub fn counts(&self) -> Events {
         let events = self
             .sound_runs()
@@ -187,7 +188,7 @@ impl Recording {
         )
     }
 
-    /// Returns that of the mean run.
+    /// Returns the activity of the mean run.
     pub fn activity(&self) -> Activity {
         let mut latencies = Latencies::default();
         self.latencies.values().for_each(|it| latencies.merge(it));
@@ -201,7 +202,7 @@ impl Recording {
         )
     }
 
-    /// The dearest first. Only a recording of the whole host has any.
+    /// Returns the services, the most expensive first. Only a recording of the whole host has any.
     pub fn services(&self) -> Vec<RecordedService> {
         let wall_seconds = self.bill().wall_seconds;
         let service = |(name, (sites, counts)): (&str, (Sites, Events))| {

@@ -1,6 +1,7 @@
-//! Everything that the daemon has measured up to one moment. It never changes once it is published.
+//! Holds everything that the daemon has measured up to one moment, for the views and the metrics.
 //!
-//! Totals never fall. What could not be measured is absent.
+//! A snapshot never changes once it is published. Totals never fall, and whatever could not be
+//! measured is absent.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,47 +19,48 @@ use crate::stats::{Count, Estimate, Histogram, Ratio, Seconds};
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
     pub host: Host,
-    /// It pools this mode's calibrations, and prices the events.
+    /// This mode's calibrations are pooled into this one, which prices the events.
     pub calibration: Calibration,
-    /// The history needs each by itself, since their spread says whether a price has moved.
+    /// The history keeps each calibration apart, since their spread says whether a price has moved.
     pub latest_calibration: Calibration,
-    /// When the latest one ended, as Unix time. It is `None` for a profile that was given.
+    /// The Unix time at which the latest calibration ended, or `None` for a configured profile.
     pub calibrated_at: Option<Seconds>,
-    /// The latest, which may be newer than the calibration.
+    /// The latest timing of the basket, which may be newer than the calibration.
     pub basket: Option<TimedBasket>,
-    /// Of the reference that prices it.
+    /// How well the reference profile fits this host.
     pub reference_fit: Fit,
-    /// All that the pooled calibration rests on. `record` uses it, and so may a later boot.
+    /// The measurements behind the pooled calibration. `record` uses them, and so may a later boot.
     pub profile: Option<Arc<Profile>>,
-    /// Since the daemon started, whatever the mode.
+    /// The watched CPUs' busy time since the daemon started, in all modes.
     pub busy_seconds: Option<Seconds>,
-    /// The same for the excluded CPUs, if there are any. It is no part of the other.
+    /// The excluded CPUs' busy time, if there are any. It is no part of `busy_seconds`.
     pub unseen_seconds: Option<Seconds>,
-    /// Those that are online.
+    /// The number of online CPUs.
     pub cpus: Option<usize>,
-    /// Under the current mode.
+    /// The host's counters under the current mode.
     pub totals: Totals,
-    /// By name, whatever the mode. They are disjoint, and their growth adds up to the host's.
+    /// Each service's counters, in all modes. Their increases add up to the host's.
     pub services: BTreeMap<String, Service>,
-    /// Of the services that have one.
+    /// The pod and container names of the services that have any.
     pub identities: Arc<BTreeMap<String, Identity>>,
     /// A probe that is switched off in the config is absent.
     pub probes: BTreeMap<Probe, ProbeHealth>,
     pub overhead_seconds: BTreeMap<Overhead, Seconds>,
-    /// As much of that as can have fallen on one CPU, less what the budget does not cover.
+    /// The most overhead that can have fallen on one CPU, less what the budget does not cover.
     pub busiest_overhead_seconds: Option<Seconds>,
     /// The share of one CPU that mitax may spend.
     pub budget_ratio: Ratio,
 }
 
 impl Snapshot {
-    /// Each mode has counters of its own, and all of them start again with the monitor.
+    /// Returns whether the counters have not been reset since `earlier`. Each mode has its own, and
+    /// all start again with the monitor.
     pub fn continues(&self, earlier: &Self) -> bool {
         earlier.host.mitigations.mode == self.host.mitigations.mode
             && earlier.busy_seconds <= self.busy_seconds
     }
 
-    /// Returns the host's activity since `earlier`, for which time `bill` is its bill.
+    /// Returns the host's activity since `earlier`. `bill` must cover the same time.
     pub fn activity_since(&self, earlier: &Self, bill: &Bill) -> Activity {
         let [before, now] = [earlier, self].map(|it| &it.totals);
         let events =
@@ -68,7 +70,7 @@ impl Snapshot {
         self.profile.as_deref().map(activity).unwrap_or_default()
     }
 
-    /// Does the same for the time between two readings of one service.
+    /// Returns a service's activity between two readings. `bill` must cover the same time.
     pub fn service_activity(&self, [before, now]: [&Service; 2], bill: &Bill) -> Activity {
         let events = self.counted(|event| now.events[event] - before.events[event]);
         let latencies = now.latencies.since(&before.latencies);
@@ -76,7 +78,7 @@ impl Snapshot {
         self.profile.as_deref().map(activity).unwrap_or_default()
     }
 
-    /// Returns the `amount` of each event. One that is not counted on the host is unknown for each service too.
+    /// Returns the `amount` of each event that the host counts. The others are unknown.
     pub fn counted(&self, amount: impl Fn(Event) -> f64) -> Events {
         let counted = self.totals.events.keys();
         counted
@@ -87,14 +89,14 @@ impl Snapshot {
 
 #[derive(Clone, Debug, Default)]
 pub struct Totals {
-    /// `None` until something has been measured, or if nothing that is active can be priced.
+    /// The tax is `None` until something is measured, or if no active mechanism can be priced.
     pub tax: Option<TaxCounters>,
-    /// Occurrences, and sampled time.
+    /// The event counts, and the sampled times in seconds.
     pub events: BTreeMap<Event, f64>,
     /// How often each mechanism ran, by the event that made it run.
     pub mechanism_events: BTreeMap<(Mechanism, Event), Count>,
     pub latencies: Latencies,
-    /// Round trips of a null syscall, from calibration.
+    /// The round trips of a null syscall that calibration timed.
     pub syscall_boundary: Option<Histogram>,
 }
 
@@ -106,16 +108,16 @@ pub const OVERFLOW_SERVICE: &str = "other";
 pub struct Service {
     pub cpu_seconds: Seconds,
     pub tax: Option<TaxCounters>,
-    /// CPU time of tasks that opted in to `ssbd`, `stibp` or `ibpb`.
+    /// The CPU time of the tasks that opted in to `ssbd`, `stibp` or `ibpb`.
     pub exposed_seconds: BTreeMap<Mechanism, Seconds>,
     pub events: EnumMap<Event, f64>,
-    /// Of the last few minutes, and so no total.
+    /// These samples cover only the last few minutes, and so are no counter.
     pub sites: Arc<Sites>,
     pub latencies: Arc<Latencies>,
 }
 
 impl Service {
-    /// One that has expired and come back has counted from zero again.
+    /// Returns whether the counters have not been reset, as when a service expires and comes back.
     pub fn continues(&self, earlier: &Self) -> bool {
         earlier.cpu_seconds <= self.cpu_seconds
     }
@@ -124,7 +126,7 @@ impl Service {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ProbeHealth {
     pub up: bool,
-    /// The share of recent time that it was attached for.
+    /// The share of recent time for which the probe was attached.
     pub duty_ratio: Ratio,
 }
 
@@ -139,7 +141,7 @@ pub enum Probe {
     Calibration,
 }
 
-/// Where mitax's own cost goes. The parts are disjoint.
+/// A part of mitax's own cost. The parts are disjoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Overhead {

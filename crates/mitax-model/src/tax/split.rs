@@ -1,4 +1,4 @@
-//! Why some work pays: its tax by syscall, by process and by stack.
+//! Apportions some work's tax by syscall, by process and by stack.
 
 use std::collections::BTreeMap;
 
@@ -34,7 +34,7 @@ pub struct Part {
     pub name: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pid: Option<u32>,
-    /// Its bounds are those of sampling. The tax has its own.
+    /// The bounds cover only the sampling error of the share, and not the error of the tax.
     pub share_of_tax: Estimate<Ratio>,
 }
 
@@ -76,7 +76,7 @@ impl<'a> Split<'a> {
         }
     }
 
-    /// Shares of the tax, the largest first. They leave out what no sample met.
+    /// Returns each group's share of the tax, the largest first. Unsampled tax is left out.
     pub fn by<Key: Ord>(&self, key: impl Fn(&'a Site) -> Key) -> Vec<(Key, Estimate<Ratio>)> {
         let mut groups = BTreeMap::<Key, (f64, f64)>::new();
         for (weight, division) in &self.events {
@@ -129,7 +129,7 @@ impl<'a> Split<'a> {
 }
 
 impl Site {
-    /// Its syscall, or what it was doing instead.
+    /// Returns the site's syscall, or else what it was doing.
     pub fn cause(&self) -> &str {
         match (&self.syscall, self.call) {
             (Some(name), _) => name,

@@ -1,5 +1,5 @@
-//! The bounds of a sum of counts times prices. Errors from one source add up, and independent ones
-//! do not all go the same way.
+//! Propagates errors through a sum of counts times prices. Errors from one source add linearly, and
+//! independent ones add in quadrature.
 
 use std::collections::BTreeMap;
 
@@ -14,14 +14,14 @@ enum Source {
     Price(Mechanism, Method),
 }
 
-/// A price's whole error is systematic: however long mitax watches, it is the same price.
+/// Sums the charges. A price's whole error is systematic, since watching longer does not change it.
 pub fn of<'a>(charges: impl Iterator<Item = (Estimate<Count>, &'a UnitCost)>) -> Estimate<Seconds> {
     let (mut value, mut ranges) = (0.0, Margins::NONE);
     let [mut systematic, mut random] = [const { BTreeMap::<Source, Margins>::new() }; 2];
     let mut ceilings = Vec::new();
     for (amount, cost) in charges {
         let mut price = cost.seconds;
-        // Mechanisms with one published ceiling do the same harm, which cannot be done twice.
+        // Mechanisms with one published ceiling cause the same slowdown, so it counts once.
         if cost.method == Method::Published && !cost.event.is_occurrence() {
             if ceilings.contains(&(cost.event, price.upper)) {
                 ranges.above -= amount.value * price.value;
@@ -30,7 +30,7 @@ pub fn of<'a>(charges: impl Iterator<Item = (Estimate<Count>, &'a UnitCost)>) ->
                 ceilings.push((cost.event, price.upper));
             }
         }
-        // That an unseen task opted in, and is also the dearest kind, is far past 95%.
+        // That an unseen task opted in, and also has the highest price, is far outside 95%.
         if cost.method == Method::Prctl && amount.value == 0.0 {
             price = Estimate::exact(price.value);
         }

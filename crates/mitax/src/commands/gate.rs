@@ -1,4 +1,4 @@
-//! `--fail-above`: whether a rollout may go on.
+//! Decides for `--fail-above` whether a rollout may go on.
 
 use std::process::ExitCode;
 
@@ -11,7 +11,7 @@ use super::terminal;
 use crate::render::figures::figure;
 use crate::render::prose;
 
-/// 1 is any error, and 2 a bad argument.
+/// This status differs from 1, which is any error, and from 2, which is a bad argument.
 const EXIT_OVER_LIMIT: u8 = 3;
 
 pub struct Judgement {
@@ -82,7 +82,7 @@ pub fn judge(comparison: &Comparison, percent: f64) -> anyhow::Result<Judgement>
     Ok(judgement)
 }
 
-/// A trial's services are judged too, since one may lose what the host as a whole hardly shows.
+/// Judges a trial and each of its services, since one may lose what the whole host hardly shows.
 pub fn judge_trial(trial: &Trial, percent: f64) -> Judgement {
     let mut judgement = Judgement {
         passed: true,

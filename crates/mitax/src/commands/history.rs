@@ -46,7 +46,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     terminal::print_result(arguments.json, &listing::json(&entries), &text)
 }
 
-/// Oldest first. Takes no lock and changes nothing, and warns of each file that it leaves out.
+/// Reads the history, oldest first. It takes no lock, and warns of each file that it leaves out.
 pub fn read(directory: &Path) -> anyhow::Result<Vec<Entry>> {
     let found = file::read_all(directory).with_context(|| {
         format!(

@@ -1,4 +1,4 @@
-//! How the commands reach a server that the user names.
+//! Makes HTTP requests to a server that the user names, with its credentials and certificates.
 
 use std::cmp::Reverse;
 use std::ffi::OsStr;
@@ -55,12 +55,12 @@ pub struct Server {
     pub url: String,
     agent: Agent,
     headers: Vec<Header>,
-    /// The longest comes first, since one may hold another.
+    /// The secrets are sorted longest first, since one may contain another.
     secrets: Vec<String>,
 }
 
 impl Access {
-    /// `url` has been through [`parse_url`].
+    /// Makes a client for `url`, which must come from [`parse_url`].
     pub fn to(&self, url: &str, timeout: Duration) -> anyhow::Result<Server> {
         let mut tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider());
         if url.starts_with("https:") {
@@ -107,7 +107,7 @@ impl Access {
             .into())
     }
 
-    /// The headers of each request, and the secrets in them.
+    /// Returns the headers of each request, and the secrets in them.
     fn headers(&self) -> anyhow::Result<(Vec<Header>, Vec<String>)> {
         let (mut headers, mut secrets) = (Vec::new(), Vec::new());
         let first_line = |text: String| text.lines().next().unwrap_or_default().to_owned();
@@ -163,7 +163,8 @@ impl Server {
         })
     }
 
-    /// Makes the server's words fit for an error. A proxy may repeat the credentials that it got.
+    /// Redacts and shortens a server's text for an error. A proxy may echo the credentials that it
+    /// got.
     pub fn quote(&self, text: &str) -> String {
         let hide = |text: String, secret: &String| text.replace(secret, "[hidden]");
         let text = self.secrets.iter().fold(text.trim().to_owned(), hide);
@@ -225,14 +226,14 @@ fn parse_public_header(text: &str) -> anyhow::Result<Header> {
     Ok(header)
 }
 
-/// With no slash at its end.
+/// Checks a server's URL, and returns it with no slash at its end.
 pub fn parse_url(text: &str) -> anyhow::Result<String> {
     let url: Uri = text.trim().parse()?;
     ensure!(
         matches!(url.scheme_str(), Some("http" | "https")) && url.query().is_none(),
         "expected an address such as http://127.0.0.1:9090"
     );
-    // It would show in `ps`, in messages and in reports.
+    // A password in the URL would show in `ps`, in messages and in reports.
     ensure!(
         url.authority().is_some_and(|it| !it.as_str().contains('@')),
         "give the user and the password as --user and --password-file"

@@ -1,4 +1,7 @@
-//! The command line: one module a command.
+//! Parses the command line, and runs the command.
+//!
+//! Each command has a module with its `Arguments` and a `run` function. The doc comments on those
+//! arguments are the text of `--help`.
 
 mod advise;
 mod calibrate;
@@ -72,7 +75,7 @@ enum Command {
     Holder,
 }
 
-/// For the binary and the fuzzer. The command line is the interface, and this is not.
+/// Runs a command line. This is public only for the binary and the fuzzer.
 pub fn main(words: impl IntoIterator<Item = OsString>) -> ExitCode {
     let words: Vec<OsString> = words.into_iter().collect();
     if words

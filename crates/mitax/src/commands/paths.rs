@@ -1,4 +1,4 @@
-//! The flags that say where the host's kernel files are, as other exporters name them.
+//! Defines the flags that say where the host's kernel files are, as other exporters name them.
 
 use std::path::PathBuf;
 

@@ -8,7 +8,8 @@ use anyhow::{Context, ensure};
 use procfs::process::Process;
 use tracing::warn;
 
-/// A program such as `env` drops its arguments at once, while mitax would show them to the end.
+/// Hides `command` from `ps`. `env` drops its arguments at once, but mitax would show them to the
+/// end.
 pub fn hide(command: &[OsString]) {
     if !command.is_empty()
         && let Err(cause) = clear_last_words(command)

@@ -1,4 +1,4 @@
-//! What an argument names: a boot from the history, or some other file.
+//! Reads what an argument names: a boot from the history, or some other file.
 
 use std::path::Path;
 
@@ -12,13 +12,13 @@ use crate::storage::history::find;
 use crate::storage::{InputFile, Stored, name_of};
 
 pub enum Source {
-    /// It has been measured for long enough to use.
+    /// A boot that has been measured for long enough to use.
     Boot(Box<Entry>),
     File(InputFile),
 }
 
 impl Source {
-    /// `path` is a file, or `boot:NAME` for one of the history in `state_dir`.
+    /// Reads `path`, which is a file, or `boot:NAME` for a boot in the history in `state_dir`.
     pub fn read(path: &Path, state_dir: &Path) -> anyhow::Result<Self> {
         let entry: Entry = if let Some(boot) = path.to_string_lossy().strip_prefix("boot:") {
             find(&history::read(state_dir)?, boot)?.clone()
@@ -37,7 +37,7 @@ impl Source {
         Ok(Self::Boot(entry.into()))
     }
 
-    /// Returns what a boot or a recording has seen.
+    /// Returns the work of a boot or a recording.
     pub fn workload(self) -> anyhow::Result<Workload> {
         Ok(match self {
             Self::Boot(entry) => Workload::from(&*entry),

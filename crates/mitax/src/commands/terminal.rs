@@ -1,4 +1,4 @@
-//! Printing that survives a closed pipe, where `println!` would panic.
+//! Prints in a way that survives a closed pipe, where `println!` would panic.
 
 use std::io::{self, ErrorKind, Write};
 
@@ -16,7 +16,7 @@ pub fn print(text: &str) -> anyhow::Result<()> {
     }
 }
 
-/// For a command that has `--json`.
+/// Prints `value` as JSON under `--json`, and otherwise `text`.
 pub fn print_result(as_json: bool, value: &impl Serialize, text: &str) -> anyhow::Result<()> {
     if as_json {
         print(&json::render(value)?)

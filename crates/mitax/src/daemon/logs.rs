@@ -1,4 +1,4 @@
-//! One line an event on standard error: time, level, message, then `key=value` fields, or the
+//! Logs one line an event on standard error: time, level, message, then `key=value` fields, or the
 //! same as JSON.
 
 use std::io::{self, Stderr};
@@ -31,7 +31,7 @@ pub enum Format {
     Json,
 }
 
-/// Returns a function that changes the level.
+/// Starts logging, and returns a function that changes the level.
 pub fn start(level: Level, format: Format) -> impl Fn(Level) {
     let (filter, handle) = reload::Layer::new(LevelFilter::from(level));
     let lines = match format {
@@ -45,7 +45,7 @@ pub fn start(level: Level, format: Format) -> impl Fn(Level) {
     move |level| drop(handle.reload(level))
 }
 
-/// For a command that someone is watching, who needs neither progress nor the time.
+/// Logs only warnings, with no time, for an interactive command.
 pub fn show_warnings() {
     let lines = lines().without_time();
     (tracing_subscriber::registry()

@@ -1,4 +1,4 @@
-//! The thread that measures, and publishes a snapshot each interval.
+//! Runs the thread that measures, and publishes a snapshot each interval.
 
 use std::io::{self, PipeWriter, Read, Write};
 use std::os::fd::AsFd;
@@ -21,7 +21,7 @@ use crate::render::view::Recent;
 use crate::storage::history::DEFAULT_DIRECTORY;
 use crate::storage::{read_profile, references};
 
-/// All that decides what is measured.
+/// The inputs that decide what is measured.
 #[derive(Clone, PartialEq)]
 pub struct MonitorInputs {
     settings: Settings,
@@ -34,7 +34,8 @@ pub struct MonitorInputs {
 pub struct MeasuringThread {
     inputs: MonitorInputs,
     new_inputs: Sender<MonitorInputs>,
-    /// Ends the monitor's run. The thread ends too, unless new inputs are waiting.
+    /// Writing to this pipe ends the monitor's run. The thread ends too, unless new inputs are
+    /// waiting.
     interrupt: PipeWriter,
     thread: JoinHandle<anyhow::Result<()>>,
 }
@@ -43,7 +44,7 @@ impl MonitorInputs {
     pub fn new(config: &Config, roots: Roots) -> anyhow::Result<Self> {
         let state_dir = (config.state_dir.as_deref()).unwrap_or(Path::new(DEFAULT_DIRECTORY));
         let host = read_host(&roots)?;
-        // An unmitigated boot needs none, and would find the one that it has just written.
+        // An unmitigated boot needs no reference, and would find the one that it has just written.
         let own_past = (!host.is_unmitigated()).then_some(state_dir);
         let reference = references::find(config.reference.as_deref(), own_past, &host)?;
         let profile = config.profile().map(read_profile).transpose()?;
@@ -65,7 +66,7 @@ impl MonitorInputs {
 }
 
 impl MeasuringThread {
-    /// The channel closes when the thread ends.
+    /// Starts the thread, and returns the channel of its snapshots, which closes when it ends.
     pub fn start(inputs: MonitorInputs) -> anyhow::Result<(Self, watch::Receiver<Recent>)> {
         let (mut tracker, mut monitor) = inputs.clone().start()?;
         let first = with_history(monitor.snapshot(), &mut tracker);
@@ -79,7 +80,7 @@ impl MeasuringThread {
                 tracker.wishes()
             });
             tracker.close(&monitor.snapshot());
-            // Its probes would be in the next one's calibration.
+            // The old monitor's probes would slow the next one's calibration.
             drop(monitor);
             outcome?;
             let Ok(inputs) = waiting_inputs.try_recv() else {
@@ -104,7 +105,7 @@ impl MeasuringThread {
         Ok((measuring, recent))
     }
 
-    /// Other inputs start the counters anew, since totals under both do not add up.
+    /// Restarts the monitor if the inputs differ. That resets the counters, which would not add up.
     pub fn restart_if_changed(&mut self, inputs: MonitorInputs) {
         if inputs != self.inputs && self.new_inputs.send(inputs.clone()).is_ok() {
             self.inputs = inputs;

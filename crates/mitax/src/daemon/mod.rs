@@ -1,4 +1,7 @@
-//! The daemon: one thread measures, and the main one serves what it publishes.
+//! Runs the daemon: one thread measures, and the main one serves what it publishes.
+//!
+//! `measuring` runs the monitor and feeds the `history`. `server` accepts connections, and
+//! `endpoints` answers them from the latest snapshot. SIGHUP reloads the `config`.
 
 pub mod config;
 pub mod endpoints;
@@ -17,7 +20,7 @@ use self::config::Config;
 use self::measuring::{MeasuringThread, MonitorInputs};
 use self::server::{Server, WebConfig};
 
-/// Called at the start, and again for each SIGHUP.
+/// This function is called at the start, and again for each SIGHUP.
 type ReadConfig<'a> = &'a dyn Fn() -> anyhow::Result<Config>;
 
 /// Every file that the config leads to, read and checked before any of it takes effect.
@@ -42,7 +45,7 @@ async fn serve(read_config: ReadConfig<'_>, roots: &Roots) -> anyhow::Result<()>
         inputs,
     } = Setup::read(read_config, roots)?;
     let set_log_level = logs::start(config.log_level, config.log_format);
-    // From here on a signal waits its turn, so one during start-up also stops cleanly.
+    // From here on signals are queued, so one during start-up also stops the daemon cleanly.
     let mut terminate = signal(SignalKind::terminate()).context("cannot handle SIGTERM")?;
     let mut interrupt = signal(SignalKind::interrupt()).context("cannot handle SIGINT")?;
     let mut hang_up = signal(SignalKind::hangup()).context("cannot handle SIGHUP")?;

@@ -1,11 +1,11 @@
-//! Readiness and the watchdog. Outside a systemd service these do nothing.
+//! Notifies systemd of readiness and feeds its watchdog. Outside a service these do nothing.
 
 use std::time::Duration;
 
 use sd_notify::NotifyState;
 use tracing::warn;
 
-/// The watchdog is fed once an interval, so it has to wait that much longer.
+/// Reports readiness, and extends the watchdog's timeout by the interval at which it is fed.
 pub fn ready(interval: Duration) {
     let timeout = sd_notify::watchdog_enabled()
         .map(|limit| u32::try_from((limit + interval).as_micros()).unwrap_or(u32::MAX));
@@ -17,7 +17,7 @@ pub fn feed_watchdog() {
     notify(&[NotifyState::Watchdog]);
 }
 
-/// One line for `systemctl status`.
+/// Sets the line that `systemctl status` shows.
 pub fn show(status: &str) {
     notify(&[NotifyState::Status(&mitax_host::printable(status))]);
 }

@@ -1,4 +1,4 @@
-//! An update that adds KPTI to each entry, and makes sockets half as slow again.
+//! Makes up the baskets of an update that adds KPTI to each entry, and slows sockets by half.
 
 use mitax_model::counting::{Round, TimedBasket};
 use mitax_model::mechanism::{Call, Event, Operation};
@@ -13,7 +13,7 @@ fn sockets(is_updated: bool) -> f64 {
     if is_updated { 1.5 } else { 1.0 }
 }
 
-/// Each `round` is at a slightly other speed of the CPU.
+/// Returns one timing of the basket. Each `round` is at a slightly different CPU speed.
 pub fn timed(is_updated: bool, round: u32) -> TimedBasket {
     let entry = ENTRY_SECONDS + KPTI_SECONDS * f64::from(is_updated);
     let seconds = |operation| match operation {
@@ -40,7 +40,7 @@ pub fn timed(is_updated: bool, round: u32) -> TimedBasket {
     }
 }
 
-/// Nearly all of them are the service's, on sockets.
+/// Adds syscalls to the snapshot. Nearly all of them are the service's, on sockets.
 pub fn add_calls(snapshot: &mut Snapshot, is_updated: bool) {
     let calls = [
         (Event::Call(Call::Socket), 1.8e7),

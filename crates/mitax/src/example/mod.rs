@@ -1,4 +1,4 @@
-//! Made-up measurements for the tests of the views, with something in every field.
+//! Makes up measurements for the tests of the views, with something in every field.
 
 pub mod basket;
 mod recording;
@@ -23,7 +23,7 @@ use mitax_model::tax::{Bill, TaxCounters};
 pub use self::recording::recording;
 use crate::render::{HistoryStatus, Published};
 
-/// With the verdict on [`history`] beside it.
+/// Publishes the snapshot with the verdict on [`history`].
 pub fn published(snapshot: Snapshot) -> Published {
     let status = HistoryStatus {
         is_saved: true,
@@ -32,7 +32,7 @@ pub fn published(snapshot: Snapshot) -> Published {
     Published::now(snapshot, Some(status))
 }
 
-/// Five minutes without KPTI, then five on the kernel of [`snapshot`].
+/// Returns a history of five minutes without KPTI, then five on the kernel of [`snapshot`].
 pub fn history() -> Vec<Entry> {
     let mut history = History::default();
     for (mut whole, now, is_updated) in [

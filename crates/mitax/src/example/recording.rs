@@ -1,4 +1,4 @@
-//! A made-up recording, for the tests of what shows one or reads one.
+//! Makes up a recording, for the tests of what shows one or reads one.
 
 use mitax_model::mechanism::{Event, Events};
 use mitax_model::stats::{Estimate, Seconds};

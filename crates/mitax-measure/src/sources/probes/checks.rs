@@ -11,7 +11,7 @@ use crate::sources::cpus::Cpus;
 
 const ONE_SECOND_NS: u64 = 1_000_000_000;
 
-/// Why each probe that is down is so. The probes are detached again within milliseconds.
+/// Tries every probe for a few milliseconds, and returns the cause for each one that is down.
 pub fn try_probes() -> BTreeMap<Probe, String> {
     let (wanted, cpus) = (Wanted::ALL, Cpus::default());
     let mut probes = match Probes::try_load(wanted) {

@@ -1,4 +1,4 @@
-//! Why the kernel refused. It says "not permitted" for half a dozen different reasons.
+//! Explains why a probe failed. The kernel says "not permitted" for half a dozen different reasons.
 
 use std::io;
 
@@ -8,7 +8,7 @@ use procfs::KernelVersion;
 
 use crate::error::with_causes;
 
-/// Before Linux 5.11, maps count against this limit. Later kernels do not need it raised.
+/// Raises `RLIMIT_MEMLOCK`, against which maps count before Linux 5.11.
 pub fn raise_memory_lock_limit() {
     let _ = setrlimit(Resource::RLIMIT_MEMLOCK, RLIM_INFINITY, RLIM_INFINITY);
 }
@@ -43,7 +43,7 @@ fn on_locked_memory() -> Option<&'static str> {
         .then_some("the limit on locked memory may be too low: raise it, or grant CAP_SYS_RESOURCE")
 }
 
-/// The verifier's log shows a privileged loader where the kernel keeps its maps.
+/// Redacts addresses, since the verifier's log shows where the kernel keeps its maps.
 fn without_addresses(text: &str) -> String {
     let mut kept = String::new();
     for word in text.split_inclusive(|character: char| !character.is_ascii_hexdigit()) {

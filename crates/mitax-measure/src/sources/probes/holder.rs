@@ -28,12 +28,12 @@ const LEASE: Duration = Duration::from_secs(5);
 const RENEWAL: Duration = Duration::from_millis(1500);
 const MAX_LINKS: usize = 8;
 
-/// A message is one of these as a byte, with the links that replace the set's old ones.
+/// A group of links. A message is one of these as a byte, with the links that replace its old ones.
 #[derive(Clone, Copy, Enum)]
 pub enum LinkSet {
     Counting,
     Timing,
-    /// It never has links, so its message only renews the lease.
+    /// This set never has links, so its message only renews the lease.
     Renewal,
 }
 
@@ -72,7 +72,8 @@ impl Holder {
         Some(self.helper.as_ref()?.process.id())
     }
 
-    /// Returns false if the helper has died. All that it held has then been detached.
+    /// Replaces a set's links. Returns false if the helper has died, which detached all that it
+    /// held.
     pub fn hold(&mut self, set: LinkSet, links: Vec<OwnedFd>) -> bool {
         let Some(helper) = &mut self.helper else {
             // The most expensive probe was attached last, and goes first.
@@ -88,7 +89,8 @@ impl Holder {
         is_alive
     }
 
-    /// Call it about once a second while any link is held. It returns as [`Self::hold`] does.
+    /// Renews the lease, and returns as [`Self::hold`] does. Call it each second while a link is
+    /// held.
     pub fn renew(&mut self) -> bool {
         let is_recent = (self.helper.as_ref()).is_some_and(|it| it.renewed_at.elapsed() < RENEWAL);
         is_recent || self.hold(LinkSet::Renewal, Vec::new())
@@ -122,7 +124,7 @@ impl Helper {
         Ok(helper)
     }
 
-    /// Returns once the helper has closed the set's old links.
+    /// Hands the links over, and returns once the helper has closed the set's old ones.
     fn send(&mut self, set: LinkSet, links: Vec<OwnedFd>) -> io::Result<()> {
         let byte = [set as u8];
         let raw: Vec<_> = links.iter().map(AsRawFd::as_raw_fd).collect();
@@ -146,7 +148,7 @@ impl Drop for Helper {
     }
 }
 
-/// The helper's side. It ends when the daemon does.
+/// Runs the helper process, which ends when the daemon does.
 pub fn run_holder() -> Result<(), Error> {
     serve().map_err(|error| Error::Probe(error.to_string()))
 }
@@ -165,7 +167,7 @@ fn serve() -> io::Result<()> {
     while let Some((set, links)) = receive(&socket)? {
         held.hold(set, links);
         let holds_any = held.held_here.values().any(|links| !links.is_empty());
-        // A timer of no length is stopped.
+        // A length of zero disarms the timer.
         let length = if holds_any { LEASE } else { Duration::ZERO };
         lease.set(
             Expiration::OneShot(length.into()),

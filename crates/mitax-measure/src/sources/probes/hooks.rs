@@ -1,4 +1,4 @@
-//! Which program goes on which tracepoint, and loading and attaching it there.
+//! Lists the programs for each tracepoint, and loads and attaches them.
 
 use std::ffi::CStr;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
@@ -14,7 +14,7 @@ use super::Failure;
 /// A probe, its tracepoint, and the programs for it. The first that the kernel takes is used.
 pub type Choice = (Probe, &'static CStr, &'static [&'static str]);
 
-/// These are attached in this order, so that the most expensive runs for the shortest time.
+/// The counting probes are attached in this order, so that the most expensive runs the shortest.
 pub const COUNTING: &[Choice] = &[
     #[cfg(target_arch = "x86_64")]
     (Probe::TlbFlush, c"tlb_flush", &["count_flush"]),
@@ -38,7 +38,7 @@ pub const COUNTING: &[Choice] = &[
     ),
 ];
 
-/// A syscall's clock starts only while the other two can stop it.
+/// The timing probes are attached in this order, so that a clock that starts can also be stopped.
 pub const TIMING: &[Choice] = &[
     (
         Probe::ContextSwitch,
@@ -65,7 +65,7 @@ pub const FOLLOWING: &[Choice] = &[
 /// A program that is loaded for a tracepoint.
 pub struct Hook {
     pub probe: Probe,
-    /// It is `None` for a program that uses BTF, which is bound to its tracepoint as it loads.
+    /// The tracepoint is `None` for a program that uses BTF, which is bound to it as it loads.
     tracepoint: Option<&'static CStr>,
     program: OwnedFd,
 }
@@ -101,7 +101,7 @@ impl Hook {
         self.tracepoint.is_none()
     }
 
-    /// It is attached until the link is closed. aya's links do not give up their descriptors.
+    /// Attaches the program until the link is closed. aya's links do not give up their descriptors.
     pub fn attach(&self) -> io::Result<OwnedFd> {
         const BPF_RAW_TRACEPOINT_OPEN: libc::c_int = 17;
         let name = self.tracepoint.map_or(ptr::null(), CStr::as_ptr);
@@ -116,7 +116,7 @@ impl Hook {
         }
     }
 
-    /// How often the kernel has skipped the program. Before Linux 5.12 it never does.
+    /// Returns how often the kernel has skipped the program. Before Linux 5.12 it never does.
     pub fn misses(&self) -> u64 {
         let info = fs::read_to_string(format!("/proc/self/fdinfo/{}", self.program.as_raw_fd()));
         let misses = |line: &str| line.strip_prefix("recursion_misses:")?.trim().parse().ok();

@@ -1,4 +1,7 @@
-//! Loads the probes. Each one loads or fails by itself.
+//! Loads the eBPF programs of `ebpf/probes` and reads their maps. Each probe loads or fails by
+//! itself.
+//!
+//! `window` attaches the counting probes, `sampler` the sampler, and `timing` the latency probes.
 
 mod checks;
 mod failure;
@@ -50,16 +53,16 @@ unsafe impl<Shared: bytemuck::Pod> aya::Pod for Record<Shared> {}
 pub struct Wanted {
     pub windows: bool,
     pub sampler: bool,
-    /// Have a helper detach the probes if mitax stalls.
+    /// Whether a helper process detaches the probes if mitax stalls.
     pub is_daemon: bool,
-    /// Tell our own descendants from the rest, instead of one cgroup from another.
+    /// Whether the owner is the recorded command with its descendants, and not a cgroup.
     pub follow_command: bool,
-    /// Read the instructions around each sample in user code.
+    /// Whether each sample in user code comes with the instructions around it.
     pub user_code: bool,
-    /// Sample user code as if it were the kernel's, for a kernel that is built as a program.
+    /// Whether user code is sampled as if it were the kernel's, for User-mode Linux.
     pub user_code_is_kernel: bool,
     pub stacks: bool,
-    /// How many samples can come between two collections.
+    /// This many samples can come between two collections.
     pub unread_samples: Count,
 }
 
@@ -94,7 +97,7 @@ impl Wanted {
 pub struct Probes {
     ebpf: Ebpf,
     wanted: Wanted,
-    /// For each probe that has been used: why it failed the last time, if it did.
+    /// Each probe that has been used has an entry, with the cause if its last use failed.
     faults: BTreeMap<Probe, Option<String>>,
     counting: Vec<Hook>,
     timing: Vec<Hook>,
@@ -113,12 +116,12 @@ pub struct Probes {
     sampler_program: Option<SamplerProgram>,
     samples: RingBuf<MapData>,
     ticks: PerCpuArray<MapData, u64>,
-    /// The sum over the CPUs, as last read.
+    /// The sum of `ticks` over the CPUs, as last read.
     ticks_read: u64,
 }
 
 impl Probes {
-    /// `None` if no probe at all can load. The log has the cause.
+    /// Loads the probes. If none at all can load, it logs the cause and returns `None`.
     pub fn load(wanted: Wanted) -> Option<Self> {
         wanted.probes().next()?;
         let probes = Self::try_load(wanted).inspect_err(|error| {
@@ -256,7 +259,7 @@ impl Probes {
         self.holder.cpu_seconds()
     }
 
-    /// Besides our own children, it follows the processes that `running` then finds, and theirs.
+    /// Follows mitax's children, the processes that `running` then finds, and their descendants.
     pub fn follow(&mut self, running: impl FnOnce() -> Vec<u32>) -> Result<Vec<OwnedFd>, String> {
         let follow = || {
             let links = (self.following.iter().map(Hook::attach)).collect::<Result<_, _>>()?;
@@ -275,7 +278,8 @@ impl Probes {
         follow().map_err(|error| failure::explain(error.as_ref()))
     }
 
-    /// How many followed tasks have ended under a parent that does not wait for its children.
+    /// Returns how many followed tasks have ended under a parent that does not wait for its
+    /// children.
     pub fn unwaited_exits(&self) -> Option<u64> {
         let exits = Array::try_from(self.ebpf.map("unwaited_exits")?).ok()?;
         exits.get(&0, 0).ok()
@@ -285,12 +289,12 @@ impl Probes {
         self.faults.get(&probe) == Some(&None)
     }
 
-    /// Whether the switch probe can read the two tasks, which takes BTF.
+    /// Returns whether the switch probe can read the two tasks, which takes BTF.
     fn reads_tasks(&self) -> bool {
         (self.counting.iter()).any(|it| it.probe == Probe::ContextSwitch && it.uses_btf())
     }
 
-    /// Keeps a probe's health, and logs when it goes down.
+    /// Records a probe's health, and logs when it goes down.
     fn note<Value>(&mut self, probe: Probe, outcome: Result<Value, Failure>) -> Option<Value> {
         let fault = self.faults.entry(probe).or_default();
         match &outcome {

@@ -1,4 +1,4 @@
-//! A software perf event that runs a program at each overflow. It ends when it is dropped.
+//! Opens a software perf event that runs a program at each overflow, until it is dropped.
 //!
 //! Neither aya nor perf-event2 can change an event's period, or limit its overflows.
 
@@ -8,7 +8,8 @@ use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use nix::errno::Errno;
 use perf_event_open_sys::{bindings, ioctls, perf_event_open};
 
-/// More than any of calibration's runs takes, and a fraction of a second of stall at worst.
+/// This limit is more than any run of calibration takes, and a fraction of a second's stall at
+/// worst.
 pub const MOST_TICKS: u16 = 4000;
 
 #[derive(Debug, thiserror::Error)]
@@ -19,8 +20,8 @@ pub struct OpenError(#[from] io::Error);
 pub enum Source {
     CpuClock(u32),
     PageFaults(u32),
-    /// The kernel stops it after [`MOST_TICKS`]. A clock that ticks faster than its CPU can serve
-    /// it would leave no time for the task that has to stop it.
+    /// The kernel stops this clock after [`MOST_TICKS`]. One that ticks faster than its CPU can
+    /// serve it would leave no time for the task that has to stop it.
     ProcessClock(u32),
 }
 
@@ -63,7 +64,7 @@ impl PerfEvent {
         }
     }
 
-    /// The next overflow comes one whole period from now.
+    /// Sets the period. The next overflow comes one whole period from now.
     pub fn set_period(&self, period: u64) -> io::Result<()> {
         // SAFETY: the kernel only reads the period, which outlives the call.
         checked(unsafe { ioctls::PERIOD(self.0.as_raw_fd(), (&raw const period) as u64) }).map(drop)

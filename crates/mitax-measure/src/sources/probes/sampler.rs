@@ -13,10 +13,10 @@ use super::{Failure, Probes, Wanted};
 use crate::sources::clocks::nanoseconds;
 
 const PERIOD_JITTER: f64 = 0.05;
-/// These two are in nanoseconds.
+/// These two constants are in nanoseconds.
 const MILLISECOND: u64 = 1_000_000;
 const GOLDEN_SECTION_OF_A_MILLISECOND: u64 = 618_034;
-/// Calibration needs this much.
+/// Calibration needs a ring buffer of this size.
 const LEAST_RING_BYTES: u32 = 512 << 10;
 const RING_HEADER_BYTES: usize = 8;
 
@@ -27,7 +27,7 @@ pub(super) struct SamplerProgram {
     reads_task: bool,
 }
 
-/// The first that the kernel takes is used.
+/// Each program has its name, and whether it reads code and tasks. The first that loads is used.
 const PROGRAMS: [(&str, bool, bool); 5] = [
     ("sampler", true, true),
     ("sampler_by_stack", true, true),
@@ -38,9 +38,9 @@ const PROGRAMS: [(&str, bool, bool); 5] = [
 
 pub struct Ticks {
     pub samples: Vec<Sample>,
-    /// Each with the index of its sample.
+    /// Each pair of stacks comes with the index of its sample.
     pub stacks: Vec<(usize, Stacks)>,
-    /// With those that a full ring lost.
+    /// The count includes the ticks that a full ring buffer lost.
     pub count: u64,
 }
 
@@ -60,7 +60,7 @@ impl Probes {
         Ok(outcome?)
     }
 
-    /// Samples each of the CPUs, or none.
+    /// Starts a clock on every one of the CPUs, or on none if any fails.
     pub fn sample_cpus(&mut self, cpus: &[u32], period: u64) -> Option<Vec<PerfEvent>> {
         self.open_clocks(cpus.iter().map(|&cpu| Source::CpuClock(cpu)), period)
     }
@@ -81,17 +81,17 @@ impl Probes {
         self.note(Probe::Sampler, outcome)
     }
 
-    /// Whether samples come with the code that led up to them.
+    /// Returns whether samples come with the code that led up to them.
     pub fn reads_code(&self) -> bool {
         self.sampler_program.is_some_and(|it| it.reads_code)
     }
 
-    /// Whether samples say which kind of call their task was in. Else all are of the other kind.
+    /// Returns whether samples say which kind of call their task was in. If not, all say `Other`.
     pub(super) fn samples_calls(&self) -> bool {
         self.sampler_program.is_some_and(|it| it.reads_task)
     }
 
-    /// What the sampler tells apart at present, besides the kernel's functions.
+    /// Returns the events that the sampler can measure without the kernel's symbols.
     pub fn sampled_events(&self) -> BTreeSet<Event> {
         let in_user_code = [Event::GatherSecond, Event::RandomNumberSecond].into_iter();
         (Call::all().map(Event::CallSecond))
@@ -100,7 +100,7 @@ impl Probes {
             .collect()
     }
 
-    /// The ticks since the last call.
+    /// Takes the ticks since the last call.
     pub fn take_ticks(&mut self) -> Ticks {
         let (mut samples, mut stacks) = (Vec::new(), Vec::new());
         while let Some(record) = self.samples.next() {
@@ -118,7 +118,7 @@ impl Probes {
     }
 }
 
-/// The kernel takes only a power of two.
+/// Returns the ring buffer's size, which must be a power of two.
 pub(super) fn ring_bytes(wanted: Wanted) -> u32 {
     let stacks = usize::from(wanted.stacks) * size_of::<Stacks>();
     let each = RING_HEADER_BYTES + size_of::<Sample>() + stacks;
@@ -129,7 +129,7 @@ pub(super) fn ring_bytes(wanted: Wanted) -> u32 {
     bytes
 }
 
-/// About `seconds`, and partly left to chance, so that it keeps step with nothing periodic.
+/// Returns a period near `seconds`, with random jitter so that it aliases with nothing periodic.
 pub fn jittered_nanoseconds(seconds: Seconds) -> u64 {
     let period = nanoseconds(seconds * (1.0 + fastrand::f64() * PERIOD_JITTER));
     if period < 5 * MILLISECOND {

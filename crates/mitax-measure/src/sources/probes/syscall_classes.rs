@@ -1,5 +1,5 @@
-//! What each syscall is: its class in the latency histograms, and its kind of call in the mix of
-//! work. What is not listed is `other` in both.
+//! Gives each syscall its class in the latency histograms, and its kind of call in the mix of work.
+//! A syscall that is not listed is `other` in both.
 
 use libc::c_long;
 use mitax_ebpf::{self as shared, CALL_OTHER, SYSCALL_NUMBERS};
@@ -81,7 +81,7 @@ const SYSCALLS: &[(Class, Call, &[c_long])] = syscalls! {
         SYS_sigaltstack SYS_kill SYS_tkill SYS_tgkill;,
 };
 
-/// The classes and the kinds of call, each by the syscall's number.
+/// Returns the classes and the kinds of call, each indexed by the syscall's number.
 pub fn tables() -> [[u8; SYSCALL_NUMBERS]; 2] {
     let mut classes = [Class::Other as u8; SYSCALL_NUMBERS];
     let mut calls = [CALL_OTHER; SYSCALL_NUMBERS];

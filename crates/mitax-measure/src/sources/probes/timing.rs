@@ -1,4 +1,4 @@
-//! One round of timing syscalls and switches, for the histograms.
+//! Runs one round of timing syscalls and switches, for the histograms.
 
 use std::collections::BTreeMap;
 

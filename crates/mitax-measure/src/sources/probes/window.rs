@@ -45,7 +45,7 @@ pub struct Allowance {
 }
 
 impl Allowance {
-    /// No probe takes more than all of the time.
+    /// This bucket never runs out, since no probe takes more than all of the time.
     pub const UNLIMITED: Self = Self {
         first_credit: Seconds(3600.0),
         max_credit: Seconds(3600.0),
@@ -54,7 +54,7 @@ impl Allowance {
     };
 }
 
-/// What the probes counted since the window opened or was last read.
+/// The probes' counts since the window opened or was last read.
 pub struct Counts {
     pub seconds: Seconds,
     /// Each tally has its owner, and the low halves of the ids of that cgroup's ancestors.
@@ -78,7 +78,7 @@ impl Probes {
         self.window.is_some()
     }
 
-    /// Returns false if no window can be had, because the probes are off or down.
+    /// Opens a window. Returns false if the probes are off or down.
     pub fn open_window(&mut self, cpus: &Cpus, allowance: Allowance, costs: &ProbeCosts) -> bool {
         // Without this probe, a window cannot tell whose events it counts.
         if !self
@@ -120,8 +120,9 @@ impl Probes {
         true
     }
 
-    /// Goes on counting under `allowance`, or with none closes the window. It is `None` if no window
-    /// was open, or if mitax stalled for so long that the probes were detached without it.
+    /// Reads the counts, and goes on under `allowance` or, with none, closes the window. Returns
+    /// `None` if no window was open, or if mitax stalled for so long that the helper detached the
+    /// probes.
     pub fn read_window(
         &mut self,
         cpus: &Cpus,
@@ -157,12 +158,13 @@ impl Probes {
         !self.is_counting() || self.holder.renew()
     }
 
-    /// It is readable while [`Self::take_overdrafts`] has something to say.
+    /// Returns a descriptor that is readable while [`Self::take_overdrafts`] has something to
+    /// report.
     pub fn overdraft_signal(&self) -> BorrowedFd<'_> {
         self.overdrafts.as_fd()
     }
 
-    /// The most loans that any CPU which has just taken one has had in this window, or zero.
+    /// Returns the highest number of loans that a CPU has reported since the last call, or zero.
     pub fn take_overdrafts(&mut self) -> u64 {
         let loans = || {
             self.overdrafts
@@ -172,12 +174,12 @@ impl Probes {
         std::iter::from_fn(loans).max().unwrap_or(0)
     }
 
-    /// The events that a window counts at present.
+    /// Returns the events that a window counts at present.
     pub fn counted_events(&self) -> BTreeSet<Event> {
         let mut events = BTreeSet::new();
         if self.is_up(Probe::Syscall) {
             events.insert(Event::Syscall);
-            // They are of use only beside the time in each.
+            // Counts by kind of call are of use only with the sampled time in each.
             events.extend((Call::counted().map(Event::Call)).filter(|_| self.samples_calls()));
         }
         if self.is_up(Probe::PageFault) {
@@ -196,7 +198,7 @@ impl Probes {
         events
     }
 
-    /// Only arm64 has them, in place of tracepoints.
+    /// Opens the perf events that count page faults on arm64, which has no tracepoint for them.
     fn open_fault_events(&mut self, cpus: &[u32]) -> Vec<PerfEvent> {
         let Some(Ok(program)) = self.ebpf.program("count_fault").map(|it| it.fd()) else {
             return Vec::new();
@@ -217,7 +219,8 @@ impl Probes {
         hooks.map(super::Hook::misses).sum()
     }
 
-    /// Returns the microseconds that each CPU has paid. One that has just gone offline is left out.
+    /// Runs the edge program on each CPU that is still online, and returns the microseconds that
+    /// each has paid.
     fn run_edges(
         &mut self,
         cpus: &[u32],
@@ -249,8 +252,8 @@ impl Probes {
         cpus.iter().filter_map(run).collect()
     }
 
-    /// A count that a CPU hands over between the lookup and the removal is lost. That is about a
-    /// microsecond of each interval.
+    /// Empties the map of tallies. A count that a CPU adds between the lookup and the removal is
+    /// lost, which is about a microsecond of each interval.
     pub(super) fn take_tallies(&mut self) -> Result<Vec<(u64, [u32; ANCESTORS], Tally)>, Failure> {
         static WARNING: Once = Once::new();
         let (mut tallies, owners) = (Vec::new(), self.tallies.keys());

@@ -43,7 +43,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     Ok(gate::judge(&comparison, percent)?.announce())
 }
 
-/// Each is a file, or `boot:NAME` for one of the history in `state_dir`.
+/// Compares two operands. Each is a file, or `boot:NAME` for a boot in the history in `state_dir`.
 fn between(before: &Path, after: &Path, state_dir: &Path) -> anyhow::Result<Comparison> {
     let [old, new] = Operand::read_both([before, after], state_dir)?;
     let comparison = match old.boot.zip(new.boot) {
@@ -61,7 +61,7 @@ fn between(before: &Path, after: &Path, state_dir: &Path) -> anyhow::Result<Comp
         .with_context(|| format!("cannot compare {} with {}", name_of(before), name_of(after)))
 }
 
-/// The first warning of two boots is their verdict, in which an older release named secret flags.
+/// Reads a stored comparison, and words its verdict anew, since older releases named secret flags.
 pub fn reopen(file: &InputFile) -> anyhow::Result<Comparison> {
     let mut stored: Comparison = file.parse()?;
     if let Some((update, verdict)) = stored.update.as_ref().zip(stored.warnings.first_mut()) {

@@ -1,4 +1,4 @@
-//! The two sides of a comparison, from whatever the user named.
+//! Reads the two sides of a comparison from whatever the user named.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! One check for each thing that the host can withhold.
+//! Checks each thing that the host can withhold from mitax.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -8,10 +8,10 @@ use mitax_host::{Restrictions, Roots, counters, kvm, read_host};
 use mitax_measure::trial::{Image, Qemu};
 use mitax_model::tax::snapshot::Probe;
 
-/// The kernel has one, whatever `--path.sysfs` says, and the loader reads it here.
+/// The loader reads the kernel's BTF here, whatever `--path.sysfs` says.
 const BTF: &str = "/sys/kernel/btf/vmlinux";
 
-/// What was found, or else what is wrong and how to fix it.
+/// A check returns what it found, or else what is wrong and how to fix it.
 type Outcome = Result<String, String>;
 
 pub struct Check {
@@ -20,7 +20,7 @@ pub struct Check {
     pub outcome: Outcome,
 }
 
-/// `down` has the probes that failed when they were tried, which overrules what settings suggest.
+/// Runs every check. `down` has the probes that failed when tried, which overrules the settings.
 pub fn all(roots: &Roots, down: &BTreeMap<Probe, String>) -> Vec<Check> {
     let allowed = Restrictions::read(roots);
     let check = |name, at_stake, outcome| Check {
@@ -69,7 +69,7 @@ pub fn all(roots: &Roots, down: &BTreeMap<Probe, String>) -> Vec<Check> {
     ]
 }
 
-/// A host is sound without it, so this is no check.
+/// Says whether `mitax trial` can run. Measuring does not need it, so it never fails `doctor`.
 pub fn trial(roots: &Roots) -> Outcome {
     let try_all = || {
         let qemu = Qemu::find()?;

@@ -30,11 +30,11 @@ use crate::render::view::recording::document;
 use crate::storage::history::DEFAULT_DIRECTORY;
 use crate::storage::{Kind, Output, name_of, read_profile, references};
 
-/// So that every recording is small enough to be read back.
+/// This limit keeps every recording small enough to be read back.
 const MOST_RUNS: i64 = 1000;
-/// The kernel counts a host's busy time in hundredths of a second.
+/// A run lasts at least this long, since the kernel counts busy time in hundredths of a second.
 const SHORTEST_DURATION: Duration = Duration::from_secs(1);
-/// A run keeps each of its windows until it ends.
+/// A run lasts at most this long, since it keeps each of its windows in memory.
 const LONGEST_DURATION: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(clap::Args)]
@@ -209,7 +209,7 @@ impl Arguments {
     }
 }
 
-/// A bare number is in seconds.
+/// Parses a duration. A bare number is in seconds.
 fn parse_duration(text: &str) -> anyhow::Result<Duration> {
     let duration = match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds)?,

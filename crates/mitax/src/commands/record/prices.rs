@@ -13,7 +13,7 @@ use tracing::debug;
 use crate::storage::history::file::calibration_in;
 use crate::storage::read_profile;
 
-/// Returns `None` unless it is of this boot, and is as complete as a calibration of our own.
+/// Returns the daemon's profile if it is from this boot, and as complete as a new calibration.
 pub fn of_daemon(state_dir: &Path, host: &Host, has_reference: bool) -> Option<Profile> {
     let path = calibration_in(state_dir);
     // A daemon that was killed leaves its file behind.
@@ -28,7 +28,7 @@ pub fn of_daemon(state_dir: &Path, host: &Host, has_reference: bool) -> Option<P
     let is_this_host = profile.host.fingerprint == host.fingerprint
         && profile.host.mitigations == host.mitigations
         && profile.check_as_own(host).is_ok();
-    // The unit's seccomp filter is in the daemon's basket, which only a reference makes count.
+    // The unit's seccomp filter slows the daemon's basket, which matters only with a reference.
     (is_this_host && is_complete && !(has_reference && measured.filtered)).then_some(profile)
 }
 

@@ -1,10 +1,10 @@
-//! A progress bar on standard error, if that is a terminal.
+//! Shows a progress bar on standard error, if that is a terminal.
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 const STEPS_A_RUN: u32 = 1000;
 
-/// It has no thread of its own, so it draws nothing while a command runs.
+/// The bar has no thread of its own, so it draws nothing while a command runs.
 pub struct Progress {
     bar: ProgressBar,
     warmup: u32,
@@ -28,7 +28,7 @@ impl Progress {
         }
     }
 
-    /// The index counts the warm-up runs too.
+    /// Shows that a run has begun. The index counts the warm-up runs too.
     pub fn begin_run(&self, index: u32) {
         self.advance(index, 0.0);
         self.bar.set_message(match index.checked_sub(self.warmup) {

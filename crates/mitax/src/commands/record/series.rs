@@ -1,4 +1,4 @@
-//! The runs of one recording, which are worth keeping whatever ends them.
+//! Makes the runs of one recording, and keeps those that were made whatever ends them.
 
 use std::io::ErrorKind;
 use std::process::Command;
@@ -15,12 +15,12 @@ use crate::commands::terminal;
 #[derive(Default)]
 pub struct Series {
     pub runs: Vec<Run>,
-    /// Where those opted in: of the run beside each that did not.
+    /// With `--with`, this has the CPU time of the control run that is paired with each run.
     pub plain_cpu_seconds: Vec<Seconds>,
 }
 
 impl Series {
-    /// Returns the exit status.
+    /// Makes the runs, and returns the exit status.
     pub fn record(
         &mut self,
         recorder: &mut Recorder,
@@ -79,8 +79,8 @@ impl Series {
     }
 }
 
-/// The opted-in run and the plain one's CPU time, or else the run that ended the series. They take
-/// turns to go first, so that a drift in the machine's speed cancels.
+/// Returns an opted-in run and its control's CPU time, or else the run that ended the series. The
+/// two take turns to go first, so that a drift in the machine's speed cancels.
 fn pair(
     recorder: &mut Recorder,
     command: &dyn Fn() -> Command,
@@ -113,7 +113,7 @@ fn pair(
     })
 }
 
-/// Returns the status that a shell would.
+/// Prints the error, and returns the exit status that a shell would.
 fn report(mut error: Error) -> u8 {
     // What cannot start is often an assignment, or a whole command line in quotes.
     if let Error::Spawn { program, .. } = &mut error {

@@ -51,12 +51,13 @@ impl SignalForwarder {
         *self.earlier_pids.lock().expect("no holder panics") = earlier_pids;
     }
 
-    /// The exit status that stands for the signal, once one has come.
+    /// Returns the exit status for the signal, once one has come.
     pub fn interruption(&self) -> Option<u8> {
         u8::try_from(SHELL_SIGNAL_BASE + self.first_signal.get()?).ok()
     }
 
-    /// The command may be just about to start. If it is not, mitax is about to exit.
+    /// Signals the command, and waits if it has yet to start. If it never does, mitax is about to
+    /// exit.
     fn pass_on(&self, signal: i32) -> anyhow::Result<()> {
         let signal = Signal::try_from(signal).context("unknown signal")?;
         loop {
@@ -67,7 +68,7 @@ impl SignalForwarder {
         }
     }
 
-    /// The recorder keeps the command's handle, but the command is this run's first child.
+    /// Finds the command as this run's first child, since the recorder keeps its handle.
     fn command(&self) -> Option<Pid> {
         let earlier_pids = self.earlier_pids.lock().expect("no holder panics");
         let first = processes()
@@ -79,7 +80,7 @@ impl SignalForwarder {
     }
 }
 
-/// Leaves out those that end while they are listed.
+/// Lists the processes, except those that end meanwhile.
 fn processes() -> impl Iterator<Item = Process> {
     all_processes().into_iter().flatten().flatten()
 }

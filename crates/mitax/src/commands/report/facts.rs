@@ -16,7 +16,7 @@ const METRICS: &str = "mitax_info|mitax_mechanism_info|mitax_vulnerability_info"
 /// Hosts whose last scrapes fall in one period of this many seconds share a query.
 const PERIOD_SECONDS: u64 = 300;
 
-/// A member with no bill yet for each target, in their order.
+/// Returns a member with no bill yet for each target, in their order.
 pub fn read(
     prometheus: &Prometheus,
     targets: &[&Target],
@@ -96,7 +96,7 @@ fn member<'a>(facts: impl Iterator<Item = &'a Labels>) -> Member {
     member
 }
 
-/// Older daemons export no architecture, but the kernel's wording for Spectre v1 differs by it.
+/// Infers the architecture, which older daemons do not export, from the wording for Spectre v1.
 fn implied_by(host: &Host) -> Option<Architecture> {
     let spectre_v1 =
         (host.mitigations.vulnerabilities.iter()).find(|it| it.name == "spectre_v1")?;
@@ -107,7 +107,7 @@ fn implied_by(host: &Host) -> Option<Architecture> {
     }
 }
 
-/// `None` for a name from a newer mitax.
+/// Parses a label's value, and returns `None` for a name from a newer mitax.
 pub fn named<Thing: for<'de> Deserialize<'de>>(name: &str) -> Option<Thing> {
     Thing::deserialize(StrDeserializer::<Error>::new(name)).ok()
 }

@@ -1,4 +1,4 @@
-//! `mitax report --prometheus`.
+//! `mitax report --prometheus`: a report on every host that one Prometheus scrapes.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -14,7 +14,7 @@ use crate::commands::predict::parse_amount;
 use crate::render::document::Document;
 use crate::render::view::fleet::FleetReport;
 
-/// Prometheus's own limit for a query.
+/// The timeout is just above Prometheus's own limit for a query.
 const TIMEOUT: Duration = Duration::from_secs(130);
 
 #[derive(clap::Args, Default)]
@@ -37,7 +37,7 @@ pub struct Arguments {
 
 #[derive(Clone)]
 struct Price {
-    /// In lower case. Empty for any host.
+    /// The pool or CPU name is in lower case, and is empty for any host.
     kind: String,
     amount: f64,
 }

@@ -33,7 +33,7 @@ const SERVICE_LABELS: [&str; 4] = ["namespace", "workload", "pod", "container"];
 /// Seconds by the name of a mechanism or a service. A host's own counter has an empty name.
 type Parts = BTreeMap<String, f64>;
 
-/// What one target adds to its host's bill, in seconds.
+/// The seconds that one target adds to its host's bill.
 pub struct Contribution<'a> {
     pub target: &'a Target,
     pub busy: f64,
@@ -112,7 +112,7 @@ impl Increases {
         }
     }
 
-    /// The increase of `metric`, corrected by the factor that makes that of `known` right.
+    /// Returns the increase of `metric`, corrected by the factor that makes that of `known` right.
     fn scaled(
         &self,
         metric: &'static str,
@@ -137,7 +137,7 @@ impl Increases {
     }
 }
 
-/// The labels that all of a target's series share.
+/// Returns the labels that all of a target's series share.
 fn key(target: &Target) -> Labels {
     let mut labels = target.labels.clone();
     labels.retain(|name, _| !SERVICE_LABELS.contains(&name.as_str()));

@@ -19,7 +19,7 @@ const MAX_RESTART_SECONDS: f64 = 300.0;
 /// The targets that scrape one host. There is at least one.
 struct Host<'a>(Vec<&'a Target>);
 
-/// The hosts, and the time in which any of them was measured. It needs no recording rule.
+/// Returns the hosts, and the time in which any of them was measured. It needs no recording rule.
 pub fn read(prometheus: &Prometheus, span: Range<u64>) -> anyhow::Result<(Vec<Member>, Periods)> {
     let span = targets::widened(prometheus, span)?;
     let instances = targets::instances(prometheus, &span)?;
@@ -60,8 +60,8 @@ pub fn read(prometheus: &Prometheus, span: Range<u64>) -> anyhow::Result<(Vec<Me
     Ok((members, covered))
 }
 
-/// An instance is one host, except where one job has different counters under that name, as when
-/// two clusters use the same addresses.
+/// Groups targets into hosts. An instance is one host, unless one job has different counters under
+/// that name, as when two clusters use the same addresses.
 fn hosts(targets: &[Target]) -> Vec<Host<'_>> {
     let mut by_instance = BTreeMap::<_, Vec<Host>>::new();
     for target in targets {
@@ -91,7 +91,7 @@ impl<'a> Host<'a> {
         intervals.fold(0.0, f64::max)
     }
 
-    /// When it was measured, with its restarts.
+    /// Returns when the host was measured, with its restarts.
     fn running(&self) -> Periods {
         let measured: Vec<_> = self.0.iter().map(|it| it.measured()).collect();
         let restart = MAX_RESTART_SECONDS.max(2.5 * self.scrape_interval());
@@ -99,7 +99,7 @@ impl<'a> Host<'a> {
         measured.without_gaps_up_to(restart)
     }
 
-    /// Each target gives the time that no longer-lived one has, and together they make up `seconds`.
+    /// Divides `seconds` among the targets. Where they overlap, the longest-lived one counts.
     fn contributions(&self, seconds: f64) -> Vec<Contribution<'a>> {
         let mut targets: Vec<_> = self.0.iter().map(|&it| (it, it.measured())).collect();
         targets.sort_by(|a, b| b.1.seconds().total_cmp(&a.1.seconds()));

@@ -1,4 +1,4 @@
-//! Prometheus's query API. An answer is whole and finite, or it is an error.
+//! Calls Prometheus's query API. An answer that is partial or not finite is an error.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,7 @@ pub struct Prometheus(pub Server);
 
 pub struct Series {
     pub labels: Labels,
-    /// Each is a time in Unix seconds, and a value. An instant vector's series has one.
+    /// Each sample is a time in Unix seconds, and a value. An instant vector's series has one.
     pub samples: Vec<(f64, f64)>,
 }
 
@@ -99,12 +99,12 @@ impl Prometheus {
     }
 }
 
-/// To Prometheus, an absent label is an empty one.
+/// Returns a label's value. To Prometheus, an absent label is an empty one.
 pub fn label<'a>(labels: &'a Labels, name: &str) -> &'a str {
     labels.get(name).map_or("", String::as_str)
 }
 
-/// Label matchers that between them select each of these instances once.
+/// Returns label matchers that between them select each of these instances once.
 pub fn matchers<'a>(instances: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     let literal = |instance: &str| {
         let escaped = |it| REGEX_SYNTAX.contains(it).then_some('\\');
@@ -118,7 +118,7 @@ pub fn matchers<'a>(instances: impl IntoIterator<Item = &'a str>) -> Vec<String>
         .collect()
 }
 
-/// A list of labels for `by`. Only Prometheus 3 has names that need quotes, or accepts the quotes.
+/// Writes a list of labels for `by`. Only Prometheus 3 has names that need quotes, or accepts them.
 pub fn grouping<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     let written = |name: &str| {
         let is_plain = name
@@ -134,7 +134,7 @@ pub fn grouping<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     names.join(", ")
 }
 
-/// Each of JSON's escapes means the same in a query.
+/// Quotes a string as JSON, whose escapes all mean the same in PromQL.
 fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }

@@ -11,9 +11,9 @@ use super::prometheus::{Labels, Prometheus, label, matchers};
 use super::timeline::{Counter, MAX_SCRAPE_INTERVAL, Periods, whole_seconds};
 
 pub const BUSY: &str = "mitax_cpu_busy_seconds_total";
-/// A host has this one whenever its tax is known, even with no mechanism.
+/// A host has this metric whenever its tax is known, even with no mechanism.
 pub const UPPER: &str = "mitax_tax_upper_seconds_total";
-/// These describe a metric, and not its target. Prometheus 3 can add the last two.
+/// These labels describe a metric, and not its target. Prometheus 3 can add the last two.
 const METRIC_LABELS: [&str; 3] = ["__name__", "__type__", "__unit__"];
 const MAX_SLICES: u64 = 100;
 const MIN_SLICE_SECONDS: u64 = 1800;
@@ -28,7 +28,7 @@ pub struct Target {
 }
 
 impl Target {
-    /// When both its busy time and its tax were measured.
+    /// Returns when both the busy time and the tax were measured.
     pub fn measured(&self) -> Periods {
         let busy: Periods = self.busy.steps().map(|(time, _)| time).collect();
         let taxed = self.upper.values().flat_map(Counter::steps);
@@ -56,7 +56,7 @@ pub fn widened(prometheus: &Prometheus, span: Range<u64>) -> anyhow::Result<Rang
     Ok(start..span.end)
 }
 
-/// The names of the hosts that were scraped in the span.
+/// Returns the names of the hosts that were scraped in the span.
 pub fn instances(prometheus: &Prometheus, span: &Range<u64>) -> anyhow::Result<BTreeSet<String>> {
     let present = format!("present_over_time(mitax_info[{}s])", span.end - span.start);
     instances_in(prometheus, &present, span.end)
@@ -104,7 +104,7 @@ pub fn read(
     Ok(targets.into_iter().map(labelled).collect())
 }
 
-/// The hosts with a series that resets in two adjacent slices, or is in only one of them.
+/// Returns the hosts with a series that resets in two adjacent slices, or is in only one of them.
 fn changed(
     prometheus: &Prometheus,
     first: &Range<u64>,

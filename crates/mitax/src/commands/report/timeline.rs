@@ -1,4 +1,4 @@
-//! When a counter was measured, and how much it grew then. Times are Unix seconds.
+//! Works out when a counter was measured, and how much it grew then. Times are Unix seconds.
 
 use std::ops::Range;
 
@@ -87,8 +87,8 @@ impl Periods {
 pub struct Counter(pub Vec<(f64, f64)>);
 
 impl Counter {
-    /// The time between each two samples, and the growth in it. A gap counts too if the counter went
-    /// on through it. A reset does not, since no sample says when it happened.
+    /// Returns the time between each two samples, and the increase in it. A gap counts too if the
+    /// counter went on through it. A reset does not, since no sample says when it happened.
     pub fn steps(&self) -> impl Iterator<Item = (Range<f64>, f64)> {
         (self.0.windows(2))
             .map(|pair| (pair[0].0..pair[1].0, pair[1].1 - pair[0].1))
@@ -104,14 +104,14 @@ impl Counter {
         self.steps().map(part).sum()
     }
 
-    /// The median time between two samples.
+    /// Returns the median time between two samples.
     pub fn scrape_interval(&self) -> f64 {
         let mut all: Vec<_> = self.steps().map(|(it, _)| it.end - it.start).collect();
         all.sort_by(f64::total_cmp);
         (all.get(all.len() / 2)).map_or(0.0, |it| it.min(MAX_SCRAPE_INTERVAL))
     }
 
-    /// Whether most of the other's samples are out of line with these, so that the two cannot be
+    /// Returns whether most of the other's samples disagree with these, so that the two cannot be
     /// copies of one counter.
     pub fn contradicts(&self, other: &Self) -> bool {
         let fits = |&(time, value): &(f64, f64)| {

@@ -1,4 +1,4 @@
-//! The status as a Nagios plugin gives it: one line, and an exit status.
+//! Prints the status as a Nagios plugin does: one line, and an exit status.
 
 use std::process::ExitCode;
 
@@ -19,7 +19,7 @@ pub enum Level {
 
 type Test = fn(&Vulnerability) -> bool;
 
-/// The gravest first.
+/// The findings are listed with the most severe first.
 const FINDINGS: [(Level, &str, Test); 3] = [
     (Level::Critical, "vulnerable", |found| {
         found.state == State::Vulnerable
@@ -35,10 +35,10 @@ const FINDINGS: [(Level, &str, Test); 3] = [
     }),
 ];
 
-/// What a verdict rests on.
+/// The facts that a verdict rests on.
 pub struct Evidence {
     pub vulnerabilities: Vec<Vulnerability>,
-    /// Why the vulnerabilities may not be the whole truth.
+    /// The reasons why the list of vulnerabilities may be incomplete.
     pub doubts: Vec<String>,
 }
 
@@ -51,7 +51,7 @@ impl From<&Report> for Evidence {
     }
 }
 
-/// An error is a result too, since Nagios would take the usual status 1 for a warning.
+/// Prints the verdict. An error becomes UNKNOWN, since Nagios would take status 1 for a warning.
 pub fn run(found: anyhow::Result<Evidence>) -> ExitCode {
     let (level, text) = match found {
         Ok(all) => judge(&all),
@@ -102,7 +102,7 @@ fn name(found: &Vulnerability) -> String {
     }
 }
 
-/// A bar would start the performance data.
+/// Makes text safe for Nagios, where a bar would start the performance data.
 fn plain(text: &str) -> String {
     printable(text).replace('|', "/")
 }

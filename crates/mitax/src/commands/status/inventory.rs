@@ -1,4 +1,4 @@
-//! Many hosts' reports, one line a host.
+//! Lists many hosts' reports, one line a host.
 
 use mitax_host::report::{Doubt, Report};
 use mitax_model::host::{Mitigations, State, Vulnerability};
@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::check::{Evidence, Level, judge};
 use crate::render::document::{Cell, Document, Section};
 
-/// A spreadsheet would run a cell that starts so.
+/// A spreadsheet would run a cell that starts with one of these as a formula.
 const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
 
 #[derive(Default, Serialize)]
@@ -49,7 +49,7 @@ impl Inventory {
         self.hosts.iter().flat_map(named)
     }
 
-    /// Each vulnerability is named with its host. A host that cannot be read is a doubt.
+    /// Returns every vulnerability, named with its host. A host that cannot be read is a doubt.
     pub fn evidence(&self) -> Evidence {
         let of_host = |line: &Line| {
             let all = line.mitigations.iter().flat_map(|it| &it.vulnerabilities);

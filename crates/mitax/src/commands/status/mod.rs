@@ -90,7 +90,7 @@ pub fn is_check(words: &[OsString]) -> bool {
     words.get(1).is_some_and(|word| word == "status") && words.contains(&"--check".into())
 }
 
-/// Nagios would take the usual status of bad arguments, 2, for a vulnerable host.
+/// Reports bad arguments as UNKNOWN, since Nagios would take status 2 for a vulnerable host.
 pub fn refuse_check(error: &clap::Error) -> ExitCode {
     let text = error.to_string();
     check::run(Err(anyhow!("{}", text.lines().next().unwrap_or_default())))

@@ -15,7 +15,7 @@ use crate::render::view::{FORMAT, KIND, Live};
 use crate::storage::Header;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-/// Enough for as many services as the config allows.
+/// This limit is enough for as many services as the config allows.
 const MAX_MIB: u64 = 32;
 const FOR_TLS: &str = "give --daemon https://HOST:PORT";
 

@@ -1,4 +1,4 @@
-//! A thread that brings new figures, so that keys never wait for them.
+//! Gets new figures on another thread, so that key presses never wait for them.
 
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
@@ -15,7 +15,7 @@ use crate::render::view::{Live, Recent};
 
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
-/// Its thread ends with the process, and the kernel then detaches any probes.
+/// A channel of new figures. Its thread ends with the process, and any probes are detached then.
 pub type Feed = Receiver<anyhow::Result<Live>>;
 
 pub fn poll(daemon: Client) -> Feed {

@@ -24,7 +24,7 @@ use crate::render::screen::{self, Screen};
 use crate::render::view::{Live, page};
 use crate::storage::references;
 
-/// How long a new figure or a signal may wait for a key that does not come.
+/// A new figure or a signal waits at most this long while the loop polls for a key.
 const KEY_TIMEOUT: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
@@ -86,7 +86,8 @@ fn open(arguments: &Arguments, once: bool) -> anyhow::Result<(Live, Source)> {
         }
     }
     if once {
-        // On the full screen they would garble it. There, a note names the probes that are down.
+        // Warnings would garble the full screen, where a note names the probes that are down
+        // instead.
         logs::show_warnings();
     }
     let reference = references::for_this_host(arguments.reference.as_deref())?;

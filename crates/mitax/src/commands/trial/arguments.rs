@@ -1,4 +1,4 @@
-//! The command line of `mitax trial`.
+//! Defines the command line of `mitax trial`.
 
 use std::ffi::OsString;
 use std::path::PathBuf;

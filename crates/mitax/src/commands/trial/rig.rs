@@ -1,4 +1,4 @@
-//! What every trial needs of this host.
+//! Gathers what every trial needs of this host: QEMU, the running kernel's image and the config.
 
 use std::path::Path;
 
@@ -19,7 +19,7 @@ pub struct Rig<'a> {
     pub config: Config,
     pub base: Image,
     qemu: Qemu,
-    /// What to do where no trial can run.
+    /// This advice is added to an error if no trial can run.
     other_way: &'static str,
 }
 
@@ -50,7 +50,7 @@ impl<'a> Rig<'a> {
         })
     }
 
-    /// Sets a guest that is booted like this host beside a `changed` one.
+    /// Runs a guest that is booted like this host beside a `changed` one.
     pub fn run(
         &self,
         changed: (&Image, GuestOptions),

@@ -1,4 +1,4 @@
-//! The daemon's TOML file. `config/mitax.toml` shows every key.
+//! Reads the daemon's TOML file. `config/mitax.toml` shows every key.
 
 #[cfg(test)]
 mod tests;
@@ -81,7 +81,7 @@ impl Config {
         let mut config = storage::read_text(path, MAX_KIB)
             .and_then(|text| Self::parse(&text))
             .with_context(|| format!("cannot use the config {}", path.display()))?;
-        // A daemon's working directory is an accident, so paths start from the file's own.
+        // A daemon's working directory is arbitrary, so paths are relative to the file's directory.
         let profile = config.profile.iter_mut().map(Spanned::get_mut);
         let others = [
             &mut config.reference,

@@ -1,4 +1,4 @@
-//! What each key may hold. Checking while deserializing lets an error keep its line.
+//! Checks each key's value while it is deserialized, so that an error keeps its line number.
 
 use std::fmt::Display;
 use std::net::SocketAddr;

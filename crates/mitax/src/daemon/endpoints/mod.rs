@@ -1,4 +1,4 @@
-//! The daemon's endpoints. They read the latest snapshot, and never start a measurement.
+//! Answers the daemon's HTTP routes. They read the latest snapshot, and never start a measurement.
 
 #[cfg(test)]
 mod page_tests;
@@ -23,16 +23,17 @@ use crate::render::document::html::{LivePage, SCRIPT};
 use crate::render::view::{Live, Recent, page};
 use crate::render::{Published, manual, metrics};
 
-/// Enough for a calibration on a loaded host not to look like a hang.
+/// A snapshot may be this late, so that a calibration on a loaded host does not look like a hang.
 const GRACE_PERIOD: Duration = Duration::from_secs(30);
 
-/// Of one CPU, for the page and `top` however many watch. With many services they refresh less often.
+/// The page and `top` may take this share of one CPU, however many watch. With many services they
+/// refresh less often.
 pub const VIEW_SHARE: f64 = 0.001;
 const LONGEST_VIEW_PAUSE: Duration = Duration::from_secs(60);
 
 pub const LIVE_PATH: &str = "/live.json";
 
-/// The measuring thread holds the sender of `recent`, so the channel closes when it dies.
+/// Builds the routes. The measuring thread holds the sender of `recent`, which closes if it dies.
 pub fn router(recent: watch::Receiver<Recent>, interval: Duration, view_share: f64) -> Router {
     Router::new()
         .route("/", get(show_page))
@@ -54,13 +55,13 @@ struct Latest {
     rendered: Arc<Mutex<Rendered>>,
 }
 
-/// What has been made of one snapshot. All who ask share its bytes, however slowly they read.
+/// The cached answers for one snapshot. All clients share their bytes, however slowly they read.
 #[derive(Default)]
 struct Rendered {
     at: Option<Instant>,
     live: Option<Arc<Live>>,
     answers: HashMap<Subject, Bytes>,
-    /// When `live` was made, and for how long it and its views outlast their snapshot.
+    /// The time when `live` was made, and how long it and its views stay cached.
     views_last: Option<(Instant, Duration)>,
 }
 
@@ -150,7 +151,7 @@ impl Latest {
     }
 }
 
-/// Returns what this thread has used. On a busy host, the clock would add its waits for a CPU.
+/// Returns this thread's CPU time. On a busy host, wall time would include its waits for a CPU.
 fn cpu_time() -> Duration {
     let used = ClockId::CLOCK_THREAD_CPUTIME_ID.now();
     used.map_or(Duration::ZERO, Duration::from)
@@ -169,7 +170,7 @@ fn draw_page(live: &Live, subject: &Subject) -> String {
     page.to_string()
 }
 
-/// Frozen counters would read as a tax of zero, so an unhealthy daemon fails the scrape.
+/// Serves the metrics. Frozen counters would read as a tax of zero, so an unhealthy daemon fails.
 async fn scrape(
     State(latest): State<Latest>,
     request: HeaderMap,

@@ -31,7 +31,7 @@ pub struct HistoryTracker {
     boot_id: String,
     /// The last snapshot that was added, and its time.
     added: Option<(Snapshot, Instant)>,
-    /// This is when the latest snapshot came, whether it was added or not.
+    /// The time when the latest snapshot came, whether it was added or not.
     tracked_at: Instant,
     unsaved_seconds: Seconds,
     saved_profile: Option<Arc<Profile>>,
@@ -82,7 +82,8 @@ impl HistoryTracker {
         self.track_at(snapshot, Instant::now(), unix_seconds())
     }
 
-    /// An update needs its baskets now. Any other boot needs them by the time that it is a baseline.
+    /// Returns whether the basket should be timed more. An update needs that now, and any other
+    /// boot by the time that it is a baseline.
     pub fn wishes(&self) -> Wishes {
         let is_judged = self
             .status
@@ -168,7 +169,7 @@ impl HistoryTracker {
         self.added = Some((snapshot.clone(), now));
     }
 
-    /// Returns whether it is time to save and judge.
+    /// Adds the time since the last snapshot, and returns whether it is time to save and judge.
     fn add(&mut self, snapshot: &Snapshot, now: Instant, wall: u64) -> bool {
         let speed = self.status.update.as_ref().and_then(Update::verdict);
         let (Some((earlier, at)), Some(current)) = (self.added.take(), self.history.current())

@@ -16,7 +16,7 @@ pub fn is_accepted(request: &HeaderMap) -> bool {
     })
 }
 
-/// The fastest level already shrinks a scrape to about a tenth.
+/// Compresses at the fastest level, which already shrinks a scrape to about a tenth.
 pub fn compress(plain: &[u8]) -> io::Result<Vec<u8>> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(plain)?;

@@ -1,4 +1,4 @@
-//! The listening socket. `[::]` means every interface, IPv4 and IPv6, as it does for other exporters.
+//! Opens the listening socket. `[::]` means every interface, IPv4 and IPv6, as for other exporters.
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
@@ -8,7 +8,8 @@ use nix::sys::socket::{setsockopt, sockopt};
 use tokio::net::{TcpListener, TcpSocket};
 
 const BACKLOG: u32 = 1024;
-/// The kernel doubles it. It would otherwise hold megabytes for each client that does not read.
+/// The kernel doubles this size. By default it would hold megabytes for a client that does not
+/// read.
 const SEND_BUFFER_BYTES: u32 = 32 * 1024;
 
 /// Takes the forms that Prometheus's exporters take: `HOST:PORT` and `:PORT`.

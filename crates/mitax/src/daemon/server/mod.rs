@@ -31,9 +31,9 @@ pub use self::web_config::WebConfig;
 
 const MOST_CONNECTIONS: usize = 256;
 const MOST_HEADER_BYTES: usize = 16 * 1024;
-/// What is encrypted ahead of a client that does not read.
+/// At most this much is encrypted ahead of a client that does not read.
 const MOST_TLS_BYTES: usize = 16 * 1024;
-/// For the TLS handshake, and again for the headers.
+/// This timeout applies to the TLS handshake, and again to the headers.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -41,7 +41,7 @@ pub struct Server {
     listener: TcpListener,
     router: Router,
     tls: Option<Tls>,
-    /// Oldest first.
+    /// The connections are in order of age, the oldest first.
     connections: VecDeque<JoinHandle<()>>,
 }
 
@@ -62,7 +62,7 @@ impl Server {
         })
     }
 
-    /// Applies to the connections that come from now on.
+    /// Sets the routes, TLS and passwords for the connections that come from now on.
     pub fn configure(&mut self, endpoints: Router, web: WebConfig) -> anyhow::Result<()> {
         let address = self.listener.local_addr()?;
         let (tls, passwords) = (web.tls.is_some(), web.passwords.is_some());
@@ -107,11 +107,12 @@ async fn serve(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router) -> a
 
 async fn answer(stream: impl AsyncRead + AsyncWrite + Unpin, router: Router) -> anyhow::Result<()> {
     Ok(http1::Builder::new()
-        // So that one deadline bounds everything, and a revoked credential ends at once.
+        // With no keep-alive, one deadline bounds everything, and a revoked credential ends at
+        // once.
         .keep_alive(false)
         .max_header_size(MOST_HEADER_BYTES)
         .max_buf_size(2 * MOST_HEADER_BYTES)
-        // Else each connection could get a copy of its answer.
+        // Without vectored writes, each connection could get a copy of its answer.
         .writev(true)
         .timer(TokioTimer::new())
         .header_read_timeout(HANDSHAKE_TIMEOUT)

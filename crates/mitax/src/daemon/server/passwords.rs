@@ -1,4 +1,4 @@
-//! Basic authentication against bcrypt hashes, without paying for bcrypt on every scrape.
+//! Checks basic authentication against bcrypt hashes, without paying for bcrypt on every scrape.
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
@@ -17,14 +17,15 @@ use tokio::sync::Mutex;
 
 use super::credentials;
 
-/// Each step doubles the time, and 14 is about a second.
+/// These bcrypt costs are allowed. Each step doubles the time, and 14 is about a second.
 const COSTS: RangeInclusive<u32> = 4..=14;
-/// Bounds both the rate of guessing and the CPU time that it takes.
+/// This pause bounds both the rate of guessing and the CPU time that it takes.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 pub struct Passwords {
     users: BTreeMap<String, User>,
-    /// A secret key, so that neither memory nor timing gives a remembered password away.
+    /// The digests have a secret key, so that neither memory nor timing gives a cached password
+    /// away.
     digests: RandomState,
     turn: Arc<Mutex<()>>,
 }
@@ -61,7 +62,7 @@ impl Passwords {
 
     async fn admits(&self, name: &str, password: Vec<u8>) -> bool {
         let user = self.users.get(name);
-        // Never 0, which stands for none.
+        // A digest is never 0, which stands for none.
         let digest = self.digests.hash_one(&password) | 1;
         if user.is_some_and(|user| user.accepted.load(Ordering::Relaxed) == digest) {
             return true;
@@ -71,7 +72,7 @@ impl Passwords {
             return false;
         };
         let (hash, is_known) = (hash.clone(), user.is_some());
-        // The turn goes with the work, which a client that hangs up cannot cancel.
+        // The lock moves into the blocking task, which a client that hangs up cannot cancel.
         let turn = self.turn.clone().lock_owned().await;
         let check = tokio::task::spawn_blocking(move || {
             let matches = bcrypt::verify(password, &hash).unwrap_or(false) && is_known;

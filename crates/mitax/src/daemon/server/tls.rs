@@ -1,4 +1,4 @@
-//! The `tls_server_config` section. Its files are read again when they change, as renewals expect.
+//! Sets up TLS from `tls_server_config`, and reads its files again when a renewal changes them.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! `--web.config.file`, in the format of Prometheus's exporter toolkit.
+//! Reads `--web.config.file`, in the format of Prometheus's exporter toolkit.
 
 #[cfg(test)]
 mod tests;
