@@ -10,6 +10,7 @@ use mitax_host::Roots;
 use mitax_host::cgroups::{self, Account};
 use mitax_model::stats::Seconds;
 use tracing::warn;
+use walkdir::{DirEntry, WalkDir};
 
 use super::process::Running;
 use crate::session::Sighting;
@@ -130,16 +131,9 @@ impl Cgroup {
     }
 
     fn tree(&self) -> Vec<PathBuf> {
-        let mut found = vec![self.directory.clone()];
-        let mut visited = 0;
-        while let Some(directory) = found.get(visited) {
-            let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-            let children =
-                entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-            found.extend(children.map(|child| child.path()));
-            visited += 1;
-        }
-        found
+        let entries = WalkDir::new(&self.directory).into_iter().flatten();
+        let cgroups = entries.filter(|entry| entry.file_type().is_dir());
+        cgroups.map(DirEntry::into_path).collect()
     }
 }
 

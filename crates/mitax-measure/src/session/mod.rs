@@ -9,6 +9,7 @@ mod observer;
 mod sampler;
 mod schedule;
 mod sightings;
+mod spending;
 mod watching;
 
 use std::collections::BTreeMap;
@@ -25,12 +26,11 @@ use mitax_model::tax::snapshot::Probe;
 use tracing::warn;
 
 pub use self::budget::Budget;
-pub use self::observer::Sighting;
 use self::observer::{Namer, Observer};
 use self::sampler::Sampler;
 use self::schedule::Schedule;
-pub use self::sightings::{Addresses, Seen};
-pub use self::watching::Spending;
+pub use self::sightings::{Addresses, Seen, Sighting};
+pub use self::spending::Spending;
 use crate::Error;
 use crate::calibration::{self, Calibrated, FIRST_DEADLINE};
 use crate::sources::clocks::monotonic_seconds;
@@ -128,7 +128,10 @@ impl Session {
     /// Marks the processes that `running` finds, and the children that they and this one start.
     pub fn follow(&mut self, running: impl FnOnce() -> Vec<u32>) -> Result<(), Error> {
         let links = (self.instruments.probes.as_mut()).map(|it| it.follow(running));
-        self.following = links.transpose().map_err(Error::Probe)?.unwrap_or_default();
+        let links = links
+            .transpose()
+            .map_err(|error| Error::Probe(error.explain()))?;
+        self.following = links.unwrap_or_default();
         Ok(())
     }
 

@@ -3,15 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 
 use enum_map::Enum;
-use mitax_ebpf::{ANCESTORS, OWNER_IDLE, OWNER_MITAX, OWNER_UNKNOWN, SAMPLE_IN_WINDOW};
-use mitax_host::cgroups::Names;
+use mitax_ebpf::{ANCESTORS, OWNER_IDLE, OWNER_MITAX, SAMPLE_IN_WINDOW};
 use mitax_model::counting::{Observation, Samples, Window};
 use mitax_model::mechanism::Call;
 use mitax_model::stats::{Count, Seconds};
 use tracing::warn;
 
 use super::sampler::Sampler;
-use super::sightings::Sightings;
+use super::sightings::{Sighting, Sightings};
 use crate::sources::clocks::monotonic_seconds;
 use crate::sources::instruments::Instruments;
 use crate::sources::probes::Counts;
@@ -23,37 +22,6 @@ const RACING_TICKS: u64 = 500;
 
 /// A function that gives an owner's name, or `None` for one that is not being watched.
 pub type Namer<'a> = &'a mut dyn FnMut(Sighting) -> Option<String>;
-
-#[derive(Clone, Copy, Default)]
-pub struct Sighting {
-    pub owner: u64,
-    /// These are the ids of the cgroups above the owner's, from the top down.
-    /// The probes give them from Linux 5.15 on.
-    pub ancestors: [u64; ANCESTORS],
-    pub samples: Count,
-}
-
-impl Sighting {
-    /// Builds the ancestors' ids from their low halves, which are all that the probes give.
-    pub(super) fn of(owner: u64, ancestors: [u32; ANCESTORS]) -> Self {
-        Self {
-            owner,
-            ancestors: ancestors.map(|low_half| owner >> 32 << 32 | u64::from(low_half)),
-            samples: Count::ZERO,
-        }
-    }
-
-    pub fn service(self, names: &mut Names) -> Option<String> {
-        match self.owner {
-            OWNER_UNKNOWN => None,
-            // Interrupts on an idle CPU are the kernel's own work, like that of its threads.
-            OWNER_IDLE => Some("/".to_owned()),
-            id => names
-                .resolve(id)
-                .or_else(|| names.adopt(id, &self.ancestors)),
-        }
-    }
-}
 
 #[derive(Default)]
 pub struct Observer {

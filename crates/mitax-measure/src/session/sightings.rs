@@ -3,14 +3,47 @@
 use std::collections::HashMap;
 
 use enum_map::Enum;
-use mitax_ebpf::{ANCESTORS, NAME_BYTES, OWNER_IDLE, SYSCALL_32_BIT, Sample, Stacks};
+use mitax_ebpf::{
+    ANCESTORS, NAME_BYTES, OWNER_IDLE, OWNER_UNKNOWN, SYSCALL_32_BIT, Sample, Stacks,
+};
+use mitax_host::cgroups::Names;
 use mitax_host::printable;
 use mitax_model::counting::{COMPAT_SYSCALL, Hits, Place, Region, Site};
 use mitax_model::mechanism::Call;
-use mitax_model::stats::Seconds;
+use mitax_model::stats::{Count, Seconds};
 use syscalls::Sysno;
 
-use super::Sighting;
+/// An owner as the probes report it, with what it takes to find its service.
+#[derive(Clone, Copy, Default)]
+pub struct Sighting {
+    pub owner: u64,
+    /// These are the ids of the cgroups above the owner's, from the top down.
+    /// The probes give them from Linux 5.15 on.
+    pub ancestors: [u64; ANCESTORS],
+    pub samples: Count,
+}
+
+impl Sighting {
+    /// Builds the ancestors' ids from their low halves, which are all that the probes give.
+    pub(super) fn of(owner: u64, ancestors: [u32; ANCESTORS]) -> Self {
+        Self {
+            owner,
+            ancestors: ancestors.map(|low_half| owner >> 32 << 32 | u64::from(low_half)),
+            samples: Count::ZERO,
+        }
+    }
+
+    pub fn service(self, names: &mut Names) -> Option<String> {
+        match self.owner {
+            OWNER_UNKNOWN => None,
+            // Interrupts on an idle CPU are the kernel's own work, like that of its threads.
+            OWNER_IDLE => Some("/".to_owned()),
+            id => names
+                .resolve(id)
+                .or_else(|| names.adopt(id, &self.ancestors)),
+        }
+    }
+}
 
 #[derive(PartialEq, Eq, Hash)]
 struct Key {

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::os::fd::BorrowedFd;
 
-use derive_more::Sub;
 use mitax_model::counting::Latencies;
-use mitax_model::stats::{Count, Seconds};
+use mitax_model::stats::Seconds;
 use nix::poll::{PollFd, PollFlags, ppoll};
 use tracing::warn;
 
 use super::Session;
 use super::observer::Namer;
 use super::schedule::{Schedule, Step};
+use super::spending::Spending;
 use crate::sources::clocks::{duration, monotonic_seconds, thread_cpu_seconds};
 use crate::sources::probes::Probes;
 
@@ -21,24 +21,6 @@ const GAPLESS_WEIGHT: f64 = 0.02;
 /// The timing probes are not calibrated. They run twice in each syscall and read the clock, and so
 /// are taken to cost this many times as much as counting it.
 const TIMING_COST: f64 = 3.0;
-
-/// The CPU time that the instruments have cost so far. Each `worst_` field is the busiest CPU's
-/// part.
-#[derive(Clone, Copy, Default, Sub)]
-pub struct Spending {
-    pub probes: Seconds,
-    pub worst_probes: Seconds,
-    pub sampler: Seconds,
-    pub worst_sampler: Seconds,
-    /// This thread's CPU time for attaching, reading and detaching, and that of the helper.
-    pub handling: Seconds,
-    pub helper: Seconds,
-    /// This thread's CPU time for processing the sampler's ticks.
-    pub filing: Seconds,
-    pub ticks: Count,
-    /// The time for which the counting probes were detached.
-    pub uncounted: Seconds,
-}
 
 impl Session {
     pub fn spending(&self) -> Spending {

@@ -18,13 +18,15 @@ mod rates;
 mod samples;
 mod sites;
 mod sparse;
+mod tally;
 #[cfg(test)]
 mod tests;
 
 pub use self::estimator::{Estimator, Usage, Work};
 pub use self::latencies::{Latencies, SwitchKind, SyscallClass};
 pub use self::measurements::{Basket, CoreKind, Measurements, Round, TimedBasket};
-pub use self::observation::{KernelTotals, Observation, Tally, Window};
+pub use self::observation::{KernelTotals, Observation, Window};
 pub use self::probe_cost::{ProbeCosts, Probed};
 pub use self::samples::{Breakdown, Region, Samples};
 pub use self::sites::{COMPAT_SYSCALL, Division, Hits, Place, Site, Sites, THE_REST};
+pub use self::tally::Tally;

@@ -5,14 +5,6 @@ use crate::mechanism::{Event, Mechanism};
 use crate::pricing::{Method, UnitCost};
 use crate::stats::{Estimate, Margins, Mean, Ratio, Seconds, Signed};
 
-/// The control runs of a recording whose own runs opted in to a mechanism.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Interleaved {
-    pub mechanism: Mechanism,
-    /// The CPU time of the control run that is paired with each opted-in run.
-    pub plain_cpu_seconds: Vec<Seconds>,
-}
-
 impl Recording {
     /// Returns the share of an opted-in run's CPU time that its control did not need, given at
     /// least two pairs.

@@ -19,16 +19,14 @@ mod subject;
 mod sum;
 
 pub use self::activity::{Activity, ClassFigures, Figures};
-pub use self::bill::largest;
-pub use self::bill::{Bill, Share};
+pub use self::bill::{Bill, Share, largest};
 pub(crate) use self::charge::refills;
 pub use self::counters::TaxCounters;
 pub use self::identity::Identity;
-pub use self::interleaved::Interleaved;
 pub use self::ledger::{Guests, Ledger};
 pub use self::occurrence::Occurrence;
 pub(crate) use self::reconcile::Accounts;
-pub use self::recording::{RecordedService, Recording, Run};
+pub use self::recording::{Interleaved, RecordedService, Recording, Run};
 pub use self::split::{Part, Split, Why};
 pub(crate) use self::subject::WHOLE_HOST;
 pub use self::subject::{safe_subject, without_arguments};

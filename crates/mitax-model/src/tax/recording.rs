@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Activity, Bill, Interleaved, Split, WHOLE_HOST, Why, without_arguments};
+use super::{Activity, Bill, Split, WHOLE_HOST, Why, without_arguments};
 use crate::counting::{Latencies, Sites};
 use crate::host::Host;
 use crate::mechanism::Events;
@@ -27,6 +27,14 @@ pub struct Recording {
     pub sites: Sites,
     /// The latencies of those runs, by service in a recording of the whole host.
     pub latencies: BTreeMap<String, Latencies>,
+}
+
+/// The control runs of a recording whose own runs opted in to a mechanism.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Interleaved {
+    pub mechanism: Mechanism,
+    /// The CPU time of the control run that is paired with each opted-in run.
+    pub plain_cpu_seconds: Vec<Seconds>,
 }
 
 /// One service's part of the mean run.

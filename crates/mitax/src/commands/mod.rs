@@ -29,8 +29,6 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-const PROGRAM: &str = env!("CARGO_PKG_NAME");
-
 /// Measures what CPU vulnerability mitigations cost a live Linux server.
 #[derive(Parser)]
 #[command(version)]

@@ -8,6 +8,9 @@ use anyhow::{Context, ensure};
 use procfs::process::Process;
 use tracing::warn;
 
+/// mitax's own process has this name.
+pub const PROGRAM: &str = env!("CARGO_PKG_NAME");
+
 /// Hides `command` from `ps`. `env` drops its arguments at once, but mitax would show them to the
 /// end.
 pub fn hide(command: &[OsString]) {

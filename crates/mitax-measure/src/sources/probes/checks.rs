@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use mitax_model::counting::ProbeCosts;
 use mitax_model::tax::snapshot::Probe;
 
-use super::{Allowance, Probes, Wanted, failure};
+use super::{Allowance, Probes, Wanted};
 use crate::Error;
 use crate::sources::cpus::Cpus;
 
@@ -17,7 +17,7 @@ pub fn try_probes() -> BTreeMap<Probe, String> {
     let mut probes = match Probes::try_load(wanted) {
         Ok(probes) => probes,
         Err(error) => {
-            let cause = failure::explain(error.as_ref());
+            let cause = error.explain();
             return (wanted.probes().map(|probe| (probe, cause.clone()))).collect();
         }
     };

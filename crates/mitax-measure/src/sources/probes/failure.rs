@@ -1,28 +1,67 @@
-//! Explains why a probe failed. The kernel says "not permitted" for half a dozen different reasons.
+//! Lists the ways in which a probe fails, and finds the cause. The kernel says "not permitted" for
+//! half a dozen different reasons.
 
+use std::error::Error;
 use std::io;
 
+use aya::maps::MapError;
+use aya::programs::ProgramError;
+use aya::{BtfError, EbpfError};
 use mitax_host::{Restrictions, Roots};
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit, setrlimit};
 use procfs::KernelVersion;
 
 use crate::error::with_causes;
 
+/// The call that failed in loading, attaching or reading a probe.
+#[derive(Debug, thiserror::Error)]
+pub enum ProbeError {
+    #[error(transparent)]
+    ReadBtf(#[from] BtfError),
+    #[error("{program} needs BTF: {cause}")]
+    NeedsBtf { program: String, cause: String },
+    #[error(transparent)]
+    LoadObject(#[from] EbpfError),
+    /// Loading or running a program failed. aya's error names the call.
+    #[error(transparent)]
+    Program(#[from] ProgramError),
+    /// Reading or writing a map failed. aya's error names the call.
+    #[error(transparent)]
+    Map(#[from] MapError),
+    #[error(transparent)]
+    DuplicateDescriptor(io::Error),
+    #[error(transparent)]
+    RawTracepointOpen(io::Error),
+    #[error("perf_event_open failed")]
+    PerfEventOpen(#[source] io::Error),
+    #[error(transparent)]
+    ListCpus(io::Error),
+}
+
+impl ProbeError {
+    /// Describes the error with its causes, and with the setting that may be in the way.
+    pub fn explain(&self) -> String {
+        // A transparent error leaves the system's own out of the chain, and so do some of aya's.
+        let first: &(dyn Error + 'static) = match self {
+            Self::DuplicateDescriptor(cause)
+            | Self::RawTracepointOpen(cause)
+            | Self::ListCpus(cause) => cause,
+            _ => self,
+        };
+        let text = without_addresses(&with_causes(first));
+        let denied = std::iter::successors(Some(first), |&error| error.source())
+            .filter_map(|error| error.downcast_ref::<io::Error>())
+            .any(|error| error.kind() == io::ErrorKind::PermissionDenied);
+        match obstacle().filter(|_| denied || text.contains("not permitted")) {
+            Some(obstacle) => format!("{obstacle} ({text})"),
+            None => text,
+        }
+    }
+}
+
 /// Raises `RLIMIT_MEMLOCK`, against which maps count before Linux 5.11.
 pub fn raise_memory_lock_limit() {
     let _ = setrlimit(Resource::RLIMIT_MEMLOCK, RLIM_INFINITY, RLIM_INFINITY);
-}
-
-pub fn explain(error: &(dyn std::error::Error + 'static)) -> String {
-    let text = without_addresses(&with_causes(error));
-    let denied = std::iter::successors(Some(error), |error| error.source())
-        .filter_map(|error| error.downcast_ref::<io::Error>())
-        .any(|error| error.kind() == io::ErrorKind::PermissionDenied);
-    // aya's transparent errors leave the system's own out of the chain.
-    match obstacle().filter(|_| denied || text.contains("not permitted")) {
-        Some(obstacle) => format!("{obstacle} ({text})"),
-        None => text,
-    }
 }
 
 fn obstacle() -> Option<&'static str> {

@@ -9,7 +9,7 @@ use aya::{Btf, Ebpf};
 use mitax_model::tax::snapshot::Probe;
 use nix::errno::Errno;
 
-use super::Failure;
+use super::failure::ProbeError;
 
 /// A probe, its tracepoint, and the programs for it. The first that the kernel takes is used.
 pub type Choice = (Probe, &'static CStr, &'static [&'static str]);
@@ -75,14 +75,19 @@ impl Hook {
         ebpf: &mut Ebpf,
         choice: Choice,
         btf: Result<&Btf, &String>,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, ProbeError> {
         let (probe, tracepoint, names) = choice;
-        let mut load = |name: &str| -> Result<Self, Failure> {
+        let mut load = |name: &str| -> Result<Self, ProbeError> {
             let program = ebpf.program_mut(name).expect("the object has this program");
             let tracepoint = match program {
                 Program::BtfTracePoint(program) => {
-                    let btf = btf.map_err(|cause| format!("{name} needs BTF: {cause}"))?;
-                    program.load(tracepoint.to_str()?, btf).map(|()| None)?
+                    let btf = btf.map_err(|cause| ProbeError::NeedsBtf {
+                        program: name.to_owned(),
+                        cause: cause.clone(),
+                    })?;
+                    program
+                        .load(&tracepoint.to_string_lossy(), btf)
+                        .map(|()| None)?
                 }
                 Program::RawTracePoint(program) => program.load().map(|()| Some(tracepoint))?,
                 _ => unreachable!("only these two kinds have tracepoints"),
@@ -90,7 +95,11 @@ impl Hook {
             Ok(Self {
                 probe,
                 tracepoint,
-                program: program.fd()?.as_fd().try_clone_to_owned()?,
+                program: program
+                    .fd()?
+                    .as_fd()
+                    .try_clone_to_owned()
+                    .map_err(ProbeError::DuplicateDescriptor)?,
             })
         };
         let first = load(names[0]);
@@ -102,7 +111,11 @@ impl Hook {
     }
 
     /// Attaches the program until the link is closed. aya's links do not give up their descriptors.
-    pub fn attach(&self) -> io::Result<OwnedFd> {
+    pub fn attach(&self) -> Result<OwnedFd, ProbeError> {
+        self.open_link().map_err(ProbeError::RawTracepointOpen)
+    }
+
+    fn open_link(&self) -> io::Result<OwnedFd> {
         const BPF_RAW_TRACEPOINT_OPEN: libc::c_int = 17;
         let name = self.tracepoint.map_or(ptr::null(), CStr::as_ptr);
         let attributes = [name as u64, self.program.as_raw_fd().cast_unsigned().into()];

@@ -4,6 +4,7 @@
 //! `window` attaches the counting probes, `sampler` the sampler, and `timing` the latency probes.
 
 mod checks;
+mod config;
 mod failure;
 mod holder;
 mod hooks;
@@ -20,23 +21,21 @@ use aya::maps::{Array, HashMap, MapData, PerCpuArray, RingBuf};
 use aya::programs::{Program, RawTracePoint, RawTracePointRunOptions, TestRun};
 use aya::{Btf, Ebpf, EbpfLoader};
 use mitax_ebpf::{Tally, Timer};
-use mitax_model::stats::{Count, Seconds};
+use mitax_model::stats::Seconds;
 use mitax_model::tax::snapshot::Probe;
 use tracing::warn;
 
 pub use checks::{cycle_windows, try_probes};
+pub use config::Wanted;
 pub use holder::{HOLDER_COMMAND, run_holder};
 pub use perf_event::{MOST_TICKS, PerfEvent};
 pub use sampler::jittered_nanoseconds;
 pub use window::{Allowance, Counts};
 
+use self::failure::ProbeError;
 use self::holder::Holder;
 use self::hooks::Hook;
-use self::sampler::SamplerProgram;
-use self::window::OpenWindow;
 use super::process::{keep_maps_from_children, return_freed_memory};
-
-type Failure = Box<dyn std::error::Error>;
 
 /// The kernel's `PID_MAX_LIMIT`, at eight process ids to an entry.
 const FOLLOWED_ENTRIES: u32 = 4 * 1024 * 1024 / 8;
@@ -48,52 +47,7 @@ struct Record<Shared>(Shared);
 // SAFETY: `bytemuck::Pod` promises more than aya asks.
 unsafe impl<Shared: bytemuck::Pod> aya::Pod for Record<Shared> {}
 
-#[derive(Clone, Copy)]
-#[expect(clippy::struct_excessive_bools, reason = "each is a choice of its own")]
-pub struct Wanted {
-    pub windows: bool,
-    pub sampler: bool,
-    /// Whether a helper process detaches the probes if mitax stalls.
-    pub is_daemon: bool,
-    /// Whether the owner is the recorded command with its descendants, and not a cgroup.
-    pub follow_command: bool,
-    /// Whether each sample in user code comes with the instructions around it.
-    pub user_code: bool,
-    /// Whether user code is sampled as if it were the kernel's, for User-mode Linux.
-    pub user_code_is_kernel: bool,
-    pub stacks: bool,
-    /// This many samples can come between two collections.
-    pub unread_samples: Count,
-}
-
-impl Wanted {
-    pub const ALL: Self = Self {
-        windows: true,
-        sampler: true,
-        is_daemon: false,
-        follow_command: false,
-        user_code: false,
-        user_code_is_kernel: false,
-        stacks: false,
-        unread_samples: Count::ZERO,
-    };
-
-    pub fn probes(self) -> impl Iterator<Item = Probe> {
-        [
-            (
-                Probe::TlbFlush,
-                self.windows && cfg!(target_arch = "x86_64"),
-            ),
-            (Probe::PageFault, self.windows),
-            (Probe::ContextSwitch, self.windows),
-            (Probe::Syscall, self.windows),
-            (Probe::Sampler, self.sampler),
-        ]
-        .into_iter()
-        .filter_map(|(probe, wanted)| wanted.then_some(probe))
-    }
-}
-
+/// The loaded programs and their maps. The other files here add the methods that use them.
 pub struct Probes {
     ebpf: Ebpf,
     wanted: Wanted,
@@ -120,12 +74,26 @@ pub struct Probes {
     ticks_read: u64,
 }
 
+#[derive(Clone, Copy)]
+struct SamplerProgram {
+    name: &'static str,
+    reads_code: bool,
+    reads_task: bool,
+}
+
+struct OpenWindow {
+    cpus: Vec<u32>,
+    read_at: Seconds,
+    misses: u64,
+    _fault_events: Vec<PerfEvent>,
+}
+
 impl Probes {
     /// Loads the probes. If none at all can load, it logs the cause and returns `None`.
     pub fn load(wanted: Wanted) -> Option<Self> {
         wanted.probes().next()?;
         let probes = Self::try_load(wanted).inspect_err(|error| {
-            let cause = failure::explain(error.as_ref());
+            let cause = error.explain();
             for probe in wanted.probes() {
                 warn!(%probe, cause, "the probe is down");
             }
@@ -134,7 +102,7 @@ impl Probes {
         probes.ok()
     }
 
-    fn try_load(wanted: Wanted) -> Result<Self, Failure> {
+    fn try_load(wanted: Wanted) -> Result<Self, ProbeError> {
         failure::raise_memory_lock_limit();
         let mut loader = EbpfLoader::new();
         // Dropping the loader's own copy first halves the peak of memory.
@@ -159,7 +127,7 @@ impl Probes {
             .override_global("syscall_classes", &classes, true)
             .override_global("syscall_calls", &calls, true)
             .map_max_entries("followed", followed)
-            .map_max_entries("samples", sampler::ring_bytes(wanted))
+            .map_max_entries("samples", config::ring_bytes(wanted))
             .load(mitax_ebpf::OBJECT)?;
         let mut take = |name| ebpf.take_map(name).expect("the object has this map");
         let mut probes = Self {
@@ -183,7 +151,7 @@ impl Probes {
             ticks_read: 0,
         };
         keep_maps_from_children();
-        let btf = btf.map_err(|error| failure::explain(&error));
+        let btf = btf.map_err(|error| ProbeError::ReadBtf(error).explain());
         probes.load_common(btf.as_ref())?;
         if wanted.windows {
             probes.load_windows(btf.as_ref());
@@ -195,7 +163,7 @@ impl Probes {
         Ok(probes)
     }
 
-    fn load_common(&mut self, btf: Result<&Btf, &String>) -> Result<(), Failure> {
+    fn load_common(&mut self, btf: Result<&Btf, &String>) -> Result<(), ProbeError> {
         self.program::<RawTracePoint>("identify").load()?;
         self.identify(0)?;
         self.take_tallies()?;
@@ -222,7 +190,7 @@ impl Probes {
             );
         }
         if let Some(Program::PerfEvent(program)) = self.ebpf.program_mut("count_fault") {
-            let outcome = program.load().map_err(Failure::from);
+            let outcome = program.load().map_err(ProbeError::from);
             self.note(Probe::PageFault, outcome);
         }
         for &choice in hooks::COUNTING {
@@ -233,14 +201,14 @@ impl Probes {
         if self.is_up(Probe::Syscall) {
             let load = |&choice| Hook::load(&mut self.ebpf, choice, btf);
             let timing: Result<_, _> = hooks::TIMING.iter().map(load).collect();
-            let cause = |error: &Failure| failure::explain(error.as_ref());
-            let warning = |error: &_| warn!(cause = cause(error), "latencies cannot be timed");
+            let warning =
+                |error: &ProbeError| warn!(cause = error.explain(), "latencies cannot be timed");
             self.timing = timing.inspect_err(warning).unwrap_or_default();
         }
     }
 
     /// Tells the probes which processes are mitax's own.
-    fn identify(&mut self, helper: u32) -> Result<(), Failure> {
+    fn identify(&mut self, helper: u32) -> Result<(), ProbeError> {
         let mut options = RawTracePointRunOptions::new();
         options.args[..2].copy_from_slice(&[std::process::id().into(), helper.into()]);
         self.program::<RawTracePoint>("identify")
@@ -260,22 +228,22 @@ impl Probes {
     }
 
     /// Follows mitax's children, the processes that `running` then finds, and their descendants.
-    pub fn follow(&mut self, running: impl FnOnce() -> Vec<u32>) -> Result<Vec<OwnedFd>, String> {
-        let follow = || {
-            let links = (self.following.iter().map(Hook::attach)).collect::<Result<_, _>>()?;
-            let map = self
-                .ebpf
-                .map_mut("followed")
-                .expect("the object has this map");
-            let mut flags = Array::<_, [u8; 8]>::try_from(map)?;
-            for pid in running() {
-                let mut word = flags.get(&(pid / 8), 0)?;
-                word[pid as usize % 8] = 1;
-                flags.set(pid / 8, word, 0)?;
-            }
-            Ok::<_, Failure>(links)
-        };
-        follow().map_err(|error| failure::explain(error.as_ref()))
+    pub fn follow(
+        &mut self,
+        running: impl FnOnce() -> Vec<u32>,
+    ) -> Result<Vec<OwnedFd>, ProbeError> {
+        let links = (self.following.iter().map(Hook::attach)).collect::<Result<_, _>>()?;
+        let map = self
+            .ebpf
+            .map_mut("followed")
+            .expect("the object has this map");
+        let mut flags = Array::<_, [u8; 8]>::try_from(map)?;
+        for pid in running() {
+            let mut word = flags.get(&(pid / 8), 0)?;
+            word[pid as usize % 8] = 1;
+            flags.set(pid / 8, word, 0)?;
+        }
+        Ok(links)
     }
 
     /// Returns how many followed tasks have ended under a parent that does not wait for its
@@ -295,12 +263,12 @@ impl Probes {
     }
 
     /// Records a probe's health, and logs when it goes down.
-    fn note<Value>(&mut self, probe: Probe, outcome: Result<Value, Failure>) -> Option<Value> {
+    fn note<Value>(&mut self, probe: Probe, outcome: Result<Value, ProbeError>) -> Option<Value> {
         let fault = self.faults.entry(probe).or_default();
         match &outcome {
             Ok(_) => *fault = None,
             Err(error) if fault.is_none() => {
-                let cause = fault.insert(failure::explain(error.as_ref())).as_str();
+                let cause = fault.insert(error.explain()).as_str();
                 warn!(%probe, cause, "the probe is down");
             }
             Err(_) => {}

@@ -8,13 +8,11 @@ use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use nix::errno::Errno;
 use perf_event_open_sys::{bindings, ioctls, perf_event_open};
 
+use super::failure::ProbeError;
+
 /// This limit is more than any run of calibration takes, and a fraction of a second's stall at
 /// worst.
 pub const MOST_TICKS: u16 = 4000;
-
-#[derive(Debug, thiserror::Error)]
-#[error("perf_event_open failed")]
-pub struct OpenError(#[from] io::Error);
 
 #[derive(Clone, Copy)]
 pub enum Source {
@@ -28,7 +26,7 @@ pub enum Source {
 pub struct PerfEvent(OwnedFd);
 
 impl PerfEvent {
-    pub fn open(source: Source, period: u64, program: BorrowedFd) -> Result<Self, OpenError> {
+    pub fn open(source: Source, period: u64, program: BorrowedFd) -> Result<Self, ProbeError> {
         const ANY: u32 = u32::MAX;
         let (config, pid, cpu) = match source {
             Source::CpuClock(cpu) => (bindings::PERF_COUNT_SW_CPU_CLOCK, ANY, cpu),
@@ -45,6 +43,7 @@ impl PerfEvent {
         attributes.set_disabled(1);
         let (pid, cpu) = (pid.cast_signed(), cpu.cast_signed());
         let (no_group, flags) = (-1, bindings::PERF_FLAG_FD_CLOEXEC.into());
+        let checked = |result| checked(result).map_err(ProbeError::PerfEventOpen);
         // SAFETY: the attributes outlive the call, the descriptor is new, and the rest take numbers.
         unsafe {
             let event = checked(perf_event_open(

@@ -8,24 +8,15 @@ use mitax_model::mechanism::{Call, Event};
 use mitax_model::stats::Seconds;
 use mitax_model::tax::snapshot::Probe;
 
+use super::failure::ProbeError;
 use super::perf_event::{PerfEvent, Source};
-use super::{Failure, Probes, Wanted};
+use super::{Probes, SamplerProgram};
 use crate::sources::clocks::nanoseconds;
 
 const PERIOD_JITTER: f64 = 0.05;
 /// These two constants are in nanoseconds.
 const MILLISECOND: u64 = 1_000_000;
 const GOLDEN_SECTION_OF_A_MILLISECOND: u64 = 618_034;
-/// Calibration needs a ring buffer of this size.
-const LEAST_RING_BYTES: u32 = 512 << 10;
-const RING_HEADER_BYTES: usize = 8;
-
-#[derive(Clone, Copy)]
-pub(super) struct SamplerProgram {
-    name: &'static str,
-    reads_code: bool,
-    reads_task: bool,
-}
 
 /// Each program has its name, and whether it reads code and tasks. The first that loads is used.
 const PROGRAMS: [(&str, bool, bool); 5] = [
@@ -45,7 +36,7 @@ pub struct Ticks {
 }
 
 impl Probes {
-    pub(super) fn load_sampler(&mut self, has_btf: bool) -> Result<(), Failure> {
+    pub(super) fn load_sampler(&mut self, has_btf: bool) -> Result<(), ProbeError> {
         let mut outcome = Ok(());
         for (name, reads_code, reads_task) in PROGRAMS {
             if self.sampler_program.is_none() && (has_btf || !reads_task) {
@@ -76,7 +67,7 @@ impl Probes {
         period: u64,
     ) -> Option<Vec<PerfEvent>> {
         let program = self.ebpf.program(self.sampler_program?.name)?.fd().ok()?;
-        let open = |source| Ok(PerfEvent::open(source, period, program.as_fd())?);
+        let open = |source| PerfEvent::open(source, period, program.as_fd());
         let outcome = sources.map(open).collect();
         self.note(Probe::Sampler, outcome)
     }
@@ -116,17 +107,6 @@ impl Probes {
             count,
         }
     }
-}
-
-/// Returns the ring buffer's size, which must be a power of two.
-pub(super) fn ring_bytes(wanted: Wanted) -> u32 {
-    let stacks = usize::from(wanted.stacks) * size_of::<Stacks>();
-    let each = RING_HEADER_BYTES + size_of::<Sample>() + stacks;
-    let mut bytes = LEAST_RING_BYTES;
-    while f64::from(bytes) < wanted.unread_samples.0 * each as f64 {
-        bytes *= 2;
-    }
-    bytes
 }
 
 /// Returns a period near `seconds`, with random jitter so that it aliases with nothing periodic.

@@ -9,8 +9,9 @@ use mitax_model::counting::{Latencies, SwitchKind, SyscallClass};
 use mitax_model::stats::Count;
 use strum::IntoEnumIterator;
 
+use super::failure::ProbeError;
 use super::holder::LinkSet;
-use super::{Failure, Probes, Record};
+use super::{Probes, Record};
 use crate::sources::clocks::seconds;
 
 /// The shortest of this many empty syscalls gives what the probes add to each timing.
@@ -25,7 +26,7 @@ pub struct Round {
 
 impl Probes {
     /// Times until `wait` returns, which it should once [`Self::overdraft_signal`] is readable.
-    pub fn time_latencies(&mut self, wait: impl FnOnce(&Self)) -> Result<Round, Failure> {
+    pub fn time_latencies(&mut self, wait: impl FnOnce(&Self)) -> Result<Round, ProbeError> {
         if self.timing.is_empty() {
             return Ok(Round::default());
         }
@@ -35,8 +36,9 @@ impl Probes {
             empty_syscall_ns: u64::MAX,
             ..Zeroable::zeroed()
         });
-        let cpus = aya::util::nr_cpus().map_err(|(_, error)| error)?;
-        (self.timers).set(0, PerCpuValues::try_from(vec![cleared; cpus])?, 0)?;
+        let cpus = aya::util::nr_cpus().map_err(|(_, error)| ProbeError::ListCpus(error))?;
+        let cleared = PerCpuValues::try_from(vec![cleared; cpus]).map_err(ProbeError::ListCpus)?;
+        self.timers.set(0, cleared, 0)?;
         self.prepare_holder();
         let links: Vec<_> =
             (self.timing.iter().map(super::Hook::attach)).collect::<Result<_, _>>()?;

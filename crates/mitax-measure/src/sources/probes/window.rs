@@ -13,9 +13,10 @@ use mitax_model::stats::{Count, Ratio, Seconds};
 use mitax_model::tax::snapshot::Probe;
 use tracing::warn;
 
+use super::failure::ProbeError;
 use super::holder::LinkSet;
 use super::perf_event::{PerfEvent, Source};
-use super::{Failure, Probes, Record};
+use super::{OpenWindow, Probes, Record};
 use crate::sources::clocks::{monotonic_seconds, nanoseconds, seconds};
 use crate::sources::cpus::Cpus;
 
@@ -66,13 +67,6 @@ pub struct Counts {
     pub has_all_cpus: bool,
 }
 
-pub(super) struct OpenWindow {
-    cpus: Vec<u32>,
-    read_at: Seconds,
-    misses: u64,
-    _fault_events: Vec<PerfEvent>,
-}
-
 impl Probes {
     pub fn is_counting(&self) -> bool {
         self.window.is_some()
@@ -88,8 +82,8 @@ impl Probes {
         {
             return false;
         }
-        let Some(watched) = self.note(Probe::ContextSwitch, cpus.watched().map_err(Failure::from))
-        else {
+        let watched = cpus.watched().map_err(ProbeError::ListCpus);
+        let Some(watched) = self.note(Probe::ContextSwitch, watched) else {
             return false;
         };
         self.prepare_holder();
@@ -97,8 +91,7 @@ impl Probes {
         let attached: Vec<_> = (self.counting.iter())
             .map(|it| (it.probe, it.attach()))
             .collect();
-        let note =
-            |(probe, link): (_, std::io::Result<_>)| self.note(probe, link.map_err(Into::into));
+        let note = |(probe, link)| self.note(probe, link);
         let links = attached.into_iter().filter_map(note).collect();
         if !self.holder.hold(LinkSet::Counting, links) || !self.is_up(Probe::ContextSwitch) {
             self.holder.hold(LinkSet::Counting, Vec::new());
@@ -203,13 +196,7 @@ impl Probes {
         let Some(Ok(program)) = self.ebpf.program("count_fault").map(|it| it.fd()) else {
             return Vec::new();
         };
-        let open = |&cpu| {
-            Ok(PerfEvent::open(
-                Source::PageFaults(cpu),
-                1,
-                program.as_fd(),
-            )?)
-        };
+        let open = |&cpu| PerfEvent::open(Source::PageFaults(cpu), 1, program.as_fd());
         let outcome = cpus.iter().map(open).collect();
         self.note(Probe::PageFault, outcome).unwrap_or_default()
     }
@@ -254,7 +241,9 @@ impl Probes {
 
     /// Empties the map of tallies. A count that a CPU adds between the lookup and the removal is
     /// lost, which is about a microsecond of each interval.
-    pub(super) fn take_tallies(&mut self) -> Result<Vec<(u64, [u32; ANCESTORS], Tally)>, Failure> {
+    pub(super) fn take_tallies(
+        &mut self,
+    ) -> Result<Vec<(u64, [u32; ANCESTORS], Tally)>, ProbeError> {
         static WARNING: Once = Once::new();
         let (mut tallies, owners) = (Vec::new(), self.tallies.keys());
         let owners = owners.collect::<Result<Vec<_>, _>>()?;

@@ -1,19 +1,13 @@
 //! Suggests what a program could do differently, going by its measured mix of calls.
 
-use super::{Case, Kind, Remedy, Saving};
+use super::{Case, Kind, Program, Remedy, Saving};
 use crate::assumptions::{
     ANY_PART, AROUND_AVOIDED_CALLS, SAVED_BY_BATCHING, WORTH_AVOIDING, WORTH_BATCHING,
 };
 use crate::counting::Sites;
-use crate::mechanism::{Call, Event, Events, Operation};
+use crate::mechanism::{Call, Event, Operation};
 use crate::stats::{Estimate, Ratio, Seconds};
 use crate::tax::{Bill, Split};
-
-/// The events of one service, or of a whole recording.
-pub struct Program {
-    pub service: Option<String>,
-    pub counts: Events,
-}
 
 struct CallPattern {
     /// The kinds of call, as the probes count them.

@@ -3,21 +3,19 @@
 //! Remedies keep the protection, change the application, or give up a defence: one file for each.
 
 mod application;
+mod case;
 mod less_protection;
 mod remedy;
 mod same_protection;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::application::Program;
+pub use self::case::{Case, Program};
 pub use self::remedy::{Kind, Remedy, Saving};
 use crate::cost::{Work, Workload};
-use crate::counting::Basket;
 use crate::host::Host;
 use crate::mechanism::Event;
-use crate::pricing::PriceList;
 use crate::stats::{Count, Estimate, Ratio, Seconds, Signed};
-use crate::tax::Bill;
 use crate::tax::snapshot::OVERFLOW_SERVICE;
 
 /// A remedy is not shown unless it can save at least this share of CPU time.
@@ -33,16 +31,6 @@ pub struct Advice {
     /// The part of `saving` that is tax. A change to the application saves other work too.
     #[serde(default)]
     pub tax_saving: Option<Estimate<Signed<Ratio>>>,
-}
-
-/// The work to advise on, with the host that ran it and that host's prices.
-pub struct Case<'a> {
-    pub host: &'a Host,
-    pub bill: &'a Bill,
-    pub kernel_seconds: Option<Seconds>,
-    pub prices: &'a PriceList,
-    pub basket: &'a Basket,
-    pub programs: Vec<Program>,
 }
 
 impl Remedy {

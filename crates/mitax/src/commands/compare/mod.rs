@@ -1,4 +1,6 @@
 //! `mitax compare`: what changed between two recordings, profiles, boots or tables.
+//!
+//! `operand` turns each argument into one side of the model's comparison.
 
 mod operand;
 

@@ -1,4 +1,7 @@
 //! `mitax report`: one HTML file that needs nothing else, for people with no Grafana.
+//!
+//! Recordings and histories go straight to their views. The other files here read a fleet from
+//! Prometheus: `targets` finds when each was scraped, and `members` joins them into hosts.
 
 mod facts;
 mod fleet;
@@ -17,8 +20,9 @@ use mitax_model::analysis::comparison::KIND as COMPARISON;
 use mitax_model::analysis::trial::KIND as TRIAL;
 use mitax_model::tax::Recording;
 
+use super::history;
 use super::http::Access;
-use super::{PROGRAM, history};
+use super::process_title::PROGRAM;
 use crate::render::document::Document;
 use crate::render::document::html::ReportFile;
 use crate::render::view::{self, report, words};

@@ -1,4 +1,6 @@
 //! `mitax status`: the vulnerabilities of a host, and the mechanisms that really run on it.
+//!
+//! It reads this host, or reports that were pasted from others, and loads no probe.
 
 mod check;
 mod inventory;

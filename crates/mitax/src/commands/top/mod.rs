@@ -1,4 +1,6 @@
 //! `mitax top`: the live view in a terminal.
+//!
+//! The figures come from a daemon through `client`, or from a monitor that `feed` starts itself.
 
 mod client;
 mod feed;

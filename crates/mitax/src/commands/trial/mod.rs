@@ -1,4 +1,6 @@
 //! `mitax trial`: a reference, or the cost of a change before it is made, from throwaway guests.
+//!
+//! `rig` runs the guests, and the model carries their difference over to this host.
 
 mod arguments;
 mod rig;
