@@ -78,7 +78,7 @@ int count_switch(const __u64 *arguments)
 	cpu->counts[COUNT_WAKE_UP] += !arguments[0] && !is_runnable(prev);
 	if (prev_pays)
 		add_switch(cpu, other_space, from, to);
-	hand_over(cpu, owner, from, charged_ns(cpu, prev), KERNEL_GIVES_ANCESTORS);
+	add_to_tally(cpu, owner, from, charged_ns(cpu, prev), KERNEL_GIVES_ANCESTORS);
 	if (!prev_pays)
 		add_switch(cpu, other_space, from, to);
 
@@ -101,7 +101,7 @@ int count_switch_plain(void)
 	if (!cpu || !cpu->is_open)
 		return 0;
 	cpu->counts[COUNT_CONTEXT_SWITCH]++;
-	hand_over(cpu, current_owner(), 0, 0, 0);
+	add_to_tally(cpu, current_owner(), 0, 0, 0);
 	pay_for_switch(cpu);
 	return 0;
 }

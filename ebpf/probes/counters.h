@@ -12,7 +12,7 @@
 struct cpu_state {
 	// These only grow, since a reset could race with the increment that it interrupts.
 	__u32 counts[COUNTERS];
-	__u32 handed_over[COUNTERS];
+	__u32 tallied[COUNTERS];
 	__u32 is_open;
 	__u32 opt_ins;
 	__u32 last_user_opt_ins;

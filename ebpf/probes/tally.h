@@ -31,8 +31,8 @@ static __always_inline struct tally *tally_of(__u64 owner, int has_ancestors)
 
 // Adds the counts and the time since the last call to the owner's tally. `charged_ns` is the
 // scheduler's charge for that time, or zero if it is unknown. No task switch can cut in.
-static __always_inline void hand_over(struct cpu_state *cpu, __u64 owner, __u32 opt_ins,
-				      __u64 charged_ns, int has_ancestors)
+static __always_inline void add_to_tally(struct cpu_state *cpu, __u64 owner, __u32 opt_ins,
+					 __u64 charged_ns, int has_ancestors)
 {
 	__u64 now = bpf_ktime_get_ns(), run_ns = now - cpu->running_since_ns;
 
@@ -53,10 +53,10 @@ static __always_inline void hand_over(struct cpu_state *cpu, __u64 owner, __u32 
 		__sync_fetch_and_add(&tally->ibpb_ns, charged_ns);
 #pragma unroll
 	for (int counter = 0; counter < COUNTERS; counter++) {
-		__u32 total = cpu->counts[counter], more = total - cpu->handed_over[counter];
+		__u32 total = cpu->counts[counter], more = total - cpu->tallied[counter];
 
 		if (more) {
-			cpu->handed_over[counter] = total;
+			cpu->tallied[counter] = total;
 			__sync_fetch_and_add(&tally->counts[counter], more);
 		}
 	}

@@ -19,11 +19,11 @@ static __always_inline int edge_with(const struct edge *edge, struct cpu_state *
 	__u64 spent_ns = cpu->spent_ns;
 
 	if (cpu->is_open) {
-		hand_over(cpu, current_owner(), opt_ins, 0, 0);
+		add_to_tally(cpu, current_owner(), opt_ins, 0, 0);
 	} else {
 #pragma unroll
 		for (int counter = 0; counter < COUNTERS; counter++)
-			cpu->handed_over[counter] = cpu->counts[counter];
+			cpu->tallied[counter] = cpu->counts[counter];
 		cpu->running_since_ns = cpu->refilled_at_ns = bpf_ktime_get_ns();
 		cpu->credit_ns = edge->first_credit_ns;
 		cpu->overdrafts = cpu->loaded_mm = cpu->opt_ins = 0;

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use crate::roots::read_text;
-use crate::{Error, Roots};
+use crate::{HostError, Roots};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct CpuTime {
@@ -30,12 +30,12 @@ pub struct Counters {
     pub page_faults: u64,
 }
 
-pub fn read(roots: &Roots) -> Result<Counters, Error> {
+pub fn read(roots: &Roots) -> Result<Counters, HostError> {
     let stat_path = roots.procfs.join("stat");
     let vmstat_path = roots.procfs.join("vmstat");
     let stat = read_text(&stat_path)?;
     let vmstat = read_text(&vmstat_path)?;
-    let invalid = |path: &std::path::Path, field| Error::Field {
+    let invalid = |path: &std::path::Path, field| HostError::Field {
         path: path.to_owned(),
         field,
     };

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum HostError {
     #[error("cannot read {path}; check that procfs and sysfs are mounted and not masked")]
     Read { path: PathBuf, source: io::Error },
     #[error("{path} has no valid `{field}` line; check that it is Linux's own file")]
@@ -17,7 +17,7 @@ pub enum Error {
     NoVulnerabilities { path: PathBuf },
 }
 
-impl Error {
+impl HostError {
     pub(crate) fn reading(path: &Path) -> impl Fn(io::Error) -> Self {
         move |source| Self::Read {
             path: path.to_owned(),

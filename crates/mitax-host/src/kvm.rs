@@ -17,11 +17,11 @@ pub struct KvmCounters {
     pub counts_flushes: bool,
     /// Each machine's counters, by `pid-fd`. KVM's own totals omit ended machines, so they can
     /// fall.
-    pub machines: BTreeMap<OsString, Machine>,
+    pub machines: BTreeMap<OsString, VmCounters>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Machine {
+pub struct VmCounters {
     pub exits: u64,
     pub l1d_flushes: u64,
     /// The time that its process has spent in guests.
@@ -47,7 +47,7 @@ pub fn read(roots: &Roots) -> Option<KvmCounters> {
             .insert(pid.to_owned())
             .then(|| Stat::from_file(process.join("stat")));
         let guest_ticks = stat.and_then(|stat| stat.ok()?.guest_time).unwrap_or(0);
-        let machine = Machine {
+        let machine = VmCounters {
             exits: number(&entry.path().join("exits"))?,
             l1d_flushes: number(&entry.path().join("l1d_flush")).unwrap_or(0),
             guest_seconds: guest_ticks as f64 / procfs::ticks_per_second() as f64,
@@ -79,7 +79,7 @@ impl KvmCounters {
             let before = before
                 .filter(|before| before.exits <= now.exits)
                 .unwrap_or_default();
-            let added = Machine {
+            let added = VmCounters {
                 exits: now.exits - before.exits,
                 l1d_flushes: now.l1d_flushes.saturating_sub(before.l1d_flushes),
                 guest_seconds: (now.guest_seconds - before.guest_seconds).max(0.0),

@@ -19,7 +19,7 @@ mod roots;
 mod topology;
 
 pub use boot_loader::{BootCommands, BootLoader};
-pub use error::Error;
+pub use error::HostError;
 pub use guest_options::{GuestOptions, UnfitOptions};
 pub use host::read_host;
 pub use mode::cves;

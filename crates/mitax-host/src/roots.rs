@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use procfs::FromRead;
 
-use crate::Error;
+use crate::HostError;
 
 /// The mount points that mitax reads. They are parameters so that containers and tests can move
 /// them.
@@ -28,8 +28,8 @@ impl Default for Roots {
 }
 
 /// Returns a kernel file's text, without the final newline.
-pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
-    let bytes = fs::read(path).map_err(Error::reading(path))?;
+pub(crate) fn read_text(path: &Path) -> Result<String, HostError> {
+    let bytes = fs::read(path).map_err(HostError::reading(path))?;
     Ok(String::from_utf8_lossy(&bytes).trim().to_owned())
 }
 

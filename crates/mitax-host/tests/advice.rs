@@ -1,6 +1,6 @@
 //! What the table of defences makes of kernels' real statuses.
 
-use mitax_model::analysis::advice::{Kind, Remedy};
+use mitax_model::analysis::advice::{Remedy, RemedyKind};
 use mitax_model::host::{Host, KernelFeature};
 use mitax_model::mechanism::{ActiveMechanism, Mechanism, Policy};
 
@@ -77,7 +77,7 @@ fn an_option_that_the_kernel_lacks_is_not_offered() {
     let cheaper = with(&all, stuffing).unwrap();
     assert_eq!(
         (cheaper.kind, cheaper.exposes.len()),
-        (Kind::SameProtection, 0)
+        (RemedyKind::SameProtection, 0)
     );
 }
 

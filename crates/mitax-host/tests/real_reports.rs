@@ -99,7 +99,7 @@ fn check_bounds(file: &str, mitigations: Mitigations) {
         .chain(&Event::ENTRIES)
         .chain(&[Event::KernelSecond, Event::ContextSwitch, Event::VmExit]);
     let events = paid_on.map(|&event| (event, Estimate::exact(1.0)));
-    let bill = Bill::of(&events.collect(), prices, host);
+    let bill = Bill::from_events(&events.collect(), prices, host);
     for active in &host.mitigations.mechanisms {
         let name = active.name;
         let line = if prices.in_boundary.contains(&name) {

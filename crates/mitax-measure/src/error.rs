@@ -8,7 +8,7 @@ use mitax_model::pricing::Mismatch;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Host(#[from] mitax_host::Error),
+    Host(#[from] mitax_host::HostError),
     #[error("the reference is refused")]
     Reference(#[source] Mismatch),
     #[error("the profile is refused")]

@@ -18,8 +18,8 @@ mod user_mode_linux;
 
 pub use calibration::{WORKER_COMMAND, run_worker};
 pub use error::Error;
-pub use monitor::{Monitor, SETTLING_SECONDS, Wishes};
-pub use recorder::{Cgroup, Extras, OptIn, Recorder, Running, Scope};
+pub use monitor::{Monitor, MonitorRequest, SETTLING_SECONDS};
+pub use recorder::{Cgroup, OptIn, RecordOptions, Recorder, RunningProcess, Scope};
 pub use session::calibrate;
 pub use settings::Settings;
 #[doc(hidden)]

@@ -10,7 +10,7 @@ use mitax_model::mechanism::{Event, Experiment};
 use mitax_model::stats::{Count, Seconds};
 
 use crate::Error;
-use crate::sources::probes::{MOST_TICKS, Probes, Wanted};
+use crate::sources::probes::{MAX_TICKS, ProbeConfig, Probes};
 use crate::sources::symbols::{Symbols, Thunks};
 
 pub struct UserModeSampler {
@@ -22,15 +22,15 @@ impl UserModeSampler {
     /// Loads the sampler. `symbols` is the program's `System.map`, and `host` says which thunks it
     /// runs.
     pub fn new(symbols: &Path, host: &Host) -> Result<Self, Error> {
-        let wanted = Wanted {
+        let config = ProbeConfig {
             windows: false,
             user_code_is_kernel: true,
-            unread_samples: Count(MOST_TICKS.into()),
-            ..Wanted::ALL
+            unread_samples: Count(MAX_TICKS.into()),
+            ..ProbeConfig::ALL
         };
         Ok(Self {
-            probes: Probes::load(wanted).ok_or_else(down)?,
-            symbols: Symbols::read(symbols, Thunks::of(host)).map_err(Error::Calibration)?,
+            probes: Probes::load(config).ok_or_else(down)?,
+            symbols: Symbols::read(symbols, Thunks::active_on(host)).map_err(Error::Calibration)?,
         })
     }
 

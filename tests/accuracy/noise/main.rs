@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use libtest_mimic::{Arguments, Completion, Trial};
 use mitax_model::analysis::history::Entry;
-use mitax_model::analysis::update::State;
+use mitax_model::analysis::update::UpdateState;
 use mitax_model::cost::Verdict;
 
 use crate::injection::{Injection, dearer_replay, dearer_thunk, new_mechanism, slower_kernel};
@@ -38,9 +38,10 @@ fn run() -> Result<Completion> {
 }
 
 fn check(rounds: &[Entry]) -> Result<()> {
-    let regressed: Alarm = |update| update.state == State::Regressed;
+    let regressed: Alarm = |update| update.state == UpdateState::Regressed;
     let slower: Alarm = |update| update.verdict() == Some(Verdict::Slower);
-    let either: Alarm = |it| it.state == State::Regressed || it.verdict() == Some(Verdict::Slower);
+    let either: Alarm =
+        |it| it.state == UpdateState::Regressed || it.verdict() == Some(Verdict::Slower);
     let count = |is_wanted: Alarm, baseline, injected| {
         let reaches =
             |&seed: &u64| verdicts(rounds, seed, baseline, injected).any(|it| is_wanted(&it));

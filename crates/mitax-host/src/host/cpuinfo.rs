@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader};
 use mitax_model::host::Architecture;
 
 use crate::facts::{ArmCore, Cpu};
-use crate::{Error, Roots, mode};
+use crate::{HostError, Roots, mode};
 
 /// The kernel formats processors until the reader's buffer is full, so a small one spares it
 /// the work of the rest.
@@ -23,12 +23,12 @@ pub(super) struct Processor {
 
 type CpuinfoFields = HashMap<String, String>;
 
-pub(super) fn first_processor(roots: &Roots) -> Result<Processor, Error> {
+pub(super) fn first_processor(roots: &Roots) -> Result<Processor, HostError> {
     let path = roots.procfs.join("cpuinfo");
-    let file = File::open(&path).map_err(Error::reading(&path))?;
+    let file = File::open(&path).map_err(HostError::reading(&path))?;
     let mut fields = CpuinfoFields::new();
     for line in BufReader::with_capacity(BUFFER_BYTES, file).split(b'\n') {
-        let line = line.map_err(Error::reading(&path))?;
+        let line = line.map_err(HostError::reading(&path))?;
         let line = String::from_utf8_lossy(&line);
         let Some((key, value)) = line.split_once(':') else {
             break;
@@ -37,7 +37,7 @@ pub(super) fn first_processor(roots: &Roots) -> Result<Processor, Error> {
     }
     x86(&fields)
         .or_else(|| arm64(&fields))
-        .ok_or(Error::Architecture { path })
+        .ok_or(HostError::Architecture { path })
 }
 
 fn x86(fields: &CpuinfoFields) -> Option<Processor> {

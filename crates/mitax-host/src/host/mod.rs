@@ -13,11 +13,11 @@ use mitax_model::host::{Architecture, Host, KernelFeature, kernel_series};
 
 use crate::facts::{BootFacts, CommandLine, Facts, Status};
 use crate::roots::read_text;
-use crate::{Error, Roots, mode};
+use crate::{HostError, Roots, mode};
 
 /// Reads about thirty small files, so it can be called every few seconds. The mode changes at run
 /// time, with SMT control, KVM, late microcode and the sysctl for unprivileged eBPF.
-pub fn read_host(roots: &Roots) -> Result<Host, Error> {
+pub fn read_host(roots: &Roots) -> Result<Host, HostError> {
     let processor = cpuinfo::first_processor(roots)?;
     let kernel = read_text(&roots.procfs.join("sys/kernel/osrelease"))?;
     let smt = read_text(&roots.sysfs.join("devices/system/cpu/smt/control")).ok();
@@ -67,17 +67,17 @@ pub fn read_host(roots: &Roots) -> Result<Host, Error> {
     Ok(host)
 }
 
-fn statuses(roots: &Roots) -> Result<Vec<Status>, Error> {
+fn statuses(roots: &Roots) -> Result<Vec<Status>, HostError> {
     let directory = roots.sysfs.join("devices/system/cpu/vulnerabilities");
     let mut statuses = Vec::new();
-    for entry in fs::read_dir(&directory).map_err(Error::reading(&directory))? {
-        let entry = entry.map_err(Error::reading(&directory))?;
+    for entry in fs::read_dir(&directory).map_err(HostError::reading(&directory))? {
+        let entry = entry.map_err(HostError::reading(&directory))?;
         // A file that a security policy hides is unknown, and must not fail the others.
         let text = read_text(&entry.path()).unwrap_or_else(|_| "Unknown: unreadable".to_owned());
         statuses.push(Status::new(&entry.file_name().to_string_lossy(), &text));
     }
     if statuses.is_empty() {
-        return Err(Error::NoVulnerabilities { path: directory });
+        return Err(HostError::NoVulnerabilities { path: directory });
     }
     statuses.sort_by(|left, right| left.name.cmp(&right.name));
     Ok(statuses)

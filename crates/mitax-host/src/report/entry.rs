@@ -6,7 +6,7 @@ use crate::facts::Status;
 use crate::mode::cves;
 
 #[derive(Debug)]
-pub(super) struct Entry {
+pub(super) struct ReportEntry {
     pub key: String,
     pub value: String,
     /// Whether the entry is under the heading `Vulnerabilities`, or follows that directory's path.
@@ -18,7 +18,7 @@ pub(super) fn is_heading(key: &str) -> bool {
 }
 
 /// Returns the statuses, and the text of every other entry.
-pub(super) fn statuses(entries: &[Entry]) -> (Vec<Status>, Vec<String>) {
+pub(super) fn statuses(entries: &[ReportEntry]) -> (Vec<Status>, Vec<String>) {
     // Where known names stand alone, so will the names that came after this release.
     let bare_names = entries
         .iter()
@@ -34,7 +34,7 @@ pub(super) fn statuses(entries: &[Entry]) -> (Vec<Status>, Vec<String>) {
     (statuses, unread)
 }
 
-impl Entry {
+impl ReportEntry {
     /// Wraps text that a reader could not parse, so that a status in it is still noticed.
     pub fn unread(text: &str) -> Self {
         Self {

@@ -19,7 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use mitax_model::host::Mitigations;
 
 pub use self::doubts::Doubt;
-use self::entry::Entry;
+use self::entry::ReportEntry;
 pub use self::error::{MAX_BYTES, ReportError};
 use crate::facts::{ArmCore, Cpu, Facts, Status};
 use crate::mode::{self, cves};
@@ -82,7 +82,7 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Report>, ReportError> {
 }
 
 /// Reads one host's lines, in whichever form they have. Only a scrape may name other hosts.
-fn entries(lines: &[String]) -> Result<BTreeMap<Option<String>, Vec<Entry>>, ReportError> {
+fn entries(lines: &[String]) -> Result<BTreeMap<Option<String>, Vec<ReportEntry>>, ReportError> {
     let mut instances = scrape::entries(lines)?;
     if instances.is_empty() {
         let mut entries = json::entries(&lines.join("\n"))?;
@@ -94,7 +94,7 @@ fn entries(lines: &[String]) -> Result<BTreeMap<Option<String>, Vec<Entry>>, Rep
     Ok(instances)
 }
 
-fn report(entries: &[Entry], is_listing: bool) -> Result<Report, ReportError> {
+fn report(entries: &[ReportEntry], is_listing: bool) -> Result<Report, ReportError> {
     let (statuses, mut unread) = entry::statuses(entries);
     if !statuses.iter().any(|it| cves(&it.name).is_some()) {
         unread.extend(
@@ -158,7 +158,7 @@ fn deduplicate(statuses: Vec<Status>) -> Result<(Vec<Status>, BTreeSet<String>),
     Ok((by_name.into_values().collect(), repeated))
 }
 
-fn cpu(entries: &[Entry]) -> Cpu {
+fn cpu(entries: &[ReportEntry]) -> Cpu {
     let text = |key| value(entries, key).unwrap_or_default().to_owned();
     let revision = || {
         let stepping = text("Stepping").to_lowercase();
@@ -175,7 +175,7 @@ fn cpu(entries: &[Entry]) -> Cpu {
     }
 }
 
-fn value<'a>(entries: &'a [Entry], key: &str) -> Option<&'a str> {
+fn value<'a>(entries: &'a [ReportEntry], key: &str) -> Option<&'a str> {
     let entry = entries
         .iter()
         .find(|entry| entry.key.eq_ignore_ascii_case(key))?;

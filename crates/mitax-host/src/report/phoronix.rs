@@ -1,6 +1,6 @@
 //! Reads the Phoronix Test Suite's notes, which join the statuses with `+` and shorten them.
 
-use super::entry::Entry;
+use super::entry::ReportEntry;
 use super::text::indent;
 use crate::facts::Status;
 use crate::mode::cves;
@@ -25,9 +25,9 @@ const REWORDED: [(&str, &str); 15] = [
 ];
 
 /// Returns `None` if no status follows a `+`.
-pub(super) fn entries(lines: &[String]) -> Option<Vec<Entry>> {
+pub(super) fn entries(lines: &[String]) -> Option<Vec<ReportEntry>> {
     let (notes, mut unread) = unwrapped(lines);
-    let (mut entries, mut is_joined) = (Vec::<Entry>::new(), false);
+    let (mut entries, mut is_joined) = (Vec::<ReportEntry>::new(), false);
     for piece in notes.split('+') {
         if let Some((title, entry)) = entry(piece) {
             is_joined |= !entries.is_empty();
@@ -40,13 +40,13 @@ pub(super) fn entries(lines: &[String]) -> Option<Vec<Entry>> {
         }
     }
     // The kernel's own files have a `+` too, but one name to a line.
-    let has_several_names = |it: &Entry| it.value.split_whitespace().any(is_named_file);
+    let has_several_names = |it: &ReportEntry| it.value.split_whitespace().any(is_named_file);
     is_joined &= !entries.iter().any(has_several_names);
-    let restored = |entry: Entry| Entry {
+    let restored = |entry: ReportEntry| ReportEntry {
         value: as_the_kernel_said(&entry.value),
         ..entry
     };
-    let unread = unread.into_iter().map(Entry::unread);
+    let unread = unread.into_iter().map(ReportEntry::unread);
     is_joined.then(|| entries.into_iter().map(restored).chain(unread).collect())
 }
 
@@ -70,7 +70,7 @@ fn is_named_file(word: &str) -> bool {
 }
 
 /// Returns any title before the name, and the entry.
-fn entry(piece: &str) -> Option<(&str, Entry)> {
+fn entry(piece: &str) -> Option<(&str, ReportEntry)> {
     piece.match_indices(':').find_map(|(at, _)| {
         let (key, value) = (
             piece[..at].split_whitespace().next_back()?,
@@ -80,7 +80,7 @@ fn entry(piece: &str) -> Option<(&str, Entry)> {
         if !is_file || !Status::new(key, value).has_verdict() {
             return None;
         }
-        let entry = Entry {
+        let entry = ReportEntry {
             key: key.to_owned(),
             value: value.to_owned(),
             listed: true,

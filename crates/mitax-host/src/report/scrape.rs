@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::doubts::{is_suspect, may_hold_status};
-use super::entry::Entry;
+use super::entry::ReportEntry;
 use super::error::ReportError;
 use crate::facts::Status;
 
@@ -12,7 +12,7 @@ pub(super) const METRIC: &str = "node_cpu_vulnerabilities_info{";
 /// Returns the entries by `instance` label, if any. The map is empty if the text is not a scrape.
 pub(super) fn entries(
     lines: &[String],
-) -> Result<BTreeMap<Option<String>, Vec<Entry>>, ReportError> {
+) -> Result<BTreeMap<Option<String>, Vec<ReportEntry>>, ReportError> {
     let mut hosts = BTreeMap::<_, Vec<_>>::new();
     let (mut unread, mut seen) = (Vec::new(), BTreeSet::new());
     for line in lines.iter().map(|line| line.trim()) {
@@ -23,13 +23,13 @@ pub(super) fn entries(
             if line.contains("codename=\"") && line.contains("state=")
                 || !is_other_metric(line) && is_suspect(line)
             {
-                unread.push(Entry::unread(line));
+                unread.push(ReportEntry::unread(line));
             }
             continue;
         };
         let (mut labels, sample) = labels(rest).ok_or(ReportError::CutSeries)?;
         if may_hold_status(sample) {
-            unread.push(Entry::unread(sample));
+            unread.push(ReportEntry::unread(sample));
         }
         let mut take = |name| labels.remove(name);
         let (key, state) = take("codename")
@@ -47,7 +47,7 @@ pub(super) fn entries(
         } else {
             format!("{state}: {detail}")
         };
-        let entry = Entry {
+        let entry = ReportEntry {
             key,
             value,
             listed: true,

@@ -2,13 +2,13 @@
 //! paths.
 
 use super::doubts::is_suspect;
-use super::entry::{Entry, is_heading};
+use super::entry::{ReportEntry, is_heading};
 
 const DIRECTORY: &str = "vulnerabilities/";
 /// `lscpu`'s values start further right than this. An indented line under a short title does not.
 const MIN_VALUE_COLUMN: usize = 16;
 
-pub(super) fn entries(lines: &[String]) -> Vec<Entry> {
+pub(super) fn entries(lines: &[String]) -> Vec<ReportEntry> {
     let mut entries = Vec::new();
     let mut heading_indent = None;
     for line in unwrapped(lines) {
@@ -17,22 +17,22 @@ pub(super) fn entries(lines: &[String]) -> Vec<Entry> {
             .find(DIRECTORY)
             .map(|at| at + DIRECTORY.len());
         let Some((key, value)) = line[after_path.unwrap_or(0)..].split_once(':') else {
-            entries.push(Entry::unread(&line));
+            entries.push(ReportEntry::unread(&line));
             continue;
         };
         let before_name = &line[..after_path.unwrap_or(0)];
         if is_suspect(before_name) {
-            entries.push(Entry::unread(&line));
+            entries.push(ReportEntry::unread(&line));
         }
         heading_indent = heading_indent.filter(|&heading| indent(&line) > heading);
-        let entry = Entry {
+        let entry = ReportEntry {
             key: key.trim().to_owned(),
             value: value.to_owned(),
             listed: after_path.is_some() || heading_indent.is_some(),
         };
         if is_heading(&entry.key) {
             heading_indent = Some(indent(&line));
-            entries.push(Entry::unread(&line));
+            entries.push(ReportEntry::unread(&line));
         } else {
             entries.push(entry);
         }

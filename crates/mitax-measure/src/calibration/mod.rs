@@ -94,7 +94,7 @@ pub fn run(
         .unwrap_or_default();
     // Each window scales these by the speed of its own CPU.
     if child.instruments.is_up(Probe::ContextSwitch) && !child.process.is_late() {
-        let has_thunks = !Thunks::of(host).replays().is_empty();
+        let has_thunks = !Thunks::active_on(host).replays().is_empty();
         probe_costs::measure(&mut child, has_thunks, &mut measured);
     }
     let mut has_failed = child.process.has_failed;
@@ -136,7 +136,7 @@ fn for_prices(host: &Host, child: &mut SampledChild) -> io::Result<Measurements>
     if host.booted_unmitigated {
         needed.extend(FOR_A_REFERENCE);
     }
-    let thunks = Thunks::of(host).replays();
+    let thunks = Thunks::active_on(host).replays();
     needed.retain(|experiment| !thunks.contains_key(experiment));
     for experiment in needed {
         let outcome = child.process.ask(&Request::Time(experiment, Effort::Full));

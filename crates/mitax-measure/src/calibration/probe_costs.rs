@@ -2,7 +2,7 @@
 
 use std::io;
 
-use mitax_model::counting::{Measurements, ProbeCosts, Probed};
+use mitax_model::counting::{Measurements, ProbeCosts, ProbeExperiments};
 use mitax_model::mechanism::Experiment;
 use mitax_model::stats::{Count, Estimate, Seconds};
 use tracing::warn;
@@ -27,7 +27,7 @@ pub fn measure(child: &mut SampledChild, has_thunks: bool, measured: &mut Measur
             .as_mut()?
             .read_window(&instruments.cpus, allowance, &costs)
     };
-    for probed in Probed::ALL {
+    for probed in ProbeExperiments::ALL {
         if has_thunks && measured.breakdowns.contains_key(&probed.operation) {
             let outcome = child.breakdown(probed.operation, Effort::Brief);
             measured.breakdowns.extend(logged(probed.with, outcome));
@@ -37,9 +37,11 @@ pub fn measure(child: &mut SampledChild, has_thunks: bool, measured: &mut Measur
     // These come last, so that the speed checks and the second plain timings are of the same moment.
     let during = time_operations(child);
     let Some(speed_check) = read(child, None).as_ref().and_then(mean_speed_check) else {
-        measured
-            .breakdowns
-            .retain(|it, _| Probed::ALL.iter().all(|probed| probed.with != *it));
+        measured.breakdowns.retain(|it, _| {
+            ProbeExperiments::ALL
+                .iter()
+                .all(|probed| probed.with != *it)
+        });
         warn!("calibration had too little CPU time to price mitax's own probes");
         return;
     };
@@ -48,7 +50,7 @@ pub fn measure(child: &mut SampledChild, has_thunks: bool, measured: &mut Measur
     measured
         .timings
         .insert(Experiment::ClockReads, speed_check.into());
-    for (probed, ((before, during), after)) in Probed::ALL
+    for (probed, ((before, during), after)) in ProbeExperiments::ALL
         .into_iter()
         .zip(before.into_iter().zip(during).zip(after))
     {
@@ -65,7 +67,7 @@ fn mean_speed_check(counts: &Counts) -> Option<Seconds> {
 }
 
 fn time_operations(child: &mut SampledChild) -> [io::Result<Estimate<Seconds>>; 3] {
-    Probed::ALL.map(|probed| {
+    ProbeExperiments::ALL.map(|probed| {
         // Under a tight CPU limit, each of these takes a second or more.
         child
             .instruments

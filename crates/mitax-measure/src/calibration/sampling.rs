@@ -14,7 +14,7 @@ use super::child::Child;
 use super::protocol::{Effort, Loop, Request};
 use crate::sources::clocks::seconds;
 use crate::sources::instruments::Instruments;
-use crate::sources::probes::MOST_TICKS;
+use crate::sources::probes::MAX_TICKS;
 use crate::sources::symbols;
 
 const GAP_PERIOD_SECONDS: Seconds = Seconds(0.001);
@@ -133,7 +133,7 @@ impl<'a> SampledChild<'a> {
         let answer = self.process.ask(request);
         drop(attached);
         let ticks = probes.take_ticks();
-        if ticks.count >= MOST_TICKS.into() {
+        if ticks.count >= MAX_TICKS.into() {
             return Err(io::Error::new(
                 ErrorKind::ResourceBusy,
                 "the sampler swamped the CPU",

@@ -21,7 +21,7 @@ use mitax_model::host::Host;
 use mitax_model::pricing::Profile;
 use mitax_model::stats::{Ratio, Seconds};
 use mitax_model::tax::snapshot::{OVERFLOW_SERVICE, Probe, Service, Snapshot};
-use mitax_model::tax::{Guests, Ledger};
+use mitax_model::tax::{GuestEvents, Ledger};
 use tracing::{info, warn};
 
 use self::overhead::OverheadMeter;
@@ -35,9 +35,9 @@ use crate::sources::clocks::{monotonic_seconds, thread_cpu_seconds};
 use crate::sources::counters::{Interval, Reading};
 use crate::sources::cpus::Cpus;
 use crate::sources::guests;
-use crate::sources::probes::Wanted;
+use crate::sources::probes::ProbeConfig;
 use crate::sources::process::{DescriptorLimit, allow_huge_pages, return_freed_memory};
-use crate::sources::used::Used;
+use crate::sources::used::ResourceUsage;
 use crate::{Error, Settings};
 
 /// The samples are collected this often.
@@ -56,14 +56,14 @@ const MAX_TIMING_ROUND: Seconds = Seconds(0.25);
 /// Cgroups' CPU times are not used if more than this share of the busy time is on excluded CPUs.
 const NEGLIGIBLE_SHARE: f64 = 0.01;
 /// Measuring ends after this many failures in a row. The next interval covers one that failed.
-const MOST_FAILED_INTERVALS: usize = 5;
+const MAX_FAILED_INTERVALS: usize = 5;
 /// This variable names a file that gets each observation as a line of JSON, for replays.
 const OBSERVATIONS_VARIABLE: &str = "MITAX_OBSERVATIONS";
 
 pub struct Monitor {
     settings: Settings,
     roots: Roots,
-    wanted: Wanted,
+    config: ProbeConfig,
     session: Session,
     prices: Prices,
     services: Services,
@@ -73,7 +73,7 @@ pub struct Monitor {
     /// The kernel's counters as the last interval ended.
     reading: Reading,
     /// Calibration's processes had used this much by then. The kernel's counters include it.
-    by_children: Used,
+    by_children: ResourceUsage,
     unseen_seconds: Seconds,
     /// The CPU time that it took to post the last interval.
     pricing_seconds: Seconds,
@@ -81,15 +81,15 @@ pub struct Monitor {
     host_read_at: Seconds,
     reviewed_at: Seconds,
     timed_at: Seconds,
-    wishes: Wishes,
+    request: MonitorRequest,
     _presence: Option<UnixDatagram>,
 }
 
 /// The answer of the history to each published snapshot.
 #[derive(Clone, Copy, Default)]
-pub struct Wishes {
+pub struct MonitorRequest {
     /// The history needs more timings of the basket to compare this boot with another.
-    pub more_baskets: bool,
+    pub needs_baskets: bool,
 }
 
 impl Monitor {
@@ -117,19 +117,19 @@ impl Monitor {
         cpus.keep_off_excluded().map_err(Error::ExcludedCpus)?;
         let excludes_any = cpus.excludes_any_of_this_host(&roots);
         let budget = Budget::for_daemon(settings.budget_ratio, Ratio::ZERO, Seconds::ZERO);
-        let wanted = Wanted {
+        let config = ProbeConfig {
             windows: settings.windows.unwrap_or(!excludes_any),
             sampler: settings.sampler,
             is_daemon: true,
             // One step may be late by another.
             unread_samples: budget.samples_in(STEP * 2.0),
-            ..Wanted::ALL
+            ..ProbeConfig::ALL
         };
         if excludes_any {
-            info!(cpus = ?cpus.excluded, windows = wanted.windows, "leaving these CPUs alone");
+            info!(cpus = ?cpus.excluded, windows = config.windows, "leaving these CPUs alone");
         }
         let prices = Prices::new(&host, reference, profile)?;
-        let session = Session::new(&roots, &host, wanted, cpus, budget);
+        let session = Session::new(&roots, &host, config, cpus, budget);
         let mut monitor = Self {
             prices,
             services: Services::new(&roots, &settings),
@@ -138,16 +138,16 @@ impl Monitor {
             overhead,
             reading: session.read_counters()?,
             session,
-            by_children: Used::default(),
+            by_children: ResourceUsage::default(),
             unseen_seconds: Seconds::ZERO,
             pricing_seconds: Seconds::ZERO,
             started_at: Seconds::ZERO,
             host_read_at: monotonic_seconds(),
             reviewed_at: Seconds::ZERO,
             timed_at: Seconds::ZERO,
-            wishes: Wishes::default(),
-            _presence: wanted.probes().next().and_then(|_| presence::announce()),
-            wanted,
+            request: MonitorRequest::default(),
+            _presence: config.probes().next().and_then(|_| presence::announce()),
+            config,
             settings,
             roots,
         };
@@ -161,10 +161,11 @@ impl Monitor {
     pub fn run(
         &mut self,
         stop: Option<BorrowedFd>,
-        mut publish: impl FnMut(Snapshot) -> Wishes,
+        mut publish: impl FnMut(Snapshot) -> MonitorRequest,
     ) -> Result<(), Error> {
-        (self.session).begin_run(&mut |seen| Some(self.services.name(seen)));
-        (self.reading, self.by_children) = (self.session.read_counters()?, Used::by_children());
+        (self.session).begin_run(&mut |owner_ref| Some(self.services.name(owner_ref)));
+        (self.reading, self.by_children) =
+            (self.session.read_counters()?, ResourceUsage::by_children());
         self.started_at = self.reading.time;
         let (mut due, mut failures) = (self.started_at + self.interval(), 0);
         while self.step(due, stop) {
@@ -173,7 +174,7 @@ impl Monitor {
             }
             match self.end_interval(&mut publish) {
                 Ok(()) => failures = 0,
-                Err(error) if failures >= MOST_FAILED_INTERVALS => return Err(error),
+                Err(error) if failures >= MAX_FAILED_INTERVALS => return Err(error),
                 Err(error) => {
                     failures += 1;
                     warn!(cause = with_causes(&error), "cannot end this interval");
@@ -188,7 +189,7 @@ impl Monitor {
         let profile = &self.prices.profile;
         let health = |probe, up| (probe, self.overhead.health(probe, up));
         let probes = self
-            .wanted
+            .config
             .probes()
             .map(|probe| health(probe, self.session.is_up(probe)));
         let calibration = (self.settings.calibration)
@@ -223,7 +224,7 @@ impl Monitor {
                 .collect(),
             identities: self.services.identities(),
             probes: probes.chain(calibration).collect(),
-            overhead_seconds: (self.overhead).parts(spending, self.wanted, self.session.costs()),
+            overhead_seconds: (self.overhead).parts(spending, self.config, self.session.costs()),
             busiest_overhead_seconds: Some(self.overhead.budgeted(spending)),
             budget_ratio: self.settings.budget_ratio,
         }
@@ -234,11 +235,11 @@ impl Monitor {
     fn interval(&self) -> Seconds {
         let affordable =
             self.pricing_seconds * (self.settings.budget_ratio.0 * PRICING_SHARE).recip();
-        let wanted = Seconds::from(self.settings.interval);
+        let configured = Seconds::from(self.settings.interval);
         if self.settings.interval < USUAL_INTERVAL {
-            wanted
+            configured
         } else {
-            wanted.max(affordable.min(MAX_STRETCHED_INTERVAL))
+            configured.max(affordable.min(MAX_STRETCHED_INTERVAL))
         }
     }
 
@@ -265,21 +266,26 @@ impl Monitor {
         } else {
             now + STEP
         };
-        let flow = (self.session).watch(until, stop, &mut |seen| Some(self.services.name(seen)));
-        (self.session.take_sightings()).for_each(|seen| self.services.add(seen));
+        let flow = (self.session).watch(until, stop, &mut |owner_ref| {
+            Some(self.services.name(owner_ref))
+        });
+        (self.session.take_sites()).for_each(|site| self.services.add(site));
         flow.is_continue()
     }
 
-    fn end_interval(&mut self, publish: &mut impl FnMut(Snapshot) -> Wishes) -> Result<(), Error> {
+    fn end_interval(
+        &mut self,
+        publish: &mut impl FnMut(Snapshot) -> MonitorRequest,
+    ) -> Result<(), Error> {
         let spent_before = thread_cpu_seconds();
-        (self.session).catch_up(&mut |seen| Some(self.services.name(seen)));
+        (self.session).catch_up(&mut |owner_ref| Some(self.services.name(owner_ref)));
         let reading = self.session.read_counters()?;
         let interval = reading.since(&std::mem::replace(&mut self.reading, reading.clone()));
         self.post(&interval);
         self.session.budget =
-            (self.overhead).settle(self.settings.budget_ratio, self.session.spending());
+            (self.overhead).next_budget(self.settings.budget_ratio, self.session.spending());
         self.services.identify();
-        self.wishes = publish(self.snapshot());
+        self.request = publish(self.snapshot());
         self.pricing_seconds = thread_cpu_seconds() - spent_before;
 
         if reading.time - self.reviewed_at >= REVIEW_GAP {
@@ -287,7 +293,7 @@ impl Monitor {
         }
         let needs_prices = self.settings.calibration && self.prices.is_stale();
         let needs_basket =
-            self.settings.calibration && self.wishes.more_baskets && self.prices.is_basket_due();
+            self.settings.calibration && self.request.needs_baskets && self.prices.is_basket_due();
         let host = self.current_host(needs_prices || needs_basket)?;
         if host != self.prices.profile.host && !self.prices.carry_over_to(&host) {
             // Publish the new mode at once, before it is calibrated.
@@ -299,13 +305,14 @@ impl Monitor {
         } else if needs_basket {
             self.paused_for(self.prices.is_settling(), Prices::renew_basket);
         }
-        (self.session).attach(&mut |seen| Some(self.services.name(seen)));
+        (self.session).attach(&mut |owner_ref| Some(self.services.name(owner_ref)));
         Ok(())
     }
 
     fn post(&mut self, interval: &Interval) {
-        let before = std::mem::replace(&mut self.by_children, Used::by_children());
-        let used = Used::by_host(interval).without_events_of(self.by_children.since(before));
+        let before = std::mem::replace(&mut self.by_children, ResourceUsage::by_children());
+        let used =
+            ResourceUsage::by_host(interval).without_events_of(self.by_children.since(before));
         let mut owners = self.services.cpu_seconds();
         owners.retain(|_, _| accounts_are_of_watched_cpus(interval));
         let default_owner = if self.session.is_up(Probe::Sampler) {
@@ -322,7 +329,7 @@ impl Monitor {
         let observation = self.session.take_observation(interval, kernel);
         save(&observation);
 
-        let mut guests = Guests::new();
+        let mut guests = GuestEvents::new();
         for (cgroup, events) in interval.guests_by_cgroup() {
             let service = self.services.of_owner(cgroup.unwrap_or(OWNER_UNKNOWN));
             guests::add(guests.entry(service).or_default(), &events);
@@ -382,7 +389,7 @@ impl Monitor {
         is_excused: bool,
         timing: impl FnOnce(&mut Prices, &mut Session) -> Outcome,
     ) -> Outcome {
-        (self.session).detach(&mut |seen| Some(self.services.name(seen)));
+        (self.session).detach(&mut |owner_ref| Some(self.services.name(owner_ref)));
         self.session.note_pause();
         (self.overhead).calibrating(is_excused, || timing(&mut self.prices, &mut self.session))
     }

@@ -8,11 +8,11 @@ use mitax_model::tax::snapshot::{Overhead, Probe, ProbeHealth};
 
 use crate::session::{Budget, Spending};
 use crate::sources::clocks::{monotonic_seconds, process_cpu_seconds, thread_cpu_seconds};
-use crate::sources::probes::Wanted;
-use crate::sources::used::Used;
+use crate::sources::probes::ProbeConfig;
+use crate::sources::used::ResourceUsage;
 
 /// The time constant of the moving averages.
-const MEMORY: Seconds = Seconds(60.0);
+const TIME_CONSTANT: Seconds = Seconds(60.0);
 
 #[derive(Default)]
 pub struct OverheadMeter {
@@ -23,18 +23,18 @@ pub struct OverheadMeter {
     /// Start-up and changes of mode took this much, which is outside the budget.
     excused: Seconds,
     /// The totals as the last interval ended, and their exponentially decaying sums.
-    last: Totals,
-    recent: Totals,
+    last: OverheadTotals,
+    recent: OverheadTotals,
     paused: Seconds,
 }
 
 #[derive(Clone, Copy, Default, derive_more::Add, derive_more::Sub, derive_more::Mul)]
-struct Totals {
+struct OverheadTotals {
     wall: f64,
     paused: f64,
     uncounted: f64,
     daemon: f64,
-    filing: f64,
+    processing: f64,
     ticks: f64,
 }
 
@@ -53,13 +53,13 @@ impl OverheadMeter {
         calibrate: impl FnOnce() -> Outcome,
     ) -> Outcome {
         let (children, own, start) = (
-            Used::by_children(),
+            ResourceUsage::by_children(),
             thread_cpu_seconds(),
             monotonic_seconds(),
         );
         let outcome = calibrate();
         let (child, own) = (
-            Used::by_children().since(children).cpu_seconds,
+            ResourceUsage::by_children().since(children).cpu_seconds,
             thread_cpu_seconds() - own,
         );
         self.calibration_child += child;
@@ -76,31 +76,31 @@ impl OverheadMeter {
     }
 
     /// Ends an interval, and returns the budget for the next.
-    pub fn settle(&mut self, whole: Ratio, spending: Spending) -> Budget {
+    pub fn next_budget(&mut self, whole: Ratio, spending: Spending) -> Budget {
         let now = self.totals_now(spending);
         let interval = now - std::mem::replace(&mut self.last, now);
-        self.recent = self.recent * (-interval.wall / MEMORY.0).exp() + interval;
-        let Totals {
+        self.recent = self.recent * (-interval.wall / TIME_CONSTANT.0).exp() + interval;
+        let OverheadTotals {
             wall,
             daemon,
-            filing,
+            processing,
             ticks,
             ..
         } = self.recent;
         Budget::for_daemon(
             whole,
             Ratio(daemon / wall),
-            Seconds(filing / ticks.max(1.0)),
+            Seconds(processing / ticks.max(1.0)),
         )
     }
 
-    fn totals_now(&self, spending: Spending) -> Totals {
-        Totals {
+    fn totals_now(&self, spending: Spending) -> OverheadTotals {
+        OverheadTotals {
             wall: monotonic_seconds().0,
             paused: self.paused.0,
             uncounted: spending.uncounted.0,
             daemon: (self.own_seconds(spending) - self.calibration_own).0,
-            filing: spending.filing.0,
+            processing: spending.processing.0,
             ticks: spending.ticks.0,
         }
     }
@@ -116,7 +116,7 @@ impl OverheadMeter {
     }
 
     pub fn health(&self, probe: Probe, up: bool) -> ProbeHealth {
-        let Totals {
+        let OverheadTotals {
             wall,
             paused,
             uncounted,
@@ -136,7 +136,7 @@ impl OverheadMeter {
     pub fn parts(
         &self,
         spending: Spending,
-        wanted: Wanted,
+        config: ProbeConfig,
         costs: &ProbeCosts,
     ) -> BTreeMap<Overhead, Seconds> {
         let windows = spending.handling + spending.helper;
@@ -145,12 +145,12 @@ impl OverheadMeter {
             (
                 Overhead::Windows,
                 windows + spending.probes,
-                !wanted.windows || costs.is_calibrated(),
+                !config.windows || costs.is_calibrated(),
             ),
             (
                 Overhead::Sampler,
                 spending.sampler,
-                !wanted.sampler || costs.sample_seconds.is_some(),
+                !config.sampler || costs.sample_seconds.is_some(),
             ),
             (
                 Overhead::Calibration,

@@ -16,8 +16,8 @@ use crate::session::Session;
 use crate::sources::clocks::monotonic_seconds;
 
 /// A calibration is kept this long at most. Prices hardly change unless the fingerprint does.
-const LONGEST_KEEP_SECONDS: Seconds = Seconds(6.0 * 3600.0);
-const SHORTEST_KEEP_SECONDS: Seconds = Seconds(600.0);
+const MAX_CALIBRATION_AGE: Seconds = Seconds(6.0 * 3600.0);
+const MIN_CALIBRATION_AGE: Seconds = Seconds(600.0);
 /// For this long after a start or a change of mode, the basket is timed often and outside the
 /// budget.
 pub const SETTLING_SECONDS: Seconds = Seconds(300.0);
@@ -125,10 +125,10 @@ impl Prices {
     pub fn is_stale(&self) -> bool {
         let keep = if self.is_calibrated {
             (self.renewed_at - self.mode_began_at)
-                .max(SHORTEST_KEEP_SECONDS)
-                .min(LONGEST_KEEP_SECONDS)
+                .max(MIN_CALIBRATION_AGE)
+                .min(MAX_CALIBRATION_AGE)
         } else {
-            SHORTEST_KEEP_SECONDS
+            MIN_CALIBRATION_AGE
         };
         monotonic_seconds() - self.renewed_at > keep
     }

@@ -13,7 +13,7 @@ use tracing::warn;
 
 use super::service_time::ServiceTime;
 use crate::Settings;
-use crate::session::{Seen, Sighting};
+use crate::session::{OwnerRef, SiteSamples};
 use crate::sources::clocks::monotonic_seconds;
 
 /// A service keeps its series this long after it is gone, for a restart and for a last scrape.
@@ -23,7 +23,7 @@ const GRACE_SECONDS: Seconds = Seconds(60.0);
 const INCUMBENT_ADVANTAGE: f64 = 2.0;
 
 /// One service keeps this many sites, which take about 10 kB.
-const MOST_SITES: usize = 48;
+const MAX_SITES: usize = 48;
 
 pub struct Services {
     names: Names,
@@ -58,12 +58,12 @@ impl Services {
         self.names.begin_batch();
     }
 
-    pub fn name(&mut self, seen: Sighting) -> String {
+    pub fn name(&mut self, owner_ref: OwnerRef) -> String {
         let name = (self.most > 0)
-            .then(|| seen.service(&mut self.names))
+            .then(|| owner_ref.service(&mut self.names))
             .flatten();
         if let Some(name) = &name {
-            *self.samples.entry(name.clone()).or_default() += seen.samples;
+            *self.samples.entry(name.clone()).or_default() += owner_ref.samples;
         }
         match name {
             Some(name) if self.admitted.len() < self.most || self.admitted.contains_key(&name) => {
@@ -74,11 +74,11 @@ impl Services {
         }
     }
 
-    pub fn add(&mut self, seen: Seen) {
-        let name = self.name(seen.sighting);
+    pub fn add(&mut self, sampled: SiteSamples) {
+        let name = self.name(sampled.owner_ref);
         let sites = Arc::make_mut(self.sites.entry(name).or_default());
-        sites.add(seen.site, seen.hits);
-        sites.trim(MOST_SITES);
+        sites.add(sampled.site, sampled.hits);
+        sites.trim(MAX_SITES);
     }
 
     pub fn sites(&self, name: &str) -> Arc<Sites> {
@@ -100,9 +100,9 @@ impl Services {
     }
 
     pub fn of_owner(&mut self, owner: u64) -> String {
-        self.name(Sighting {
+        self.name(OwnerRef {
             owner,
-            ..Sighting::default()
+            ..OwnerRef::default()
         })
     }
 
@@ -137,7 +137,7 @@ impl Services {
         let kept = ranked.into_iter().take(self.most);
         self.admitted = kept.map(|(_, name, seen_at)| (name, seen_at)).collect();
         self.sites.retain(|name, sites| {
-            Arc::make_mut(sites).fade();
+            Arc::make_mut(sites).decay();
             name == OVERFLOW_SERVICE || self.admitted.contains_key(name)
         });
         self.admitted.keys().cloned().collect()
@@ -173,10 +173,10 @@ mod tests {
         );
         let mut round = |quiet_samples, busy_samples| {
             let names = [(quiet, quiet_samples), (busy, busy_samples)].map(|(owner, samples)| {
-                services.name(Sighting {
+                services.name(OwnerRef {
                     owner,
                     samples: Count(samples),
-                    ..Sighting::default()
+                    ..OwnerRef::default()
                 })
             });
             services.review();

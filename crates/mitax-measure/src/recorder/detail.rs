@@ -10,22 +10,22 @@ use mitax_model::tax::snapshot::OVERFLOW_SERVICE;
 use super::frames::{Frames, is_in_a_probe};
 use super::scope::{OWNER, Scope};
 use crate::Settings;
-use crate::session::Seen;
+use crate::session::SiteSamples;
 
 /// With this many sites, a recording with stacks takes about 50 MB.
-const MOST_SITES: usize = 30_000;
+const MAX_SITES: usize = 30_000;
 
 #[derive(Default)]
-pub struct Found {
+pub struct RunDetail {
     pub sites: Sites,
     pub latencies: BTreeMap<String, Latencies>,
 }
 
 pub struct Detail {
     /// The samples and latencies of the last run.
-    pub latest: Found,
+    pub latest: RunDetail,
     /// The samples and latencies of the runs that were kept.
-    pub kept: Found,
+    pub kept: RunDetail,
     pub frames: Option<Frames>,
     services: Option<Names>,
 }
@@ -33,8 +33,8 @@ pub struct Detail {
 impl Detail {
     pub fn new(roots: &Roots, scope: &Scope, stacks: bool) -> Self {
         Self {
-            latest: Found::default(),
-            kept: Found::default(),
+            latest: RunDetail::default(),
+            kept: RunDetail::default(),
             frames: stacks.then(Frames::new),
             services: matches!(scope, Scope::Host)
                 .then(|| Names::new(roots, Settings::default().cgroup_depth)),
@@ -42,30 +42,31 @@ impl Detail {
     }
 
     pub fn begin_run(&mut self) {
-        self.latest = Found::default();
+        self.latest = RunDetail::default();
     }
 
-    pub fn add(&mut self, batch: impl Iterator<Item = Seen>) {
+    pub fn add(&mut self, batch: impl Iterator<Item = SiteSamples>) {
         self.services.iter_mut().for_each(Names::begin_batch);
         self.frames.iter_mut().for_each(Frames::begin_batch);
-        for mut seen in batch {
-            seen.site.service = self.services.as_mut().map(|names| {
-                seen.sighting
+        for mut sampled in batch {
+            sampled.site.service = self.services.as_mut().map(|names| {
+                sampled
+                    .owner_ref
                     .service(names)
                     .unwrap_or(OVERFLOW_SERVICE.to_owned())
             });
             if let Some(frames) = &mut self.frames {
-                seen.site.stack = frames.stack(&seen);
+                sampled.site.stack = frames.stack(&sampled);
             }
-            if !is_in_a_probe(&seen.site.stack) {
-                self.latest.sites.add(seen.site, seen.hits);
+            if !is_in_a_probe(&sampled.site.stack) {
+                self.latest.sites.add(sampled.site, sampled.hits);
             }
         }
         // Symbolizing merges many addresses into one function, so that trimming loses fewer stacks.
-        if self.latest.sites.0.len() > MOST_SITES {
+        if self.latest.sites.0.len() > MAX_SITES {
             self.name_compiled(false);
         }
-        self.latest.sites.trim(MOST_SITES);
+        self.latest.sites.trim(MAX_SITES);
     }
 
     fn name_compiled(&mut self, is_final: bool) {
@@ -85,11 +86,11 @@ impl Detail {
 
     pub fn keep_run(&mut self) {
         self.name_compiled(true);
-        let Found { sites, latencies } = std::mem::take(&mut self.latest);
+        let RunDetail { sites, latencies } = std::mem::take(&mut self.latest);
         for (site, hits) in sites.0 {
             self.kept.sites.add(site, hits);
         }
-        self.kept.sites.trim(MOST_SITES);
+        self.kept.sites.trim(MAX_SITES);
         for (name, more) in latencies {
             self.kept.latencies.entry(name).or_default().merge(&more);
         }

@@ -16,7 +16,7 @@ use tracing::warn;
 
 use super::perf_map::PerfMap;
 use super::process::name_of;
-use crate::session::{Addresses, Seen};
+use crate::session::{Addresses, SiteSamples};
 
 const UNKNOWN: &str = "[unknown]";
 const COMPILED: &str = "[compiled at run time]";
@@ -24,17 +24,17 @@ const COMPILED: &str = "[compiled at run time]";
 const PENDING: char = '\0';
 /// Flame graphs mark kernel frames with this suffix.
 const IN_KERNEL: &str = "_[k]";
-const MOST_FILES: usize = 256;
-const MOST_PROCESSES: usize = 4096;
+const MAX_FILES: usize = 256;
+const MAX_PROCESSES: usize = 4096;
 /// A whole stack has this many frames, since even `main` is called by the C library's start-up
 /// code.
-const LEAST_WHOLE_FRAMES: usize = 3;
+const MIN_WHOLE_FRAMES: usize = 3;
 /// A warning needs this many samples, since fewer may be only a program's start.
-const LEAST_JUDGED_SAMPLES: f64 = 20.0;
+const MIN_JUDGED_SAMPLES: f64 = 20.0;
 
 type FileId = ((i32, i32), u64);
 /// An offset in a file, or an address in the kernel.
-type Place = (Option<FileId>, u64);
+type SymbolKey = (Option<FileId>, u64);
 
 struct Mapping {
     addresses: Range<u64>,
@@ -52,7 +52,7 @@ pub struct Frames {
     files: HashMap<FileId, File>,
     perf_maps: HashMap<u32, PerfMap>,
     /// Symbols are cached, since a lookup takes longer than the time between two samples.
-    symbols: RefCell<HashMap<Place, Option<String>>>,
+    symbols: RefCell<HashMap<SymbolKey, Option<String>>>,
     /// For each program, this counts the samples with a truncated stack and with a whole one.
     walks: BTreeMap<String, [f64; 2]>,
 }
@@ -76,16 +76,16 @@ impl Frames {
     /// Lets each process's mappings be read once more.
     pub fn begin_batch(&mut self) {
         self.batch += 1;
-        if self.mappings.len() > MOST_PROCESSES {
+        if self.mappings.len() > MAX_PROCESSES {
             self.mappings.clear();
         }
     }
 
     /// Returns the frames, outermost first, with the syscall between the user's and the kernel's.
-    pub fn stack(&mut self, seen: &Seen) -> Vec<String> {
-        let (site, addresses) = (&seen.site, &seen.addresses);
+    pub fn stack(&mut self, sampled: &SiteSamples) -> Vec<String> {
+        let (site, addresses) = (&sampled.site, &sampled.addresses);
         let mut stack = site.pid.map_or(Vec::new(), |pid| {
-            self.in_process((pid, site.process.clone()), addresses, seen.hits.samples)
+            self.in_process((pid, site.process.clone()), addresses, sampled.hits.samples)
         });
         stack.extend(site.call.map(|_| site.cause().to_owned() + IN_KERNEL));
         let name = |address| self.symbol((None, address)).unwrap_or(UNKNOWN.to_owned()) + IN_KERNEL;
@@ -119,7 +119,7 @@ impl Frames {
 
     /// Warns of each program whose stacks are mostly cut short, or whose frames mostly have no name.
     pub fn warn_of_poor_stacks(&self, sites: &Sites) {
-        let is_mostly = |bad: f64, good| bad > good && bad >= LEAST_JUDGED_SAMPLES;
+        let is_mostly = |bad: f64, good| bad > good && bad >= MIN_JUDGED_SAMPLES;
         for (name, _) in (self.walks.iter()).filter(|(_, [cut, whole])| is_mostly(*cut, *whole)) {
             warn!(
                 "{name} or its C library has no frame pointers, so its stacks are cut short: build it with -fno-omit-frame-pointer, or give Java -XX:+PreserveFramePointer"
@@ -180,7 +180,7 @@ impl Frames {
         };
         // A walk with no frame pointers soon leaves the code.
         let mut names: Vec<_> = calls(&addresses.user).map_while(name).collect();
-        let is_whole = names.len() >= LEAST_WHOLE_FRAMES;
+        let is_whole = names.len() >= MIN_WHOLE_FRAMES;
         let caller = name(addresses.wrappers_caller.saturating_sub(1));
         if names.is_empty() {
             return vec![UNKNOWN.to_owned()];
@@ -220,11 +220,11 @@ impl Frames {
                 MMapPath::Vdso | MMapPath::Vsyscall => "[vdso]".to_owned(),
                 _ => COMPILED.to_owned(),
             };
-            if name == COMPILED && self.perf_maps.len() < MOST_FILES {
+            if name == COMPILED && self.perf_maps.len() < MAX_FILES {
                 self.perf_maps
-                    .extend(PerfMap::of(thread).map(|it| (*pid, it)));
+                    .extend(PerfMap::for_thread(thread).map(|it| (*pid, it)));
             }
-            if self.files.len() < MOST_FILES && !self.files.contains_key(&file) && map.inode > 0 {
+            if self.files.len() < MAX_FILES && !self.files.contains_key(&file) && map.inode > 0 {
                 // Only a plain file is opened: a mapping can be of a device.
                 let path = format!("/proc/{thread}/map_files/{start:x}-{end:x}");
                 let is_plain = std::fs::metadata(&path).is_ok_and(|it| it.is_file());
@@ -245,7 +245,7 @@ impl Frames {
         (!mappings.is_empty()).then_some(mappings)
     }
 
-    fn symbol(&self, place: Place) -> Option<String> {
+    fn symbol(&self, place: SymbolKey) -> Option<String> {
         let mut known = self.symbols.borrow_mut();
         known
             .entry(place)
@@ -253,7 +253,7 @@ impl Frames {
             .clone()
     }
 
-    fn look_up(&self, (file, at): Place) -> Option<String> {
+    fn look_up(&self, (file, at): SymbolKey) -> Option<String> {
         let (source, input) = if let Some(file) = file {
             let path = format!("/proc/self/fd/{}", self.files.get(&file)?.as_raw_fd());
             (Source::Elf(Elf::new(path)), Input::FileOffset(at))

@@ -27,7 +27,7 @@ use tracing::warn;
 
 use self::detail::Detail;
 pub use self::opt_in::OptIn;
-pub use self::process::Running;
+pub use self::process::RunningProcess;
 use self::scope::OWNER;
 pub use self::scope::{Cgroup, Scope};
 use crate::Error;
@@ -36,9 +36,9 @@ use crate::sources::clocks::monotonic_seconds;
 use crate::sources::counters::{Interval, Reading};
 use crate::sources::cpus::Cpus;
 use crate::sources::guests;
-use crate::sources::probes::Wanted;
+use crate::sources::probes::ProbeConfig;
 use crate::sources::process::DescriptorLimit;
-use crate::sources::used::Used;
+use crate::sources::used::ResourceUsage;
 
 const STEP: Seconds = Seconds(0.05);
 /// The ring buffer holds this long a stretch of samples, since none is read while probes attach.
@@ -57,7 +57,7 @@ const TIMER_SLACK: Seconds = Seconds(50e-6);
 const LONG_STINT_SLACKS: f64 = 10.0;
 
 #[derive(Clone, Copy)]
-pub struct Extras {
+pub struct RecordOptions {
     /// Whether the probes stay attached throughout.
     pub exact: bool,
     pub stacks: bool,
@@ -80,7 +80,7 @@ impl Recorder {
     pub fn start(
         roots: &Roots,
         scope: Scope,
-        Extras { exact, stacks }: Extras,
+        RecordOptions { exact, stacks }: RecordOptions,
         reference: Option<&Profile>,
         profile: Option<Profile>,
     ) -> Result<Self, Error> {
@@ -91,13 +91,13 @@ impl Recorder {
         let was_raised =
             limit.make_room_for(Reading::now(roots, &Cpus::default())?.counters.cpus.len())?;
         let budget = Budget::for_recording(Seconds::ZERO, stacks);
-        let wanted = Wanted {
+        let config = ProbeConfig {
             follow_command,
             stacks,
             unread_samples: budget.samples_in(MAX_UNREAD),
-            ..Wanted::ALL
+            ..ProbeConfig::ALL
         };
-        let mut session = Session::new(roots, &host, wanted, Cpus::default(), budget);
+        let mut session = Session::new(roots, &host, config, Cpus::default(), budget);
         let profile = match profile {
             Some(given) => {
                 given.check_as_own(&host).map_err(Error::Profile)?;
@@ -107,7 +107,12 @@ impl Recorder {
         };
         session.set_costs(&profile);
         if follow_command {
-            session.follow(|| scope.process().map(Running::pids).unwrap_or_default())?;
+            session.follow(|| {
+                scope
+                    .process()
+                    .map(RunningProcess::pids)
+                    .unwrap_or_default()
+            })?;
         }
         Ok(Self {
             detail: Detail::new(roots, &scope, stacks),
@@ -144,7 +149,8 @@ impl Recorder {
             limit.restore_for(command);
         }
         let before = self.session.read_counters()?;
-        let (children_before, unwaited) = (Used::by_children(), self.session.unwaited_exits());
+        let (children_before, unwaited) =
+            (ResourceUsage::by_children(), self.session.unwaited_exits());
         self.begin_run(Seconds::ZERO)?;
         let started_at = monotonic_seconds();
         let reaper = reaper::spawn(command).inspect_err(|_| self.detach())?;
@@ -153,7 +159,7 @@ impl Recorder {
         if exit.left_running {
             warn!("the command left processes running, and they are counted only up to its exit");
         }
-        let used = Used::by_children().since(children_before);
+        let used = ResourceUsage::by_children().since(children_before);
         let interval = Interval {
             wall_seconds: exit.time - started_at,
             ..self.session.read_counters()?.since(&before)
@@ -165,12 +171,12 @@ impl Recorder {
         let is_complete = !exit.left_running && self.session.unwaited_exits() == unwaited;
         Ok(Run {
             exit_status: exit.status,
-            ..self.settle(&interval, Some(used), is_complete, guests)
+            ..self.finish_run(&interval, Some(used), is_complete, guests)
         })
     }
 
     /// Runs a control run, whose samples [`Self::keep_run`] ignores.
-    pub fn run_aside(&mut self, command: &mut Command) -> Result<Run, Error> {
+    pub fn run_control(&mut self, command: &mut Command) -> Result<Run, Error> {
         let latest = std::mem::take(&mut self.detail.latest);
         let run = self.run(command);
         self.detail.latest = latest;
@@ -187,7 +193,7 @@ impl Recorder {
         self.begin_run(duration.into())?;
         let before = self.session.read_counters()?;
         let cgroup_before = self.scope.cgroup().map(Cgroup::read);
-        let process_before = self.scope.process().map(Running::used);
+        let process_before = self.scope.process().map(RunningProcess::used);
         let unwaited = self.session.unwaited_exits();
         self.watch(before.time, Some(duration.into()), None, |age| {
             let share = age / duration.into();
@@ -203,16 +209,16 @@ impl Recorder {
         } else if let Some((process, before)) = self.scope.process().zip(process_before) {
             process.used_since(before)
         } else {
-            Some(Used::by_host(&interval))
+            Some(ResourceUsage::by_host(&interval))
         };
-        let used = used.map(Used::without_own);
+        let used = used.map(ResourceUsage::without_own);
         let mut guests = interval.guest_events();
         if let Some(time) = guests.get_mut(&Event::GuestSecond).filter(|_| is_part) {
             // Guest time is the whole host's too, and any part of it may be the recorded work's.
             *time = Estimate::new(0.0, 0.0, time.upper);
         }
         let is_complete = self.session.unwaited_exits() == unwaited;
-        Ok(self.settle(&interval, used, is_complete, guests))
+        Ok(self.finish_run(&interval, used, is_complete, guests))
     }
 
     /// Starts a run, which is known to last at least `length`.
@@ -259,7 +265,7 @@ impl Recorder {
                 timed_at = age;
             }
             self.set_budget(age.max(length.unwrap_or_default()));
-            self.file_sightings();
+            self.collect_sites();
         }
         self.detach();
     }
@@ -285,20 +291,20 @@ impl Recorder {
 
     fn detach(&mut self) {
         self.session.detach(&mut self.scope.namer());
-        self.file_sightings();
+        self.collect_sites();
     }
 
-    fn file_sightings(&mut self) {
-        let seen = self.session.take_sightings();
-        (self.detail).add(seen.filter(|it| self.scope.includes(it.sighting.owner)));
+    fn collect_sites(&mut self) {
+        let sampled = self.session.take_sites();
+        (self.detail).add(sampled.filter(|it| self.scope.includes(it.owner_ref.owner)));
     }
 
     /// Estimates and prices a finished run. `is_complete` says whether `used` covers all of the
     /// work.
-    fn settle(
+    fn finish_run(
         &mut self,
         interval: &Interval,
-        used: Option<Used>,
+        used: Option<ResourceUsage>,
         is_complete: bool,
         guests: Events,
     ) -> Run {

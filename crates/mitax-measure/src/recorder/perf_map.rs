@@ -21,7 +21,7 @@ pub struct PerfMap {
 }
 
 impl PerfMap {
-    pub fn of(thread: i32) -> Option<Self> {
+    pub fn for_thread(thread: i32) -> Option<Self> {
         let status: Status = parse_lossily(format!("/proc/{thread}/status")).ok()?;
         let own_pid = status.nstgid.and_then(|all| all.last().copied());
         Some(Self {

@@ -8,12 +8,12 @@ use mitax_model::stats::Seconds;
 use procfs::process::{Stat, Status, all_processes};
 use tracing::warn;
 
-use crate::sources::used::Used;
+use crate::sources::used::ResourceUsage;
 
 /// The kernel's `PROC_PID_INIT_INO`. The probes know processes by their numbers there.
 const FIRST_PID_NAMESPACE: u64 = 0xEFFF_FFFC;
 
-pub struct Running {
+pub struct RunningProcess {
     pub name: String,
     pid: i32,
     /// The start time tells this process from a later one with the same PID.
@@ -26,7 +26,7 @@ pub(super) fn name_of(pid: i32) -> io::Result<String> {
     Ok(printable(name.strip_suffix(b"\n").unwrap_or(&name)))
 }
 
-impl Running {
+impl RunningProcess {
     /// Finds the process with this PID, or the one that has this thread.
     pub fn open(pid: i32) -> io::Result<Self> {
         if fs::metadata("/proc/self/ns/pid")?.ino() != FIRST_PID_NAMESPACE {
@@ -55,22 +55,22 @@ impl Running {
     }
 
     /// Returns the CPU time since the process started, or `None` once it has ended.
-    pub(super) fn used(&self) -> Option<Used> {
+    pub(super) fn used(&self) -> Option<ResourceUsage> {
         let tree = self.tree();
         let seconds = |ticks: fn(&Stat) -> u64| {
             Seconds(tree.iter().map(ticks).sum::<u64>() as f64 / procfs::ticks_per_second() as f64)
         };
         let user_seconds = seconds(|it| it.utime + it.cutime.cast_unsigned());
-        (!tree.is_empty()).then(|| Used {
+        (!tree.is_empty()).then(|| ResourceUsage {
             user_seconds,
             cpu_seconds: user_seconds + seconds(|it| it.stime + it.cstime.cast_unsigned()),
-            ..Used::default()
+            ..ResourceUsage::default()
         })
     }
 
     /// Returns the CPU time since `before`, or `None` if the process has ended or a descendant has
     /// left the tree with its time.
-    pub(super) fn used_since(&self, before: Option<Used>) -> Option<Used> {
+    pub(super) fn used_since(&self, before: Option<ResourceUsage>) -> Option<ResourceUsage> {
         let used = self
             .used()
             .zip(before)

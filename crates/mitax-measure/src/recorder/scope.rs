@@ -12,16 +12,16 @@ use mitax_model::stats::Seconds;
 use tracing::warn;
 use walkdir::{DirEntry, WalkDir};
 
-use super::process::Running;
-use crate::session::Sighting;
-use crate::sources::used::Used;
+use super::process::RunningProcess;
+use crate::session::OwnerRef;
+use crate::sources::used::ResourceUsage;
 
 /// All of the recorded work has this name as its owner.
 pub const OWNER: &str = "recorded";
 
 pub enum Scope {
     Command,
-    Process(Running),
+    Process(RunningProcess),
     Host,
     Cgroup(Cgroup),
 }
@@ -44,7 +44,7 @@ impl Scope {
         }
     }
 
-    pub fn process(&self) -> Option<&Running> {
+    pub fn process(&self) -> Option<&RunningProcess> {
         match self {
             Self::Process(process) => Some(process),
             Self::Command | Self::Cgroup(_) | Self::Host => None,
@@ -53,11 +53,11 @@ impl Scope {
 
     /// Returns a function that names owners for one batch, and walks the cgroup's tree at most
     /// once.
-    pub(super) fn namer(&mut self) -> impl FnMut(Sighting) -> Option<String> {
+    pub(super) fn namer(&mut self) -> impl FnMut(OwnerRef) -> Option<String> {
         if let Self::Cgroup(cgroup) = self {
             cgroup.walked_in_batch = false;
         }
-        |seen| self.includes(seen.owner).then(|| OWNER.to_owned())
+        |owner_ref| self.includes(owner_ref.owner).then(|| OWNER.to_owned())
     }
 
     pub(super) fn includes(&mut self, owner: u64) -> bool {
@@ -96,13 +96,17 @@ impl Cgroup {
     }
 
     /// Returns the CPU time since `before`, or `None` if the cgroup has been removed.
-    pub(super) fn used_since(&self, before: Option<Account>, own_seconds: Seconds) -> Option<Used> {
+    pub(super) fn used_since(
+        &self,
+        before: Option<Account>,
+        own_seconds: Seconds,
+    ) -> Option<ResourceUsage> {
         let readings = before.zip(self.read());
         let Some((before, now)) = readings.filter(|(before, now)| before.id == now.id) else {
             warn!("the cgroup was removed, so this run's CPU time comes from samples alone");
             return None;
         };
-        Some(Used {
+        Some(ResourceUsage {
             own_seconds: if self.holds_mitax() {
                 own_seconds
             } else {
@@ -110,7 +114,7 @@ impl Cgroup {
             },
             cpu_seconds: now.cpu_seconds - before.cpu_seconds,
             user_seconds: now.user_seconds - before.user_seconds,
-            ..Used::default()
+            ..ResourceUsage::default()
         })
     }
 

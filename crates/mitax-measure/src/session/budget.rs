@@ -10,7 +10,7 @@ const SAMPLER_SHARE: f64 = 0.15;
 /// This share is kept for the costs that are charged to no task, such as colder caches.
 const RESERVE_SHARE: f64 = 0.1;
 /// One thread processes the samples of all the CPUs, and may take this share for that.
-const FILING_SHARE: f64 = 0.3;
+const PROCESSING_SHARE: f64 = 0.3;
 const DAEMON_CYCLE: Seconds = Seconds(5.0);
 const DAEMON_MIN_PERIOD: Seconds = Seconds(0.001);
 const DAEMON_MAX_SAMPLE_RATE: f64 = 4000.0;
@@ -49,9 +49,9 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// Divides the `whole` budget. The daemon's own work takes the share `daemon`, and `filing` for
+    /// Divides the `whole` budget. The daemon's own work takes the share `daemon`, and `processing` for
     /// each sample.
-    pub fn for_daemon(Ratio(whole): Ratio, Ratio(daemon): Ratio, filing: Seconds) -> Self {
+    pub fn for_daemon(Ratio(whole): Ratio, Ratio(daemon): Ratio, processing: Seconds) -> Self {
         let left = whole * (1.0 - SAMPLER_SHARE - RESERVE_SHARE) - daemon;
         Self {
             counting: Ratio(left.max(whole * WINDOW_SHARE)),
@@ -59,7 +59,7 @@ impl Budget {
             cycle: DAEMON_CYCLE,
             sampler: Ratio(whole * SAMPLER_SHARE),
             min_period: DAEMON_MIN_PERIOD,
-            affordable_sample_rate: whole * FILING_SHARE / filing.0,
+            affordable_sample_rate: whole * PROCESSING_SHARE / processing.0,
             max_sample_rate: DAEMON_MAX_SAMPLE_RATE,
         }
     }
@@ -129,8 +129,8 @@ mod tests {
 
     #[test]
     fn the_samples_of_many_busy_cpus_are_thinned_out_to_what_the_daemon_can_file() {
-        let per_second = |cpus, filing| {
-            let budget = Budget::for_daemon(Ratio(0.005), Ratio(0.0), Seconds(filing));
+        let per_second = |cpus, processing| {
+            let budget = Budget::for_daemon(Ratio(0.005), Ratio(0.0), Seconds(processing));
             (cpus / budget.sample_period(Some(Seconds(5e-6)), cpus, false).0).round()
         };
         let cases = [
@@ -139,7 +139,7 @@ mod tests {
             (512.0, 0.1e-6),
             (512.0, 100e-6),
         ];
-        let found = cases.map(|(cpus, filing)| per_second(cpus, filing));
+        let found = cases.map(|(cpus, processing)| per_second(cpus, processing));
         assert_eq!(found.to_vec(), [150.0, 600.0, 4000.0, 150.0]);
     }
 

@@ -8,7 +8,7 @@ mod budget;
 mod observer;
 mod sampler;
 mod schedule;
-mod sightings;
+mod sites;
 mod spending;
 mod watching;
 
@@ -29,7 +29,7 @@ pub use self::budget::Budget;
 use self::observer::{Namer, Observer};
 use self::sampler::Sampler;
 use self::schedule::Schedule;
-pub use self::sightings::{Addresses, Seen, Sighting};
+pub use self::sites::{Addresses, OwnerRef, SiteSamples};
 pub use self::spending::Spending;
 use crate::Error;
 use crate::calibration::{self, Calibrated, FIRST_DEADLINE};
@@ -37,9 +37,9 @@ use crate::sources::clocks::monotonic_seconds;
 use crate::sources::counters::{Interval, Reading};
 use crate::sources::cpus::Cpus;
 use crate::sources::instruments::Instruments;
-use crate::sources::probes::{Probes, Wanted};
+use crate::sources::probes::{ProbeConfig, Probes};
 use crate::sources::symbols::Symbols;
-use crate::sources::used::Used;
+use crate::sources::used::ResourceUsage;
 
 pub struct Session {
     roots: Roots,
@@ -60,7 +60,7 @@ pub struct Session {
 /// The kernel's own accounting of the watched work in one interval.
 pub struct KernelAccounts {
     /// These are the totals of all of the owners together.
-    pub used: Used,
+    pub used: ResourceUsage,
     /// The CPU time of each owner for which the kernel accounts all of it.
     pub owners: BTreeMap<String, Seconds>,
     pub is_whole_host: bool,
@@ -69,10 +69,16 @@ pub struct KernelAccounts {
 
 impl Session {
     /// Loads the probes, and attaches none.
-    pub fn new(roots: &Roots, host: &Host, wanted: Wanted, cpus: Cpus, budget: Budget) -> Self {
+    pub fn new(
+        roots: &Roots,
+        host: &Host,
+        config: ProbeConfig,
+        cpus: Cpus,
+        budget: Budget,
+    ) -> Self {
         Self {
             roots: roots.clone(),
-            instruments: Instruments::load(roots, host, wanted, cpus),
+            instruments: Instruments::load(roots, host, config, cpus),
             costs: ProbeCosts::default(),
             budget,
             schedule: Schedule::default(),
@@ -149,8 +155,8 @@ impl Session {
     }
 
     /// Takes the samples by site. Call it whenever samples have been collected.
-    pub fn take_sightings(&mut self) -> impl Iterator<Item = Seen> + use<> {
-        self.observer.sightings.take()
+    pub fn take_sites(&mut self) -> impl Iterator<Item = SiteSamples> + use<> {
+        self.observer.sites.take()
     }
 
     /// Returns the windows of this interval or run so far.
@@ -217,5 +223,5 @@ pub fn read_host_for(roots: &Roots, reference: Option<&Profile>) -> Result<Host,
 pub fn calibrate(roots: &Roots, reference: Option<&Profile>) -> Result<Profile, Error> {
     let host = read_host_for(roots, reference)?;
     let unused = Budget::for_recording(Seconds::ZERO, false);
-    Session::new(roots, &host, Wanted::ALL, Cpus::default(), unused).profile(host, reference)
+    Session::new(roots, &host, ProbeConfig::ALL, Cpus::default(), unused).profile(host, reference)
 }

@@ -10,7 +10,7 @@ use mitax_model::stats::{Count, Seconds};
 use tracing::warn;
 
 use super::sampler::Sampler;
-use super::sightings::{Sighting, Sightings};
+use super::sites::{OwnerRef, SiteCollector};
 use crate::sources::clocks::monotonic_seconds;
 use crate::sources::instruments::Instruments;
 use crate::sources::probes::Counts;
@@ -21,14 +21,14 @@ use crate::sources::symbols;
 const RACING_TICKS: u64 = 500;
 
 /// A function that gives an owner's name, or `None` for one that is not being watched.
-pub type Namer<'a> = &'a mut dyn FnMut(Sighting) -> Option<String>;
+pub type Namer<'a> = &'a mut dyn FnMut(OwnerRef) -> Option<String>;
 
 #[derive(Default)]
 pub struct Observer {
     pub observation: Observation,
     /// The samples of the window that is open.
     in_window: BTreeMap<String, Samples>,
-    pub sightings: Sightings,
+    pub sites: SiteCollector,
 }
 
 impl Observer {
@@ -64,7 +64,7 @@ impl Observer {
                 continue;
             }
             let region = symbols::region(instruments.symbols.as_mut(), sample);
-            self.sightings.add(sample, stacks, region, weight);
+            self.sites.add(sample, stacks, region, weight);
             let is_in_kernel = sample.address.cast_signed() < 0;
             let call = is_in_kernel.then(|| Call::from_usize(sample.call.into()));
             let key = (
@@ -80,16 +80,16 @@ impl Observer {
             batch.record(region, call, weight);
         }
         for ((id, ancestors, in_window), samples) in batches {
-            let sighting = Sighting {
+            let owner_ref = OwnerRef {
                 samples: samples.count,
-                ..Sighting::of(id, ancestors)
+                ..OwnerRef::new(id, ancestors)
             };
             let by_owner = if in_window {
                 &mut self.in_window
             } else {
                 &mut self.observation.samples
             };
-            if let Some(name) = name(sighting) {
+            if let Some(name) = name(owner_ref) {
                 *by_owner.entry(name).or_default() += &samples;
             }
         }
@@ -118,7 +118,7 @@ impl Observer {
             missed_syscalls: counts.missed_syscalls,
         };
         for (id, ancestors, tally) in counts.tallies.iter().filter(|it| it.0 != OWNER_MITAX) {
-            if let Some(name) = name(Sighting::of(*id, *ancestors)) {
+            if let Some(name) = name(OwnerRef::new(*id, *ancestors)) {
                 *window.tallies.entry(name).or_default() += tally;
             }
         }

@@ -12,7 +12,7 @@ use crate::sources::probes::{PerfEvent, jittered_nanoseconds};
 
 /// A CPU is idle while less than this share of its last few seconds was work.
 const IDLE_SHARE: f64 = 0.02;
-const LOAD_MEMORY: Seconds = Seconds(5.0);
+const LOAD_TIME_CONSTANT: Seconds = Seconds(5.0);
 const IDLE_SLOWDOWN: f64 = 6.0;
 /// Setting a clock interrupts its CPU, so a period stays until it is this many times off.
 const PERIOD_TOLERANCE: f64 = 1.25;
@@ -97,7 +97,8 @@ impl Sampler {
             return Seconds::ZERO;
         };
         (clock.ticks, clock.heard_at) = (clock.ticks + 1, now);
-        clock.load += (f64::from(is_work) - clock.load) * (clock.period / LOAD_MEMORY).min(1.0);
+        clock.load +=
+            (f64::from(is_work) - clock.load) * (clock.period / LOAD_TIME_CONSTANT).min(1.0);
         // The next change of period will cut off half of one, on average.
         clock.period * if clock.ticks == 1 { 1.5 } else { 1.0 }
     }

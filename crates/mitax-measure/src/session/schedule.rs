@@ -28,7 +28,7 @@ pub enum Step {
     Boost,
     /// No CPU has overdrawn, so counting goes on with the usual samples.
     Relax,
-    /// The window ends, and the caller must call [`Schedule::rest`].
+    /// The window ends, and the caller must call [`Schedule::begin_gap`].
     Close,
 }
 
@@ -84,7 +84,7 @@ impl Schedule {
 
     /// Begins the gap after a window that cost `spent`, and returns its mean length. The length is
     /// random, so that no periodic job can hide from the windows.
-    pub fn rest(&mut self, now: Seconds, spent: Seconds, budget: &Budget) -> Seconds {
+    pub fn begin_gap(&mut self, now: Seconds, spent: Seconds, budget: &Budget) -> Seconds {
         let mean = (spent * budget.windows.0.recip()).max(budget.cycle * 0.5);
         *self = Self::Gap {
             until: now + mean * (0.5 + fastrand::f64()),
@@ -131,7 +131,7 @@ mod tests {
                     (spent, cost, windows) = (ATTACH, cost + ATTACH, windows + 1);
                 }
                 Some(Step::Boost) => spent = ATTACH,
-                Some(Step::Close) => _ = schedule.rest(now, Seconds(spent), &budget),
+                Some(Step::Close) => _ = schedule.begin_gap(now, Seconds(spent), &budget),
                 _ => {}
             }
             if !matches!(schedule, Schedule::Gap { .. }) {

@@ -15,7 +15,7 @@ pub struct Spending {
     pub handling: Seconds,
     pub helper: Seconds,
     /// This thread's CPU time for processing the sampler's ticks.
-    pub filing: Seconds,
+    pub processing: Seconds,
     pub ticks: Count,
     /// The time for which the counting probes were detached.
     pub uncounted: Seconds,

@@ -146,7 +146,7 @@ impl Session {
         if probes.is_some_and(|it| it.open_window(cpus, allowance, &self.costs)) {
             (self.spending.uncounted, self.detached_at) = (self.at_window_start.uncounted, None);
         } else {
-            (self.schedule).rest(monotonic_seconds(), Seconds::ZERO, &self.budget);
+            (self.schedule).begin_gap(monotonic_seconds(), Seconds::ZERO, &self.budget);
         }
         self.spending.handling += thread_cpu_seconds() - before;
     }
@@ -156,8 +156,10 @@ impl Session {
         self.read_window(false, name);
         let spent = self.spending() - start;
         let in_kernel = spent.worst_probes + spent.worst_sampler;
-        let cost = in_kernel + spent.handling + spent.helper + spent.filing;
-        let gap = self.schedule.rest(monotonic_seconds(), cost, &self.budget);
+        let cost = in_kernel + spent.handling + spent.helper + spent.processing;
+        let gap = self
+            .schedule
+            .begin_gap(monotonic_seconds(), cost, &self.budget);
         self.observer.observation.has_gaps = true;
         if let Some(window) = self.observer.observation.windows.get_mut(windows) {
             window.represented_seconds = gap;
@@ -205,7 +207,7 @@ impl Session {
         self.spending.ticks += ticks;
         self.spending.sampler += cost;
         self.spending.worst_sampler += cost * self.sampler.busiest_share();
-        self.spending.filing += thread_cpu_seconds() - before;
+        self.spending.processing += thread_cpu_seconds() - before;
     }
 
     fn tune_sampler(&mut self) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use mitax_host::kvm::{KvmCounters, Machine};
+use mitax_host::kvm::{KvmCounters, VmCounters};
 use mitax_model::assumptions::LAST_INTERVAL_OF_A_GUEST;
 use mitax_model::mechanism::{Event, Events};
 use mitax_model::stats::{Count, Estimate, Ratio, Seconds};
@@ -56,7 +56,7 @@ pub fn without_statistics(guest_seconds: Seconds) -> Events {
 }
 
 fn by_cgroup(kvm: &KvmCounters, guest_seconds: Seconds) -> BTreeMap<Option<u64>, Events> {
-    let events = |machine: &Machine, times: Estimate<Ratio>| -> Events {
+    let events = |machine: &VmCounters, times: Estimate<Ratio>| -> Events {
         let count = |number: u64| Estimate::<Count>::exact(number as f64) * times;
         let flushes = (kvm.counts_flushes).then(|| (Event::GuestFlush, count(machine.l1d_flushes)));
         let seconds = Estimate::exact(machine.guest_seconds * times.value);
@@ -71,9 +71,9 @@ fn by_cgroup(kvm: &KvmCounters, guest_seconds: Seconds) -> BTreeMap<Option<u64>,
         machines.map(|it| it.guest_seconds).sum()
     };
     let (unclaimed, of_ended) = ((guest_seconds.0 - seconds(false)).max(0.0), seconds(true));
-    let nobody = Machine {
+    let nobody = VmCounters {
         guest_seconds: if of_ended > 0.0 { 0.0 } else { unclaimed },
-        ..Machine::default()
+        ..VmCounters::default()
     };
     let mut by_cgroup = BTreeMap::new();
     for machine in kvm.machines.values().chain([&nobody]) {
@@ -97,17 +97,17 @@ mod tests {
 
     use super::*;
 
-    fn machine(cgroup: u64, exits: u64, guest_seconds: f64) -> Machine {
-        Machine {
+    fn machine(cgroup: u64, exits: u64, guest_seconds: f64) -> VmCounters {
+        VmCounters {
             exits,
             guest_seconds,
             cgroup: Some(cgroup),
-            ..Machine::default()
+            ..VmCounters::default()
         }
     }
 
-    fn interval(guest_seconds: f64, machines: Option<&[Machine]>) -> Interval {
-        let named = |all: &[Machine]| {
+    fn interval(guest_seconds: f64, machines: Option<&[VmCounters]>) -> Interval {
+        let named = |all: &[VmCounters]| {
             (0..)
                 .map(|it: u8| it.to_string().into())
                 .zip(all.to_vec())
@@ -130,7 +130,7 @@ mod tests {
 
     #[test]
     fn each_cgroup_has_its_machines_exits_and_one_that_ended_goes_on_at_its_old_rate() {
-        let ended = Machine {
+        let ended = VmCounters {
             has_ended: true,
             ..machine(8, 1000, 100.0)
         };

@@ -7,7 +7,7 @@ use mitax_model::tax::snapshot::Probe;
 use tracing::warn;
 
 use super::cpus::Cpus;
-use super::probes::{Probes, Wanted};
+use super::probes::{ProbeConfig, Probes};
 use super::symbols::{Symbols, Thunks};
 
 pub struct Instruments {
@@ -17,27 +17,30 @@ pub struct Instruments {
 }
 
 impl Instruments {
-    pub fn load(roots: &Roots, host: &Host, wanted: Wanted, cpus: Cpus) -> Self {
+    pub fn load(roots: &Roots, host: &Host, config: ProbeConfig, cpus: Cpus) -> Self {
         let mut active = host.mitigations.mechanisms.iter();
-        let wanted = Wanted {
+        let config = ProbeConfig {
             user_code: active.any(|active| {
                 let paid_on = active.paid_on(host.architecture);
                 paid_on.contains(&Event::GatherSecond)
                     || paid_on.contains(&Event::RandomNumberSecond)
             }),
-            ..wanted
+            ..config
         };
         let mut instruments = Self {
             cpus,
-            probes: Probes::load(wanted),
+            probes: Probes::load(config),
             symbols: None,
         };
         if instruments.is_up(Probe::Sampler) {
-            instruments.symbols = Symbols::read(&roots.procfs.join("kallsyms"), Thunks::of(host))
-                .inspect_err(
-                    |cause| warn!(%cause, "cannot use kallsyms, so thunks have only a wide range"),
-                )
-                .ok();
+            instruments.symbols = Symbols::read(
+                &roots.procfs.join("kallsyms"),
+                Thunks::active_on(host),
+            )
+            .inspect_err(
+                |cause| warn!(%cause, "cannot use kallsyms, so thunks have only a wide range"),
+            )
+            .ok();
         }
         instruments
     }

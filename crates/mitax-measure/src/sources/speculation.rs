@@ -13,16 +13,16 @@ const SPECULATE: c_ulong = 2;
 const MITIGATE: c_ulong = 4;
 
 #[derive(Clone, Copy)]
-pub enum Control {
+pub enum SpeculationControl {
     /// This control turns on SSBD.
     StoreBypass = 0,
     /// This control turns on IBPB and STIBP.
     IndirectBranch = 1,
 }
 
-impl Control {
+impl SpeculationControl {
     /// Returns the control whose opted-in time is counted as `exposure`.
-    pub fn of(exposure: Event) -> Self {
+    pub fn for_exposure(exposure: Event) -> Self {
         match exposure {
             Event::SsbdSecond => Self::StoreBypass,
             _ => Self::IndirectBranch,
@@ -51,7 +51,10 @@ impl Control {
 
 /// Opts out of whatever mitax's parent opted in to, which would be in every timing.
 pub fn drop_inherited_opt_ins() {
-    for control in [Control::StoreBypass, Control::IndirectBranch] {
+    for control in [
+        SpeculationControl::StoreBypass,
+        SpeculationControl::IndirectBranch,
+    ] {
         let _ = control.set(false);
     }
 }

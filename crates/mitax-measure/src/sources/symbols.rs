@@ -19,7 +19,7 @@ const PAGE_BITS: u32 = 12;
 /// A page is taken for ITS thunks once this many of its addresses are sampled, all in upper halves.
 /// Other code does that once in 256 times.
 const ITS_PAGE_ADDRESSES: u32 = 8;
-const MOST_TRACKED_PAGES: usize = 4096;
+const MAX_TRACKED_PAGES: usize = 4096;
 
 /// These functions copy or clear memory. With fast string instructions, those from `copyin` on do
 /// so inline.
@@ -54,7 +54,7 @@ const COPY_LOOPS: [&str; 23] = [
 pub struct Thunks(Vec<Sampled>);
 
 impl Thunks {
-    pub fn of(host: &Host) -> Self {
+    pub fn active_on(host: &Host) -> Self {
         let active = host.mitigations.mechanisms.iter();
         let sampled = active.filter_map(|active| match active.pricing() {
             Pricing::Sampled(sampled) => Some(sampled),
@@ -190,7 +190,7 @@ impl Symbols {
 
     /// Guesses whether a page holds ITS thunks, which are made at boot and have no symbols.
     fn is_its_page(&mut self, address: u64) -> bool {
-        if self.upper_half_samples.len() > MOST_TRACKED_PAGES {
+        if self.upper_half_samples.len() > MAX_TRACKED_PAGES {
             self.upper_half_samples.clear();
         }
         let samples = (self.upper_half_samples.entry(address >> PAGE_BITS)).or_insert(Some(0));

@@ -7,7 +7,7 @@ use nix::sys::time::{TimeVal, TimeValLike};
 use super::counters::Interval;
 
 #[derive(Clone, Copy, Default)]
-pub struct Used {
+pub struct ResourceUsage {
     pub cpu_seconds: Seconds,
     pub user_seconds: Seconds,
     /// The part of `cpu_seconds` that is mitax's own.
@@ -16,7 +16,7 @@ pub struct Used {
     pub page_faults: Option<Count>,
 }
 
-impl Used {
+impl ResourceUsage {
     pub fn by_host(interval: &Interval) -> Self {
         Self {
             cpu_seconds: interval.total(|cpu| cpu.busy_seconds),

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum TrialError {
     #[error(
         "there is no /dev/kvm: load KVM's module, or in a virtual machine turn on nested virtualisation"
     )]

@@ -13,7 +13,7 @@ use nix::sys::prctl;
 use nix::sys::signal::Signal;
 use nix::unistd::{getpid, getppid};
 
-use super::Error;
+use super::TrialError;
 use super::protocol::{ANSWER_MARK, GuestAnswer, GuestRequest};
 
 /// A boot takes about a second.
@@ -34,8 +34,8 @@ pub struct Guest {
 impl Guest {
     /// Starts QEMU and waits for the guest to boot. The kernel kills QEMU when the calling thread
     /// ends.
-    pub fn boot(mut command: Command, name: String, deadline: Instant) -> Result<Self, Error> {
-        let (qemu, console) = start(&mut command).map_err(Error::Setup)?;
+    pub fn boot(mut command: Command, name: String, deadline: Instant) -> Result<Self, TrialError> {
+        let (qemu, console) = start(&mut command).map_err(TrialError::Setup)?;
         // It holds QEMU's end of the console, which would then never close.
         drop(command);
         let mut guest = Self {
@@ -53,7 +53,7 @@ impl Guest {
         Ok(guest)
     }
 
-    pub fn take(&mut self, request: GuestRequest) -> Result<(), Error> {
+    pub fn take(&mut self, request: GuestRequest) -> Result<(), TrialError> {
         let sent = serde_json::to_string(&request).map_err(io::Error::from);
         let sent = sent.and_then(|line| writeln!(self.console.get_mut(), "{line}"));
         match (request, sent.and_then(|()| self.listen(self.deadline))) {
@@ -65,7 +65,7 @@ impl Guest {
             }
             (_, Ok(GuestAnswer::CommandFailed(failure))) => {
                 let guest = self.name.clone();
-                return Err(Error::Command {
+                return Err(TrialError::Command {
                     guest,
                     failure: printable(failure),
                 });
@@ -107,7 +107,7 @@ impl Guest {
         }
     }
 
-    fn failure(&self, what: &str, answer: io::Result<GuestAnswer>) -> Error {
+    fn failure(&self, what: &str, answer: io::Result<GuestAnswer>) -> TrialError {
         let cause = match answer {
             Ok(GuestAnswer::Failed(cause)) => cause,
             Ok(_) => "it gave the wrong answer".to_owned(),
@@ -123,7 +123,7 @@ impl Guest {
             "" => String::new(),
             words => format!(" (its console last said: {words})"),
         };
-        Error::Guest {
+        TrialError::Guest {
             guest: self.name.clone(),
             failure: printable(format!("{what}: {cause}{said}")),
         }

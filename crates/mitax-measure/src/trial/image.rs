@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{self, Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use super::Error;
+use super::TrialError;
 use super::files::file_in_memory;
 
 const MAX_MIB: u64 = 256;
@@ -19,7 +19,7 @@ pub struct Image {
 
 impl Image {
     /// Looks for the image of `release` where distributions keep it.
-    pub fn find(release: &str) -> Result<PathBuf, Error> {
+    pub fn find(release: &str) -> Result<PathBuf, TrialError> {
         let places = [
             format!("/boot/vmlinuz-{release}"),
             format!("/usr/lib/modules/{release}/vmlinuz"),
@@ -29,13 +29,13 @@ impl Image {
             .into_iter()
             .map(PathBuf::from)
             .find(|it| it.exists())
-            .ok_or_else(|| Error::NoImage(release.to_owned()))
+            .ok_or_else(|| TrialError::NoImage(release.to_owned()))
     }
 
-    pub fn open(path: &Path) -> Result<Self, Error> {
+    pub fn open(path: &Path) -> Result<Self, TrialError> {
         let file = copied(path)
             .and_then(without_zboot)
-            .map_err(|source| Error::Image {
+            .map_err(|source| TrialError::Image {
                 path: path.to_owned(),
                 source,
             })?;

@@ -10,7 +10,7 @@ use cpio::NewcBuilder;
 use libc::{S_IFCHR, S_IFDIR, S_IFLNK, S_IFREG};
 use walkdir::WalkDir;
 
-use super::Error;
+use super::TrialError;
 use super::files::{file_in_memory, find_program, is_executable, needed_by};
 use super::protocol::{INIT, JOB_FILE, Job};
 
@@ -37,16 +37,16 @@ struct Archive {
 }
 
 impl Initramfs {
-    pub fn new(job: Option<&Job>, named: &[PathBuf], memory_mib: u32) -> Result<Self, Error> {
+    pub fn new(job: Option<&Job>, named: &[PathBuf], memory_mib: u32) -> Result<Self, TrialError> {
         let members = Archive::new(job, named, memory_mib / MEMORY_OVER_FILES)?;
-        let file = file_in_memory().map_err(Error::Setup)?;
+        let file = file_in_memory().map_err(TrialError::Setup)?;
         members.write(BufWriter::new(&file))?;
         Ok(Self { file })
     }
 }
 
 impl Archive {
-    fn new(job: Option<&Job>, named: &[PathBuf], max_mib: u32) -> Result<Self, Error> {
+    fn new(job: Option<&Job>, named: &[PathBuf], max_mib: u32) -> Result<Self, TrialError> {
         let mut members = Self {
             files: BTreeMap::new(),
             directories: ["/dev", "/proc", "/sys", "/tmp"].map(PathBuf::from).into(),
@@ -57,7 +57,7 @@ impl Archive {
         let Some(job) = job else {
             return Ok(members);
         };
-        let text = serde_json::to_string(job).map_err(|error| Error::Setup(error.into()))?;
+        let text = serde_json::to_string(job).map_err(|error| TrialError::Setup(error.into()))?;
         members
             .files
             .insert(JOB_FILE.into(), ArchiveFile::Text(text));
@@ -79,7 +79,7 @@ impl Archive {
     }
 
     /// A link inside a directory stays a link, so that it brings in nothing that was not named.
-    fn add_tree(&mut self, top: &Path) -> Result<(), Error> {
+    fn add_tree(&mut self, top: &Path) -> Result<(), TrialError> {
         for entry in WalkDir::new(top) {
             let entry = entry.map_err(|error| about(top)(error.into()))?;
             let path = entry.path();
@@ -97,14 +97,14 @@ impl Archive {
         Ok(())
     }
 
-    fn copy(&mut self, source: &Path, path: PathBuf) -> Result<(), Error> {
+    fn copy(&mut self, source: &Path, path: PathBuf) -> Result<(), TrialError> {
         if matches!(self.files.get(&path), Some(ArchiveFile::Copy { .. })) {
             return Ok(());
         }
         let length = fs::metadata(source).map_err(about(source))?.len();
         self.bytes += length;
         if self.bytes > u64::from(self.max_mib) << 20 {
-            return Err(Error::TooManyFiles {
+            return Err(TrialError::TooManyFiles {
                 max_mib: self.max_mib,
             });
         }
@@ -121,7 +121,7 @@ impl Archive {
         Ok(())
     }
 
-    fn write(&self, mut archive: impl Write) -> Result<(), Error> {
+    fn write(&self, mut archive: impl Write) -> Result<(), TrialError> {
         let parents = self.files.keys().filter_map(|it| it.parent());
         let directories = self.directories.iter().map(PathBuf::as_path).chain(parents);
         let directories: BTreeSet<_> = directories.flat_map(Path::ancestors).collect();
@@ -148,7 +148,9 @@ impl Archive {
             .write(archive, 0)
             .finish()
             .and_then(cpio::newc::trailer);
-        archive.and_then(|mut it| it.flush()).map_err(Error::Setup)
+        archive
+            .and_then(|mut it| it.flush())
+            .map_err(TrialError::Setup)
     }
 }
 
@@ -181,8 +183,8 @@ fn append(archive: impl Write, path: &Path, mode: u32, content: &[u8]) -> io::Re
     member.finish().map(drop)
 }
 
-fn about(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |source| Error::File {
+fn about(path: &Path) -> impl Fn(io::Error) -> TrialError {
+    move |source| TrialError::File {
         path: path.to_owned(),
         source,
     }
@@ -221,6 +223,6 @@ mod tests {
             assert!(members.files.keys().any(|it| it.ends_with(name)), "{name}");
         }
         let refusal = Archive::new(job.as_ref(), &[], 1).err();
-        assert!(matches!(refusal, Some(Error::TooManyFiles { .. })));
+        assert!(matches!(refusal, Some(TrialError::TooManyFiles { .. })));
     }
 }

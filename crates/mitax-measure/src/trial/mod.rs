@@ -20,7 +20,7 @@ use mitax_host::{GuestOptions, Roots};
 use mitax_model::analysis::trial::Boot;
 use mitax_model::host::Host;
 
-pub use self::error::Error;
+pub use self::error::TrialError;
 use self::guest::Guest;
 pub use self::image::Image;
 pub use self::init::{is_init, run_init};
@@ -69,13 +69,13 @@ pub fn run(
     plan: &Plan,
     (host, settings): (&Host, &Settings),
     progress: &mut dyn FnMut(&str, u32, u32),
-) -> Result<Observed, Error> {
+) -> Result<Observed, TrialError> {
     let deadline = Instant::now() + plan.timeout;
-    let job = Job::new(plan.command).map_err(Error::Setup)?;
+    let job = Job::new(plan.command).map_err(TrialError::Setup)?;
     let initramfs = Initramfs::new(job.as_ref(), plan.files, plan.memory_mib)?;
     let roots = Roots::default();
     let (core, cpus) = Cpus::chosen_by(settings, &roots).by_kind(&roots).remove(0);
-    cpus.settle_on_one().map_err(Error::Setup)?;
+    cpus.settle_on_one().map_err(TrialError::Setup)?;
 
     let turns = if plan.timings == Timings::None {
         0
@@ -96,11 +96,11 @@ pub fn run(
     // reduced speculation on the CPUs that it has run on.
     let mut time_host = |turns: Range<u32>| {
         for turn in turns.filter(|_| plan.timings == Timings::ForAReference) {
-            let mut measured = time_turn(host, for_a_reference(turn)).map_err(Error::Setup)?;
+            let mut measured = time_turn(host, for_a_reference(turn)).map_err(TrialError::Setup)?;
             measured.core.clone_from(&core);
             own.turns.push(measured);
         }
-        Ok::<_, Error>(())
+        Ok::<_, TrialError>(())
     };
     time_host(0..1)?;
     let mut boot = |(image, options): &(&Image, GuestOptions)| {

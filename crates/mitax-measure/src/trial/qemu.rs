@@ -12,7 +12,7 @@ use mitax_model::mechanism::Mechanism;
 use super::files::{find_program, inherited_path};
 use super::initramfs::Initramfs;
 use super::protocol::INIT;
-use super::{Error, Image};
+use super::{Image, TrialError};
 
 struct Board {
     program: &'static str,
@@ -48,16 +48,16 @@ pub struct Qemu {
 
 impl Qemu {
     /// Finds QEMU, and fails unless it could use KVM.
-    pub fn find() -> Result<Self, Error> {
+    pub fn find() -> Result<Self, TrialError> {
         match File::options().read(true).write(true).open("/dev/kvm") {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Err(Error::NoKvm),
-            opened => opened.map_err(Error::KvmRefused)?,
+            Err(error) if error.kind() == ErrorKind::NotFound => return Err(TrialError::NoKvm),
+            opened => opened.map_err(TrialError::KvmRefused)?,
         };
         let mut found = [BOARD.program, ON_RHEL]
             .into_iter()
             .filter_map(|it| find_program(Path::new(it)));
         Ok(Self {
-            program: found.next().ok_or(Error::NoQemu(BOARD.packages))?,
+            program: found.next().ok_or(TrialError::NoQemu(BOARD.packages))?,
         })
     }
 

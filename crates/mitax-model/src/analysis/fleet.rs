@@ -58,7 +58,7 @@ pub struct Fleet {
 }
 
 impl Fleet {
-    pub fn of(members: &[Member]) -> Self {
+    pub fn from_members(members: &[Member]) -> Self {
         let mut fleet = Self::default();
         for member in members {
             match member.bill.tax_seconds {

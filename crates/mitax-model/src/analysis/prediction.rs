@@ -29,7 +29,7 @@ pub struct Outcome {
 impl Prediction {
     /// The workload and each target come with a name to show. Each target loses those of the
     /// mechanisms in `without` that it runs.
-    pub fn of(
+    pub fn new(
         (name, Workload { machine, work, .. }): (&str, &Workload),
         targets: &[(String, Machine)],
         without: &[Mechanism],

@@ -42,7 +42,7 @@ impl Repricing<'_> {
         let Some(timed) = after.calibrations.last() else {
             return Vec::new();
         };
-        let bill = Bill::of(&self.carried(work), &timed.prices, &after.host);
+        let bill = Bill::from_events(&self.carried(work), &timed.prices, &after.host);
         let is_doubtful = |active: ActiveMechanism| {
             let line = line_of(active);
             // Another form of an old mechanism has only the difference to answer for.

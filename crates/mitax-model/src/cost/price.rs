@@ -59,7 +59,7 @@ pub fn cost(work: &Work, before: &Machine, after: &Machine) -> Cost {
         };
         // Under a more expensive mode the work takes longer, so the recorded time is no limit.
         events.insert(Event::CpuSecond, Estimate::new(0.0, cpu, f64::INFINITY));
-        bill = Bill::of(&events, &after.prices, &after.host);
+        bill = Bill::from_events(&events, &after.prices, &after.host);
     }
     bill.wall_seconds = work.bill.wall_seconds;
     let bill = bill.fitted();

@@ -46,7 +46,7 @@ impl Workload {
             ..Profile::new(host.clone(), self.machine.typical_measurements(), None)
         };
         let Work { bill, events, .. } = &self.work;
-        Activity::of(bill, events, &Latencies::default(), &profile, true)
+        Activity::new(bill, events, &Latencies::default(), &profile, true)
     }
 
     /// Returns how much each operation matters to the work. It is empty while the mix is unknown.

@@ -12,14 +12,14 @@ use crate::stats::{Count, Estimate, Seconds, poisson};
 
 /// The estimated events of one interval, before they are priced.
 #[derive(Clone, Debug, Default)]
-pub struct Work {
+pub struct IntervalEvents {
     /// The host's values are the sums of the owners'. Its bounds are estimated apart, and narrower.
-    pub total: Usage,
-    pub owners: BTreeMap<String, Usage>,
+    pub total: EstimatedEvents,
+    pub owners: BTreeMap<String, EstimatedEvents>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Usage {
+pub struct EstimatedEvents {
     pub events: Events,
     /// This many intervals in a row rest on the same samples, and so share one random error.
     pub correlated_intervals: f64,
@@ -31,20 +31,20 @@ pub struct Usage {
 
 #[derive(Default)]
 pub struct Estimator {
-    host: Memory,
-    owners: BTreeMap<String, Memory>,
+    host: MovingAverages,
+    owners: BTreeMap<String, MovingAverages>,
 }
 
 /// The moving averages of one owner, or of the host, over the earlier intervals.
 #[derive(Default)]
-struct Memory {
+struct MovingAverages {
     mix: Mix,
     rates: Rates,
 }
 
 /// One owner's part of an observation, or the sum of them all.
 #[derive(Default)]
-struct Part {
+struct OwnerObservation {
     counted: Tally,
     in_gaps: Samples,
     /// The CPU time in the gaps, less the sampler's.
@@ -52,36 +52,44 @@ struct Part {
 }
 
 impl Estimator {
-    pub fn estimate(&mut self, seen: &Observation) -> Work {
-        let (whole, parts) = self.learn(seen);
-        let host_mix = (self.host.mix).or_like(&Mix::by_ticks(seen.totals.user_share));
+    pub fn estimate(&mut self, observation: &Observation) -> IntervalEvents {
+        let (whole, parts) = self.update_averages(observation);
+        let host_mix = (self.host.mix).or_fallback(&Mix::by_ticks(observation.totals.user_share));
 
-        let in_gaps = |(name, part): (&&str, &Part)| {
+        let in_gaps = |(name, part): (&&str, &OwnerObservation)| {
             let own = &self.owners[*name].rates;
-            ((*name).to_owned(), self.in_gaps(own, part, seen))
+            ((*name).to_owned(), self.in_gaps(own, part, observation))
         };
         let mut gaps: BTreeMap<_, _> = parts.iter().map(in_gaps).collect();
-        let mut all_gaps = summed(self.in_gaps(&self.host.rates, &whole, seen), gaps.values());
-        if seen.has_gaps {
-            anchors::apply(&mut all_gaps, &mut gaps, &whole.counted, &seen.totals);
+        let mut all_gaps = summed(
+            self.in_gaps(&self.host.rates, &whole, observation),
+            gaps.values(),
+        );
+        if observation.has_gaps {
+            anchors::apply(
+                &mut all_gaps,
+                &mut gaps,
+                &whole.counted,
+                &observation.totals,
+            );
         }
 
-        let interrupt_rate = interrupt_rate(&seen.totals, whole.cpu_seconds());
-        let usage = |part: &Part, mix: &Mix, in_gaps| {
-            let mut usage = part.usage(mix, in_gaps, seen);
+        let interrupt_rate = interrupt_rate(&observation.totals, whole.cpu_seconds());
+        let usage = |part: &OwnerObservation, mix: &Mix, in_gaps| {
+            let mut usage = part.usage(mix, in_gaps, observation);
             add_interrupts(&mut usage.events, interrupt_rate);
             usage
         };
         let of_owner = |(name, in_gaps): (String, Events)| {
-            let mix = self.owners[&name].mix.or_like(&host_mix);
+            let mix = self.owners[&name].mix.or_fallback(&host_mix);
             let usage = usage(&parts[name.as_str()], &mix, in_gaps);
             (name, usage)
         };
         let owners: BTreeMap<_, _> = gaps.into_iter().map(of_owner).collect();
         let mut total = usage(&whole, &host_mix, all_gaps);
         total.events = summed(total.events, owners.values().map(|it| &it.events));
-        let mut work = Work { total, owners };
-        work.add_interrupts_on_idle(seen, whole.cpu_seconds());
+        let mut work = IntervalEvents { total, owners };
+        work.add_interrupts_on_idle(observation, whole.cpu_seconds());
         work
     }
 
@@ -92,23 +100,28 @@ impl Estimator {
 
     /// Updates the moving averages, and returns the host's part of the observation and each
     /// owner's.
-    fn learn<'a>(&mut self, seen: &'a Observation) -> (Part, BTreeMap<&'a str, Part>) {
+    fn update_averages<'a>(
+        &mut self,
+        observation: &'a Observation,
+    ) -> (OwnerObservation, BTreeMap<&'a str, OwnerObservation>) {
         let weight = |window: &Window| window.represented_seconds / window.seconds;
-        let in_windows = seen.windows.iter().flat_map(|it| it.tallies.keys());
-        let unwatched = seen.sampled.is_empty() && seen.has_gaps && seen.totals.is_whole_host;
-        let names: BTreeSet<_> = (in_windows.chain(seen.samples.keys()))
-            .chain(seen.accounts.keys())
-            .chain([&seen.default_owner])
+        let in_windows = observation.windows.iter().flat_map(|it| it.tallies.keys());
+        let unwatched = observation.sampled.is_empty()
+            && observation.has_gaps
+            && observation.totals.is_whole_host;
+        let names: BTreeSet<_> = (in_windows.chain(observation.samples.keys()))
+            .chain(observation.accounts.keys())
+            .chain([&observation.default_owner])
             .collect();
 
-        let (mut whole, mut parts) = (Part::default(), BTreeMap::new());
+        let (mut whole, mut parts) = (OwnerObservation::default(), BTreeMap::new());
         for name in names {
-            let memory = self.owners.entry(name.clone()).or_default();
+            let averages = self.owners.entry(name.clone()).or_default();
             let of_owner = |window: &'a Window| Some((window.tallies.get(name)?, weight(window)));
-            let tallies: Vec<_> = seen.windows.iter().filter_map(of_owner).collect();
-            memory.rates.update(&tallies, &seen.costs);
-            let part = Part::of_owner(name, &tallies, &memory.rates, seen);
-            memory.mix.update(&part.samples());
+            let tallies: Vec<_> = observation.windows.iter().filter_map(of_owner).collect();
+            averages.rates.update(&tallies, &observation.costs);
+            let part = OwnerObservation::of_owner(name, &tallies, &averages.rates, observation);
+            averages.mix.update(&part.samples());
             whole.counted += &part.counted;
             whole.in_gaps += &part.in_gaps;
             whole.gap_seconds += part.gap_seconds;
@@ -116,25 +129,31 @@ impl Estimator {
         }
         // With no sampler, only the kernel's tick measures the owners whose CPU time is not
         // accounted.
-        if let Some(part) = parts.get_mut(&*seen.default_owner).filter(|_| unwatched) {
-            let rest = Estimate::from(seen.totals.busy_seconds - whole.cpu_seconds());
+        if let Some(part) = parts
+            .get_mut(&*observation.default_owner)
+            .filter(|_| unwatched)
+        {
+            let rest = Estimate::from(observation.totals.busy_seconds - whole.cpu_seconds());
             part.gap_seconds += rest;
             whole.gap_seconds += rest;
         }
 
-        let totals: Vec<_> = seen.windows.iter().map(Window::total).collect();
-        let weighted: Vec<_> = totals.iter().zip(seen.windows.iter().map(weight)).collect();
-        self.host.rates.update(&weighted, &seen.costs);
+        let totals: Vec<_> = observation.windows.iter().map(Window::total).collect();
+        let weighted: Vec<_> = totals
+            .iter()
+            .zip(observation.windows.iter().map(weight))
+            .collect();
+        self.host.rates.update(&weighted, &observation.costs);
         self.host.mix.update(&whole.samples());
         (whole, parts)
     }
 
     /// Estimates the events that the probes would have counted in the gaps.
-    fn in_gaps(&self, own: &Rates, part: &Part, seen: &Observation) -> Events {
+    fn in_gaps(&self, own: &Rates, part: &OwnerObservation, observation: &Observation) -> Events {
         let host = &self.host.rates;
         let gap = own.gap(part.gap_seconds, &part.in_gaps, host);
         let estimate = |&event: &Event| {
-            let count = if !seen.has_gaps {
+            let count = if !observation.has_gaps {
                 Estimate::default()
             } else if own.is_known() {
                 own.extrapolate(event, &gap)
@@ -148,22 +167,27 @@ impl Estimator {
             };
             Some((event, count))
         };
-        let mut events: Events = seen.probed.iter().filter_map(estimate).collect();
+        let mut events: Events = observation.probed.iter().filter_map(estimate).collect();
         events.insert(Event::CpuSecond, part.gap_seconds.retyped());
         events
     }
 }
 
-impl Part {
-    fn of_owner(name: &str, tallies: &[(&Tally, f64)], rates: &Rates, seen: &Observation) -> Self {
+impl OwnerObservation {
+    fn of_owner(
+        name: &str,
+        tallies: &[(&Tally, f64)],
+        rates: &Rates,
+        observation: &Observation,
+    ) -> Self {
         let mut counted = Tally::default();
         for (tally, _) in tallies {
             counted += tally;
         }
-        let in_gaps = seen.samples.get(name).cloned().unwrap_or_default();
-        let sampler = seen.costs.of_samples(in_gaps.count);
-        let gap_seconds = match seen.accounts.get(name) {
-            _ if !seen.has_gaps => Estimate::default(),
+        let in_gaps = observation.samples.get(name).cloned().unwrap_or_default();
+        let sampler = observation.costs.of_samples(in_gaps.count);
+        let gap_seconds = match observation.accounts.get(name) {
+            _ if !observation.has_gaps => Estimate::default(),
             Some(&account) => (account - counted.cpu_seconds() - sampler).into(),
             None => {
                 let count = in_gaps.effective_count();
@@ -172,7 +196,7 @@ impl Part {
                 let each = if count > 0.0 {
                     seconds.0 / count
                 } else {
-                    seen.mean_sample_period().0
+                    observation.mean_sample_period().0
                 };
                 (poisson(Count(count)) * each).all_random().retyped()
             }
@@ -194,12 +218,12 @@ impl Part {
         self.counted.cpu_seconds() + Seconds(self.gap_seconds.value)
     }
 
-    fn usage(&self, mix: &Mix, in_gaps: Events, seen: &Observation) -> Usage {
-        let (costs, counted) = (&seen.costs, &self.counted);
+    fn usage(&self, mix: &Mix, in_gaps: Events, observation: &Observation) -> EstimatedEvents {
+        let (costs, counted) = (&observation.costs, &self.counted);
         let gross =
             (self.cpu_seconds() - costs.of_samples(counted.samples.count)).max(Seconds::ZERO);
         let probes = costs.within(counted);
-        let mut events = mix.divide(gross, counted, seen);
+        let mut events = mix.divide(gross, counted, observation);
         if gross > Seconds::ZERO {
             let doubt = self.gap_seconds.random() * gross.0.recip();
             for time in events.values_mut() {
@@ -216,13 +240,20 @@ impl Part {
                 events.insert(event, count);
             }
         }
-        let has_symbols = seen.sampled.contains(&Event::InterruptsOffSecond);
+        let has_symbols = observation.sampled.contains(&Event::InterruptsOffSecond);
         if let Some(syscalls) = events.get_mut(&Event::Syscall) {
-            let missed: Count = seen.windows.iter().map(|it| it.missed_syscalls).sum();
-            let of_all: f64 = (seen.windows.iter().flat_map(|it| it.tallies.values()))
-                .filter(|_| missed > Count::ZERO)
-                .map(|it| it.counts[Event::Syscall])
+            let missed: Count = observation
+                .windows
+                .iter()
+                .map(|it| it.missed_syscalls)
                 .sum();
+            let of_all: f64 = (observation
+                .windows
+                .iter()
+                .flat_map(|it| it.tallies.values()))
+            .filter(|_| missed > Count::ZERO)
+            .map(|it| it.counts[Event::Syscall])
+            .sum();
             let share = counted.counts[Event::Syscall] / of_all.max(1.0);
             *syscalls += Estimate::new(0.0, missed.0 * share, missed.0);
         } else if let Some(each) = costs.edge_per_syscall.filter(|_| has_symbols) {
@@ -231,12 +262,12 @@ impl Part {
             let count: Option<Estimate<Count>> = at_edge.over(each);
             events.extend(count.map(|count| (Event::Syscall, count * SYSCALL_EDGE)));
         }
-        let discount = coldness::discount(&events, seen.totals.wall_seconds);
-        for &thunk in &seen.mispredicted {
+        let discount = coldness::discount(&events, observation.totals.wall_seconds);
+        for &thunk in &observation.mispredicted {
             (events.entry(Event::ThunkSecond(thunk))).and_modify(|time| *time = *time * discount);
         }
         let interruptible = mix.time_where(Region::is_interruptible_kernel, gross) - probes;
-        Usage {
+        EstimatedEvents {
             events,
             correlated_intervals: mix.correlated_intervals,
             overhead_seconds: costs.of_samples(self.samples().count) + Seconds(probes.value),
@@ -245,19 +276,19 @@ impl Part {
     }
 }
 
-impl Work {
+impl IntervalEvents {
     /// Adds the interrupts on idle CPUs. No task is charged for them, so their time is the kernel's
     /// busy time less the tasks'.
-    fn add_interrupts_on_idle(&mut self, seen: &Observation, in_tasks: Seconds) {
-        let totals = &seen.totals;
+    fn add_interrupts_on_idle(&mut self, observation: &Observation, in_tasks: Seconds) {
+        let totals = &observation.totals;
         let seconds = (totals.busy_seconds - in_tasks).min(totals.interrupt_seconds);
-        let owner = self.owners.get_mut(&seen.default_owner);
+        let owner = self.owners.get_mut(&observation.default_owner);
         let Some(owner) = owner.filter(|_| totals.is_whole_host && seconds > Seconds::ZERO) else {
             return;
         };
         let mut mix = Mix::default();
-        mix.update(&seen.on_idle.without_idle_loop(seconds));
-        for (event, time) in mix.divide(seconds, &Tally::default(), seen) {
+        mix.update(&observation.on_idle.without_idle_loop(seconds));
+        for (event, time) in mix.divide(seconds, &Tally::default(), observation) {
             for usage in [&mut *owner, &mut self.total] {
                 *usage.events.entry(event).or_default() += time;
             }

@@ -27,7 +27,7 @@ impl Mix {
     }
 
     /// Returns this mix, or the proportions of `other` if this one has no sample yet.
-    pub fn or_like(&self, other: &Self) -> Self {
+    pub fn or_fallback(&self, other: &Self) -> Self {
         if self.evidence > 0.0 {
             return self.clone();
         }
@@ -50,8 +50,8 @@ impl Mix {
 
     /// Divides `gross`, the owner's CPU time with the probes' overhead for the `counted` events in
     /// it.
-    pub fn divide(&self, gross: Seconds, counted: &Tally, seen: &Observation) -> Events {
-        let probes = seen.costs.within(counted);
+    pub fn divide(&self, gross: Seconds, counted: &Tally, observation: &Observation) -> Events {
+        let probes = observation.costs.within(counted);
         let net = (gross.0 - probes.value).max(0.0);
         let time = |seconds| self.part_of(gross, seconds);
         let in_region = |region| time(self.samples.seconds_where(|other| other == region));
@@ -61,7 +61,7 @@ impl Mix {
         let in_calls = time(Call::all().map(|call| self.samples.seconds_in(call)).sum());
         let unprobed = (probes.over::<Seconds, Ratio>(Estimate::exact(in_calls.value)))
             .map_or(Estimate::exact(1.0), |share| Estimate::exact(1.0) - share);
-        let sampled = seen.sampled.iter().filter_map(|&event| {
+        let sampled = observation.sampled.iter().filter_map(|&event| {
             let seconds = match event {
                 // `Call::Other` alone carries the margin for the kinds that no sample hit.
                 Event::CallSecond(call) => Some(self.samples.seconds_in(call))
@@ -71,7 +71,7 @@ impl Mix {
                 Event::RandomNumberSecond => in_region(Region::RandomNumber),
                 _ => {
                     let (_, region) = Region::sampled_events().find(|(it, _)| *it == event)?;
-                    in_region(region) - seen.costs.sampled_as(event, counted)
+                    in_region(region) - observation.costs.sampled_as(event, counted)
                 }
             };
             Some((event, seconds))

@@ -1,7 +1,7 @@
 //! Estimates how often each event happened, from the probes' counts, samples and kernel counters.
 //!
 //! The probes count only in short windows, and a sampler runs in the gaps between them. An
-//! [`Observation`] holds one interval's raw figures, and the [`Estimator`] turns it into [`Work`].
+//! [`Observation`] holds one interval's raw figures, and the [`Estimator`] turns it into [`IntervalEvents`].
 //! Neither touches the kernel, so saved observations can be replayed.
 
 mod anchors;
@@ -22,11 +22,11 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
-pub use self::estimator::{Estimator, Usage, Work};
+pub use self::estimator::{EstimatedEvents, Estimator, IntervalEvents};
 pub use self::latencies::{Latencies, SwitchKind, SyscallClass};
 pub use self::measurements::{Basket, CoreKind, Measurements, Round, TimedBasket};
 pub use self::observation::{KernelTotals, Observation, Window};
-pub use self::probe_cost::{ProbeCosts, Probed};
+pub use self::probe_cost::{ProbeCosts, ProbeExperiments};
 pub use self::samples::{Breakdown, Region, Samples};
-pub use self::sites::{COMPAT_SYSCALL, Division, Hits, Place, Site, Sites, THE_REST};
+pub use self::sites::{COMPAT_SYSCALL, Hits, Place, Site, SiteShares, Sites, THE_REST};
 pub use self::tally::Tally;

@@ -9,34 +9,34 @@ use crate::stats::{Count, Estimate, Margins, Ratio, Seconds};
 
 /// The experiments that time one operation with and without the probes.
 #[derive(Clone, Copy)]
-pub struct Probed {
+pub struct ProbeExperiments {
     /// The loop to run. Its samples with no probes are filed under this name.
     pub operation: Experiment,
     pub with: Experiment,
     pub without: Experiment,
 }
 
-impl Probed {
+impl ProbeExperiments {
     pub const ALL: [Self; 3] = [SYSCALL, FAULT, SWITCH];
 }
 
-const SYSCALL: Probed = Probed {
+const SYSCALL: ProbeExperiments = ProbeExperiments {
     operation: Experiment::NullSyscall,
     with: Experiment::ProbedSyscall,
     without: Experiment::UnprobedSyscall,
 };
-const FAULT: Probed = Probed {
+const FAULT: ProbeExperiments = ProbeExperiments {
     operation: Experiment::PageFault,
     with: Experiment::ProbedPageFault,
     without: Experiment::UnprobedPageFault,
 };
-const SWITCH: Probed = Probed {
+const SWITCH: ProbeExperiments = ProbeExperiments {
     operation: Experiment::ThreadSwitch,
     with: Experiment::ProbedSwitch,
     without: Experiment::UnprobedSwitch,
 };
 
-/// The probes' costs. Each array is for a syscall, a fault and a switch, as in [`Probed::ALL`].
+/// The probes' costs. Each array is for a syscall, a fault and a switch, as in [`ProbeExperiments::ALL`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ProbeCosts {
     seconds: [Estimate<Seconds>; 3],
@@ -62,19 +62,19 @@ impl ProbeCosts {
         let value = |experiment| Some(Seconds(measured.timing(experiment)?.value));
         let speed_check = value(Experiment::ClockReads);
         // A profile with no speed check timed an older release's probes.
-        let timings = |probed: Probed| {
+        let timings = |probed: ProbeExperiments| {
             speed_check?;
             (measured.timing(probed.with)).zip(measured.timing(probed.without))
         };
-        let mut seconds = Probed::ALL
+        let mut seconds = ProbeExperiments::ALL
             .map(|it| timings(it).map_or(UNCALIBRATED_PROBE, |(with, without)| with - without));
         // A timed switch comes with a write and a read.
         if timings(SWITCH).is_some() {
             seconds[2] = seconds[2] - seconds[0] * 2.0;
         }
-        let shares = (Probed::ALL.into_iter().filter_map(timings))
+        let shares = (ProbeExperiments::ALL.into_iter().filter_map(timings))
             .filter_map(|(with, without)| Some(Estimate::exact(1.0) - without.over(with)?));
-        let sampled_in = |region, probed: Probed| {
+        let sampled_in = |region, probed: ProbeExperiments| {
             let (with, without) = timings(probed)?;
             let share = |experiment| measured.breakdowns.get(&experiment)?.share(region);
             let (with, without) = (
@@ -84,7 +84,8 @@ impl ProbeCosts {
             Some(independent_difference(with, without))
         };
         let sampled = Region::sampled_events().map(|(event, region)| {
-            let mut parts = Probed::ALL.map(|it| sampled_in(region, it).unwrap_or_default());
+            let mut parts =
+                ProbeExperiments::ALL.map(|it| sampled_in(region, it).unwrap_or_default());
             if region == Region::InterruptsOff {
                 parts[2] = seconds[2];
             }

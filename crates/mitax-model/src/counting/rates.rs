@@ -49,7 +49,7 @@ impl Rates {
         self.max_probe_share = costs.max_share.value;
         if !windows.is_empty() {
             (self.latest_windows, self.age) = (windows.len() as f64, 0.0);
-            self.fade(WINDOW_DECAY.powf(self.latest_windows));
+            self.decay(WINDOW_DECAY.powf(self.latest_windows));
         }
         for &(tally, weight) in windows {
             let gross = tally.cpu_seconds() - costs.of_samples(tally.samples.count);
@@ -68,7 +68,7 @@ impl Rates {
         }
     }
 
-    fn fade(&mut self, factor: f64) {
+    fn decay(&mut self, factor: f64) {
         let squared = factor * factor;
         self.tally = self.tally.scaled(factor);
         (self.cpu, self.probes) = (self.cpu * factor, self.probes * factor);
@@ -118,15 +118,15 @@ impl Rates {
                 .fold((0.0, 0.0_f64), |sum, it| (sum.0 + it.0, sum.1.hypot(it.1))),
             _ => (self.rate(event), 0.0),
         };
-        let mut scatter = self.scatter(event);
+        let mut scatter_margin = self.scatter_margin(event);
         if event == Event::Syscall && self.effective_windows() < MIN_WINDOWS {
-            scatter = scatter.min(self.difference_in_samples(gap.samples));
+            scatter_margin = scatter_margin.min(self.difference_in_samples(gap.samples));
         }
-        let random = Margins::both(sampling.hypot(rate * scatter));
+        let random = Margins::both(sampling.hypot(rate * scatter_margin));
         let by_probes = |cpu: f64| rate * self.cpu.value / cpu;
         let rate =
             Estimate::<Count>::new(by_probes(self.cpu.upper), rate, by_probes(self.cpu.lower));
-        let rate = (rate * BETWEEN_WINDOWS).with_random(random.hypot(self.chance(event)));
+        let rate = (rate * BETWEEN_WINDOWS).with_random(random.hypot(self.count_margins(event)));
         (rate * gap.cpu_seconds.value).with_random(gap.cpu_seconds.random() * rate.value)
     }
 
@@ -216,7 +216,7 @@ impl Rates {
     /// Returns the relative margin of an interval's rate, from the variance between the windows.
     /// Each window has one interval's worth of influence in all, so these margins add in
     /// quadrature.
-    fn scatter(&self, event: Event) -> f64 {
+    fn scatter_margin(&self, event: Event) -> f64 {
         let (count, cpu) = (self.tally.counts[event], self.cpu.value);
         let windows = self.effective_windows();
         if count == 0.0 || windows < 2.0 {
@@ -233,7 +233,7 @@ impl Rates {
 
     /// Returns the Poisson or Wilson margins of a rate, which matter if the windows seldom saw the
     /// event.
-    fn chance(&self, event: Event) -> Margins {
+    fn count_margins(&self, event: Event) -> Margins {
         let seconds = self.cpu.value.powi(2) / self.weight_by_cpu;
         if event.is_occurrence() {
             poisson(Count(self.rate(event) * seconds)).margins() * seconds.recip()

@@ -54,13 +54,13 @@ pub struct Hits {
 pub struct Sites(pub BTreeMap<Site, Hits>);
 
 /// Each site's share of one event, in the sites' order. The shares are all zero if none has it.
-pub struct Division {
+pub struct SiteShares {
     pub shares: Vec<f64>,
     samples: f64,
 }
 
 impl Place {
-    pub fn of(region: Region, is_in_kernel: bool) -> Self {
+    pub fn from_region(region: Region, is_in_kernel: bool) -> Self {
         match region {
             Region::User | Region::Gather | Region::RandomNumber => Self::User,
             Region::SyscallEdge | Region::FaultEdge if is_in_kernel => Self::Entry,
@@ -89,7 +89,7 @@ impl Hits {
 
 impl Sites {
     /// Makes one site for each kind of call, for work whose samples were not kept.
-    pub fn standing_for(events: &Events) -> Self {
+    pub fn from_call_times(events: &Events) -> Self {
         let mut sites = Self::default();
         for call in Call::all() {
             let mut hits = Hits::default();
@@ -118,7 +118,7 @@ impl Sites {
     }
 
     /// Halves the weight of the samples so far.
-    pub fn fade(&mut self) {
+    pub fn decay(&mut self) {
         const FORGOTTEN_SAMPLES: f64 = 0.1;
         self.0.retain(|_, hits| {
             hits.samples /= 2.0;
@@ -186,7 +186,7 @@ impl Sites {
         services
     }
 
-    pub fn divide(&self, event: Event) -> Division {
+    pub fn divide(&self, event: Event) -> SiteShares {
         use Place::{Aside, Entry, Kernel, Switch, Thunk, User};
         const IN_CALLS: &[Place] = &[Entry, Thunk, Switch, Kernel];
         const ANYWHERE: &[Place] = &[User, Entry, Thunk, Switch, Kernel, Aside];
@@ -237,7 +237,7 @@ impl Sites {
         let per_second = sum(|it| it.samples) / sum(Hits::total).max(f64::EPSILON);
         let trust = (in_best * per_second / TRUSTED_SAMPLES).min(1.0);
         let blended = |(best, any): (f64, f64)| trust * best + (1.0 - trust) * any;
-        Division {
+        SiteShares {
             shares: best.into_iter().zip(any).map(blended).collect(),
             samples: (in_best * per_second).max((in_any * per_second).min(TRUSTED_SAMPLES)),
         }
@@ -253,7 +253,7 @@ impl FromIterator<(Site, Hits)> for Sites {
     }
 }
 
-impl Division {
+impl SiteShares {
     pub fn by<'a, Key: Ord>(
         &self,
         sites: &'a Sites,

@@ -18,5 +18,5 @@ pub use self::event::{Event, Events, FlushReason, Thunk};
 pub use self::experiment::Experiment;
 pub use self::form::{Architecture, Policy, Variant};
 pub use self::operation::{Call, Operation};
-pub use self::row::{Bound, Landing, OptIn, Pricing, Row, Sampled};
+pub use self::row::{Bound, Landing, OptInPricing, Pricing, Row, Sampled};
 pub use self::table::Mechanism;

@@ -35,7 +35,7 @@ pub enum Pricing {
         beyond: &'static [Bound],
     },
     /// A child process is timed with and without opting in.
-    OptIn(OptIn),
+    OptIn(OptInPricing),
     /// It is priced by how much longer a switch takes between processes than between threads.
     ProcessSwitch,
     /// It costs at most as much as the IBPB of a task that opts in.
@@ -126,7 +126,7 @@ impl Landing {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct OptIn {
+pub struct OptInPricing {
     /// The CPU time of the tasks that opted in. Mechanisms that one `prctl` chooses share it.
     pub exposure: Event,
     /// Each event, with the experiment that prices it and the ratio of a real program's cost to

@@ -10,8 +10,8 @@ use super::Event::{
     VmExit,
 };
 use super::{
-    Architecture, Bound, Call, Event, Experiment, Landing, Operation, OptIn, Policy, Pricing, Row,
-    Sampled, Thunk, Variant,
+    Architecture, Bound, Call, Event, Experiment, Landing, Operation, OptInPricing, Policy,
+    Pricing, Row, Sampled, Thunk, Variant,
 };
 use crate::assumptions::{
     AS_MEASURED, BARRIER, CALL_DEPTH_PROLOGUES, EIBRS_ENTRY, INDIRECT_CALL_DENSITY, JUMP_THUNK,
@@ -99,7 +99,7 @@ impl Mechanism {
     }
 
     /// Returns the mechanisms that are priced by opting a task in.
-    pub fn optional() -> impl Iterator<Item = (Self, OptIn)> {
+    pub fn optional() -> impl Iterator<Item = (Self, OptInPricing)> {
         Self::iter().filter_map(|mechanism| match mechanism.row().pricing {
             Pricing::OptIn(opt_in) => Some((mechanism, opt_in)),
             _ => None,
@@ -180,7 +180,7 @@ impl Mechanism {
                 summary: "flushes branch predictors on switches to or from a task",
                 serves: &["spectre_v2"],
                 paid_on: &[OptedInSwitch],
-                pricing: Pricing::OptIn(OptIn {
+                pricing: Pricing::OptIn(OptInPricing {
                     exposure: OptedInSecond,
                     timed: &[(OptedInSwitch, Experiment::IbpbOptIn, BARRIER)],
                     untimed: const { &[Bound::on(OptedInSwitch, UNTIMED_BARRIER)] },
@@ -337,7 +337,7 @@ impl Mechanism {
                         Pricing::Bounded(&[IN_USER_CODE, KERNEL_BRANCHES]),
                     )
                 } else {
-                    let opt_in = OptIn {
+                    let opt_in = OptInPricing {
                         exposure: OptedInSecond,
                         timed: &[(OptedInSecond, Experiment::StibpSpread, TIMING_DRIFT)],
                         untimed: const { &[Bound::on(OptedInSecond, UNDER_STIBP)] },
@@ -366,7 +366,7 @@ impl Mechanism {
                     }
                     _ => (
                         &[SsbdSecond, SsbdToggle],
-                        Pricing::OptIn(OptIn {
+                        Pricing::OptIn(OptInPricing {
                             exposure: SsbdSecond,
                             timed: &[
                                 (SsbdToggle, Experiment::SsbdToggle, TIMING_DRIFT),

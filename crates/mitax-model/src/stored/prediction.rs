@@ -76,7 +76,7 @@ impl OutcomeFields {
         });
         Self {
             name: outcome.name.clone(),
-            events: EventSummary::of(&cost.events, &cost.host),
+            events: EventSummary::new(&cost.events, &cost.host),
             cpu_model: cost.host.cpu_model,
             kernel: cost.host.kernel,
             mode: cost.host.mitigations.mode,
@@ -90,7 +90,7 @@ impl OutcomeFields {
                 .and_then(|it| prediction.monthly_cost(it)),
             extra_monthly_cost: extra_cpu.and_then(|it| prediction.monthly_cost(it.whole)),
             // Nothing adds predictions up, which is all that the random part is kept for.
-            tax: TaxFields::of(cost.bill, |_| None),
+            tax: TaxFields::new(cost.bill, |_| None),
             notes: outcome.notes.clone(),
         }
     }

@@ -118,13 +118,13 @@ struct LineFields {
 impl RecordingFile {
     pub const KIND: &str = "recording";
     pub const FORMAT: u32 = 1;
-    const MOST_SITES: usize = 1000;
+    const MAX_SITES: usize = 1000;
 }
 
 impl From<Recording> for RecordingFile {
     fn from(mut recording: Recording) -> Self {
         recording.sites = recording.sites.without_stacks();
-        recording.sites.trim(Self::MOST_SITES);
+        recording.sites.trim(Self::MAX_SITES);
         let Why {
             syscalls,
             processes,
@@ -132,7 +132,7 @@ impl From<Recording> for RecordingFile {
         let service = |it: RecordedService| ServiceFields {
             name: it.name,
             cpu_seconds: it.bill.cpu_seconds,
-            tax: TaxFields::of(it.bill, random_of),
+            tax: TaxFields::new(it.bill, random_of),
             why: it.why,
             activity: it.activity,
         };
@@ -144,9 +144,9 @@ impl From<Recording> for RecordingFile {
             cpu_seconds: run.bill.cpu_seconds,
             overhead_seconds: run.overhead_seconds,
             kernel_seconds: run.kernel_seconds.map(Into::into),
-            events: EventSummary::of(&run.counts, &recording.host),
+            events: EventSummary::new(&run.counts, &recording.host),
             counts: named(run.counts),
-            tax: TaxFields::of(run.bill, random_of),
+            tax: TaxFields::new(run.bill, random_of),
         };
         let change = recording.measured_change();
         Self {
@@ -234,7 +234,7 @@ impl From<RunFields> for Run {
 }
 
 impl TaxFields {
-    pub(super) fn of(bill: Bill, random: fn(Estimate<Seconds>) -> Option<[f64; 2]>) -> Self {
+    pub(super) fn new(bill: Bill, random: fn(Estimate<Seconds>) -> Option<[f64; 2]>) -> Self {
         let line = |(name, seconds): (_, Estimate<_>)| LineFields {
             name,
             seconds: seconds.value,
@@ -259,7 +259,7 @@ impl EventSummary {
         clippy::cast_sign_loss,
         reason = "rounded, and the cast saturates"
     )]
-    pub fn of(events: &Events, host: &Host) -> Self {
+    pub fn new(events: &Events, host: &Host) -> Self {
         let whole = |count: f64| count.round() as u64;
         let of_tasks = |event: Event| event.as_tasks_count(events).map(whole);
         // These figures leave out the exits of guests.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
 use super::charge::charges;
-use super::{Accounts, Bill, Occurrence, sum};
+use super::{Bill, Occurrence, Reconciler, sum};
 use crate::counting::{Latencies, SyscallClass};
 use crate::mechanism::{Call, Event, Events, Experiment, Mechanism};
 use crate::pricing::Profile;
@@ -50,17 +50,17 @@ struct Billed<'a> {
     events: &'a Events,
     profile: &'a Profile,
     /// The fixed tax of one syscall and of one switch.
-    on_syscall: Duration,
-    on_switch: Duration,
+    on_syscall: MaybeSeconds,
+    on_switch: MaybeSeconds,
     /// The share of the kernel's time that goes to thunks, and to all else that slows its code.
     in_kernel_code: Estimate<Ratio>,
 }
 
-type Duration = Option<Estimate<Seconds>>;
+type MaybeSeconds = Option<Estimate<Seconds>>;
 
 impl Activity {
     /// Computes the figures. `bill`, `events` and `latencies` must cover the same work and time.
-    pub fn of(
+    pub fn new(
         bill: &Bill,
         events: &Events,
         latencies: &Latencies,
@@ -91,7 +91,7 @@ impl Activity {
 
 impl<'a> Billed<'a> {
     fn new(bill: &'a Bill, events: &'a Events, profile: &'a Profile) -> Self {
-        let settled = Accounts::default().reconcile(events, &profile.prices);
+        let settled = Reconciler::default().reconcile(events, &profile.prices);
         let prices = settled.as_ref().map_or(&profile.prices, |it| &it.prices);
         let charges = charges(events, prices, &profile.host);
         let all: f64 = (charges.iter().map(|(n, cost)| n.value * cost.seconds.value)).sum();
@@ -99,7 +99,7 @@ impl<'a> Billed<'a> {
             let wanted = charges.iter().filter(|(_, it)| is_wanted(it.event));
             // A bill is fitted to the CPU time, and its parts must follow.
             let tax = bill.tax_seconds?.value;
-            Some(sum::of(wanted.copied()) * if all > 0.0 { tax / all } else { 1.0 })
+            Some(sum::with_bounds(wanted.copied()) * if all > 0.0 { tax / all } else { 1.0 })
         };
         let each = |total, event| per(total, events.get(&event).copied());
         let in_code = charged(|it| {
@@ -128,7 +128,7 @@ impl<'a> Billed<'a> {
     fn figures(&self, of: Occurrence, latencies: &Latencies, is_whole_host: bool) -> Figures {
         let host = &self.profile.host;
         let mut count = of.count(self.events, host);
-        let each = |total: Duration| per(total, count);
+        let each = |total: MaybeSeconds| per(total, count);
         let (seconds, tax_seconds) = match of {
             Occurrence::Syscall => {
                 let timed = mean(latencies.syscalls.values()).zip(self.empty_syscall());
@@ -197,13 +197,13 @@ impl<'a> Billed<'a> {
         count?.over::<Seconds, _>(self.bill.wall_seconds.into())
     }
 
-    fn empty_syscall(&self) -> Duration {
+    fn empty_syscall(&self) -> MaybeSeconds {
         self.profile.measurements.timing(Experiment::NullSyscall)
     }
 
     /// Estimates a syscall's duration from samples. They cannot tell all of the kernel's other work
     /// from syscalls, so the bounds are wide.
-    fn sampled_syscall(&self, count: Estimate<Count>) -> Duration {
+    fn sampled_syscall(&self, count: Estimate<Count>) -> MaybeSeconds {
         let in_kernel = Event::KernelSecond.seconds_in(self.events)?;
         let (most, least) = (per(Some(in_kernel), Some(count))?, self.empty_syscall()?);
         let in_faults = Event::CallSecond(Call::Exception).value_in(self.events) / count.value;
@@ -217,7 +217,7 @@ impl<'a> Billed<'a> {
 
     /// Returns the tax in one event that takes `seconds` in the kernel and has the fixed price
     /// `own`.
-    fn tax_within(&self, seconds: Duration, own: Duration) -> Duration {
+    fn tax_within(&self, seconds: MaybeSeconds, own: MaybeSeconds) -> MaybeSeconds {
         let seconds = seconds?;
         let tax = own? + seconds * self.in_kernel_code;
         Some(
@@ -227,7 +227,7 @@ impl<'a> Billed<'a> {
     }
 
     /// Returns a mechanism's tax, which is a range if it cannot be told apart within the boundary.
-    fn line(&self, name: Mechanism) -> Duration {
+    fn line(&self, name: Mechanism) -> MaybeSeconds {
         if self.profile.host.mitigations.active(name).is_none() {
             Some(Estimate::default())
         } else if self.profile.prices.in_boundary.contains(&name) {
@@ -239,7 +239,7 @@ impl<'a> Billed<'a> {
 
     /// Returns the time spent loading address spaces. One load costs what a process switch takes
     /// beyond a thread switch, less any barrier.
-    fn address_space_loads(&self) -> Duration {
+    fn address_space_loads(&self) -> MaybeSeconds {
         let with_barrier = self
             .profile
             .measurements
@@ -250,11 +250,11 @@ impl<'a> Billed<'a> {
 }
 
 /// Divides `total` by `count`. The count's error is left out, since the total mostly shares it.
-fn per(total: Duration, count: Option<Estimate<Count>>) -> Duration {
+fn per(total: MaybeSeconds, count: Option<Estimate<Count>>) -> MaybeSeconds {
     total?.over::<Count, _>(Estimate::exact(count?.value))
 }
 
-fn mean<'a>(parts: impl IntoIterator<Item = &'a Histogram>) -> Duration {
+fn mean<'a>(parts: impl IntoIterator<Item = &'a Histogram>) -> MaybeSeconds {
     let mut all = Histogram::default();
     parts.into_iter().for_each(|part| all.merge(part));
     (all.count() >= MIN_TIMINGS).then(|| all.mean())

@@ -1,6 +1,6 @@
 //! Multiplies events by their prices to make a bill.
 
-use super::reconcile::{Accounts, Reconciled};
+use super::reconcile::{Reconciled, Reconciler};
 use super::{Bill, sum};
 use crate::host::Host;
 use crate::mechanism::{ActiveMechanism, Event, Events, Mechanism, Policy};
@@ -10,18 +10,18 @@ use crate::stats::{Count, Estimate, Seconds};
 impl Bill {
     /// Prices the events, and leaves the wall time zero. The tax is unknown if mechanisms are
     /// active and none can be priced.
-    pub fn of(events: &Events, prices: &PriceList, host: &Host) -> Self {
-        Self::continuing(&mut Accounts::default(), events, prices, host)
+    pub fn from_events(events: &Events, prices: &PriceList, host: &Host) -> Self {
+        Self::for_next_stretch(&mut Reconciler::default(), events, prices, host)
     }
 
-    /// Prices the next stretch of the work whose earlier stretches are in `accounts`.
-    pub(super) fn continuing(
-        accounts: &mut Accounts,
+    /// Prices the next stretch of the work whose earlier stretches are in `reconciler`.
+    pub(super) fn for_next_stretch(
+        reconciler: &mut Reconciler,
         events: &Events,
         prices: &PriceList,
         host: &Host,
     ) -> Self {
-        let reconciled = accounts.reconcile(events, prices);
+        let reconciled = reconciler.reconcile(events, prices);
         let mut bill = match &reconciled {
             Some(reconciled) => Self::reconciled(events, prices, reconciled, host),
             None => Self::itemised(events, prices, host),
@@ -43,7 +43,7 @@ impl Bill {
     fn itemised(events: &Events, prices: &PriceList, host: &Host) -> Self {
         let charges = charges(events, prices, host);
         let line = |name| {
-            sum::of(
+            sum::with_bounds(
                 charges
                     .iter()
                     .copied()
@@ -52,7 +52,7 @@ impl Bill {
         };
         let mut bill = Self {
             cpu_seconds: Seconds(Event::CpuSecond.value_in(events)),
-            tax_seconds: Some(sum::of(charges.iter().copied())),
+            tax_seconds: Some(sum::with_bounds(charges.iter().copied())),
             ..Self::default()
         };
         for (_, cost) in &charges {
@@ -72,7 +72,7 @@ impl Bill {
             (charges(events, &reconciled.prices, host).into_iter()).filter(|(_, cost)| {
                 !cost.event.is_in_basket() && cost.mechanism != Mechanism::Unexplained
             });
-        bill.tax_seconds = Some(reconciled.total + sum::of(beside_basket));
+        bill.tax_seconds = Some(reconciled.total + sum::with_bounds(beside_basket));
         (bill.mechanism_seconds).insert(Mechanism::Unexplained, reconciled.unexplained);
         // A mechanism with only a published range may account for any part of the unexplained tax.
         for (amount, cost) in charges(events, prices, host) {
@@ -88,7 +88,7 @@ impl Bill {
     pub fn of_run(events: &Events, profile: &Profile, wall_seconds: Seconds) -> Self {
         let bill = Self {
             wall_seconds,
-            ..Self::of(events, &profile.prices, &profile.host)
+            ..Self::from_events(events, &profile.prices, &profile.host)
         };
         if events.contains_key(&Event::CpuSecond) {
             bill.fitted()

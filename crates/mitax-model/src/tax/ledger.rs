@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::snapshot::{OVERFLOW_SERVICE, Service, Totals};
-use super::{Accounts, Bill};
-use crate::counting::{Latencies, Work};
+use super::{Bill, Reconciler};
+use crate::counting::{IntervalEvents, Latencies};
 use crate::mechanism::{Event, Events, Mechanism, Policy};
 use crate::pricing::Profile;
 use crate::stats::{Count, Seconds};
 
 /// KVM's counts for one interval, by the service that each virtual machine belongs to.
-pub type Guests = BTreeMap<String, Events>;
+pub type GuestEvents = BTreeMap<String, Events>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
@@ -20,8 +20,8 @@ pub struct Ledger {
     pub busy_seconds: Seconds,
     by_mode: BTreeMap<String, Totals>,
     /// These reconcile the recent work of each service, and of the host.
-    accounts: BTreeMap<String, Accounts>,
-    host_accounts: Accounts,
+    reconcilers: BTreeMap<String, Reconciler>,
+    host_reconciler: Reconciler,
 }
 
 impl Ledger {
@@ -33,7 +33,7 @@ impl Ledger {
         self.by_mode.get(mode).cloned().unwrap_or_default()
     }
 
-    pub fn post(&mut self, mut work: Work, guests: &Guests, profile: &Profile) {
+    pub fn post(&mut self, mut work: IntervalEvents, guests: &GuestEvents, profile: &Profile) {
         add_guests(&mut work, guests);
         let (prices, host) = (&profile.prices, &profile.host);
         let totals = (self.by_mode.entry(host.mitigations.mode.clone())).or_default();
@@ -44,8 +44,8 @@ impl Ledger {
             if Event::CpuSecond.value_in(events) == 0.0 && !self.services.contains_key(&name) {
                 continue;
             }
-            let accounts = self.accounts.entry(name.clone()).or_default();
-            let bill = Bill::continuing(accounts, events, prices, host).fitted();
+            let reconciler = self.reconcilers.entry(name.clone()).or_default();
+            let bill = Bill::for_next_stretch(reconciler, events, prices, host).fitted();
             for (&mechanism, seconds) in &bill.mechanism_seconds {
                 *lines.entry(mechanism).or_default() += seconds.value;
             }
@@ -57,7 +57,8 @@ impl Ledger {
             post_service(service, events, profile);
         }
 
-        let mut bill = Bill::continuing(&mut self.host_accounts, &work.total.events, prices, host);
+        let mut bill =
+            Bill::for_next_stretch(&mut self.host_reconciler, &work.total.events, prices, host);
         // The TLB refill is not linear in the events, and the parts must add up.
         for (mechanism, seconds) in &mut bill.mechanism_seconds {
             *seconds = seconds.with_value(lines.get(mechanism).copied().unwrap_or(0.0));
@@ -80,12 +81,16 @@ impl Ledger {
     pub fn review(&mut self, live: &BTreeSet<String>) {
         let keep = |name: &String| name == OVERFLOW_SERVICE || live.contains(name);
         self.services.retain(|name, _| keep(name));
-        self.accounts.retain(|name, _| keep(name));
-        (self.accounts.values_mut().chain([&mut self.host_accounts])).for_each(Accounts::fade);
+        self.reconcilers.retain(|name, _| keep(name));
+        (self
+            .reconcilers
+            .values_mut()
+            .chain([&mut self.host_reconciler]))
+        .for_each(Reconciler::decay);
     }
 }
 
-fn add_guests(work: &mut Work, guests: &Guests) {
+fn add_guests(work: &mut IntervalEvents, guests: &GuestEvents) {
     let mut of_all = Events::new();
     for (&event, &count) in guests.values().flatten() {
         *of_all.entry(event).or_default() += count;

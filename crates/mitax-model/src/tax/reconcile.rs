@@ -8,7 +8,7 @@ use crate::stats::{Estimate, Margins, Seconds};
 /// The running sums of both estimates, which average out the noise in their difference. Reconciling
 /// each short interval by itself would bias the tax toward whichever was higher there.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Accounts {
+pub struct Reconciler {
     itemised: f64,
     whole: f64,
 }
@@ -21,9 +21,9 @@ pub struct Reconciled {
     pub unexplained: Estimate<Seconds>,
 }
 
-impl Accounts {
+impl Reconciler {
     /// Halves the weight of the work so far.
-    pub(super) fn fade(&mut self) {
+    pub(super) fn decay(&mut self) {
         (self.itemised, self.whole) = (self.itemised / 2.0, self.whole / 2.0);
     }
 
@@ -40,7 +40,8 @@ impl Accounts {
         let is_measured =
             |cost: &UnitCost| cost.event.is_in_basket() && cost.method != Method::Published;
         let measured = settled.unit_costs.iter().filter(|cost| is_measured(cost));
-        let itemised = sum::of(measured.filter_map(|cost| Some((*events.get(&cost.event)?, cost))));
+        let itemised =
+            sum::with_bounds(measured.filter_map(|cost| Some((*events.get(&cost.event)?, cost))));
         self.itemised += itemised.value;
         self.whole += whole.value;
 

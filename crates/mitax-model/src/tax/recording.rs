@@ -151,15 +151,15 @@ impl Recording {
 
     /// Returns the runs to average. A failed one did other work, so it counts only if all have
     /// failed.
-    pub fn sound_runs(&self) -> Vec<&Run> {
+    pub fn averaged_runs(&self) -> Vec<&Run> {
         let any_succeeded = self.runs.iter().any(|run| run.exit_status == 0);
-        let is_sound = |run: &&Run| run.exit_status == 0 || !any_succeeded;
-        self.runs.iter().filter(is_sound).collect()
+        let is_averaged = |run: &&Run| run.exit_status == 0 || !any_succeeded;
+        self.runs.iter().filter(is_averaged).collect()
     }
 
     /// Returns the bill of the mean run.
     pub fn bill(&self) -> Bill {
-        let runs = self.sound_runs();
+        let runs = self.averaged_runs();
         runs.iter()
             .map(|run| &run.bill)
             .sum::<Bill>()
@@ -171,7 +171,7 @@ impl Recording {
         &self,
         read: impl Fn(&Run) -> Option<Estimate<Of>>,
     ) -> Option<Estimate<Of>> {
-        let runs = self.sound_runs();
+        let runs = self.averaged_runs();
         let sum: Option<Estimate<Of>> = runs.iter().map(|run| read(run)).sum();
         Some(sum? * (runs.len() as f64).recip())
     }
@@ -179,7 +179,7 @@ impl Recording {
     /// Returns the events of the mean run.
     pub fn counts(&self) -> Events {
         let events = self
-            .sound_runs()
+            .averaged_runs()
             .into_iter()
             .take(1)
             .flat_map(|run| run.counts.keys());
@@ -188,7 +188,7 @@ impl Recording {
     }
 
     pub fn split(&self) -> Split<'_> {
-        Split::of(
+        Split::new(
             &self.sites,
             &self.counts(),
             &self.profile.prices,
@@ -201,7 +201,7 @@ impl Recording {
         let mut latencies = Latencies::default();
         self.latencies.values().for_each(|it| latencies.merge(it));
         let (bill, is_whole_host) = (self.bill(), self.subject() == WHOLE_HOST);
-        Activity::of(
+        Activity::new(
             &bill,
             &self.counts(),
             &latencies,
@@ -218,9 +218,9 @@ impl Recording {
             let latencies = self.latencies.get(name).cloned().unwrap_or_default();
             RecordedService {
                 name: name.to_owned(),
-                activity: Activity::of(&bill, &counts, &latencies, &self.profile, false),
+                activity: Activity::new(&bill, &counts, &latencies, &self.profile, false),
                 bill,
-                why: Split::of(&sites, &counts, &self.profile.prices, &self.host).why(),
+                why: Split::new(&sites, &counts, &self.profile.prices, &self.host).why(),
                 counts,
             }
         };

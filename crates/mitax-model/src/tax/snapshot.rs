@@ -66,7 +66,7 @@ impl Snapshot {
         let events =
             self.counted(|event| now.events[&event] - before.events.get(&event).unwrap_or(&0.0));
         let latencies = now.latencies.since(&before.latencies);
-        let activity = |profile| Activity::of(bill, &events, &latencies, profile, true);
+        let activity = |profile| Activity::new(bill, &events, &latencies, profile, true);
         self.profile.as_deref().map(activity).unwrap_or_default()
     }
 
@@ -74,7 +74,7 @@ impl Snapshot {
     pub fn service_activity(&self, [before, now]: [&Service; 2], bill: &Bill) -> Activity {
         let events = self.counted(|event| now.events[event] - before.events[event]);
         let latencies = now.latencies.since(&before.latencies);
-        let activity = |profile| Activity::of(bill, &events, &latencies, profile, false);
+        let activity = |profile| Activity::new(bill, &events, &latencies, profile, false);
         self.profile.as_deref().map(activity).unwrap_or_default()
     }
 

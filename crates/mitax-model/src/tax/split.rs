@@ -4,21 +4,21 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Accounts;
+use super::Reconciler;
 use super::charge::charges;
-use crate::counting::{Division, Site, Sites, THE_REST};
+use crate::counting::{Site, SiteShares, Sites, THE_REST};
 use crate::host::Host;
 use crate::mechanism::{Call, Event, Events};
 use crate::pricing::PriceList;
 use crate::stats::{Estimate, Margins, Ratio};
 
-const MOST_PARTS: usize = 10;
+const MAX_PARTS: usize = 10;
 const UNSAMPLED: &str = "(not sampled)";
 
 pub struct Split<'a> {
     sites: &'a Sites,
     /// Each event's share of the tax, and how the sites divide it.
-    events: Vec<(f64, Division)>,
+    events: Vec<(f64, SiteShares)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,8 +39,8 @@ pub struct Part {
 }
 
 impl<'a> Split<'a> {
-    pub fn of(sites: &'a Sites, events: &Events, prices: &PriceList, host: &Host) -> Self {
-        let settled = Accounts::default().reconcile(events, prices);
+    pub fn new(sites: &'a Sites, events: &Events, prices: &PriceList, host: &Host) -> Self {
+        let settled = Reconciler::default().reconcile(events, prices);
         let prices = settled.as_ref().map_or(prices, |it| &it.prices);
         let calls: Vec<_> = Call::counted().map(Event::Call).collect();
         let are_counted = calls.iter().any(|it| it.value_in(events) > 0.0);
@@ -106,8 +106,8 @@ impl<'a> Split<'a> {
 
     fn parts(&self, key: fn(&Site) -> (&str, Option<u32>)) -> Vec<Part> {
         let mut parts = self.by(key);
-        if parts.len() > MOST_PARTS {
-            let largest: Vec<_> = parts[..MOST_PARTS].iter().map(|&(key, _)| key).collect();
+        if parts.len() > MAX_PARTS {
+            let largest: Vec<_> = parts[..MAX_PARTS].iter().map(|&(key, _)| key).collect();
             parts = self.by(|site| {
                 Some(key(site))
                     .filter(|it| largest.contains(it))

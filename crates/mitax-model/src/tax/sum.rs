@@ -8,16 +8,18 @@ use crate::pricing::{Method, UnitCost};
 use crate::stats::{Count, Estimate, Margins, Seconds};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Source {
+enum ErrorSource {
     Windows,
     Samples(Event),
     Price(Mechanism, Method),
 }
 
 /// Sums the charges. A price's whole error is systematic, since watching longer does not change it.
-pub fn of<'a>(charges: impl Iterator<Item = (Estimate<Count>, &'a UnitCost)>) -> Estimate<Seconds> {
+pub fn with_bounds<'a>(
+    charges: impl Iterator<Item = (Estimate<Count>, &'a UnitCost)>,
+) -> Estimate<Seconds> {
     let (mut value, mut ranges) = (0.0, Margins::NONE);
-    let [mut systematic, mut random] = [const { BTreeMap::<Source, Margins>::new() }; 2];
+    let [mut systematic, mut random] = [const { BTreeMap::<ErrorSource, Margins>::new() }; 2];
     let mut ceilings = Vec::new();
     for (amount, cost) in charges {
         let mut price = cost.seconds;
@@ -35,9 +37,9 @@ pub fn of<'a>(charges: impl Iterator<Item = (Estimate<Count>, &'a UnitCost)>) ->
             price = Estimate::exact(price.value);
         }
         let counted_by = if cost.event.is_occurrence() {
-            Source::Windows
+            ErrorSource::Windows
         } else {
-            Source::Samples(cost.event)
+            ErrorSource::Samples(cost.event)
         };
         let priced = |margins: Margins| margins.times(price.lower, price.upper);
         let (of_price, of_amount) = (
@@ -50,7 +52,7 @@ pub fn of<'a>(charges: impl Iterator<Item = (Estimate<Count>, &'a UnitCost)>) ->
             ranges += of_price + of_amount;
         } else {
             *systematic
-                .entry(Source::Price(cost.mechanism, cost.method))
+                .entry(ErrorSource::Price(cost.mechanism, cost.method))
                 .or_default() += of_price;
             *systematic.entry(counted_by).or_default() += of_amount;
         }

@@ -55,7 +55,7 @@ fn timed(each: usize) -> Latencies {
 
 fn activity(profile: &Profile, events: &Events, latencies: &Latencies) -> Activity {
     let bill = Bill::of_run(events, profile, Seconds(2.0));
-    Activity::of(&bill, events, latencies, profile, false)
+    Activity::new(&bill, events, latencies, profile, false)
 }
 
 #[track_caller]

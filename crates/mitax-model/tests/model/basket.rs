@@ -152,7 +152,7 @@ fn a_prediction_gives_what_a_recording_on_the_target_would() {
     ] {
         let recording = recording(&profile, &[source.work()]);
         let targets = [(String::new(), (&priced(target)).into())];
-        let predicted = Prediction::of(("", &(&recording).into()), &targets, &[], 1).predictions;
+        let predicted = Prediction::new(("", &(&recording).into()), &targets, &[], 1).predictions;
         assert_close(
             predicted[0].cost.bill.tax_seconds.unwrap().value,
             target.truth(),

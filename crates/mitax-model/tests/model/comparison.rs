@@ -20,7 +20,7 @@ fn recorded(mechanisms: &[Mechanism], count: f64, cpu_seconds: f64) -> Recording
 
 fn compare(before: &Recording, after: &Recording) -> Comparison {
     let [before, after] = [before, after].map(|side| Side::of_recording("it".into(), side));
-    Comparison::of(&before, &after).unwrap()
+    Comparison::between(&before, &after).unwrap()
 }
 
 fn metric<'a>(comparison: &'a Comparison, name: &str) -> &'a Metric {

@@ -2,7 +2,7 @@
 
 use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::prediction::Prediction;
-use mitax_model::analysis::update::{Fact, History, MAX_ENTRIES, State, Update};
+use mitax_model::analysis::update::{Fact, History, MAX_ENTRIES, Update, UpdateState};
 use mitax_model::cost::Workload;
 use mitax_model::mechanism::{ActiveMechanism, Event, Experiment, Mechanism, Policy};
 use mitax_model::pricing::{Method, UnitCost};
@@ -19,7 +19,12 @@ const CHEAP: &[Mechanism] = &[];
 const DEAR: &[Mechanism] = &[Mechanism::BufferClear];
 
 /// Returns the verdict, and the baseline's name.
-fn boot(history: &mut History, name: &str, mode: &[Mechanism], seconds: f64) -> (State, String) {
+fn boot(
+    history: &mut History,
+    name: &str,
+    mode: &[Mechanism],
+    seconds: f64,
+) -> (UpdateState, String) {
     let mut snapshot = minute(&timed(mode, &[]), 10.0, 200_000.0);
     snapshot.host.fingerprint = name.into();
     snapshot.host.booted_unmitigated = name == "off";
@@ -34,8 +39,14 @@ fn boot(history: &mut History, name: &str, mode: &[Mechanism], seconds: f64) -> 
 
 fn regressed() -> History {
     let mut history = History::default();
-    assert_eq!(boot(&mut history, "good", CHEAP, 60.0).0, State::NoBaseline);
-    assert_eq!(boot(&mut history, "bad", DEAR, 60.0).0, State::Regressed);
+    assert_eq!(
+        boot(&mut history, "good", CHEAP, 60.0).0,
+        UpdateState::NoBaseline
+    );
+    assert_eq!(
+        boot(&mut history, "bad", DEAR, 60.0).0,
+        UpdateState::Regressed
+    );
     history
 }
 
@@ -45,7 +56,7 @@ fn a_regression_outlasts_a_reboot_and_more_updates_than_are_kept() {
     let updates = (0..2 * MAX_ENTRIES).map(|number| number.to_string());
     for name in ["bad".to_owned()].into_iter().chain(updates) {
         let verdict = boot(&mut history, &name, DEAR, 60.0);
-        assert_eq!(verdict, (State::Regressed, "good".into()));
+        assert_eq!(verdict, (UpdateState::Regressed, "good".into()));
     }
     assert_eq!(history.entries.len(), MAX_ENTRIES);
 }
@@ -60,27 +71,45 @@ fn time_in_which_nothing_was_measured_dilutes_neither_the_tax_nor_a_regression()
     };
     (history.current().unwrap()).add(&Snapshot::default(), &blind, Seconds(1e4), 0);
     assert_close(history.entries[0].bill().cpu_seconds.0, 10.0);
-    assert_eq!(boot(&mut history, "bad", DEAR, 60.0).0, State::Regressed);
+    assert_eq!(
+        boot(&mut history, "bad", DEAR, 60.0).0,
+        UpdateState::Regressed
+    );
 }
 
 #[test]
 fn a_rollback_clears_it_and_the_next_attempt_raises_it_again() {
     let mut history = regressed();
-    assert_eq!(boot(&mut history, "good", CHEAP, 1.0).0, State::RolledBack);
-    assert_eq!(boot(&mut history, "bad", DEAR, 1.0).0, State::Regressed);
-    assert_eq!(boot(&mut history, "fixed", CHEAP, 60.0).0, State::Unchanged);
+    assert_eq!(
+        boot(&mut history, "good", CHEAP, 1.0).0,
+        UpdateState::RolledBack
+    );
+    assert_eq!(
+        boot(&mut history, "bad", DEAR, 1.0).0,
+        UpdateState::Regressed
+    );
+    assert_eq!(
+        boot(&mut history, "fixed", CHEAP, 60.0).0,
+        UpdateState::Unchanged
+    );
 }
 
 #[test]
 fn a_cost_that_is_accepted_or_a_week_old_is_the_next_baseline() {
     for (is_accepted, days) in [(true, 0.0), (false, 7.0)] {
         let mut history = regressed();
-        assert_eq!(boot(&mut history, "bad", DEAR, 600.0).0, State::Regressed);
+        assert_eq!(
+            boot(&mut history, "bad", DEAR, 600.0).0,
+            UpdateState::Regressed
+        );
         history.current().unwrap().accepted = is_accepted;
         let seconds = days * 86_400.0;
-        assert_eq!(boot(&mut history, "bad", DEAR, seconds).0, State::Accepted);
+        assert_eq!(
+            boot(&mut history, "bad", DEAR, seconds).0,
+            UpdateState::Accepted
+        );
         let verdict = boot(&mut history, "next", DEAR, 60.0);
-        assert_eq!(verdict, (State::Unchanged, "bad".into()));
+        assert_eq!(verdict, (UpdateState::Unchanged, "bad".into()));
     }
 }
 
@@ -88,9 +117,12 @@ fn a_cost_that_is_accepted_or_a_week_old_is_the_next_baseline() {
 fn a_fingerprint_that_lasted_seconds_is_passed_over() {
     let mut history = History::default();
     boot(&mut history, "good", CHEAP, 60.0);
-    assert_eq!(boot(&mut history, "brief", DEAR, 5.0).0, State::Measuring);
+    assert_eq!(
+        boot(&mut history, "brief", DEAR, 5.0).0,
+        UpdateState::Measuring
+    );
     let verdict = boot(&mut history, "bad", DEAR, 60.0);
-    assert_eq!(verdict, (State::Regressed, "good".into()));
+    assert_eq!(verdict, (UpdateState::Regressed, "good".into()));
 }
 
 #[test]
@@ -160,7 +192,7 @@ fn a_boot_can_be_the_work_of_a_prediction_with_the_lines_that_it_keeps_no_price_
     let (workload, lines) = (Workload::from(&*entry), entry.bill().mechanism_seconds);
     for line in [Mechanism::BufferClear, Mechanism::Eibrs] {
         let own = [(String::new(), workload.machine.clone())];
-        let prediction = Prediction::of(("", &workload), &own, &[line], 60);
+        let prediction = Prediction::new(("", &workload), &own, &[line], 60);
         let saved = -prediction
             .cores(prediction.predictions[0].cost.extra_tax.unwrap())
             .value;
@@ -172,23 +204,41 @@ fn a_boot_can_be_the_work_of_a_prediction_with_the_lines_that_it_keeps_no_price_
 fn a_boot_that_takes_a_reference_replaces_no_baseline() {
     let mut history = History::default();
     boot(&mut history, "usual", DEAR, 60.0);
-    assert_eq!(boot(&mut history, "off", CHEAP, 60.0).0, State::Improved);
-    assert_eq!(boot(&mut history, "usual", DEAR, 60.0).0, State::RolledBack);
+    assert_eq!(
+        boot(&mut history, "off", CHEAP, 60.0).0,
+        UpdateState::Improved
+    );
+    assert_eq!(
+        boot(&mut history, "usual", DEAR, 60.0).0,
+        UpdateState::RolledBack
+    );
     boot(&mut history, "off", CHEAP, 60.0);
-    assert_eq!(boot(&mut history, "next", DEAR, 60.0).0, State::Unchanged);
+    assert_eq!(
+        boot(&mut history, "next", DEAR, 60.0).0,
+        UpdateState::Unchanged
+    );
 
     let mut history = History::default();
     boot(&mut history, "good", CHEAP, 60.0);
     for _ in 0..2 {
         boot(&mut history, "off", CHEAP, 60.0);
-        assert_eq!(boot(&mut history, "bad", DEAR, 60.0).0, State::Regressed);
+        assert_eq!(
+            boot(&mut history, "bad", DEAR, 60.0).0,
+            UpdateState::Regressed
+        );
     }
 
     let mut history = History::default();
     boot(&mut history, "off", CHEAP, 60.0);
-    assert_eq!(boot(&mut history, "usual", DEAR, 60.0).0, State::NoBaseline);
+    assert_eq!(
+        boot(&mut history, "usual", DEAR, 60.0).0,
+        UpdateState::NoBaseline
+    );
     boot(&mut history, "off", CHEAP, 8.0 * 24.0 * 3600.0);
-    assert_eq!(boot(&mut history, "usual", DEAR, 60.0).0, State::Regressed);
+    assert_eq!(
+        boot(&mut history, "usual", DEAR, 60.0).0,
+        UpdateState::Regressed
+    );
 }
 
 #[test]
@@ -234,7 +284,7 @@ fn two_minutes(error: f64) -> Entry {
     let syscalls = Estimate::exact(2e7).with_random(Margins::both(2e7 * error));
     events.insert(Event::Syscall, syscalls);
     let mut snapshot = minute(&profile, 10.0, 0.0);
-    let bill = Bill::of(&events, &profile.prices, &profile.host);
+    let bill = Bill::from_events(&events, &profile.prices, &profile.host);
     (snapshot.totals.tax.insert(TaxCounters::default())).add(&bill, 1.0);
     snapshot.totals.events = (events.iter().map(|(&event, it)| (event, it.value))).collect();
     let mut entry = Entry::new(profile.host);
@@ -294,7 +344,7 @@ fn a_prediction_without_a_mechanism_saves_its_line_with_its_bounds() {
     });
     let workload = Workload::from(&entry);
     let own = [(String::new(), workload.machine.clone())];
-    let prediction = Prediction::of(("", &workload), &own, &[Mechanism::BufferClear], 120);
+    let prediction = Prediction::new(("", &workload), &own, &[Mechanism::BufferClear], 120);
     let extra = prediction.cores(prediction.predictions[0].cost.extra_tax.unwrap());
     let line = entry.bill().mechanism_seconds[&Mechanism::BufferClear];
     assert_close(-extra.value, line.value);

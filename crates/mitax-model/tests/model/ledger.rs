@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use mitax_model::counting::{Usage, Work};
+use mitax_model::counting::{EstimatedEvents, IntervalEvents};
 use mitax_model::mechanism::Mechanism::{
     BufferClear, Kpti, L1dFlush, ReducedSpeculation, Retpoline, RsbFill, Ssbd,
 };
@@ -13,15 +13,15 @@ use mitax_model::tax::snapshot::{OVERFLOW_SERVICE, Totals};
 
 use crate::fixtures::{L1D_FLUSH_SECONDS, assert_close, counts, profile, syscalls};
 
-fn work<const OWNERS: usize>(owners: [(&str, Events); OWNERS]) -> Work {
-    let mut work = Work::default();
+fn work<const OWNERS: usize>(owners: [(&str, Events); OWNERS]) -> IntervalEvents {
+    let mut work = IntervalEvents::default();
     for (name, events) in owners {
         for (&event, &amount) in &events {
             *work.total.events.entry(event).or_default() += amount;
         }
-        let usage = Usage {
+        let usage = EstimatedEvents {
             events,
-            ..Usage::default()
+            ..EstimatedEvents::default()
         };
         work.owners.insert(name.to_owned(), usage);
     }

@@ -111,6 +111,6 @@ impl Machine {
 
     pub fn bill(self, mechanisms: &[Mechanism], reference: Option<&Profile>) -> Bill {
         let profile = self.profile(mechanisms, reference);
-        Bill::of(&self.work(), &profile.prices, &profile.host)
+        Bill::from_events(&self.work(), &profile.prices, &profile.host)
     }
 }

@@ -28,7 +28,7 @@ fn predict(recording: &Recording, target: Profile) -> (Row, Row) {
 }
 
 fn predict_without(recording: &Recording, target: Profile, off: &[Mechanism]) -> (Row, Row) {
-    let prediction = Prediction::of(
+    let prediction = Prediction::new(
         ("", &recording.into()),
         &[(String::new(), (&target).into())],
         off,
@@ -63,7 +63,7 @@ fn with_return_thunk() -> Profile {
 fn a_dearer_mode_adds_its_events_its_time_and_its_cores() {
     let unmitigated = recording(&profile(&[]), &[syscalls(1e6), syscalls(3e6)]);
     let (recorded, predicted) = predict(&unmitigated, profile(&[(BufferClear, Always)]));
-    let buffer_clears = |it: &Row| EventSummary::of(&it.counts, &it.host).buffer_clears;
+    let buffer_clears = |it: &Row| EventSummary::new(&it.counts, &it.host).buffer_clears;
     let tax = 2e6 * BUFFER_CLEAR_SECONDS;
     assert_eq!(buffer_clears(&recorded), Some(0));
     assert_eq!(buffer_clears(&predicted), Some(2_000_000));

@@ -158,7 +158,7 @@ impl Study {
                     (Event::KernelSecond, seconds),
                 ];
                 let events = events.map(|(event, amount)| (event, Estimate::exact(amount)));
-                let bill = Bill::of(&events.into(), &profile.prices, &profile.host);
+                let bill = Bill::from_events(&events.into(), &profile.prices, &profile.host);
                 cases.push((
                     (1.0 - off / on).max(0.0),
                     bill.tax_seconds.unwrap() * seconds.recip(),

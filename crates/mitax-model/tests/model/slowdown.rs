@@ -1,7 +1,7 @@
 //! The baseline's work on a new boot, whatever has made it slower.
 
 use mitax_model::analysis::history::Entry;
-use mitax_model::analysis::update::{History, Slowdown, State, Update};
+use mitax_model::analysis::update::{History, Slowdown, Update, UpdateState};
 use mitax_model::cost::{Lack, Verdict, Workload};
 use mitax_model::mechanism::Mechanism::{self, BufferClear, Ssbd};
 use mitax_model::mechanism::{Call, Event, Operation, Policy};
@@ -85,7 +85,7 @@ fn a_kernel_that_is_slower_with_no_mitigation_is_sized_on_the_old_work_whatever_
             8,
         );
         let update = Update::between(&boot(UNMITIGATED), &after);
-        assert_eq!(update.state, State::Unchanged);
+        assert_eq!(update.state, UpdateState::Unchanged);
         let slowdown = update.slowdown.unwrap();
         assert_eq!(slowdown.verdict(), Verdict::Slower);
         assert_close(slowdown.ratio.unwrap().value, SLOWER_BY);
@@ -240,7 +240,10 @@ fn what_is_lacking_is_named_and_the_verdict_on_the_tax_stands() {
         );
         spoil(&mut before, &mut after);
         let update = Update::between(&before, &after);
-        assert_eq!((update.state, update.slowdown), (State::Regressed, None));
+        assert_eq!(
+            (update.state, update.slowdown),
+            (UpdateState::Regressed, None)
+        );
         update.lacks.unwrap()
     };
     assert_eq!(lacks(|old, _| old.baskets.0.clear()), Lack::BaselineBasket);

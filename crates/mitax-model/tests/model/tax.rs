@@ -17,7 +17,8 @@ use crate::fixtures::{
 
 fn tax(mechanisms: &[(Mechanism, Policy)], events: &Events) -> Option<Bill> {
     let profile = profile(mechanisms);
-    Some(Bill::of(events, &profile.prices, &profile.host)).filter(|bill| bill.tax_seconds.is_some())
+    Some(Bill::from_events(events, &profile.prices, &profile.host))
+        .filter(|bill| bill.tax_seconds.is_some())
 }
 
 #[track_caller]
@@ -93,7 +94,7 @@ fn turning_off_what_is_priced_only_in_part_may_save_any_amount() {
     let saving = |exits: &[_]| {
         let entries = Event::ENTRIES.map(|it| (it, 1000.0));
         let events = counts(&[&entries[..], &[(Event::CpuSecond, 2.0)], exits].concat());
-        let bill = Bill::of(&events, &profile.prices, &profile.host);
+        let bill = Bill::from_events(&events, &profile.prices, &profile.host);
         let remedy = Remedy {
             turns_off: [Mechanism::BufferClear].into(),
             ..Remedy::default()
@@ -208,7 +209,7 @@ fn what_cannot_be_counted_for_guests_is_at_most_paid_on_each_exit() {
     }
     let profile = Profile::new(profile.host, profile.measurements, None);
     let events = counts(&[(Event::ContextSwitch, 1.0), (Event::VmExit, 1000.0)]);
-    let tax = Bill::of(&events, &profile.prices, &profile.host);
+    let tax = Bill::from_events(&events, &profile.prices, &profile.host);
     let line = tax.mechanism_seconds[&BufferClear];
     assert_eq!((line.value, tax.unpriced), (0.0, [].into()));
     assert!(line.upper > 1000.0 * BUFFER_CLEAR_SECONDS);
@@ -278,7 +279,8 @@ fn runs_that_were_no_slower_give_a_range_from_zero_and_one_pair_gives_nothing() 
 fn a_measured_cost_keeps_its_bounds_in_a_prediction() {
     let recording = interleaved(&[0.79, 0.8, 0.81]);
     let own = [(String::new(), (&recording.profile).into())];
-    let predicted = Prediction::of(("", &(&recording).into()), &own, &[BufferClear], 1).predictions;
+    let predicted =
+        Prediction::new(("", &(&recording).into()), &own, &[BufferClear], 1).predictions;
     let share = predicted[0].cost.bill.share().unwrap();
     assert!((0.2..0.25).contains(&share.upper), "{share:?}");
 }
@@ -291,7 +293,7 @@ fn an_opt_in_that_nobody_was_seen_to_make_is_bounded_at_its_usual_price() {
     let profile = Profile::new(profile.host, profile.measurements, None);
     let upper = |switches| {
         let events = [(Event::OptedInSwitch, switches)].into();
-        let bill = Bill::of(&events, &profile.prices, &profile.host);
+        let bill = Bill::from_events(&events, &profile.prices, &profile.host);
         bill.tax_seconds.unwrap().upper
     };
     assert_close(

@@ -2,7 +2,7 @@
 
 use mitax_model::analysis::comparison::{Comparison, Side};
 use mitax_model::analysis::history::Entry;
-use mitax_model::analysis::update::{Fact, State, Update};
+use mitax_model::analysis::update::{Fact, Update, UpdateState};
 use mitax_model::assumptions::RETPOLINE_IN_KERNEL;
 use mitax_model::host::{self, Vulnerability};
 use mitax_model::mechanism::Experiment::{self, BufferClear, NullSyscall};
@@ -29,7 +29,7 @@ pub fn minute(profile: &Profile, busy_seconds: f64, syscall_rate: f64) -> Snapsh
         busy_seconds: Some(Seconds(busy_seconds)),
         ..Snapshot::default()
     };
-    let bill = Bill::of(&events, &profile.prices, &profile.host);
+    let bill = Bill::from_events(&events, &profile.prices, &profile.host);
     if bill.tax_seconds.is_some() {
         snapshot.totals.tax.get_or_insert_default().add(&bill, 1.0);
     }
@@ -91,7 +91,7 @@ fn a_new_mechanism_is_priced_on_the_old_workload_whatever_runs_now() {
     for (busy_seconds, syscall_rate) in [(10.0, 200_000.0), (50.0, 1e6), (2.0, 10.0)] {
         let after = entry(&clears, busy_seconds, syscall_rate);
         let update = Update::between(&usual(&[], &[]), &after);
-        assert_eq!(update.state, State::Regressed);
+        assert_eq!(update.state, UpdateState::Regressed);
         let effect = update.effect.unwrap();
         assert_close(effect.rise.value, 0.01);
         assert_close(effect.after.0, 0.01 / 1.01);
@@ -121,7 +121,7 @@ fn guests_that_come_or_go_are_nothing_to_check() {
         Update::between(&without, &with),
         Update::between(&with, &without),
     ] {
-        assert_eq!(update.state, State::Unchanged);
+        assert_eq!(update.state, UpdateState::Unchanged);
         let change = update.change.unwrap();
         assert_eq!((change.turned_on, change.turned_off), (vec![], vec![]));
     }
@@ -133,15 +133,15 @@ fn a_price_for_one_more_event_is_no_change_either_way() {
     // What a null syscall leaves unexplained is compared apart.
     part.calibrations[0].null_syscall = None;
     (part.calibrations[0].prices.unit_costs).retain(|cost| cost.event != Event::Syscall);
-    assert_eq!(Update::between(&part, &whole).state, State::Unchanged);
-    assert_eq!(Update::between(&whole, &part).state, State::Unchanged);
+    assert_eq!(Update::between(&part, &whole).state, UpdateState::Unchanged);
+    assert_eq!(Update::between(&whole, &part).state, UpdateState::Unchanged);
 }
 
 #[test]
 fn other_traffic_at_the_same_prices_is_no_change() {
     let after = entry(&[timed(&[Mechanism::BufferClear], &[])], 50.0, 1e6);
     let update = Update::between(&clearing(&[50.0]), &after);
-    assert_eq!(update.state, State::Unchanged);
+    assert_eq!(update.state, UpdateState::Unchanged);
     assert!(update.effect.unwrap().mechanisms.is_empty());
 }
 
@@ -150,20 +150,20 @@ fn the_same_rise_in_a_price_counts_on_a_steady_host_and_not_on_a_noisy_one() {
     let state = |before| Update::between(&clearing(before), &clearing(&[90.0])).state;
     assert_eq!(
         state(&[49.0, 51.0, 50.0, 48.0, 52.0, 50.5]),
-        State::Regressed
+        UpdateState::Regressed
     );
     assert_eq!(
         state(&[30.0, 70.0, 50.0, 35.0, 65.0, 50.5]),
-        State::Unchanged
+        UpdateState::Unchanged
     );
-    assert_eq!(state(&[50.0]), State::Unchanged);
+    assert_eq!(state(&[50.0]), UpdateState::Unchanged);
 }
 
 #[test]
 fn a_rise_under_the_minimum_effect_shows_only_in_the_service_that_pays_it() {
     let after = usual(&[Mechanism::BufferClear], &[(BufferClear, 15.0)]);
     let update = Update::between(&usual(&[], &[]), &after);
-    assert_eq!(update.state, State::Unchanged);
+    assert_eq!(update.state, UpdateState::Unchanged);
     assert_close(update.effect.unwrap().services["/db"], 0.03);
 }
 
@@ -172,11 +172,11 @@ fn the_earlier_boot_is_the_reference_for_a_bracket_in_both_directions() {
     let plain = usual(&[], &[(NullSyscall, 100.0)]);
     let isolated = usual(&[Mechanism::Kpti], &[(NullSyscall, 400.0)]);
     let on = Update::between(&plain, &isolated);
-    assert_eq!(on.state, State::Regressed);
+    assert_eq!(on.state, UpdateState::Regressed);
     assert_close(on.effect.unwrap().mechanisms[&Mechanism::Kpti].value, 0.06);
 
     let off = Update::between(&isolated, &plain);
-    assert_eq!(off.state, State::Improved);
+    assert_eq!(off.state, UpdateState::Improved);
     let effect = off.effect.unwrap();
     assert_close(effect.before.0, 0.06);
     assert!(effect.after.0 < 1e-12);
@@ -212,7 +212,7 @@ fn ibrs_is_named_although_it_shares_a_line_with_kpti() {
 fn a_new_mechanism_whose_cost_is_lost_in_noise_is_to_be_checked() {
     let after = usual(&[Mechanism::Kpti], &[(NullSyscall, 360.0)]);
     let update = Update::between(&usual(&[], &[]), &after);
-    assert_eq!(update.state, State::Check);
+    assert_eq!(update.state, UpdateState::Check);
     assert_eq!(update.effect.unwrap().doubtful, [Mechanism::Kpti]);
 }
 
@@ -220,9 +220,12 @@ fn a_new_mechanism_whose_cost_is_lost_in_noise_is_to_be_checked() {
 fn a_seccomp_filter_around_calibration_is_not_taken_for_a_regression() {
     let before = usual(&[Mechanism::Kpti], &[(NullSyscall, 100.0)]);
     let mut after = usual(&[Mechanism::Kpti], &[(NullSyscall, 900.0)]);
-    assert_eq!(Update::between(&before, &after).state, State::Regressed);
+    assert_eq!(
+        Update::between(&before, &after).state,
+        UpdateState::Regressed
+    );
     after.calibrations[0].filtered = true;
-    assert_eq!(Update::between(&before, &after).state, State::Check);
+    assert_eq!(Update::between(&before, &after).state, UpdateState::Check);
 }
 
 #[test]
@@ -233,7 +236,7 @@ fn what_is_unpriced_never_reads_as_an_improvement() {
         (usual(&[Mechanism::Eibrs], &[]), Mechanism::Eibrs),
     ] {
         let update = Update::between(&before, &after);
-        assert_eq!(update.state, State::Check);
+        assert_eq!(update.state, UpdateState::Check);
         assert_eq!(update.effect.unwrap().unpriced, [unpriced]);
     }
     let lost = Update::between(&before, &clearing(&[0.0])).effect.unwrap();
@@ -245,7 +248,7 @@ fn new_microcode_is_to_be_checked_with_the_shift_in_time_for_each_entry() {
     let mut after = entry(&[timed(&[Mechanism::BufferClear], &[])], 10.0, 100_000.0);
     after.host.microcode = Some("0x2".into());
     let update = Update::between(&clearing(&[50.0]), &after);
-    assert_eq!(update.state, State::Check);
+    assert_eq!(update.state, UpdateState::Check);
     assert_eq!(update.change.unwrap().changed, [Fact::Microcode]);
     assert_close(update.effect.unwrap().cpu_per_entry_change.unwrap(), 1.0);
 }
@@ -253,8 +256,8 @@ fn new_microcode_is_to_be_checked_with_the_shift_in_time_for_each_entry() {
 #[test]
 fn too_little_work_on_either_side_gives_no_verdict() {
     let (idle, busy) = (entry(&[timed(&[], &[])], 0.1, 1e5), clearing(&[50.0]));
-    assert_eq!(Update::between(&idle, &busy).state, State::NoBaseline);
-    assert_eq!(Update::between(&busy, &idle).state, State::Measuring);
+    assert_eq!(Update::between(&idle, &busy).state, UpdateState::NoBaseline);
+    assert_eq!(Update::between(&busy, &idle).state, UpdateState::Measuring);
 }
 
 #[test]
@@ -273,7 +276,7 @@ fn a_new_thunk_is_charged_to_the_old_workloads_time_in_the_kernel() {
         ],
     );
     let update = Update::between(&before, &after);
-    assert_eq!(update.state, State::Regressed);
+    assert_eq!(update.state, UpdateState::Regressed);
     assert_close(
         update.effect.unwrap().rise.value,
         0.02 * RETPOLINE_IN_KERNEL.value,
@@ -306,7 +309,7 @@ fn ibpb_for_all_is_priced_by_the_boot_that_could_time_it() {
     );
     after.unpriced.clear();
     let update = Update::between(&before, &after);
-    assert_eq!(update.state, State::Regressed);
+    assert_eq!(update.state, UpdateState::Regressed);
     assert_close(
         update.effect.unwrap().mechanisms[&Mechanism::IbpbAlways].value,
         0.08,

@@ -11,7 +11,7 @@ use mitax_model::mechanism::Event;
 use mitax_model::pricing::Profile;
 use mitax_model::stats::{Count, Estimate};
 use mitax_model::stored::ProfileFile;
-use mitax_model::tax::{Guests, Ledger};
+use mitax_model::tax::{GuestEvents, Ledger};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -45,7 +45,7 @@ fn replay(name: &str) -> BTreeMap<String, Outcome> {
             outcome.estimate += count.unwrap_or_default();
             outcome.truth += truth;
         }
-        ledger.post(work, &Guests::new(), &profile);
+        ledger.post(work, &GuestEvents::new(), &profile);
         for (name, before) in before {
             let now = &ledger.services[&name];
             let [paid_before, paid] = [&before, now].map(|it| it.tax.as_ref().unwrap().total.upper);

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use mitax_host::{BootLoader, Roots, read_host};
-use mitax_model::analysis::advice::{Advice, Kind};
+use mitax_model::analysis::advice::{Advice, RemedyKind};
 use mitax_model::host::Host;
 use mitax_model::tax::Share;
 use serde::Serialize;
 
-use super::source::Source;
+use super::source::NamedInput;
 use super::{doctor, terminal};
 use crate::render::document::{Document, Section};
 use crate::render::view::narrowing::TAKE_A_REFERENCE;
@@ -22,7 +22,7 @@ const AFTER_THE_BOOT: &str = "After the boot, check that the new options are in 
 const ON_REQUEST: &str = "`mitax advise --commands` adds each option's boot flags and risk, with the commands for this host.";
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct AdviseArguments {
     /// What `mitax record` wrote, or boot:NAME [default: the daemon's latest history].
     recording: Option<PathBuf>,
     /// Where the daemon keeps the history.
@@ -37,7 +37,7 @@ pub struct Arguments {
 }
 
 #[derive(Serialize)]
-struct Advised<'a> {
+struct AdviceJson<'a> {
     tax_ratio: Share,
     options: &'a [Instructions],
     notes: &'a [String],
@@ -52,10 +52,10 @@ struct Instructions {
     undo_command: Option<String>,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+pub fn run(arguments: &AdviseArguments) -> anyhow::Result<()> {
     let source = match &arguments.recording {
-        Some(path) => Source::read(path, &arguments.state_dir)?,
-        None => Source::read(Path::new("boot:current"), &arguments.state_dir).context(
+        Some(path) => NamedInput::read(path, &arguments.state_dir)?,
+        None => NamedInput::read(Path::new("boot:current"), &arguments.state_dir).context(
             "there is no work to advise on: let `mitax run` watch this host, or name a recording",
         )?,
     };
@@ -109,7 +109,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
         document.notes.push(offer.to_owned());
     }
     add_options(&mut document, &options, arguments.commands);
-    let advised = Advised {
+    let advised = AdviceJson {
         tax_ratio: bill.share(),
         options: &options,
         notes: &document.notes,
@@ -128,7 +128,7 @@ fn add_options(document: &mut Document, options: &[Instructions], with_commands:
         if with_commands {
             let given = commands.map(|(to, command)| Some(format!("{to}: {}", command.as_ref()?)));
             offer.remarks.extend(given.into_iter().flatten());
-        } else if it.advice.remedy.kind == Kind::LessProtection {
+        } else if it.advice.remedy.kind == RemedyKind::LessProtection {
             offer.remarks.clear();
         }
         offer

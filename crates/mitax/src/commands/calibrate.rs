@@ -11,7 +11,7 @@ use crate::render::view::calibration;
 use crate::storage::{Kind, Output, references};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct CalibrateArguments {
     /// Where to write the profile, as JSON.
     #[arg(long, value_name = "FILE")]
     output: PathBuf,
@@ -20,7 +20,7 @@ pub struct Arguments {
     reference: Option<PathBuf>,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+pub fn run(arguments: &CalibrateArguments) -> anyhow::Result<()> {
     logs::show_warnings();
     let reference = references::for_this_host(arguments.reference.as_deref())?;
     let roots = Roots::default();

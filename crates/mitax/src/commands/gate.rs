@@ -132,7 +132,7 @@ mod tests {
         let [before, mut after] = [1.0, cpu_seconds].map(|cpu| recording(&[(cpu, Some(10.0))]));
         after.runs[0].exit_status = exit_status;
         let [before, after] = [before, after].map(|it| Side::of_recording("canary".into(), &it));
-        Comparison::of(&before, &after).unwrap()
+        Comparison::between(&before, &after).unwrap()
     }
 
     #[test]

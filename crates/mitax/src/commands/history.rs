@@ -12,7 +12,7 @@ use crate::storage::history::{DEFAULT_DIRECTORY, file, find};
 use crate::storage::name_of;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct HistoryArguments {
     /// Where the daemon keeps the history.
     #[arg(long, value_name = "DIR", default_value = DEFAULT_DIRECTORY)]
     state_dir: PathBuf,
@@ -24,7 +24,7 @@ pub struct Arguments {
     accept: bool,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+pub fn run(arguments: &HistoryArguments) -> anyhow::Result<()> {
     let directory = &arguments.state_dir;
     let mut entries = read(directory)?;
     if arguments.accept {

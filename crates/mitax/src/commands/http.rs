@@ -27,7 +27,7 @@ const MAX_QUOTE_LENGTH: usize = 500;
 /// A shorter word in a header is no key, and hiding it would garble the server's message.
 const MIN_KEY_LENGTH: usize = 6;
 
-type Header = (HeaderName, HeaderValue);
+type HttpHeader = (HeaderName, HeaderValue);
 
 #[derive(clap::Args, Default)]
 pub struct Access {
@@ -41,8 +41,8 @@ pub struct Access {
     #[arg(long, value_name = "FILE", conflicts_with = "user")]
     bearer_token_file: Option<PathBuf>,
     /// A header for each request, such as "X-Scope-OrgID: team-a". It can be given several times.
-    #[arg(long = "header", value_name = "NAME: VALUE", value_parser = Unechoed(parse_public_header))]
-    headers: Vec<Header>,
+    #[arg(long = "header", value_name = "NAME: VALUE", value_parser = SecretParser(parse_public_header))]
+    headers: Vec<HttpHeader>,
     /// A file of secret headers, one on each line, of at most 64 KiB.
     #[arg(long, value_name = "FILE")]
     header_file: Option<PathBuf>,
@@ -51,17 +51,17 @@ pub struct Access {
     ca_file: Option<PathBuf>,
 }
 
-pub struct Server {
+pub struct HttpClient {
     pub url: String,
     agent: Agent,
-    headers: Vec<Header>,
+    headers: Vec<HttpHeader>,
     /// The secrets are sorted longest first, since one may contain another.
     secrets: Vec<String>,
 }
 
 impl Access {
     /// Makes a client for `url`, which must come from [`parse_url`].
-    pub fn to(&self, url: &str, timeout: Duration) -> anyhow::Result<Server> {
+    pub fn to(&self, url: &str, timeout: Duration) -> anyhow::Result<HttpClient> {
         let mut tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider());
         if url.starts_with("https:") {
             tls = tls.root_certs(self.roots()?);
@@ -73,7 +73,7 @@ impl Access {
             .tls_config(tls.build())
             .timeout_global(Some(timeout));
         let (headers, secrets) = self.headers()?;
-        Ok(Server {
+        Ok(HttpClient {
             url: url.to_owned(),
             agent: config.build().into(),
             headers,
@@ -108,7 +108,7 @@ impl Access {
     }
 
     /// Returns the headers of each request, and the secrets in them.
-    fn headers(&self) -> anyhow::Result<(Vec<Header>, Vec<String>)> {
+    fn headers(&self) -> anyhow::Result<(Vec<HttpHeader>, Vec<String>)> {
         let (mut headers, mut secrets) = (Vec::new(), Vec::new());
         let first_line = |text: String| text.lines().next().unwrap_or_default().to_owned();
         if let Some((user, path)) = self.user.as_ref().zip(self.password_file.as_ref()) {
@@ -155,7 +155,7 @@ impl Access {
     }
 }
 
-impl Server {
+impl HttpClient {
     pub fn get(&self, path: &str) -> RequestBuilder<WithoutBody> {
         let request = self.agent.get(format!("{}{path}", self.url));
         (self.headers.iter()).fold(request, |request, (name, value)| {
@@ -174,9 +174,9 @@ impl Server {
 
 /// Parses an argument that may hold a secret. clap's own error would repeat the argument.
 #[derive(Clone)]
-pub struct Unechoed<Value>(pub fn(&str) -> anyhow::Result<Value>);
+pub struct SecretParser<Value>(pub fn(&str) -> anyhow::Result<Value>);
 
-impl<Value: Clone + Send + Sync + 'static> TypedValueParser for Unechoed<Value> {
+impl<Value: Clone + Send + Sync + 'static> TypedValueParser for SecretParser<Value> {
     type Value = Value;
 
     fn parse_ref(
@@ -209,7 +209,7 @@ fn read_secret(path: &Path, what: &str) -> anyhow::Result<String> {
     read().with_context(|| format!("cannot read the {what} in {}", name_of(path)))
 }
 
-fn parse_header(text: &str) -> anyhow::Result<Header> {
+fn parse_header(text: &str) -> anyhow::Result<HttpHeader> {
     let parsed = || {
         let (name, value) = text.split_once(':').filter(|_| text.is_ascii())?;
         Some((name.trim().parse().ok()?, value.trim().parse().ok()?))
@@ -217,7 +217,7 @@ fn parse_header(text: &str) -> anyhow::Result<Header> {
     parsed().context("expected a header in ASCII, such as \"X-Scope-OrgID: team-a\"")
 }
 
-fn parse_public_header(text: &str) -> anyhow::Result<Header> {
+fn parse_public_header(text: &str) -> anyhow::Result<HttpHeader> {
     let header = parse_header(text)?;
     ensure!(
         ![AUTHORIZATION, PROXY_AUTHORIZATION, COOKIE].contains(&header.0),

@@ -10,7 +10,7 @@ use clap_mangen::Man;
 use crate::storage::{Kind, Output, name_of};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct ManualArguments {
     /// The directory that stands for /usr/share, such as ~/.local/share.
     #[arg(long, value_name = "DIR")]
     output: PathBuf,
@@ -22,7 +22,7 @@ const COMPLETIONS: [(Shell, &str, &str); 3] = [
     (Shell::Fish, "fish/vendor_completions.d", "mitax.fish"),
 ];
 
-pub fn run(arguments: &Arguments, mut command: clap::Command) -> anyhow::Result<()> {
+pub fn run(arguments: &ManualArguments, mut command: clap::Command) -> anyhow::Result<()> {
     let prepare = |folder: &str, name: &str, kind| {
         let directory = arguments.output.join(folder);
         fs::create_dir_all(&directory)
@@ -64,9 +64,13 @@ mod tests {
         let directory = tempfile::tempdir().unwrap();
         let output = directory.path().join("share");
         let read = |name: &str| fs::read_to_string(directory.path().join("share").join(name));
-        run(&Arguments { output }, crate::commands::Arguments::command()).unwrap();
+        run(
+            &ManualArguments { output },
+            crate::commands::CommandLine::command(),
+        )
+        .unwrap();
 
-        for command in crate::commands::Arguments::command().get_subcommands() {
+        for command in crate::commands::CommandLine::command().get_subcommands() {
             let page = format!("man/man1/mitax-{}.1", command.get_name());
             assert_eq!(read(&page).is_err(), command.is_hide_set(), "{page}");
         }
@@ -87,8 +91,8 @@ mod tests {
         let output = directory.path().to_owned();
         let [page, script] =
             ["man/man1/mitax.1", "zsh/vendor-completions/_mitax"].map(|it| output.join(it));
-        let arguments = Arguments { output };
-        let write = || run(&arguments, crate::commands::Arguments::command());
+        let arguments = ManualArguments { output };
+        let write = || run(&arguments, crate::commands::CommandLine::command());
         write().unwrap();
         write().unwrap();
 

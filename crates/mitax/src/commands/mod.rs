@@ -1,6 +1,6 @@
 //! Parses the command line, and runs the command.
 //!
-//! Each command has a module with its `Arguments` and a `run` function. The doc comments on those
+//! Each command has a module with its `Cli` and a `run` function. The doc comments on those
 //! arguments are the text of `--help`.
 
 mod advise;
@@ -32,7 +32,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 /// Measures what CPU vulnerability mitigations cost a live Linux server.
 #[derive(Parser)]
 #[command(version)]
-struct Arguments {
+struct Cli {
     #[command(subcommand)]
     command: Command,
 }
@@ -40,33 +40,33 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Measures the whole host, and serves the result to Prometheus.
-    Run(run::Arguments),
+    Run(run::RunArguments),
     /// Shows the vulnerabilities, their CVEs and the mechanisms that really run.
-    Status(status::Arguments),
+    Status(status::StatusArguments),
     /// Measures the tax of one command and its children.
-    Record(record::Arguments),
+    Record(record::RecordArguments),
     /// Measures what each event costs on this host, and writes a profile.
-    Calibrate(calibrate::Arguments),
+    Calibrate(calibrate::CalibrateArguments),
     /// Shows the tax live in the terminal.
-    Top(top::Arguments),
+    Top(top::TopArguments),
     /// Lists the kernels and modes that this host has run, and what each cost.
-    History(history::Arguments),
+    History(history::HistoryArguments),
     /// Compares two recordings, boots or CSV tables.
-    Compare(compare::Arguments),
+    Compare(compare::CompareArguments),
     /// Prices a recording on other hardware, or without a mechanism.
-    Predict(predict::Arguments),
+    Predict(predict::PredictArguments),
     /// Lists what can be done about the tax, what each option saves and what it exposes.
-    Advise(advise::Arguments),
+    Advise(advise::AdviseArguments),
     /// Tries no mitigations, another kernel or other boot options in throwaway guests.
-    Trial(trial::Arguments),
+    Trial(trial::TrialArguments),
     /// Prices a recording again, with a reference that came later.
-    Reprice(reprice::Arguments),
+    Reprice(reprice::RepriceArguments),
     /// Writes one HTML file with plots.
-    Report(report::Arguments),
+    Report(report::ReportArguments),
     /// Checks that this host lets mitax measure, and says how to fix what does not.
-    Doctor(doctor::Arguments),
+    Doctor(doctor::DoctorArguments),
     /// Writes the man pages and the shell completions.
-    Manual(manual::Arguments),
+    Manual(manual::ManualArguments),
     #[command(name = mitax_measure::WORKER_COMMAND, hide = true)]
     Worker,
     #[command(name = mitax_measure::HOLDER_COMMAND, hide = true)]
@@ -82,7 +82,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> ExitCode {
     {
         return mitax_measure::trial::run_init().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
-    let arguments = match Arguments::try_parse_from(&words) {
+    let arguments = match Cli::try_parse_from(&words) {
         Ok(arguments) => arguments,
         Err(error) if error.use_stderr() && status::is_check(&words) => {
             return status::refuse_check(&error);
@@ -110,7 +110,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Reprice(arguments) => reprice::run(&arguments)?,
         Command::Report(arguments) => report::run(&arguments)?,
         Command::Doctor(arguments) => return doctor::run(&arguments),
-        Command::Manual(arguments) => manual::run(&arguments, Arguments::command())?,
+        Command::Manual(arguments) => manual::run(&arguments, Cli::command())?,
         Command::Worker => mitax_measure::run_worker()?,
         Command::Holder => mitax_measure::run_holder()?,
     }

@@ -13,7 +13,7 @@ use mitax_model::tax::Recording;
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 
-use super::source::Source;
+use super::source::NamedInput;
 use super::terminal;
 use crate::render::view::options::what_it_takes;
 use crate::render::view::prediction::document;
@@ -22,7 +22,7 @@ use crate::storage::read_profile;
 
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("target").args(["profile", "without"]).required(true).multiple(true)))]
-pub struct Arguments {
+pub struct PredictArguments {
     /// What `mitax record` wrote, of at most 16 MiB, or boot:NAME, where NAME is `previous`,
     /// `current`, a kernel release or a fingerprint.
     recording: PathBuf,
@@ -46,11 +46,11 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+pub fn run(arguments: &PredictArguments) -> anyhow::Result<()> {
     let name = arguments.recording.to_string_lossy();
-    let (workload, notes) = match Source::read(&arguments.recording, &arguments.state_dir)? {
-        Source::Boot(entry) => (Workload::from(&*entry), Vec::new()),
-        Source::File(file) => {
+    let (workload, notes) = match NamedInput::read(&arguments.recording, &arguments.state_dir)? {
+        NamedInput::Boot(entry) => (Workload::from(&*entry), Vec::new()),
+        NamedInput::File(file) => {
             let recording: Recording = file.parse()?;
             ((&recording).into(), about_recording(&name, &recording))
         }
@@ -71,7 +71,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     }
     let without = with_boundary_spelled_out(&arguments.without, &targets);
     check_active(&without, &targets)?;
-    let mut prediction = Prediction::of((&name, &workload), &targets, &without, arguments.hosts);
+    let mut prediction = Prediction::new((&name, &workload), &targets, &without, arguments.hosts);
     prediction.price = arguments.price;
     prediction.recorded.notes.extend(notes);
     for (outcome, (_, target)) in prediction.predictions.iter_mut().zip(&targets) {

@@ -12,7 +12,7 @@ use crate::render::view::recording::document;
 use crate::storage::{self, Kind, Output, name_of, references};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct RepriceArguments {
     /// What `mitax record` wrote, of at most 16 MiB.
     recording: PathBuf,
     /// A profile from a mitigations=off boot, of at most 1 MiB, or a directory of them.
@@ -23,7 +23,7 @@ pub struct Arguments {
     output: PathBuf,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+pub fn run(arguments: &RepriceArguments) -> anyhow::Result<()> {
     logs::show_warnings();
     let output = Output::prepare(&arguments.output, Kind::Recording)?;
     let recording: Recording = storage::read(&arguments.recording)?;

@@ -8,7 +8,7 @@ use crate::daemon::config::Config;
 use crate::daemon::{self, server};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct RunArguments {
     /// Where to serve /metrics and /healthz [default: 127.0.0.1:15753].
     #[arg(long = "web.listen-address", value_name = "ADDRESS", value_parser = server::listen_address)]
     listen_address: Option<SocketAddr>,
@@ -28,11 +28,11 @@ pub struct Arguments {
     paths: Paths,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+pub fn run(arguments: &RunArguments) -> anyhow::Result<()> {
     daemon::run(&|| read_config(arguments), &arguments.paths.roots())
 }
 
-fn read_config(arguments: &Arguments) -> anyhow::Result<Config> {
+fn read_config(arguments: &RunArguments) -> anyhow::Result<Config> {
     let file = arguments.config.as_deref().map(Config::read).transpose()?;
     let mut config = file.unwrap_or_default();
     config.listen_address = arguments.listen_address.unwrap_or(config.listen_address);

@@ -11,13 +11,13 @@ use super::history;
 use crate::storage::history::find;
 use crate::storage::{InputFile, Stored, name_of};
 
-pub enum Source {
+pub enum NamedInput {
     /// A boot that has been measured for long enough to use.
     Boot(Box<Entry>),
     File(InputFile),
 }
 
-impl Source {
+impl NamedInput {
     /// Reads `path`, which is a file, or `boot:NAME` for a boot in the history in `state_dir`.
     pub fn read(path: &Path, state_dir: &Path) -> anyhow::Result<Self> {
         let entry: Entry = if let Some(boot) = path.to_string_lossy().strip_prefix("boot:") {

@@ -77,7 +77,7 @@ impl MeasuringThread {
             let publish = |published| sender.send_modify(|recent| recent.add(published));
             let outcome = monitor.run(Some(interrupted.as_fd()), |snapshot| {
                 publish(with_history(snapshot, &mut tracker));
-                tracker.wishes()
+                tracker.request()
             });
             tracker.close(&monitor.snapshot());
             // The old monitor's probes would slow the next one's calibration.

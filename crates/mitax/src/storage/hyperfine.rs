@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::mem;
 
 use anyhow::{Context, bail, ensure};
-use mitax_model::analysis::comparison::{Better, Series, folded};
+use mitax_model::analysis::comparison::{Better, MeasuredSeries, folded};
 use mitax_model::tax::without_arguments;
 use serde::Deserialize;
 
@@ -31,11 +31,11 @@ pub fn start(text: &str) -> Option<&str> {
 }
 
 /// Returns one series for each command.
-pub fn parse(text: &str) -> anyhow::Result<Vec<Series>> {
+pub fn parse(text: &str) -> anyhow::Result<Vec<MeasuredSeries>> {
     let export: Export =
         serde_json::from_str(text).context("it is cut short or damaged: export it again")?;
     ensure!(!export.results.is_empty(), "it has no results");
-    let mut all = Vec::<Series>::new();
+    let mut all = Vec::<MeasuredSeries>::new();
     for Benchmark {
         command,
         times,
@@ -56,12 +56,12 @@ pub fn parse(text: &str) -> anyhow::Result<Vec<Series>> {
                 bail!("two commands of {shown:?} read alike: give each a --command-name")
             }
             Some(repeated) => repeated.values.extend(times),
-            None => all.push(Series {
+            None => all.push(MeasuredSeries {
                 name: command,
                 unit: Some("s".to_owned()),
                 better: Some(Better::Lower),
                 values: times,
-                ..Series::default()
+                ..MeasuredSeries::default()
             }),
         }
     }
@@ -71,7 +71,7 @@ pub fn parse(text: &str) -> anyhow::Result<Vec<Series>> {
 
 /// Names each series after its command's program. An export does not say which names came from
 /// `--command-name`, so only a name of one word stays whole.
-pub fn hide_arguments(all: &mut [Series]) {
+pub fn hide_arguments(all: &mut [MeasuredSeries]) {
     let mut uses = HashMap::<_, usize>::new();
     for series in &mut *all {
         let shown = without_arguments(&series.name);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use mitax_harness::{Figure, Kernel};
-use mitax_model::analysis::advice::{Advice, Kind, Remedy};
+use mitax_model::analysis::advice::{Advice, Remedy, RemedyKind};
 use mitax_model::host::{Host, State};
 use mitax_model::mechanism::Policy;
 
@@ -87,7 +87,8 @@ fn surprises(remedy: &Remedy, before: &Host, after: &Host) -> Vec<String> {
             let is_lost =
                 old.state_of(cve) == State::Mitigated && new.state_of(cve) == State::Vulnerable;
             // One defence of several can go and leave the verdict as it was.
-            let is_unfounded = (old == new && !is_narrowed) || remedy.kind == Kind::SameProtection;
+            let is_unfounded =
+                (old == new && !is_narrowed) || remedy.kind == RemedyKind::SameProtection;
             if remedy.exposes.contains(cve) {
                 found.extend(is_unfounded.then(|| format!("{cve} stays closed")));
             } else {

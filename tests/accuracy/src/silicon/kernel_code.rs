@@ -186,7 +186,7 @@ impl Rig {
         let mut events = Estimator::default().estimate(&observation).total.events;
         // The rounds never cross the boundary, so they do not pay for it.
         events.remove(&Event::Syscall);
-        let bill = Bill::of(&events, &thunk.profile.prices, &thunk.profile.host);
+        let bill = Bill::from_events(&events, &thunk.profile.prices, &thunk.profile.host);
         let tax = (bill.seconds_of(thunk.mechanism))
             .with_context(|| format!("{name}: nothing was priced"))?;
         Ok(Row {

@@ -5,12 +5,12 @@ use mitax_model::stats::Count;
 use mitax_model::tax::snapshot::Probe;
 
 /// Calibration needs a ring buffer of this size.
-const LEAST_RING_BYTES: u32 = 512 << 10;
+const MIN_RING_BYTES: u32 = 512 << 10;
 const RING_HEADER_BYTES: usize = 8;
 
 #[derive(Clone, Copy)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a choice of its own")]
-pub struct Wanted {
+pub struct ProbeConfig {
     pub windows: bool,
     pub sampler: bool,
     /// Whether a helper process detaches the probes if mitax stalls.
@@ -26,7 +26,7 @@ pub struct Wanted {
     pub unread_samples: Count,
 }
 
-impl Wanted {
+impl ProbeConfig {
     pub const ALL: Self = Self {
         windows: true,
         sampler: true,
@@ -50,16 +50,16 @@ impl Wanted {
             (Probe::Sampler, self.sampler),
         ]
         .into_iter()
-        .filter_map(|(probe, wanted)| wanted.then_some(probe))
+        .filter_map(|(probe, is_on)| is_on.then_some(probe))
     }
 }
 
 /// Returns the ring buffer's size, which must be a power of two.
-pub(super) fn ring_bytes(wanted: Wanted) -> u32 {
-    let stacks = usize::from(wanted.stacks) * size_of::<Stacks>();
+pub(super) fn ring_bytes(config: ProbeConfig) -> u32 {
+    let stacks = usize::from(config.stacks) * size_of::<Stacks>();
     let each = RING_HEADER_BYTES + size_of::<Sample>() + stacks;
-    let mut bytes = LEAST_RING_BYTES;
-    while f64::from(bytes) < wanted.unread_samples.0 * each as f64 {
+    let mut bytes = MIN_RING_BYTES;
+    while f64::from(bytes) < config.unread_samples.0 * each as f64 {
         bytes *= 2;
     }
     bytes

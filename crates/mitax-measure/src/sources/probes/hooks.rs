@@ -12,10 +12,10 @@ use nix::errno::Errno;
 use super::failure::ProbeError;
 
 /// A probe, its tracepoint, and the programs for it. The first that the kernel takes is used.
-pub type Choice = (Probe, &'static CStr, &'static [&'static str]);
+pub type HookSpec = (Probe, &'static CStr, &'static [&'static str]);
 
 /// The counting probes are attached in this order, so that the most expensive runs the shortest.
-pub const COUNTING: &[Choice] = &[
+pub const COUNTING: &[HookSpec] = &[
     #[cfg(target_arch = "x86_64")]
     (Probe::TlbFlush, c"tlb_flush", &["count_flush"]),
     #[cfg(target_arch = "x86_64")]
@@ -39,7 +39,7 @@ pub const COUNTING: &[Choice] = &[
 ];
 
 /// The timing probes are attached in this order, so that a clock that starts can also be stopped.
-pub const TIMING: &[Choice] = &[
+pub const TIMING: &[HookSpec] = &[
     (
         Probe::ContextSwitch,
         c"sched_switch",
@@ -49,7 +49,7 @@ pub const TIMING: &[Choice] = &[
     (Probe::Syscall, c"sys_enter", &["time_entry"]),
 ];
 
-pub const FOLLOWING: &[Choice] = &[
+pub const FOLLOWING: &[HookSpec] = &[
     (
         Probe::ContextSwitch,
         c"sched_process_fork",
@@ -73,7 +73,7 @@ pub struct Hook {
 impl Hook {
     pub fn load(
         ebpf: &mut Ebpf,
-        choice: Choice,
+        choice: HookSpec,
         btf: Result<&Btf, &String>,
     ) -> Result<Self, ProbeError> {
         let (probe, tracepoint, names) = choice;

@@ -26,9 +26,9 @@ use mitax_model::tax::snapshot::Probe;
 use tracing::warn;
 
 pub use checks::{cycle_windows, try_probes};
-pub use config::Wanted;
+pub use config::ProbeConfig;
 pub use holder::{HOLDER_COMMAND, run_holder};
-pub use perf_event::{MOST_TICKS, PerfEvent};
+pub use perf_event::{MAX_TICKS, PerfEvent};
 pub use sampler::jittered_nanoseconds;
 pub use window::{Allowance, Counts};
 
@@ -50,9 +50,9 @@ unsafe impl<Shared: bytemuck::Pod> aya::Pod for Record<Shared> {}
 /// The loaded programs and their maps. The other files here add the methods that use them.
 pub struct Probes {
     ebpf: Ebpf,
-    wanted: Wanted,
+    config: ProbeConfig,
     /// Each probe that has been used has an entry, with the cause if its last use failed.
-    faults: BTreeMap<Probe, Option<String>>,
+    failures: BTreeMap<Probe, Option<String>>,
     counting: Vec<Hook>,
     timing: Vec<Hook>,
     following: Vec<Hook>,
@@ -90,11 +90,11 @@ struct OpenWindow {
 
 impl Probes {
     /// Loads the probes. If none at all can load, it logs the cause and returns `None`.
-    pub fn load(wanted: Wanted) -> Option<Self> {
-        wanted.probes().next()?;
-        let probes = Self::try_load(wanted).inspect_err(|error| {
+    pub fn load(config: ProbeConfig) -> Option<Self> {
+        config.probes().next()?;
+        let probes = Self::try_load(config).inspect_err(|error| {
             let cause = error.explain();
-            for probe in wanted.probes() {
+            for probe in config.probes() {
                 warn!(%probe, cause, "the probe is down");
             }
         });
@@ -102,13 +102,13 @@ impl Probes {
         probes.ok()
     }
 
-    fn try_load(wanted: Wanted) -> Result<Self, ProbeError> {
+    fn try_load(config: ProbeConfig) -> Result<Self, ProbeError> {
         failure::raise_memory_lock_limit();
         let mut loader = EbpfLoader::new();
         // Dropping the loader's own copy first halves the peak of memory.
         loader.btf(None);
         let btf = Btf::from_sys_fs();
-        let followed = if wanted.follow_command {
+        let followed = if config.follow_command {
             FOLLOWED_ENTRIES
         } else {
             1
@@ -116,18 +116,18 @@ impl Probes {
         let [classes, calls] = syscall_classes::tables();
         let mut ebpf = loader
             .btf(btf.as_ref().ok())
-            .override_global("follow_command", &u32::from(wanted.follow_command), true)
-            .override_global("reads_user_code", &u32::from(wanted.user_code), true)
+            .override_global("follow_command", &u32::from(config.follow_command), true)
+            .override_global("reads_user_code", &u32::from(config.user_code), true)
             .override_global(
                 "user_code_is_kernel",
-                &u32::from(wanted.user_code_is_kernel),
+                &u32::from(config.user_code_is_kernel),
                 true,
             )
-            .override_global("reads_stacks", &u32::from(wanted.stacks), true)
+            .override_global("reads_stacks", &u32::from(config.stacks), true)
             .override_global("syscall_classes", &classes, true)
             .override_global("syscall_calls", &calls, true)
             .map_max_entries("followed", followed)
-            .map_max_entries("samples", config::ring_bytes(wanted))
+            .map_max_entries("samples", config::ring_bytes(config))
             .load(mitax_ebpf::OBJECT)?;
         let mut take = |name| ebpf.take_map(name).expect("the object has this map");
         let mut probes = Self {
@@ -138,12 +138,12 @@ impl Probes {
             samples: take("samples").try_into()?,
             ticks: take("ticks").try_into()?,
             ebpf,
-            wanted,
-            faults: BTreeMap::new(),
+            config,
+            failures: BTreeMap::new(),
             counting: Vec::new(),
             timing: Vec::new(),
             following: Vec::new(),
-            holder: Holder::new(wanted.is_daemon),
+            holder: Holder::new(config.is_daemon),
             window: None,
             edge_program: "window_edge_plain",
             timing_round: 0,
@@ -153,12 +153,12 @@ impl Probes {
         keep_maps_from_children();
         let btf = btf.map_err(|error| ProbeError::ReadBtf(error).explain());
         probes.load_common(btf.as_ref())?;
-        if wanted.windows {
+        if config.windows {
             probes.load_windows(btf.as_ref());
         }
-        if wanted.sampler {
+        if config.sampler {
             let outcome = probes.load_sampler(btf.is_ok());
-            probes.note(Probe::Sampler, outcome);
+            probes.record_health(Probe::Sampler, outcome);
         }
         Ok(probes)
     }
@@ -174,7 +174,7 @@ impl Probes {
         }
         for &choice in hooks::FOLLOWING
             .iter()
-            .filter(|_| self.wanted.follow_command)
+            .filter(|_| self.config.follow_command)
         {
             self.following
                 .push(Hook::load(&mut self.ebpf, choice, btf)?);
@@ -191,11 +191,11 @@ impl Probes {
         }
         if let Some(Program::PerfEvent(program)) = self.ebpf.program_mut("count_fault") {
             let outcome = program.load().map_err(ProbeError::from);
-            self.note(Probe::PageFault, outcome);
+            self.record_health(Probe::PageFault, outcome);
         }
         for &choice in hooks::COUNTING {
             let outcome = Hook::load(&mut self.ebpf, choice, btf);
-            let hook = self.note(choice.0, outcome);
+            let hook = self.record_health(choice.0, outcome);
             self.counting.extend(hook);
         }
         if self.is_up(Probe::Syscall) {
@@ -254,7 +254,7 @@ impl Probes {
     }
 
     pub fn is_up(&self, probe: Probe) -> bool {
-        self.faults.get(&probe) == Some(&None)
+        self.failures.get(&probe) == Some(&None)
     }
 
     /// Returns whether the switch probe can read the two tasks, which takes BTF.
@@ -263,8 +263,12 @@ impl Probes {
     }
 
     /// Records a probe's health, and logs when it goes down.
-    fn note<Value>(&mut self, probe: Probe, outcome: Result<Value, ProbeError>) -> Option<Value> {
-        let fault = self.faults.entry(probe).or_default();
+    fn record_health<Value>(
+        &mut self,
+        probe: Probe,
+        outcome: Result<Value, ProbeError>,
+    ) -> Option<Value> {
+        let fault = self.failures.entry(probe).or_default();
         match &outcome {
             Ok(_) => *fault = None,
             Err(error) if fault.is_none() => {

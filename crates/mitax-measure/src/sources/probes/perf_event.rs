@@ -12,13 +12,13 @@ use super::failure::ProbeError;
 
 /// This limit is more than any run of calibration takes, and a fraction of a second's stall at
 /// worst.
-pub const MOST_TICKS: u16 = 4000;
+pub const MAX_TICKS: u16 = 4000;
 
 #[derive(Clone, Copy)]
-pub enum Source {
+pub enum PerfSource {
     CpuClock(u32),
     PageFaults(u32),
-    /// The kernel stops this clock after [`MOST_TICKS`]. One that ticks faster than its CPU can
+    /// The kernel stops this clock after [`MAX_TICKS`]. One that ticks faster than its CPU can
     /// serve it would leave no time for the task that has to stop it.
     ProcessClock(u32),
 }
@@ -26,12 +26,12 @@ pub enum Source {
 pub struct PerfEvent(OwnedFd);
 
 impl PerfEvent {
-    pub fn open(source: Source, period: u64, program: BorrowedFd) -> Result<Self, ProbeError> {
+    pub fn open(source: PerfSource, period: u64, program: BorrowedFd) -> Result<Self, ProbeError> {
         const ANY: u32 = u32::MAX;
         let (config, pid, cpu) = match source {
-            Source::CpuClock(cpu) => (bindings::PERF_COUNT_SW_CPU_CLOCK, ANY, cpu),
-            Source::PageFaults(cpu) => (bindings::PERF_COUNT_SW_PAGE_FAULTS, ANY, cpu),
-            Source::ProcessClock(pid) => (bindings::PERF_COUNT_SW_CPU_CLOCK, pid, ANY),
+            PerfSource::CpuClock(cpu) => (bindings::PERF_COUNT_SW_CPU_CLOCK, ANY, cpu),
+            PerfSource::PageFaults(cpu) => (bindings::PERF_COUNT_SW_PAGE_FAULTS, ANY, cpu),
+            PerfSource::ProcessClock(pid) => (bindings::PERF_COUNT_SW_CPU_CLOCK, pid, ANY),
         };
         let mut attributes = bindings::perf_event_attr {
             size: bindings::PERF_ATTR_SIZE_VER0,
@@ -56,7 +56,7 @@ impl PerfEvent {
             let opened = Self(OwnedFd::from_raw_fd(event));
             checked(ioctls::SET_BPF(event, program.as_raw_fd().cast_unsigned()))?;
             checked(match source {
-                Source::ProcessClock(_) => ioctls::REFRESH(event, MOST_TICKS.into()),
+                PerfSource::ProcessClock(_) => ioctls::REFRESH(event, MAX_TICKS.into()),
                 _ => ioctls::ENABLE(event, 0),
             })?;
             Ok(opened)

@@ -9,7 +9,7 @@ use mitax_model::stats::Seconds;
 use mitax_model::tax::snapshot::Probe;
 
 use super::failure::ProbeError;
-use super::perf_event::{PerfEvent, Source};
+use super::perf_event::{PerfEvent, PerfSource};
 use super::{Probes, SamplerProgram};
 use crate::sources::clocks::nanoseconds;
 
@@ -53,23 +53,23 @@ impl Probes {
 
     /// Starts a clock on every one of the CPUs, or on none if any fails.
     pub fn sample_cpus(&mut self, cpus: &[u32], period: u64) -> Option<Vec<PerfEvent>> {
-        self.open_clocks(cpus.iter().map(|&cpu| Source::CpuClock(cpu)), period)
+        self.open_clocks(cpus.iter().map(|&cpu| PerfSource::CpuClock(cpu)), period)
     }
 
     pub fn sample_process(&mut self, pid: u32, period: Seconds) -> Option<Vec<PerfEvent>> {
-        let clock = std::iter::once(Source::ProcessClock(pid));
+        let clock = std::iter::once(PerfSource::ProcessClock(pid));
         self.open_clocks(clock, jittered_nanoseconds(period))
     }
 
     fn open_clocks(
         &mut self,
-        sources: impl Iterator<Item = Source>,
+        sources: impl Iterator<Item = PerfSource>,
         period: u64,
     ) -> Option<Vec<PerfEvent>> {
         let program = self.ebpf.program(self.sampler_program?.name)?.fd().ok()?;
         let open = |source| PerfEvent::open(source, period, program.as_fd());
         let outcome = sources.map(open).collect();
-        self.note(Probe::Sampler, outcome)
+        self.record_health(Probe::Sampler, outcome)
     }
 
     /// Returns whether samples come with the code that led up to them.
@@ -86,7 +86,7 @@ impl Probes {
     pub fn sampled_events(&self) -> BTreeSet<Event> {
         let in_user_code = [Event::GatherSecond, Event::RandomNumberSecond].into_iter();
         (Call::all().map(Event::CallSecond))
-            .chain(in_user_code.filter(|_| self.wanted.user_code))
+            .chain(in_user_code.filter(|_| self.config.user_code))
             .filter(|_| self.is_up(Probe::Sampler))
             .collect()
     }

@@ -18,7 +18,7 @@ use crate::sources::clocks::seconds;
 const EMPTY_SYSCALLS: usize = 32;
 
 #[derive(Default)]
-pub struct Round {
+pub struct TimingRound {
     pub by_owner: BTreeMap<u64, Latencies>,
     /// The syscalls that the probes slowed on each CPU, whether they were timed or not.
     pub slowed: Vec<Count>,
@@ -26,9 +26,9 @@ pub struct Round {
 
 impl Probes {
     /// Times until `wait` returns, which it should once [`Self::overdraft_signal`] is readable.
-    pub fn time_latencies(&mut self, wait: impl FnOnce(&Self)) -> Result<Round, ProbeError> {
+    pub fn time_latencies(&mut self, wait: impl FnOnce(&Self)) -> Result<TimingRound, ProbeError> {
         if self.timing.is_empty() {
-            return Ok(Round::default());
+            return Ok(TimingRound::default());
         }
         self.timing_round += 1;
         let cleared = Record(Timer {
@@ -66,6 +66,6 @@ impl Probes {
             }
         }
         let slowed = timers.iter().map(|it| Count(it.0.exits as f64)).collect();
-        Ok(Round { by_owner, slowed })
+        Ok(TimingRound { by_owner, slowed })
     }
 }

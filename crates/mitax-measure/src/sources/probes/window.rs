@@ -15,7 +15,7 @@ use tracing::warn;
 
 use super::failure::ProbeError;
 use super::holder::LinkSet;
-use super::perf_event::{PerfEvent, Source};
+use super::perf_event::{PerfEvent, PerfSource};
 use super::{OpenWindow, Probes, Record};
 use crate::sources::clocks::{monotonic_seconds, nanoseconds, seconds};
 use crate::sources::cpus::Cpus;
@@ -83,7 +83,7 @@ impl Probes {
             return false;
         }
         let watched = cpus.watched().map_err(ProbeError::ListCpus);
-        let Some(watched) = self.note(Probe::ContextSwitch, watched) else {
+        let Some(watched) = self.record_health(Probe::ContextSwitch, watched) else {
             return false;
         };
         self.prepare_holder();
@@ -91,8 +91,8 @@ impl Probes {
         let attached: Vec<_> = (self.counting.iter())
             .map(|it| (it.probe, it.attach()))
             .collect();
-        let note = |(probe, link)| self.note(probe, link);
-        let links = attached.into_iter().filter_map(note).collect();
+        let record_health = |(probe, link)| self.record_health(probe, link);
+        let links = attached.into_iter().filter_map(record_health).collect();
         if !self.holder.hold(LinkSet::Counting, links) || !self.is_up(Probe::ContextSwitch) {
             self.holder.hold(LinkSet::Counting, Vec::new());
             return false;
@@ -131,7 +131,7 @@ impl Probes {
         let (now, misses) = (monotonic_seconds(), self.syscall_misses());
         let was_attached = allowance.is_some() || self.holder.hold(LinkSet::Counting, Vec::new());
         let tallies = self.take_tallies();
-        let tallies = self.note(Probe::ContextSwitch, tallies);
+        let tallies = self.record_health(Probe::ContextSwitch, tallies);
 
         let (worst, all) = (spent.iter().max().unwrap_or(&0), spent.iter().sum::<u64>());
         let counts = tallies.filter(|_| was_attached).map(|tallies| Counts {
@@ -196,9 +196,10 @@ impl Probes {
         let Some(Ok(program)) = self.ebpf.program("count_fault").map(|it| it.fd()) else {
             return Vec::new();
         };
-        let open = |&cpu| PerfEvent::open(Source::PageFaults(cpu), 1, program.as_fd());
+        let open = |&cpu| PerfEvent::open(PerfSource::PageFaults(cpu), 1, program.as_fd());
         let outcome = cpus.iter().map(open).collect();
-        self.note(Probe::PageFault, outcome).unwrap_or_default()
+        self.record_health(Probe::PageFault, outcome)
+            .unwrap_or_default()
     }
 
     fn syscall_misses(&self) -> u64 {

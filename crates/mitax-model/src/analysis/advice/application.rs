@@ -1,6 +1,6 @@
 //! Suggests what a program could do differently, going by its measured mix of calls.
 
-use super::{Case, Kind, Program, Remedy, Saving};
+use super::{Case, Program, Remedy, RemedyKind, Saving};
 use crate::assumptions::{
     ANY_PART, AROUND_AVOIDED_CALLS, SAVED_BY_BATCHING, WORTH_AVOIDING, WORTH_BATCHING,
 };
@@ -67,7 +67,7 @@ impl Program {
         let remedy = |pattern: &CallPattern| {
             let remedy = Remedy {
                 summary: pattern.summary.to_owned(),
-                kind: Kind::Application,
+                kind: RemedyKind::Application,
                 change: pattern.change.to_owned(),
                 service: self.service.clone(),
                 risk: Some(pattern.risk.to_owned()),
@@ -143,8 +143,8 @@ impl Program {
     }
 
     fn tax_saving(&self, pattern: &CallPattern, case: &Case) -> Option<Saving> {
-        let sites = Sites::standing_for(&self.counts);
-        let split = Split::of(&sites, &self.counts, case.prices, case.host);
+        let sites = Sites::from_call_times(&self.counts);
+        let split = Split::new(&sites, &self.counts, case.prices, case.host);
         let is_theirs = split.by(|site| {
             site.call
                 .is_some_and(|it| pattern.calls.contains(&it.counted_as()))
@@ -153,7 +153,7 @@ impl Program {
             .iter()
             .find(|(it, _)| *it)
             .map_or(0.0, |(_, share)| share.value);
-        let tax = Bill::of(&self.counts, case.prices, case.host).tax_seconds?;
+        let tax = Bill::from_events(&self.counts, case.prices, case.host).tax_seconds?;
         Some((tax * share * pattern.saves).retyped())
     }
 }

@@ -8,7 +8,7 @@ use super::remedy::names;
 use super::same_protection::{
     defences_needing, replaced_by_retpolines, status_says, with_retpolines,
 };
-use super::{Kind, Remedy};
+use super::{Remedy, RemedyKind};
 use crate::host::{Architecture, Host, KernelFeature, State};
 use crate::mechanism::{ActiveMechanism, Defence, Mechanism, Policy, Vector};
 
@@ -71,7 +71,7 @@ fn giving_up(
 ) -> Remedy {
     let flags = flags.into_iter().map(|it| it.to_string());
     let flags = flags.chain(keeping_smt_off(defences, host));
-    let mut remedy = Remedy::booting_with(Kind::LessProtection, flags);
+    let mut remedy = Remedy::booting_with(RemedyKind::LessProtection, flags);
     let mut running = Defences::new();
     for &active in &host.mitigations.mechanisms {
         let needed_by = defences_needing(active, host);
@@ -207,7 +207,7 @@ fn with_smt(host: &Host) -> Option<Remedy> {
         risk: Some(
             "Programs and guests on a core's two threads can read each other's data.".to_owned(),
         ),
-        kind: Kind::LessProtection,
+        kind: RemedyKind::LessProtection,
         // A later option does not undo `nosmt`, so none can be added to do this.
         change: format!("In the boot options, replace {}.", changes.join(", and ")),
         ..Remedy::default()

@@ -11,7 +11,7 @@ mod same_protection;
 use serde::{Deserialize, Serialize};
 
 pub use self::case::{Case, Program};
-pub use self::remedy::{Kind, Remedy, Saving};
+pub use self::remedy::{Remedy, RemedyKind, Saving};
 use crate::cost::{Work, Workload};
 use crate::host::Host;
 use crate::mechanism::Event;

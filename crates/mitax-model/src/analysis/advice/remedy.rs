@@ -15,7 +15,7 @@ pub type Saving = Estimate<Signed<Seconds>>;
 /// The kinds of remedy, in the order in which to consider them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum RemedyKind {
     #[default]
     SameProtection,
     Application,
@@ -25,7 +25,7 @@ pub enum Kind {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Remedy {
     pub summary: String,
-    pub kind: Kind,
+    pub kind: RemedyKind,
     /// The exact instructions for the user.
     pub change: String,
     /// The boot options to add. Each replaces any option of the same name.
@@ -43,7 +43,10 @@ pub struct Remedy {
 }
 
 impl Remedy {
-    pub(super) fn booting_with(kind: Kind, flags: impl IntoIterator<Item = impl ToString>) -> Self {
+    pub(super) fn booting_with(
+        kind: RemedyKind,
+        flags: impl IntoIterator<Item = impl ToString>,
+    ) -> Self {
         let boot_flags: Vec<_> = flags.into_iter().map(|it| it.to_string()).collect();
         Self {
             kind,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Kind, Remedy};
+use super::{Remedy, RemedyKind};
 use crate::host::{Host, KernelFeature};
 use crate::mechanism::{ActiveMechanism, Defence, Mechanism};
 
@@ -72,7 +72,7 @@ fn call_depth(host: &Host) -> Option<Remedy> {
         risk: Some(format!(
             "Call-depth tracking makes Retbleed much harder, but unlike IBRS it is not a full barrier.{doubt}"
         )),
-        ..Remedy::booting_with(Kind::SameProtection, with_retpolines("retbleed=stuff", host))
+        ..Remedy::booting_with(RemedyKind::SameProtection, with_retpolines("retbleed=stuff", host))
     })
 }
 
@@ -95,7 +95,7 @@ fn return_thunk(host: &Host) -> Option<Remedy> {
             "On Zen 1 and 2, short windows of speculation at the ends of basic blocks stay open."
                 .to_owned(),
         ),
-        ..Remedy::booting_with(Kind::SameProtection, defences.into_iter().map(flag))
+        ..Remedy::booting_with(RemedyKind::SameProtection, defences.into_iter().map(flag))
     })
 }
 

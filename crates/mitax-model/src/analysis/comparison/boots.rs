@@ -1,7 +1,7 @@
 //! Compares two boots. Their loads differed, so only the old load at the new prices gets a verdict.
 
 use super::{Better, Comparison, Finding, Incomparable, Metric, Side};
-use crate::analysis::update::{Effect, Slowdown, State, Update};
+use crate::analysis::update::{Effect, Slowdown, Update, UpdateState};
 use crate::cost::Verdict;
 
 impl Comparison {
@@ -10,7 +10,7 @@ impl Comparison {
         for series in sides.iter_mut().flat_map(|side| &mut side.series) {
             series.better = None;
         }
-        let mut comparison = Self::of(&sides[0], &sides[1])?;
+        let mut comparison = Self::between(&sides[0], &sides[1])?;
         if let Some(effect) = &update.effect {
             comparison.metrics.insert(0, repriced(effect, update.state));
         }
@@ -22,7 +22,7 @@ impl Comparison {
     }
 }
 
-fn repriced(effect: &Effect, state: State) -> Metric {
+fn repriced(effect: &Effect, state: UpdateState) -> Metric {
     let (before, rise) = (effect.before, effect.rise);
     let change = |rise: f64| {
         let after = Effect::share_after(before, rise);
@@ -41,7 +41,7 @@ fn repriced(effect: &Effect, state: State) -> Metric {
         change_upper: change(rise.upper),
         p_value: None,
         verdict: match state {
-            State::Check => Finding::Untested,
+            UpdateState::Check => Finding::Untested,
             _ => Verdict::of(rise).into(),
         },
         loss: Some(rise.value),

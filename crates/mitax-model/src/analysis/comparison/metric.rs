@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{Better, Gate, Series, Side, folded};
+use super::{Better, Gate, MeasuredSeries, Side, folded};
 use crate::stats::Mean;
 
 const SIGNIFICANCE: f64 = 0.05;
@@ -80,7 +80,10 @@ impl Metric {
     }
 
     /// Returns `None` if either series is empty.
-    pub(super) fn between(old: &Series, new: &Series) -> Result<Option<Self>, Incomparable> {
+    pub(super) fn between(
+        old: &MeasuredSeries,
+        new: &MeasuredSeries,
+    ) -> Result<Option<Self>, Incomparable> {
         check_alike(old, new)?;
         let (Some(before), Some(after)) = (Mean::of(&old.values), Mean::of(&new.values)) else {
             return Ok(None);
@@ -88,7 +91,7 @@ impl Metric {
         let better = old.better.or(new.better);
         let rise = after.value - before.value;
         let p_value = after.against(before).map(|test| test.p_value);
-        let holds = |series: &Series, other: Mean| {
+        let holds = |series: &MeasuredSeries, other: Mean| {
             // A range that both sides assume is wrong by as much on both.
             let bounds = if old.assumed == new.assumed {
                 series.measured_bounds
@@ -133,7 +136,7 @@ impl Metric {
     }
 }
 
-fn check_alike(old: &Series, new: &Series) -> Result<(), Incomparable> {
+fn check_alike(old: &MeasuredSeries, new: &MeasuredSeries) -> Result<(), Incomparable> {
     if let (Some(before), Some(after)) = (&old.unit, &new.unit)
         && folded(before) != folded(after)
     {

@@ -13,5 +13,5 @@ mod warnings;
 pub use self::explained::{Explained, MechanismShare};
 pub use self::metric::{Finding, Incomparable, Metric};
 pub use self::result::{Comparison, FORMAT, KIND};
-pub use self::side::{Better, Gate, Series, Side, Source, folded};
+pub use self::side::{Better, Gate, MeasuredSeries, Side, Source, folded};
 pub use self::warnings::about_recording;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Explained, Incomparable, MechanismShare, Metric, Series, Side, Source, folded, warnings,
+    Explained, Incomparable, MeasuredSeries, MechanismShare, Metric, Side, Source, folded, warnings,
 };
 use crate::analysis::update::Update;
 use crate::stats::{Mean, TTest};
@@ -34,8 +34,8 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    pub fn of(before: &Side, after: &Side) -> Result<Self, Incomparable> {
-        let mut unmatched: BTreeMap<String, &Series> = after
+    pub fn between(before: &Side, after: &Side) -> Result<Self, Incomparable> {
+        let mut unmatched: BTreeMap<String, &MeasuredSeries> = after
             .series
             .iter()
             .map(|series| (series.key(), series))

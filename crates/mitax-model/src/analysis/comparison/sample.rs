@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Better, Gate, Series, Side, Source, warnings};
+use super::{Better, Gate, MeasuredSeries, Side, Source, warnings};
 use crate::analysis::history::{Entry, Period};
 use crate::counting::Round;
 use crate::host::Host;
@@ -51,7 +51,7 @@ impl RunSample {
 impl Side {
     pub fn of_recording(name: String, recording: &Recording) -> Self {
         let is_command = !recording.command.is_empty();
-        let samples = recording.sound_runs().into_iter().map(RunSample::of_run);
+        let samples = recording.averaged_runs().into_iter().map(RunSample::of_run);
         Self {
             warnings: warnings::about_recording(&name, recording),
             command: recording.command.clone(),
@@ -82,12 +82,12 @@ impl Side {
 
     /// Each operation of the basket is a series of one timing.
     pub fn of_profile(name: String, profile: &Profile) -> Self {
-        let series = |(operation, round): (&Operation, &Round)| Series {
+        let series = |(operation, round): (&Operation, &Round)| MeasuredSeries {
             name: operation.to_string(),
             unit: Some("ns".to_owned()),
             better: Some(Better::Lower),
             values: vec![round.seconds.value * 1e9],
-            ..Series::default()
+            ..MeasuredSeries::default()
         };
         let measured = &profile.measurements;
         let filter = format!("{name} was timed under a seccomp filter, which slows each syscall.");
@@ -116,8 +116,8 @@ impl Side {
         };
         // Less CPU time on a live host may only be less load.
         let cost = is_command.then_some(Better::Lower);
-        let series =
-            |name: &str, unit: Option<&str>, better, read: &dyn Fn(&RunSample) -> _| Series {
+        let series = |name: &str, unit: Option<&str>, better, read: &dyn Fn(&RunSample) -> _| {
+            MeasuredSeries {
                 name: name.to_owned(),
                 unit: unit.map(str::to_owned),
                 better,
@@ -126,8 +126,9 @@ impl Side {
                     .filter_map(read)
                     .filter(|value: &f64| value.is_finite())
                     .collect(),
-                ..Series::default()
-            };
+                ..MeasuredSeries::default()
+            }
+        };
         let mut all = vec![
             series("wall_seconds", unit, cost, &|one| {
                 is_command.then_some(one.bill.wall_seconds.0)
@@ -147,7 +148,7 @@ impl Side {
         if let Some((seconds, share)) = taxed {
             let assumed = assumed_on(host);
             let measured = without_ranges_of(&assumed, &mean, seconds);
-            let estimated = |gate, [bounds, measured]: [[f64; 2]; 2], series| Series {
+            let estimated = |gate, [bounds, measured]: [[f64; 2]; 2], series| MeasuredSeries {
                 gate,
                 bounds: Some(bounds),
                 assumed: assumed.clone(),

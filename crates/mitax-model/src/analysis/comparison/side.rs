@@ -12,7 +12,7 @@ use crate::tax::Bill;
 #[derive(Clone, Debug, Default)]
 pub struct Side {
     pub source: Source,
-    pub series: Vec<Series>,
+    pub series: Vec<MeasuredSeries>,
     /// The mean bill and the name of its CPU time's series, unless this is a table or the tax is
     /// unknown.
     pub taxed: Option<(Bill, &'static str)>,
@@ -33,7 +33,7 @@ pub struct Source {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Series {
+pub struct MeasuredSeries {
     pub name: String,
     /// The sides are matched by this instead of the name, where that hides a command's arguments.
     pub command: Option<String>,
@@ -80,14 +80,14 @@ pub fn folded(name: &str) -> String {
     words.join(" ").to_lowercase()
 }
 
-impl Series {
+impl MeasuredSeries {
     pub(super) fn key(&self) -> String {
         folded(self.command.as_ref().unwrap_or(&self.name))
     }
 }
 
 impl Side {
-    pub fn of_table(name: String, series: Vec<Series>) -> Self {
+    pub fn of_table(name: String, series: Vec<MeasuredSeries>) -> Self {
         let source = Source {
             name,
             ..Source::default()

@@ -1,6 +1,6 @@
 //! Warns of what else could explain a difference, or hide one.
 
-use super::{Series, Side};
+use super::{MeasuredSeries, Side};
 use crate::host::Host;
 use crate::tax::Recording;
 
@@ -79,7 +79,7 @@ pub fn about_recording(name: &str, recording: &Recording) -> Vec<String> {
 }
 
 /// A spreadsheet may have changed the case, but MB/s and Mb/s are not the same.
-pub fn about_units(old: &Series, new: &Series) -> Option<String> {
+pub fn about_units(old: &MeasuredSeries, new: &MeasuredSeries) -> Option<String> {
     let (name, before, after) = (&old.name, old.unit.as_ref()?, new.unit.as_ref()?);
     (before != after).then(|| format!("For {name}, {before} and {after} are taken as one unit."))
 }

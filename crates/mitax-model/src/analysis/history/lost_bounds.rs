@@ -9,7 +9,7 @@ use crate::tax::Bill;
 impl Period {
     /// A line without a price keeps the bounds that it has.
     pub(crate) fn bound_lines_by(&mut self, prices: &PriceList, host: &Host) {
-        let repriced = Bill::of(&self.counts(), prices, host);
+        let repriced = Bill::from_events(&self.counts(), prices, host);
         let Some((total, repriced_total)) = self.bill.tax_seconds.zip(repriced.tax_seconds) else {
             return;
         };

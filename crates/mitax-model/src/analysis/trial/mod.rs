@@ -9,7 +9,7 @@ mod outcome;
 mod reference;
 mod stand_in;
 
-pub use self::outcome::{FORMAT, KIND, Method, Trial};
+pub use self::outcome::{FORMAT, KIND, Trial, TrialMethod};
 pub use self::reference::reference;
 use crate::cost::median_basket;
 use crate::counting::{Basket, Measurements};

@@ -16,7 +16,7 @@ pub const FORMAT: u32 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Method {
+pub enum TrialMethod {
     /// The work was priced with the guests' baskets.
     Modelled,
     /// The user's command ran in the guests.
@@ -29,7 +29,7 @@ pub struct Trial {
     format: u32,
     /// A description of the work.
     pub work: String,
-    pub method: Method,
+    pub method: TrialMethod,
     /// The extra CPU time, as a share of the base's.
     #[serde(flatten, with = "verdict::change")]
     pub change: Rise,
@@ -64,7 +64,7 @@ impl Trial {
             operations: slowdown.operations,
             ..Self::new(
                 workload.subject.clone(),
-                Method::Modelled,
+                TrialMethod::Modelled,
                 change,
                 host,
                 [base, candidate],
@@ -89,7 +89,7 @@ impl Trial {
         let change = between_runs.plus_independent(Rise::around(0.0, Margins::both(ONE_BOOT.0)));
         Some(Self::new(
             name,
-            Method::Measured,
+            TrialMethod::Measured,
             change,
             host,
             [base, candidate],
@@ -113,7 +113,7 @@ impl Trial {
 
     fn new(
         work: String,
-        method: Method,
+        method: TrialMethod,
         change: Rise,
         host: &Host,
         [base, candidate]: [&Boot; 2],

@@ -20,4 +20,4 @@ pub use self::effect::Effect;
 pub use self::entries::{History, MAX_ENTRIES};
 pub use self::live_calls::LiveCall;
 pub use self::slowdown::{ServiceSlowdown, Slowdown};
-pub use self::state::{State, Update};
+pub use self::state::{Update, UpdateState};

@@ -16,7 +16,7 @@ const MAX_MEASURING: Seconds = Seconds(210.0);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum State {
+pub enum UpdateState {
     NoBaseline,
     Measuring,
     Unchanged,
@@ -29,7 +29,7 @@ pub enum State {
     RolledBack,
 }
 
-impl State {
+impl UpdateState {
     fn judged(effect: &Effect, difference: &Difference) -> Self {
         match Verdict::of(effect.rise) {
             Verdict::Slower => Self::Regressed,
@@ -44,7 +44,7 @@ impl State {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Update {
-    pub state: State,
+    pub state: UpdateState,
     pub kernel: String,
     /// When the fingerprint took over, in Unix seconds.
     pub since: u64,
@@ -65,13 +65,13 @@ impl Update {
 
     pub fn of(entry: &Entry, entries: &[Entry]) -> Self {
         let Some(baseline) = baseline_of(entry, entries) else {
-            return Self::without_effect(State::NoBaseline, entry, None);
+            return Self::without_effect(UpdateState::NoBaseline, entry, None);
         };
         if baseline.id == entry.id {
-            Self::without_effect(State::RolledBack, entry, None)
+            Self::without_effect(UpdateState::RolledBack, entry, None)
         } else if is_accepted(entry) {
             let change = Difference::between(&baseline.host, &entry.host);
-            Self::without_effect(State::Accepted, entry, Some(change))
+            Self::without_effect(UpdateState::Accepted, entry, Some(change))
         } else {
             Self::between(baseline, entry)
         }
@@ -79,7 +79,7 @@ impl Update {
 
     pub fn between(before: &Entry, after: &Entry) -> Self {
         if !before.is_measured() {
-            return Self::without_effect(State::NoBaseline, after, None);
+            return Self::without_effect(UpdateState::NoBaseline, after, None);
         }
         let change = Difference::between(&before.host, &after.host);
         let [old, new] = &[before, after].map(Workload::from);
@@ -88,9 +88,9 @@ impl Update {
         let effect = Effect::new(&compared).filter(|_| after.is_measured());
         let slowdown = slowdown(&compared, effect.as_ref(), [old, new], is_measuring(after));
         let state = match &effect {
-            _ if !after.is_measured() => State::Measuring,
-            Some(effect) => State::judged(effect, &change),
-            None => State::Check,
+            _ if !after.is_measured() => UpdateState::Measuring,
+            Some(effect) => UpdateState::judged(effect, &change),
+            None => UpdateState::Check,
         };
         Self {
             effect,
@@ -102,7 +102,7 @@ impl Update {
 
     /// Whether it has a cost that nobody has accepted yet.
     pub fn is_open(&self) -> bool {
-        matches!(self.state, State::Regressed | State::Check)
+        matches!(self.state, UpdateState::Regressed | UpdateState::Check)
             || self.verdict() == Some(Verdict::Slower)
     }
 
@@ -111,7 +111,7 @@ impl Update {
         self.slowdown.as_ref().map(Slowdown::verdict)
     }
 
-    fn without_effect(state: State, entry: &Entry, change: Option<Difference>) -> Self {
+    fn without_effect(state: UpdateState, entry: &Entry, change: Option<Difference>) -> Self {
         Self {
             state,
             kernel: entry.host.kernel.clone(),

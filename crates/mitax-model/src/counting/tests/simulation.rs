@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::counting::{
-    Estimator, Measurements, Observation, ProbeCosts, Region, Samples, Tally, Window, Work,
+    Estimator, IntervalEvents, Measurements, Observation, ProbeCosts, Region, Samples, Tally,
+    Window,
 };
 use crate::mechanism::{Call, Event, Experiment, Thunk};
 use crate::stats::{Count, Estimate, Seconds};
@@ -119,7 +120,7 @@ impl Simulation {
         (self.next.windows[0].tallies.entry(name.into())).or_insert(tally)
     }
 
-    pub fn estimate(&mut self) -> Work {
+    pub fn estimate(&mut self) -> IntervalEvents {
         self.estimator.estimate(&self.next)
     }
 

@@ -19,7 +19,7 @@ use crate::storage::history::DEFAULT_DIRECTORY;
 use crate::storage::{InputFile, name_of};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct CompareArguments {
     /// A recording, a profile or a CSV table of at most 16 MiB, or boot:NAME, where NAME is `previous`,
     /// `current`, a kernel release or a fingerprint.
     before: PathBuf,
@@ -36,7 +36,7 @@ pub struct Arguments {
     fail_above: Option<f64>,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+pub fn run(arguments: &CompareArguments) -> anyhow::Result<ExitCode> {
     let comparison = between(&arguments.before, &arguments.after, &arguments.state_dir)?;
     terminal::print_result(arguments.json, &comparison, &document(&comparison).text())?;
     let Some(percent) = arguments.fail_above else {
@@ -57,7 +57,7 @@ fn between(before: &Path, after: &Path, state_dir: &Path) -> anyhow::Result<Comp
                 comparison
             })
         }
-        None => Comparison::of(&old.side, &new.side),
+        None => Comparison::between(&old.side, &new.side),
     };
     comparison
         .with_context(|| format!("cannot compare {} with {}", name_of(before), name_of(after)))

@@ -8,7 +8,7 @@ use mitax_model::analysis::history::Entry;
 use mitax_model::pricing::Profile;
 use mitax_model::tax::Recording;
 
-use crate::commands::source::Source;
+use crate::commands::source::NamedInput;
 use crate::storage::{InputFile, Stored, hyperfine, parse_table};
 
 pub struct Operand {
@@ -49,9 +49,9 @@ impl Operand {
 
     fn read(path: &Path, state_dir: &Path) -> anyhow::Result<Self> {
         let name = path.to_string_lossy().into_owned();
-        let (side, boot, recording) = match Source::read(path, state_dir)? {
-            Source::Boot(entry) => (Side::of_boot(name, &entry), Some(*entry), None),
-            Source::File(file) if file.kind() == Some(Profile::KIND) => {
+        let (side, boot, recording) = match NamedInput::read(path, state_dir)? {
+            NamedInput::Boot(entry) => (Side::of_boot(name, &entry), Some(*entry), None),
+            NamedInput::File(file) if file.kind() == Some(Profile::KIND) => {
                 let profile: Profile = file.parse()?;
                 ensure!(
                     !profile.measurements.basket.is_empty(),
@@ -60,11 +60,11 @@ impl Operand {
                 );
                 (Side::of_profile(name, &profile), None, None)
             }
-            Source::File(file) if is_recording(&file) => {
+            NamedInput::File(file) if is_recording(&file) => {
                 let recording = file.parse()?;
                 (Side::of_recording(name, &recording), None, Some(recording))
             }
-            Source::File(file) => {
+            NamedInput::File(file) => {
                 let side = side_of_table(name, &file)
                     .with_context(|| format!("cannot use the table {}", file.name))?;
                 (side, None, None)

@@ -12,12 +12,12 @@ use mitax_model::tax::snapshot::Probe;
 const BTF: &str = "/sys/kernel/btf/vmlinux";
 
 /// A check returns what it found, or else what is wrong and how to fix it.
-type Outcome = Result<String, String>;
+type CheckResult = Result<String, String>;
 
 pub struct Check {
     pub name: &'static str,
     pub at_stake: &'static str,
-    pub outcome: Outcome,
+    pub outcome: CheckResult,
 }
 
 /// Runs every check. `down` has the probes that failed when tried, which overrules the settings.
@@ -70,7 +70,7 @@ pub fn all(roots: &Roots, down: &BTreeMap<Probe, String>) -> Vec<Check> {
 }
 
 /// Says whether `mitax trial` can run. Measuring does not need it, so it never fails `doctor`.
-pub fn trial(roots: &Roots) -> Outcome {
+pub fn trial(roots: &Roots) -> CheckResult {
     let try_all = || {
         let qemu = Qemu::find()?;
         let host = read_host(roots)?;
@@ -86,19 +86,19 @@ pub fn trial(roots: &Roots) -> Outcome {
     try_all().map_err(|error| format!("`mitax trial` cannot run: {error:#}"))
 }
 
-fn kernel(roots: &Roots) -> Outcome {
+fn kernel(roots: &Roots) -> CheckResult {
     let host = read_host(roots).map_err(|error| format!("{:#}", anyhow::Error::from(error)))?;
     // Distributions bring features back to old versions, so only the probes can tell.
     Ok(format!("{}, mode {}", host.kernel, host.mitigations.mode))
 }
 
-fn btf() -> Outcome {
+fn btf() -> CheckResult {
     File::open(BTF).map(|_| BTF.to_owned()).map_err(|cause| {
         format!("cannot read {BTF}: {cause}; boot a kernel with CONFIG_DEBUG_INFO_BTF=y")
     })
 }
 
-fn guests(roots: &Roots) -> Outcome {
+fn guests(roots: &Roots) -> CheckResult {
     let cpus = counters::read(roots).unwrap_or_default().cpus;
     if kvm::read(roots).is_some() {
         Ok("its statistics are readable".into())
@@ -113,7 +113,7 @@ fn guests(roots: &Roots) -> Outcome {
     }
 }
 
-fn probes(down: &BTreeMap<Probe, String>) -> Outcome {
+fn probes(down: &BTreeMap<Probe, String>) -> CheckResult {
     let causes: BTreeSet<_> = down.values().collect();
     let line = |cause: &String| {
         let probes = down.iter().filter(|(_, own)| *own == cause);

@@ -12,12 +12,12 @@ use super::terminal;
 use crate::render::document::{Cell, Document, Section};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct DoctorArguments {
     #[command(flatten)]
     paths: Paths,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+pub fn run(arguments: &DoctorArguments) -> anyhow::Result<ExitCode> {
     let roots = arguments.paths.roots();
     let checks = checks::all(&roots, &mitax_measure::try_probes());
     let mut rows: Vec<_> = checks.iter().map(row).collect();

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use clap::builder::ArgPredicate;
 use mitax_host::{Roots, read_host};
-use mitax_measure::{Cgroup, OptIn, Running, Scope};
+use mitax_measure::{Cgroup, OptIn, RunningProcess, Scope};
 use mitax_model::mechanism::Mechanism;
 
 use crate::commands::predict::parse_mechanism;
@@ -16,22 +16,22 @@ use crate::storage::history::DEFAULT_DIRECTORY;
 use crate::storage::name_of;
 
 /// This limit keeps every recording small enough to be read back.
-const MOST_RUNS: i64 = 1000;
+const MAX_RUNS: i64 = 1000;
 /// A run lasts at least this long, since the kernel counts busy time in hundredths of a second.
-const SHORTEST_DURATION: Duration = Duration::from_secs(1);
+const MIN_DURATION: Duration = Duration::from_secs(1);
 /// A run lasts at most this long, since it keeps each of its windows in memory.
-const LONGEST_DURATION: Duration = Duration::from_secs(24 * 3600);
+const MAX_DURATION: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct RecordArguments {
     /// Where to write the recording, as JSON that only you can read.
     #[arg(long, value_name = "FILE")]
     pub output: PathBuf,
     /// Record this many runs, at most 1000. A run that fails is the last.
-    #[arg(long, value_name = "N", default_value_t = 1, default_value_if("with", ArgPredicate::IsPresent, "10"), value_parser = clap::value_parser!(u32).range(1..=MOST_RUNS))]
+    #[arg(long, value_name = "N", default_value_t = 1, default_value_if("with", ArgPredicate::IsPresent, "10"), value_parser = clap::value_parser!(u32).range(1..=MAX_RUNS))]
     pub runs: u32,
     /// Do this many runs first, and leave them out.
-    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(0..=MOST_RUNS))]
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(0..=MAX_RUNS))]
     pub warmup: u32,
     /// Instead of a command, record the whole host for this long in each run: 1s to 24h.
     #[arg(long, value_name = "TIME", conflicts_with = "command", value_parser = parse_duration)]
@@ -74,7 +74,7 @@ pub struct Arguments {
     pub command: Vec<OsString>,
 }
 
-impl Arguments {
+impl RecordArguments {
     pub fn opt_in(&self, roots: &Roots) -> anyhow::Result<Option<OptIn>> {
         let Some(mechanism) = self.with else {
             return Ok(None);
@@ -89,7 +89,8 @@ impl Arguments {
     pub fn scope(&self, roots: &Roots) -> anyhow::Result<Scope> {
         if let Some(pid) = self.pid {
             return Ok(Scope::Process(
-                Running::open(pid).with_context(|| format!("cannot record the process {pid}"))?,
+                RunningProcess::open(pid)
+                    .with_context(|| format!("cannot record the process {pid}"))?,
             ));
         }
         Ok(match (&self.cgroup, self.duration) {
@@ -110,7 +111,7 @@ fn parse_duration(text: &str) -> anyhow::Result<Duration> {
         Err(_) => humantime::parse_duration(text)?,
     };
     ensure!(
-        (SHORTEST_DURATION..=LONGEST_DURATION).contains(&duration),
+        (MIN_DURATION..=MAX_DURATION).contains(&duration),
         "expected 1s to 24h"
     );
     Ok(duration)

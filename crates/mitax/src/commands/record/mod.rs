@@ -14,12 +14,12 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use mitax_host::{Roots, read_host};
-use mitax_measure::{Extras, Recorder};
+use mitax_measure::{RecordOptions, Recorder};
 use mitax_model::stored::RecordingFile;
 use mitax_model::tax::{Interleaved, Recording};
 
-pub use self::arguments::Arguments;
-use self::series::Series;
+pub use self::arguments::RecordArguments;
+use self::series::RunSeries;
 use self::signals::SignalForwarder;
 use super::process_title::{self, PROGRAM};
 use super::terminal;
@@ -28,7 +28,7 @@ use crate::render::stacks::{self, Stacks};
 use crate::render::view::recording::document;
 use crate::storage::{Kind, Output, read_profile, references};
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+pub fn run(arguments: &RecordArguments) -> anyhow::Result<ExitCode> {
     logs::show_warnings();
     process_title::hide(&arguments.command);
     let reference = references::for_this_host(arguments.reference.as_deref())?;
@@ -48,7 +48,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         }
     }
     Output::check_distinct(iter::once(&output).chain(stack_outputs.iter().map(|(it, _)| it)))?;
-    let extras = Extras {
+    let extras = RecordOptions {
         exact: arguments.exact,
         stacks: !stack_outputs.is_empty(),
     };
@@ -71,7 +71,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     .context("cannot start recording")?;
 
     let signals = SignalForwarder::start()?;
-    let mut series = Series::default();
+    let mut series = RunSeries::default();
     let status = series.record(&mut recorder, arguments, opt_in, &signals);
     if series.runs.is_empty() {
         terminal::remark("mitax: no run was recorded, so nothing is written\n");

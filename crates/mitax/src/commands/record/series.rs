@@ -7,24 +7,24 @@ use mitax_measure::{Error, OptIn, Recorder};
 use mitax_model::stats::Seconds;
 use mitax_model::tax::{Run, without_arguments};
 
-use super::Arguments;
+use super::RecordArguments;
 use super::progress::Progress;
 use super::signals::SignalForwarder;
 use crate::commands::terminal;
 
 #[derive(Default)]
-pub struct Series {
+pub struct RunSeries {
     pub runs: Vec<Run>,
     /// With `--with`, this has the CPU time of the control run that is paired with each run.
     pub plain_cpu_seconds: Vec<Seconds>,
 }
 
-impl Series {
+impl RunSeries {
     /// Makes the runs, and returns the exit status.
     pub fn record(
         &mut self,
         recorder: &mut Recorder,
-        arguments: &Arguments,
+        arguments: &RecordArguments,
         opt_in: Option<OptIn>,
         signals: &SignalForwarder,
     ) -> u8 {
@@ -94,7 +94,7 @@ fn pair(
         if mitigate {
             recorder.run(&mut command)
         } else {
-            recorder.run_aside(&mut command)
+            recorder.run_control(&mut command)
         }
     };
     let is_opted_in_first = index % 2 == 1;

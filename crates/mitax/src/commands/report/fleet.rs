@@ -9,7 +9,7 @@ use mitax_model::stats::Seconds;
 use super::members;
 use super::prometheus::Prometheus;
 use super::timeline::whole_seconds;
-use crate::commands::http::{Access, Unechoed, parse_url};
+use crate::commands::http::{Access, SecretParser, parse_url};
 use crate::commands::predict::parse_amount;
 use crate::render::document::Document;
 use crate::render::view::fleet::FleetReport;
@@ -19,9 +19,9 @@ const TIMEOUT: Duration = Duration::from_secs(130);
 
 #[derive(clap::Args, Default)]
 #[group(id = "fleet", requires = "prometheus", conflicts_with_all = ["files", "state_dir"])]
-pub struct Arguments {
+pub struct FleetArguments {
     /// Report on the fleet that this Prometheus scrapes, such as `http://127.0.0.1:9090`.
-    #[arg(long, value_name = "URL", value_parser = Unechoed(parse_url))]
+    #[arg(long, value_name = "URL", value_parser = SecretParser(parse_url))]
     pub prometheus: Option<String>,
     /// How far back to look, from a minute to a year [default: 7d].
     #[arg(long, value_name = "DURATION", value_parser = parse_span)]
@@ -42,7 +42,7 @@ struct Price {
     amount: f64,
 }
 
-impl Arguments {
+impl FleetArguments {
     pub fn report(&self, url: &str, access: &Access) -> anyhow::Result<Document> {
         let prometheus = Prometheus(access.to(url, TIMEOUT)?);
         let asked = self.span.unwrap_or(Duration::from_secs(7 * 86_400));
@@ -66,7 +66,7 @@ impl Arguments {
         }
         let last = (covered.iter().last()).map_or(end, |it| whole_seconds(it.end).min(end));
         let report = FleetReport {
-            fleet: Fleet::of(&members),
+            fleet: Fleet::from_members(&members),
             prices: (self.prices.iter().map(|it| (it.amount, it.kind.clone()))).collect(),
             asked: asked.into(),
             covered: Seconds(covered.seconds()),

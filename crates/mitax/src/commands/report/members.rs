@@ -17,7 +17,7 @@ use super::timeline::Periods;
 const MAX_RESTART_SECONDS: f64 = 300.0;
 
 /// The targets that scrape one host. There is at least one.
-struct Host<'a>(Vec<&'a Target>);
+struct ScrapedHost<'a>(Vec<&'a Target>);
 
 /// Returns the hosts, and the time in which any of them was measured. It needs no recording rule.
 pub fn read(prometheus: &Prometheus, span: Range<u64>) -> anyhow::Result<(Vec<Member>, Periods)> {
@@ -34,10 +34,10 @@ pub fn read(prometheus: &Prometheus, span: Range<u64>) -> anyhow::Result<(Vec<Me
     );
     let increases = Increases::read(prometheus, &span, &targets)?;
     let hosts = hosts(&targets);
-    let latest: Vec<_> = hosts.iter().map(Host::latest).collect();
+    let latest: Vec<_> = hosts.iter().map(ScrapedHost::latest).collect();
     let mut members = facts::read(prometheus, &latest, span.end)?;
 
-    let running: Vec<_> = hosts.iter().map(Host::running).collect();
+    let running: Vec<_> = hosts.iter().map(ScrapedHost::running).collect();
     let covered: Periods = running.iter().flat_map(Periods::iter).collect();
     for ((host, running), member) in hosts.iter().zip(running).zip(&mut members) {
         // Each host is scraped at its own moment, so being one scrape late is not joining late.
@@ -62,8 +62,8 @@ pub fn read(prometheus: &Prometheus, span: Range<u64>) -> anyhow::Result<(Vec<Me
 
 /// Groups targets into hosts. An instance is one host, unless one job has different counters under
 /// that name, as when two clusters use the same addresses.
-fn hosts(targets: &[Target]) -> Vec<Host<'_>> {
-    let mut by_instance = BTreeMap::<_, Vec<Host>>::new();
+fn hosts(targets: &[Target]) -> Vec<ScrapedHost<'_>> {
+    let mut by_instance = BTreeMap::<_, Vec<ScrapedHost>>::new();
     for target in targets {
         let differs = |other: &&Target| {
             label(&other.labels, "job") == label(&target.labels, "job")
@@ -74,13 +74,13 @@ fn hosts(targets: &[Target]) -> Vec<Host<'_>> {
             .or_default();
         match hosts.iter_mut().find(|host| !host.0.iter().any(differs)) {
             Some(host) => host.0.push(target),
-            None => hosts.push(Host(vec![target])),
+            None => hosts.push(ScrapedHost(vec![target])),
         }
     }
     by_instance.into_values().flatten().collect()
 }
 
-impl<'a> Host<'a> {
+impl<'a> ScrapedHost<'a> {
     fn latest(&self) -> &'a Target {
         let latest = (self.0.iter()).max_by(|a, b| a.last_scrape().total_cmp(&b.last_scrape()));
         latest.expect("a host has a target")

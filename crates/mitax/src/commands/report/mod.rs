@@ -30,7 +30,7 @@ use crate::storage::history::DEFAULT_DIRECTORY;
 use crate::storage::{InputFile, Kind, Output, name_of};
 
 #[derive(clap::Args, Default)]
-pub struct Arguments {
+pub struct ReportArguments {
     /// Recordings, or what `compare --json` or `trial --json` printed, each of at most 16 MiB. With
     /// none, the report is of this host's history.
     #[arg(value_name = "FILE")]
@@ -42,12 +42,12 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
-    fleet: fleet::Arguments,
+    fleet: fleet::FleetArguments,
     #[command(flatten)]
     access: Access,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+pub fn run(arguments: &ReportArguments) -> anyhow::Result<()> {
     let output = Output::prepare(&arguments.output, Kind::Report)?;
     let documents = if let Some(url) = &arguments.fleet.prometheus {
         vec![arguments.fleet.report(url, &arguments.access)?]
@@ -72,7 +72,7 @@ fn of_history(directory: &Path) -> anyhow::Result<Document> {
     Ok(view::history::in_full(&entries, current, hostname))
 }
 
-fn of_files(arguments: &Arguments) -> anyhow::Result<Vec<Document>> {
+fn of_files(arguments: &ReportArguments) -> anyhow::Result<Vec<Document>> {
     let (mut trials, mut comparisons, mut recordings) = (Vec::new(), Vec::new(), Vec::new());
     for path in &arguments.files {
         let file = InputFile::read(path)?;

@@ -6,7 +6,7 @@ use anyhow::{Context, bail, ensure};
 use serde::Deserialize;
 use ureq::http::StatusCode;
 
-use crate::commands::http::Server;
+use crate::commands::http::HttpClient;
 
 const MAX_MIB: u64 = 256;
 /// A query of more hosts could outgrow a proxy's limit on the URL, or the server's on its time.
@@ -15,9 +15,9 @@ const REGEX_SYNTAX: &str = r"\.+*?()|[]{}^$";
 
 pub type Labels = BTreeMap<String, String>;
 
-pub struct Prometheus(pub Server);
+pub struct Prometheus(pub HttpClient);
 
-pub struct Series {
+pub struct QuerySeries {
     pub labels: Labels,
     /// Each sample is a time in Unix seconds, and a value. An instant vector's series has one.
     pub samples: Vec<(f64, f64)>,
@@ -46,7 +46,7 @@ struct SeriesText {
 
 impl Prometheus {
     /// Evaluates `query` at `time`, in Unix seconds.
-    pub fn ask(&self, query: &str, time: u64) -> anyhow::Result<Vec<Series>> {
+    pub fn ask(&self, query: &str, time: u64) -> anyhow::Result<Vec<QuerySeries>> {
         let Self(server) = self;
         let request = server.get("/api/v1/query");
         let mut response =
@@ -83,7 +83,7 @@ impl Prometheus {
         data.result.into_iter().map(|it| self.parse(it)).collect()
     }
 
-    fn parse(&self, series: SeriesText) -> anyhow::Result<Series> {
+    fn parse(&self, series: SeriesText) -> anyhow::Result<QuerySeries> {
         let sample = |(time, text): &(f64, String)| {
             let value = text.parse().ok().filter(|it: &f64| it.is_finite());
             value.map(|it| (*time, it)).with_context(|| {
@@ -92,7 +92,7 @@ impl Prometheus {
             })
         };
         let samples = series.values.iter().chain(&series.value).map(sample);
-        Ok(Series {
+        Ok(QuerySeries {
             samples: samples.collect::<anyhow::Result<_>>()?,
             labels: series.metric,
         })

@@ -32,11 +32,11 @@ fn of_recordings(all: &[(String, Recording)]) -> String {
 }
 
 fn report(files: &[&Path], output: &Path) -> Result<(), String> {
-    let arguments = Arguments {
+    let arguments = ReportArguments {
         files: files.iter().map(PathBuf::from).collect(),
         state_dir: output.parent().unwrap().to_owned(),
         output: output.to_owned(),
-        ..Arguments::default()
+        ..FleetArguments::default()
     };
     run(&arguments).map_err(|error| format!("{error:#}"))
 }
@@ -55,7 +55,7 @@ fn a_browser_shows_recordings_and_their_comparison_from_the_one_file() {
     let before = recording(&[(0.99, Some(1e5)), (1.01, Some(1e5))]);
     let after = recording(&[(1.99, Some(1e6)), (2.01, Some(1e6))]);
     let side = |recording| Side::of_recording(HOSTILE.into(), recording);
-    let comparison = Comparison::of(&side(&before), &side(&after)).unwrap();
+    let comparison = Comparison::between(&side(&before), &side(&after)).unwrap();
     fs::write(&a, json::render(&RecordingFile::from(before)).unwrap()).unwrap();
     fs::write(&b, json::render(&RecordingFile::from(after)).unwrap()).unwrap();
     fs::write(&change, json::render(&comparison).unwrap()).unwrap();
@@ -127,7 +127,7 @@ fn a_comparisons_rows_explain_themselves() {
     ]);
     let text = |before, after| {
         let [before, after] = [before, after].map(|it| Side::of_recording(String::new(), it));
-        view::comparison::document(&Comparison::of(&before, &after).unwrap()).text()
+        view::comparison::document(&Comparison::between(&before, &after).unwrap()).text()
     };
     let close = text(&before, &after);
     for part in ["within the prices' error", "1.70%", "1.50% in part"] {
@@ -168,7 +168,7 @@ fn the_report_the_terminal_and_a_prediction_give_a_recording_the_same_figures() 
             .unwrap()
             .upper = 0.9;
     }
-    let prediction = Prediction::of(("", &(&recording).into()), &[], &[], 1);
+    let prediction = Prediction::new(("", &(&recording).into()), &[], &[], 1);
     let predicted = view::prediction::document(&prediction).text();
     let terminal = view::recording::document(&recording).text();
     let report = of_recording(recording);

@@ -10,7 +10,7 @@ use crate::commands::terminal;
 
 #[derive(Clone, Copy, strum::Display)]
 #[strum(serialize_all = "UPPERCASE")]
-pub enum Level {
+pub enum NagiosState {
     Ok = 0,
     Warning = 1,
     Critical = 2,
@@ -20,15 +20,15 @@ pub enum Level {
 type Test = fn(&Vulnerability) -> bool;
 
 /// The findings are listed with the most severe first.
-const FINDINGS: [(Level, &str, Test); 3] = [
-    (Level::Critical, "vulnerable", |found| {
+const FINDINGS: [(NagiosState, &str, Test); 3] = [
+    (NagiosState::Critical, "vulnerable", |found| {
         found.state == State::Vulnerable
     }),
-    (Level::Unknown, "unknown", |found| {
+    (NagiosState::Unknown, "unknown", |found| {
         found.state == State::Unknown
     }),
     // As in "Mitigation: Clear CPU buffers; SMT vulnerable", or arm64's "CSV2, but not BHB".
-    (Level::Warning, "partly mitigated", |found| {
+    (NagiosState::Warning, "partly mitigated", |found| {
         let detail = found.detail.to_lowercase();
         found.state == State::Mitigated
             && (detail.contains("vulnerable") || detail.contains("but not"))
@@ -55,16 +55,19 @@ impl From<&Report> for Evidence {
 pub fn run(found: anyhow::Result<Evidence>) -> ExitCode {
     let (level, text) = match found {
         Ok(all) => judge(&all),
-        Err(error) => (Level::Unknown, plain(&format!("{error:#}"))),
+        Err(error) => (NagiosState::Unknown, plain(&format!("{error:#}"))),
     };
     let printed = terminal::print(&format!("MITAX {level} - {text}\n"));
-    (printed.map_or(Level::Unknown, |()| level) as u8).into()
+    (printed.map_or(NagiosState::Unknown, |()| level) as u8).into()
 }
 
-pub fn judge(evidence: &Evidence) -> (Level, String) {
+pub fn judge(evidence: &Evidence) -> (NagiosState, String) {
     let all = &evidence.vulnerabilities;
     if all.is_empty() && evidence.doubts.is_empty() {
-        return (Level::Unknown, "the kernel reports nothing".to_owned());
+        return (
+            NagiosState::Unknown,
+            "the kernel reports nothing".to_owned(),
+        );
     }
     let (mut gravest, mut clauses, mut counts) = (None, Vec::new(), Vec::new());
     for (level, label, applies) in FINDINGS {
@@ -74,7 +77,7 @@ pub fn judge(evidence: &Evidence) -> (Level, String) {
             .map(name)
             .collect();
         let doubts = match level {
-            Level::Unknown => &evidence.doubts[..],
+            NagiosState::Unknown => &evidence.doubts[..],
             _ => &[],
         };
         let count = names.len() + doubts.len();
@@ -91,7 +94,7 @@ pub fn judge(evidence: &Evidence) -> (Level, String) {
         clauses.push(format!("all {} are mitigated or do not apply", all.len()));
     }
     let text = format!("{} | {}", plain(&clauses.join(". ")), counts.join(" "));
-    (gravest.unwrap_or(Level::Ok), text)
+    (gravest.unwrap_or(NagiosState::Ok), text)
 }
 
 fn name(found: &Vulnerability) -> String {

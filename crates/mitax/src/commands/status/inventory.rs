@@ -4,7 +4,7 @@ use mitax_host::report::{Doubt, Report};
 use mitax_model::host::{Mitigations, State, Vulnerability};
 use serde::Serialize;
 
-use super::check::{Evidence, Level, judge};
+use super::check::{Evidence, NagiosState, judge};
 use crate::render::document::{Cell, Document, Section};
 
 /// A spreadsheet would run a cell that starts with one of these as a formula.
@@ -12,11 +12,11 @@ const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
 
 #[derive(Default, Serialize)]
 pub struct Inventory {
-    hosts: Vec<Line>,
+    hosts: Vec<HostRow>,
 }
 
 #[derive(Serialize)]
-struct Line {
+struct HostRow {
     host: String,
     verdict: String,
     #[serde(flatten)]
@@ -32,8 +32,8 @@ impl Inventory {
         match reports {
             Ok(reports) => self
                 .hosts
-                .extend(reports.iter().map(|it| Line::new(file, it))),
-            Err(error) => self.hosts.push(Line::unread(file, format!("{error:#}"))),
+                .extend(reports.iter().map(|it| HostRow::new(file, it))),
+            Err(error) => self.hosts.push(HostRow::unread(file, format!("{error:#}"))),
         }
     }
 
@@ -42,7 +42,7 @@ impl Inventory {
     }
 
     pub fn doubts(&self) -> impl Iterator<Item = String> {
-        let named = |line: &Line| -> Vec<_> {
+        let named = |line: &HostRow| -> Vec<_> {
             let doubts = line.doubts.iter();
             doubts.map(|it| format!("on {}, {it}", line.host)).collect()
         };
@@ -51,7 +51,7 @@ impl Inventory {
 
     /// Returns every vulnerability, named with its host. A host that cannot be read is a doubt.
     pub fn evidence(&self) -> Evidence {
-        let of_host = |line: &Line| {
+        let of_host = |line: &HostRow| {
             let all = line.mitigations.iter().flat_map(|it| &it.vulnerabilities);
             let named = |it: &Vulnerability| Vulnerability {
                 name: format!("{} on {}", it.name, line.host),
@@ -91,7 +91,7 @@ impl Inventory {
     }
 }
 
-impl Line {
+impl HostRow {
     fn new(file: &str, report: &Report) -> Self {
         let host = report.instance.as_deref().unwrap_or(file);
         if let [Doubt::NoReport(cause)] = &report.doubts[..] {
@@ -110,7 +110,7 @@ impl Line {
     fn unread(host: &str, error: String) -> Self {
         Self {
             host: host.to_owned(),
-            verdict: Level::Unknown.to_string(),
+            verdict: NagiosState::Unknown.to_string(),
             mitigations: None,
             error: Some(error),
             doubts: Vec::new(),

@@ -24,7 +24,7 @@ use crate::render::view::status::{of_host, of_report};
 use crate::storage::name_of;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct StatusArguments {
     /// Print JSON.
     #[arg(long)]
     json: bool,
@@ -48,14 +48,14 @@ enum Reports {
 
 /// The JSON of one host's report.
 #[derive(Serialize)]
-struct Reading<'a> {
+struct ReportJson<'a> {
     #[serde(flatten)]
     mitigations: &'a Mitigations,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     doubts: Vec<String>,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+pub fn run(arguments: &StatusArguments) -> anyhow::Result<ExitCode> {
     if arguments.check {
         return Ok(check::run(evidence(arguments)));
     }
@@ -66,7 +66,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     }
     match read_reports(arguments)? {
         Reports::One(it) => {
-            let reading = Reading {
+            let reading = ReportJson {
                 mitigations: &it.mitigations,
                 doubts: Evidence::from(&it).doubts,
             };
@@ -98,7 +98,7 @@ pub fn refuse_check(error: &clap::Error) -> ExitCode {
     check::run(Err(anyhow!("{}", text.lines().next().unwrap_or_default())))
 }
 
-fn evidence(arguments: &Arguments) -> anyhow::Result<Evidence> {
+fn evidence(arguments: &StatusArguments) -> anyhow::Result<Evidence> {
     if arguments.from.is_empty() {
         return Ok(Evidence {
             vulnerabilities: read_host(&Roots::default())?.mitigations.vulnerabilities,
@@ -119,7 +119,7 @@ fn ensure_all_read(all: &Inventory) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn read_reports(arguments: &Arguments) -> anyhow::Result<Reports> {
+fn read_reports(arguments: &StatusArguments) -> anyhow::Result<Reports> {
     let mut all = Inventory::default();
     for path in &arguments.from {
         let reports = read_file(path);

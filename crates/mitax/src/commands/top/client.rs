@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, bail, ensure};
 use ureq::http::StatusCode;
 
-use crate::commands::http::{Access, Server, parse_url};
+use crate::commands::http::{Access, HttpClient, parse_url};
 use crate::daemon::endpoints::LIVE_PATH;
 use crate::daemon::server::listen_address;
 use crate::render::prose::escaped;
@@ -20,7 +20,7 @@ const MAX_MIB: u64 = 32;
 const FOR_TLS: &str = "give --daemon https://HOST:PORT";
 
 pub struct Client {
-    server: Server,
+    server: HttpClient,
 }
 
 #[derive(Clone)]

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use mitax_host::Roots;
-use mitax_measure::{Monitor, Settings, Wishes};
+use mitax_measure::{Monitor, MonitorRequest, Settings};
 use mitax_model::pricing::Profile;
 
 use super::client::Client;
@@ -38,7 +38,7 @@ pub fn measure(reference: Option<Profile>) -> anyhow::Result<Feed> {
         let ended = monitor.run(None, |snapshot| {
             recent.add(Published::now(snapshot, None));
             drop(sender.send(Ok(recent.live())));
-            Wishes::default()
+            MonitorRequest::default()
         });
         if let Err(error) = ended.context("measuring has stopped") {
             drop(sender.send(Err(error)));

@@ -18,7 +18,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::client::{Address, Client};
 use self::feed::Feed;
-use super::http::{Access, Unechoed};
+use super::http::{Access, SecretParser};
 use super::terminal;
 use crate::daemon::config::Config;
 use crate::daemon::logs;
@@ -30,9 +30,9 @@ use crate::storage::references;
 const KEY_TIMEOUT: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct TopArguments {
     /// The daemon to read, as HOST:PORT or `https://HOST:PORT` [default: 127.0.0.1:15753, or --measure if nothing listens there].
-    #[arg(long, value_name = "ADDRESS", value_parser = Unechoed(client::parse_address))]
+    #[arg(long, value_name = "ADDRESS", value_parser = SecretParser(client::parse_address))]
     daemon: Option<Address>,
     #[command(flatten)]
     access: Access,
@@ -47,12 +47,12 @@ pub struct Arguments {
     once: bool,
 }
 
-enum Source {
+enum LiveSource {
     Daemon(Client),
     Measuring(Feed),
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+pub fn run(arguments: &TopArguments) -> anyhow::Result<()> {
     let once = arguments.once || !io::stdout().is_terminal();
     let (live, source) = open(arguments, once)?;
     if once {
@@ -61,8 +61,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
         terminal::print(&document.text())?;
     } else {
         let feed = match source {
-            Source::Daemon(daemon) => feed::poll(daemon),
-            Source::Measuring(feed) => feed,
+            LiveSource::Daemon(daemon) => feed::poll(daemon),
+            LiveSource::Measuring(feed) => feed,
         };
         let stopped = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM] {
@@ -75,7 +75,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn open(arguments: &Arguments, once: bool) -> anyhow::Result<(Live, Source)> {
+fn open(arguments: &TopArguments, once: bool) -> anyhow::Result<(Live, LiveSource)> {
     if !arguments.measure {
         let address = Config::default().listen_address;
         let named = arguments.daemon.clone().unwrap_or(Address::Plain(address));
@@ -84,7 +84,7 @@ fn open(arguments: &Arguments, once: bool) -> anyhow::Result<(Live, Source)> {
             Err(error) if arguments.daemon.is_none() && client::is_absent(&error) => {
                 terminal::remark(&format!("mitax: no daemon listens on {address}\n"));
             }
-            live => return Ok((live?, Source::Daemon(daemon))),
+            live => return Ok((live?, LiveSource::Daemon(daemon))),
         }
     }
     if once {
@@ -96,7 +96,7 @@ fn open(arguments: &Arguments, once: bool) -> anyhow::Result<(Live, Source)> {
     terminal::remark("mitax: calibrating and measuring, which takes about ten seconds\n");
     let feed = feed::measure(reference)?;
     let live = feed.recv().context("measuring has stopped")??;
-    Ok((live, Source::Measuring(feed)))
+    Ok((live, LiveSource::Measuring(feed)))
 }
 
 fn show(

@@ -9,39 +9,39 @@ use clap::{Args, Subcommand, value_parser};
 use crate::commands::gate;
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct TrialArguments {
     #[command(subcommand)]
-    pub kind: Kind,
+    pub kind: TrialKind,
 }
 
 #[derive(Subcommand)]
-pub enum Kind {
+pub enum TrialKind {
     /// Writes a reference for --reference, with no reboot.
     Reference {
         /// Where to write it, as JSON.
         #[arg(long, value_name = "FILE")]
         output: PathBuf,
         #[command(flatten)]
-        guests: Guests,
+        guests: GuestArguments,
     },
     /// Says what another kernel would cost.
     Kernel {
         /// A kernel image of at most 256 MiB, or a .deb or an .rpm that holds one.
         file: PathBuf,
         #[command(flatten)]
-        question: Question,
+        question: ChangeArguments,
     },
     /// Says what other boot options would cost.
     Flags {
         /// They are added to this host's, and replace those of the same name.
         text: String,
         #[command(flatten)]
-        question: Question,
+        question: ChangeArguments,
     },
 }
 
 #[derive(Args)]
-pub struct Question {
+pub struct ChangeArguments {
     /// Price this recording, or boot:NAME, and not the daemon's latest history.
     #[arg(long, value_name = "FILE", conflicts_with = "command")]
     pub recording: Option<PathBuf>,
@@ -52,11 +52,11 @@ pub struct Question {
     #[arg(long, value_name = "PERCENT", value_parser = gate::parse_percent)]
     pub fail_above: Option<f64>,
     #[command(flatten)]
-    pub guests: Guests,
+    pub guests: GuestArguments,
 }
 
 #[derive(Args)]
-pub struct Guests {
+pub struct GuestArguments {
     /// The running kernel's image or package, if it is not in /boot or /usr/lib/modules.
     #[arg(long, value_name = "IMAGE")]
     pub base: Option<PathBuf>,

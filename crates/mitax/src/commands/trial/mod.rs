@@ -16,10 +16,10 @@ use mitax_model::cost::{Lack, Workload};
 use mitax_model::stored::ProfileFile;
 use mitax_model::tax::without_arguments;
 
-pub use self::arguments::Arguments;
-use self::arguments::{Guests, Kind, Question};
+pub use self::arguments::TrialArguments;
+use self::arguments::{ChangeArguments, GuestArguments, TrialKind};
 use self::rig::Rig;
-use super::source::Source;
+use super::source::NamedInput;
 use super::{gate, terminal};
 use crate::daemon::logs;
 use crate::render::prose;
@@ -32,19 +32,19 @@ const OTHER_REFERENCE: &str = "The other way to a reference is to boot one host 
 const OTHER_ANSWER: &str = "The other way is to boot one host so, and run \
     `mitax compare boot:previous boot:current` there.";
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+pub fn run(arguments: &TrialArguments) -> anyhow::Result<ExitCode> {
     logs::show_warnings();
     match &arguments.kind {
-        Kind::Reference { output, guests } => {
+        TrialKind::Reference { output, guests } => {
             reference(output, &Rig::new(guests, OTHER_REFERENCE)?)?;
             Ok(ExitCode::SUCCESS)
         }
-        Kind::Kernel { file, question } => {
+        TrialKind::Kernel { file, question } => {
             let rig = Rig::new(&question.guests, OTHER_ANSWER)?;
             let image = Image::open(file).map_err(|error| rig.refusal(error))?;
             answer(question, &rig, (&image, GuestOptions::like(&rig.host)))
         }
-        Kind::Flags { text, question } => {
+        TrialKind::Flags { text, question } => {
             let rig = Rig::new(&question.guests, OTHER_ANSWER)?;
             answer(
                 question,
@@ -92,7 +92,7 @@ fn reference(path: &Path, rig: &Rig) -> anyhow::Result<()> {
 }
 
 fn answer(
-    question: &Question,
+    question: &ChangeArguments,
     rig: &Rig,
     changed: (&Image, GuestOptions),
 ) -> anyhow::Result<ExitCode> {
@@ -118,7 +118,7 @@ fn answer(
     Ok(question.fail_above.map_or(ExitCode::SUCCESS, judged))
 }
 
-fn measured(guests: &Guests, observed: &Observed) -> anyhow::Result<Trial> {
+fn measured(guests: &GuestArguments, observed: &Observed) -> anyhow::Result<Trial> {
     let name = without_arguments(&guests.command.join(" ".as_ref()).to_string_lossy());
     let mut trial = Trial::measured(name, &observed.host.host, &observed.guests)
         .context("the command's CPU time is too short or too unsteady to compare: give it more work, or raise --runs")?;
@@ -126,15 +126,15 @@ fn measured(guests: &Guests, observed: &Observed) -> anyhow::Result<Trial> {
     Ok(trial)
 }
 
-fn read_workload(question: &Question, rig: &Rig) -> anyhow::Result<Workload> {
+fn read_workload(question: &ChangeArguments, rig: &Rig) -> anyhow::Result<Workload> {
     let state_dir = question
         .state_dir
         .as_ref()
         .or(rig.config.state_dir.as_ref());
     let state_dir = state_dir.map_or(Path::new(DEFAULT_DIRECTORY), |it| it);
     let source = match &question.recording {
-        Some(path) => Source::read(path, state_dir)?,
-        None => Source::read(Path::new("boot:current"), state_dir)
+        Some(path) => NamedInput::read(path, state_dir)?,
+        None => NamedInput::read(Path::new("boot:current"), state_dir)
             .context("there is no work to price: let `mitax run` watch this host, or give --recording or -- CMD")?,
     };
     let workload = source.workload()?;

@@ -4,17 +4,17 @@ use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use mitax_host::{GuestOptions, Roots, read_host};
-use mitax_measure::trial::{self, Error, Image, Observed, Plan, Qemu, Timings};
+use mitax_measure::trial::{self, Image, Observed, Plan, Qemu, Timings, TrialError};
 use mitax_model::host::Host;
 
-use super::arguments::Guests;
+use super::arguments::GuestArguments;
 use crate::commands::process_title;
 use crate::daemon::config::Config;
 
 const PACKAGED_CONFIG: &str = "/etc/mitax/mitax.toml";
 
 pub struct Rig<'a> {
-    pub guests: &'a Guests,
+    pub guests: &'a GuestArguments,
     pub host: Host,
     pub config: Config,
     pub base: Image,
@@ -24,7 +24,7 @@ pub struct Rig<'a> {
 }
 
 impl<'a> Rig<'a> {
-    pub fn new(guests: &'a Guests, other_way: &'static str) -> anyhow::Result<Self> {
+    pub fn new(guests: &'a GuestArguments, other_way: &'static str) -> anyhow::Result<Self> {
         process_title::hide(&guests.command);
         let host = read_host(&Roots::default())?;
         let packaged = Some(Path::new(PACKAGED_CONFIG)).filter(|it| it.exists());
@@ -83,17 +83,17 @@ impl<'a> Rig<'a> {
         .map_err(|error| self.refusal(error))
     }
 
-    pub fn refusal(&self, error: Error) -> anyhow::Error {
+    pub fn refusal(&self, error: TrialError) -> anyhow::Error {
         with_other_way(error, self.other_way)
     }
 }
 
-fn with_other_way(error: Error, other_way: &str) -> anyhow::Error {
+fn with_other_way(error: TrialError, other_way: &str) -> anyhow::Error {
     let advice = match error {
-        Error::Command { .. } => {
+        TrialError::Command { .. } => {
             "It runs as nobody, may write only in /tmp, and has no other files than --file names."
         }
-        Error::File { .. } | Error::TooManyFiles { .. } => return error.into(),
+        TrialError::File { .. } | TrialError::TooManyFiles { .. } => return error.into(),
         _ => other_way,
     };
     anyhow::anyhow!("{:#}\n{advice}", anyhow::Error::from(error))

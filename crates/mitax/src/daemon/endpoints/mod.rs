@@ -29,7 +29,7 @@ const GRACE_PERIOD: Duration = Duration::from_secs(30);
 /// The page and `top` may take this share of one CPU, however many watch. With many services they
 /// refresh less often.
 pub const VIEW_SHARE: f64 = 0.001;
-const LONGEST_VIEW_PAUSE: Duration = Duration::from_secs(60);
+const MAX_VIEW_PAUSE: Duration = Duration::from_secs(60);
 
 pub const LIVE_PATH: &str = "/live.json";
 
@@ -60,7 +60,7 @@ struct Latest {
 struct Rendered {
     at: Option<Instant>,
     live: Option<Arc<Live>>,
-    answers: HashMap<Subject, Bytes>,
+    answers: HashMap<CacheKey, Bytes>,
     /// The time when `live` was made, and how long it and its views stay cached.
     views_last: Option<(Instant, Duration)>,
 }
@@ -70,8 +70,8 @@ impl Rendered {
         if self.at.replace(at) == Some(at) {
             return;
         }
-        self.answers.remove(&Subject::Metrics);
-        self.answers.remove(&Subject::GzippedMetrics);
+        self.answers.remove(&CacheKey::Metrics);
+        self.answers.remove(&CacheKey::GzippedMetrics);
         if (self.views_last).is_none_or(|(made_at, pause)| made_at.elapsed() >= pause) {
             (self.live, self.answers, self.views_last) = Default::default();
         }
@@ -79,12 +79,12 @@ impl Rendered {
 
     fn charge_for_a_view(&mut self, cpu_time: Duration, share: f64) {
         let (_, pause) = (self.views_last).get_or_insert((Instant::now(), Duration::ZERO));
-        *pause = (*pause + cpu_time.div_f64(share)).min(LONGEST_VIEW_PAUSE);
+        *pause = (*pause + cpu_time.div_f64(share)).min(MAX_VIEW_PAUSE);
     }
 }
 
 #[derive(PartialEq, Eq, Hash)]
-enum Subject {
+enum CacheKey {
     Metrics,
     GzippedMetrics,
     Json,
@@ -105,34 +105,34 @@ impl Latest {
         }
     }
 
-    fn answer(&self, mut subject: Subject) -> Result<Bytes, Unhealthy> {
+    fn answer(&self, mut cache_key: CacheKey) -> Result<Bytes, Unhealthy> {
         let published = self.fresh()?;
         let mut rendered = self.rendered.lock().unwrap_or_else(PoisonError::into_inner);
         rendered.move_on_to(published.at);
-        if let Subject::Service(name) = &mut subject {
+        if let CacheKey::Service(name) = &mut cache_key {
             name.take_if(|it| !published.snapshot.services.contains_key(it));
         }
-        if let Some(bytes) = rendered.answers.get(&subject) {
+        if let Some(bytes) = rendered.answers.get(&cache_key) {
             return Ok(bytes.clone());
         }
         let started = cpu_time();
         // The measuring thread waits for as long as this is borrowed.
         let recent = self.recent.borrow().clone();
         let mut live = || Arc::clone(rendered.live.get_or_insert_with(|| Arc::new(recent.live())));
-        let text = match &subject {
-            Subject::Metrics | Subject::GzippedMetrics => metrics::render(&recent),
-            Subject::Json => serde_json::to_string(&*live()).map_err(internal)?,
-            Subject::Host | Subject::Service(_) => draw_page(&live(), &subject),
+        let text = match &cache_key {
+            CacheKey::Metrics | CacheKey::GzippedMetrics => metrics::render(&recent),
+            CacheKey::Json => serde_json::to_string(&*live()).map_err(internal)?,
+            CacheKey::Host | CacheKey::Service(_) => draw_page(&live(), &cache_key),
         };
-        if !matches!(subject, Subject::Metrics | Subject::GzippedMetrics) {
+        if !matches!(cache_key, CacheKey::Metrics | CacheKey::GzippedMetrics) {
             rendered.charge_for_a_view(cpu_time().saturating_sub(started), self.view_share);
         }
-        let bytes = match subject {
-            Subject::GzippedMetrics => gzip::compress(text.as_bytes()).map_err(internal)?,
+        let bytes = match cache_key {
+            CacheKey::GzippedMetrics => gzip::compress(text.as_bytes()).map_err(internal)?,
             _ => text.into_bytes(),
         };
         let bytes = Bytes::from(bytes.into_boxed_slice());
-        rendered.answers.insert(subject, bytes.clone());
+        rendered.answers.insert(cache_key, bytes.clone());
         Ok(bytes)
     }
 
@@ -157,14 +157,14 @@ fn cpu_time() -> Duration {
     used.map_or(Duration::ZERO, Duration::from)
 }
 
-fn draw_page(live: &Live, subject: &Subject) -> String {
-    let document = match subject {
-        Subject::Service(name) => page::of_service(live, name.as_deref()),
+fn draw_page(live: &Live, cache_key: &CacheKey) -> String {
+    let document = match cache_key {
+        CacheKey::Service(name) => page::of_service(live, name.as_deref()),
         _ => page::of_host(live),
     };
     let page = LivePage {
         document,
-        is_home: *subject == Subject::Host,
+        is_home: *cache_key == CacheKey::Host,
         has_figures: !live.is_measuring(),
     };
     page.to_string()
@@ -175,19 +175,19 @@ async fn scrape(
     State(latest): State<Latest>,
     request: HeaderMap,
 ) -> Result<impl IntoResponse, Unhealthy> {
-    let (subject, encoding) = if gzip::is_accepted(&request) {
+    let (cache_key, encoding) = if gzip::is_accepted(&request) {
         (
-            Subject::GzippedMetrics,
+            CacheKey::GzippedMetrics,
             Some([(header::CONTENT_ENCODING, "gzip")]),
         )
     } else {
-        (Subject::Metrics, None)
+        (CacheKey::Metrics, None)
     };
     let headers = [
         (header::CONTENT_TYPE, metrics::CONTENT_TYPE),
         (header::VARY, "accept-encoding"),
     ];
-    Ok((headers, encoding, latest.answer(subject)?))
+    Ok((headers, encoding, latest.answer(cache_key)?))
 }
 
 async fn health(State(latest): State<Latest>) -> Result<&'static str, Unhealthy> {
@@ -197,8 +197,8 @@ async fn health(State(latest): State<Latest>) -> Result<&'static str, Unhealthy>
 async fn show_page(State(latest): State<Latest>, RawQuery(query): RawQuery) -> Response {
     let query = query.unwrap_or_default();
     let service = form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == page::SERVICE);
-    match latest.answer(service.map_or(Subject::Host, |(_, name)| {
-        Subject::Service(Some(name.into()))
+    match latest.answer(service.map_or(CacheKey::Host, |(_, name)| {
+        CacheKey::Service(Some(name.into()))
     })) {
         Ok(page) => ([(header::CACHE_CONTROL, "no-store")], Html(page)).into_response(),
         // This answer has no script to try again.
@@ -220,7 +220,7 @@ async fn show_manual(Path(name): Path<String>) -> impl IntoResponse {
 }
 
 async fn show_json(State(latest): State<Latest>) -> Result<impl IntoResponse, Unhealthy> {
-    let json = latest.answer(Subject::Json)?;
+    let json = latest.answer(CacheKey::Json)?;
     Ok(([(header::CONTENT_TYPE, "application/json")], json))
 }
 

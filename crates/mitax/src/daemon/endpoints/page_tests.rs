@@ -372,7 +372,7 @@ fn a_pod_goes_by_its_name_as_text_on_the_page_and_in_top() {
     let (mut snapshot, service) = (snapshot_after(50), "/system.slice/redis.service");
     crate::example::identify(&mut snapshot, service, "<i>\x1b");
     let live = live_after([(50, snapshot)]);
-    for subject in [Subject::Host, Subject::Service(Some(service.into()))] {
+    for subject in [CacheKey::Host, CacheKey::Service(Some(service.into()))] {
         let page = draw_page(&live, &subject);
         assert!(
             page.contains("&#60;i&#62;") && !page.contains("<i>\x1b") && !page.contains('\x1b')

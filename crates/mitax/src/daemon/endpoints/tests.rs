@@ -40,7 +40,7 @@ async fn a_stale_snapshot_is_not_served_and_the_next_one_is() {
 #[test]
 fn each_snapshot_is_rendered_once_and_its_readers_share_the_bytes() {
     let (sender, latest) = published_ago(Duration::from_secs(1));
-    let answer = |name: &str| latest.answer(Subject::Service(Some(name.into()))).unwrap();
+    let answer = |name: &str| latest.answer(CacheKey::Service(Some(name.into()))).unwrap();
     let [first, second] = ["/unknown", "/unheard-of"].map(answer);
     assert_eq!(first.as_ptr(), second.as_ptr());
     sender.send_modify(|recent| recent.add(Published::now(Snapshot::default(), None)));
@@ -51,7 +51,7 @@ fn each_snapshot_is_rendered_once_and_its_readers_share_the_bytes() {
 fn a_view_that_is_dear_for_its_share_outlasts_its_snapshot_but_a_scrape_never_does() {
     let (sender, mut latest) = published_ago(Duration::from_secs(1));
     latest.view_share = 1e-9;
-    let answers = || [Subject::Host, Subject::Metrics].map(|it| latest.answer(it).unwrap());
+    let answers = || [CacheKey::Host, CacheKey::Metrics].map(|it| latest.answer(it).unwrap());
     let next = || sender.send_modify(|it| it.add(Published::now(Snapshot::default(), None)));
     let [page, scrape] = answers();
     next();
@@ -62,8 +62,8 @@ fn a_view_that_is_dear_for_its_share_outlasts_its_snapshot_but_a_scrape_never_do
     // Views that are made later show the same figures, so they must not put off new ones.
     let pause = || latest.rendered.lock().unwrap().views_last.unwrap();
     let (made_at, _) = pause();
-    latest.answer(Subject::Json).unwrap();
-    assert_eq!(pause(), (made_at, LONGEST_VIEW_PAUSE));
+    latest.answer(CacheKey::Json).unwrap();
+    assert_eq!(pause(), (made_at, MAX_VIEW_PAUSE));
 
     latest.rendered.lock().unwrap().views_last = Some((made_at, Duration::ZERO));
     next();
@@ -92,7 +92,7 @@ async fn the_death_of_the_measuring_thread_shows_at_once() {
 #[tokio::test]
 async fn a_scrape_is_gzipped_for_a_client_that_asks_and_follows_the_snapshot() {
     let (sender, latest) = published_ago(Duration::from_secs(1));
-    latest.answer(Subject::GzippedMetrics).unwrap();
+    latest.answer(CacheKey::GzippedMetrics).unwrap();
     sender.send_modify(|it| it.add(Published::now(crate::example::snapshot(), None)));
     let request = HeaderMap::from_iter([(header::ACCEPT_ENCODING, "gzip".parse().unwrap())]);
     let answer = scrape(State(latest), request).await.into_response();

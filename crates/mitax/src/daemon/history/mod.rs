@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use anyhow::bail;
-use mitax_measure::{SETTLING_SECONDS, Wishes};
+use mitax_measure::{MonitorRequest, SETTLING_SECONDS};
 use mitax_model::analysis::history::MIN_PERIOD;
 use mitax_model::analysis::update::{History, Update};
 use mitax_model::cost::Verdict;
@@ -84,17 +84,17 @@ impl HistoryTracker {
 
     /// Returns whether the basket should be timed more. An update needs that now, and any other
     /// boot by the time that it is a baseline.
-    pub fn wishes(&self) -> Wishes {
+    pub fn request(&self) -> MonitorRequest {
         let is_judged = self
             .status
             .update
             .as_ref()
             .is_some_and(|it| it.slowdown.is_some());
-        let more_baskets = self.history.entries.last().is_some_and(|current| {
+        let needs_baskets = self.history.entries.last().is_some_and(|current| {
             !current.baskets.are_enough()
                 && (is_judged || current.seconds_since_start > SETTLING_SECONDS)
         });
-        Wishes { more_baskets }
+        MonitorRequest { needs_baskets }
     }
 
     pub fn close(self, last: &Snapshot) {

@@ -3,7 +3,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use mitax_model::analysis::update::{MAX_ENTRIES, State};
+use mitax_model::analysis::update::{MAX_ENTRIES, UpdateState};
 use mitax_model::tax::snapshot::Snapshot;
 use serde_json::json;
 use tempfile::tempdir;
@@ -22,12 +22,12 @@ fn start_of(end: &Snapshot) -> Snapshot {
     }
 }
 
-fn state(status: HistoryStatus) -> State {
+fn state(status: HistoryStatus) -> UpdateState {
     status.update.unwrap().state
 }
 
 /// Runs a daemon for a minute. Returns the states that it served first and last.
-fn boot(directory: &Path, end: &Snapshot) -> [State; 2] {
+fn boot(directory: &Path, end: &Snapshot) -> [UpdateState; 2] {
     let mut tracker = HistoryTracker::open(Some(directory)).unwrap();
     let start = Instant::now();
     let later = start + Duration::from_secs(60);
@@ -45,13 +45,13 @@ fn path_of(directory: &Path, snapshot: &Snapshot) -> PathBuf {
 fn a_regression_is_found_across_a_restart_and_served_from_the_next_ones_first_moment() {
     let directory = tempdir().unwrap();
     let boot = |end| boot(&directory.path().join("new/state"), &end);
-    assert_eq!(boot(example::before_update()), [State::NoBaseline; 2]);
+    assert_eq!(boot(example::before_update()), [UpdateState::NoBaseline; 2]);
     assert_eq!(
         boot(example::snapshot()),
-        [State::Measuring, State::Regressed]
+        [UpdateState::Measuring, UpdateState::Regressed]
     );
-    assert_eq!(boot(example::snapshot()), [State::Regressed; 2]);
-    assert_eq!(boot(example::before_update()), [State::RolledBack; 2]);
+    assert_eq!(boot(example::snapshot()), [UpdateState::Regressed; 2]);
+    assert_eq!(boot(example::before_update()), [UpdateState::RolledBack; 2]);
 }
 
 #[test]
@@ -64,18 +64,21 @@ fn a_running_daemon_notices_acceptance_which_does_not_outlast_a_return() {
     let mut tracker = HistoryTracker::open(Some(directory)).unwrap();
     assert_eq!(
         state(tracker.track(&start_of(&expensive))),
-        State::Regressed
+        UpdateState::Regressed
     );
     file::accept(directory, &expensive.host.fingerprint).unwrap();
-    assert_eq!(state(tracker.track(&start_of(&expensive))), State::Accepted);
+    assert_eq!(
+        state(tracker.track(&start_of(&expensive))),
+        UpdateState::Accepted
+    );
     tracker.close(&start_of(&expensive));
 
-    assert_eq!(boot(directory, &expensive), [State::Accepted; 2]);
+    assert_eq!(boot(directory, &expensive), [UpdateState::Accepted; 2]);
     assert_eq!(
         boot(directory, &example::before_update())[1],
-        State::Improved
+        UpdateState::Improved
     );
-    assert_eq!(boot(directory, &expensive), [State::Regressed; 2]);
+    assert_eq!(boot(directory, &expensive), [UpdateState::Regressed; 2]);
 }
 
 #[test]
@@ -103,7 +106,10 @@ fn a_damaged_or_newer_file_is_kept_byte_for_byte() {
             fs::write(&path, &content).unwrap();
             let found = file::read_all(directory.path()).unwrap().unread.remove(0);
             assert!(found.cause.contains(cause), "{}", found.cause);
-            assert_eq!(boot(directory.path(), &snapshot)[1], State::NoBaseline);
+            assert_eq!(
+                boot(directory.path(), &snapshot)[1],
+                UpdateState::NoBaseline
+            );
             let aside = path.with_extension(format!("set-aside-{number}"));
             assert_eq!(fs::read(aside).unwrap(), content);
         }
@@ -150,7 +156,7 @@ fn without_a_directory_a_change_at_run_time_is_still_caught() {
     });
     let [.., last] = seen;
     assert!(!last.is_saved);
-    assert_eq!(state(last), State::Regressed);
+    assert_eq!(state(last), UpdateState::Regressed);
 }
 
 #[test]
@@ -167,7 +173,7 @@ fn baskets_are_wanted_at_once_after_an_update_and_otherwise_once_the_host_has_se
             end.basket = Some(example::basket::timed(is_updated, round));
             tracker.track_at(&end, now, WALL);
         }
-        tracker.wishes().more_baskets
+        tracker.request().needs_baskets
     };
     let (old, new) = (example::before_update(), example::snapshot());
     assert!(!wants_more(&old, 60, 1, false));

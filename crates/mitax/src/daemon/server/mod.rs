@@ -29,10 +29,10 @@ pub use self::listener::listen_address;
 use self::tls::Tls;
 pub use self::web_config::WebConfig;
 
-const MOST_CONNECTIONS: usize = 256;
-const MOST_HEADER_BYTES: usize = 16 * 1024;
+const MAX_CONNECTIONS: usize = 256;
+const MAX_HEADER_BYTES: usize = 16 * 1024;
 /// At most this much is encrypted ahead of a client that does not read.
-const MOST_TLS_BYTES: usize = 16 * 1024;
+const MAX_TLS_BYTES: usize = 16 * 1024;
 /// This timeout applies to the TLS handshake, and again to the headers.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(30);
@@ -80,7 +80,7 @@ impl Server {
         let (stream, peer) = Listener::accept(&mut self.listener).await;
         self.connections.retain(|task| !task.is_finished());
         // Turning the newest away would let slow clients lock Prometheus out.
-        if self.connections.len() >= MOST_CONNECTIONS
+        if self.connections.len() >= MAX_CONNECTIONS
             && let Some(oldest) = self.connections.pop_front()
         {
             oldest.abort();
@@ -98,7 +98,7 @@ impl Server {
 async fn serve(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router) -> anyhow::Result<()> {
     match tls {
         Some(tls) => {
-            let accepted = tls.accept_with(stream, |it| it.set_buffer_limit(Some(MOST_TLS_BYTES)));
+            let accepted = tls.accept_with(stream, |it| it.set_buffer_limit(Some(MAX_TLS_BYTES)));
             answer(timeout(HANDSHAKE_TIMEOUT, accepted).await??, router).await
         }
         None => answer(stream, router).await,
@@ -110,8 +110,8 @@ async fn answer(stream: impl AsyncRead + AsyncWrite + Unpin, router: Router) -> 
         // With no keep-alive, one deadline bounds everything, and a revoked credential ends at
         // once.
         .keep_alive(false)
-        .max_header_size(MOST_HEADER_BYTES)
-        .max_buf_size(2 * MOST_HEADER_BYTES)
+        .max_header_size(MAX_HEADER_BYTES)
+        .max_buf_size(2 * MAX_HEADER_BYTES)
         // Without vectored writes, each connection could get a copy of its answer.
         .writev(true)
         .timer(TokioTimer::new())

@@ -53,12 +53,12 @@ enum Version {
 }
 
 pub struct Tls {
-    source: Source,
+    source: TlsFiles,
     modified: [Option<SystemTime>; 3],
     acceptor: TlsAcceptor,
 }
 
-struct Source {
+struct TlsFiles {
     section: TlsSection,
     directory: PathBuf,
 }
@@ -66,7 +66,7 @@ struct Source {
 impl Tls {
     pub fn new(section: TlsSection, directory: &Path) -> anyhow::Result<Self> {
         let directory = directory.to_owned();
-        let source = Source { section, directory };
+        let source = TlsFiles { section, directory };
         Ok(Self {
             modified: source.modified(),
             acceptor: source.acceptor()?,
@@ -97,7 +97,7 @@ pub fn provider() -> Arc<CryptoProvider> {
     Arc::new(ring::default_provider())
 }
 
-impl Source {
+impl TlsFiles {
     fn modified(&self) -> [Option<SystemTime>; 3] {
         let tls = &self.section;
         [&tls.cert_file, &tls.key_file, &tls.client_ca_file].map(|file| {

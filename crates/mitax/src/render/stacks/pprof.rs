@@ -10,7 +10,7 @@ use prost::Message;
 use super::Stacks;
 
 #[derive(Message)]
-struct Profile {
+struct PprofProfile {
     #[prost(message, repeated, tag = "1")]
     sample_types: Vec<ValueType>,
     #[prost(message, repeated, tag = "2")]
@@ -64,10 +64,10 @@ struct Function {
 }
 
 pub fn pprof(stacks: &Stacks) -> anyhow::Result<Vec<u8>> {
-    let mut profile = Profile {
+    let mut profile = PprofProfile {
         sample_types: vec![ValueType { name: 1, unit: 2 }],
         strings: ["", "tax", "nanoseconds"].map(String::from).into(),
-        ..Profile::default()
+        ..PprofProfile::default()
     };
     // A frame's string, function and location all have one number.
     let mut ids = HashMap::new();

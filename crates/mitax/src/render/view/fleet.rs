@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use mitax_model::analysis::advice::Kind;
+use mitax_model::analysis::advice::RemedyKind;
 use mitax_model::analysis::fleet::{Fleet, Total};
 use mitax_model::analysis::prediction::HOURS_IN_A_MONTH;
 use mitax_model::stats::{Count, Estimate, Ratio, Seconds, Signed};
@@ -162,7 +162,7 @@ impl FleetReport {
     fn offers(&self) -> impl Iterator<Item = Offer<'_>> {
         let mut all: Vec<_> = self.fleet.remedies.values().collect();
         all.sort_by(|a, b| b.1.seconds.value.total_cmp(&a.1.seconds.value));
-        let largest = [Kind::SameProtection, Kind::LessProtection].map(|kind| {
+        let largest = [RemedyKind::SameProtection, RemedyKind::LessProtection].map(|kind| {
             let alike = all.clone().into_iter().filter(move |it| it.0.kind == kind);
             alike.take(MAX_OPTIONS_OF_A_KIND)
         });

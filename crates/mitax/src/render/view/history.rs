@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use mitax_model::analysis::advice::Advice;
 use mitax_model::analysis::history::Entry;
-use mitax_model::analysis::update::{State, Update};
+use mitax_model::analysis::update::{Update, UpdateState};
 use mitax_model::cost::Workload;
 use mitax_model::stats::Seconds;
 use mitax_model::stored::PeriodFields;
@@ -110,7 +110,7 @@ fn boots(entries: &[Entry]) -> Section {
         let (host, bill) = (&entry.host, entry.bill());
         let verdict = UpdateVerdict::on(&Update::of(entry, entries));
         let reason = match verdict.state {
-            State::NoBaseline => (entries[..index].last())
+            UpdateState::NoBaseline => (entries[..index].last())
                 .and_then(|it| it.host.booted_unmitigated.then_some(AFTER_NO_MITIGATIONS)),
             _ => verdict
                 .summary

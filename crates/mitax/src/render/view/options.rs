@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use mitax_model::analysis::advice::{Advice, Kind, Remedy};
+use mitax_model::analysis::advice::{Advice, Remedy, RemedyKind};
 use mitax_model::host::Host;
 use mitax_model::mechanism::Mechanism;
 use mitax_model::stats::{Count, Estimate, Ratio, Signed};
@@ -35,7 +35,7 @@ impl<'a> Offer<'a> {
             remedy,
             share: share(advice.saving),
             cpus: advice.saving_cpus,
-            tax_share: share(advice.tax_saving).filter(|_| remedy.kind == Kind::Application),
+            tax_share: share(advice.tax_saving).filter(|_| remedy.kind == RemedyKind::Application),
             monthly_money: None,
             remarks: how(remedy).collect(),
         }
@@ -73,7 +73,7 @@ fn risk(remedy: &Remedy) -> Option<String> {
 /// `whose` names the owner of the CPU time that the shares are of.
 pub fn sections<'a>(offers: impl IntoIterator<Item = Offer<'a>>, whose: &str) -> [Section; 2] {
     let (unsafe_ones, safe_ones): (Vec<_>, Vec<_>) =
-        (offers.into_iter()).partition(|it| it.remedy.kind == Kind::LessProtection);
+        (offers.into_iter()).partition(|it| it.remedy.kind == RemedyKind::LessProtection);
     let table = |offers: &[Offer]| {
         let style = BoundsStyle::of(offers.iter().filter_map(|it| it.share));
         let mut said = BTreeSet::new();
@@ -124,7 +124,7 @@ pub fn sections<'a>(offers: impl IntoIterator<Item = Offer<'a>>, whose: &str) ->
 
 /// Names the option that is sure to save most and keeps the protection.
 pub fn next_step(offers: &[Offer], whose: &str) -> Callout {
-    let safe_ones = (offers.iter()).filter(|it| it.remedy.kind != Kind::LessProtection);
+    let safe_ones = (offers.iter()).filter(|it| it.remedy.kind != RemedyKind::LessProtection);
     let style = BoundsStyle::of(safe_ones.clone().filter_map(|it| it.share));
     let size = |it: &Offer| {
         it.share
@@ -155,7 +155,7 @@ pub fn what_it_takes(mechanisms: &[Mechanism], host: &Host) -> BTreeSet<String> 
     let sentence = |mechanism| {
         let ways = remedies
             .iter()
-            .filter(|it| it.kind == Kind::LessProtection && it.turns_off.contains(mechanism));
+            .filter(|it| it.kind == RemedyKind::LessProtection && it.turns_off.contains(mechanism));
         let way = ways.min_by_key(|it| (it.exposes.len(), it.turns_off.len()))?;
         let instead = list(&way.turns_on).map(|names| format!(" and turns on {names}"));
         Some(format!(

@@ -144,7 +144,7 @@ mod tests {
     fn each_target_has_a_row_and_a_name_stays_text() {
         let recording = example::recording(&[(1.0, Some(1e6))]);
         let targets = [("\x1b[2J".to_owned(), (&example::profile()).into())];
-        let mut prediction = Prediction::of(
+        let mut prediction = Prediction::new(
             ("redis.json", &(&recording).into()),
             &targets,
             &[Mechanism::Kpti],

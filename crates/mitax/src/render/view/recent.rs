@@ -144,7 +144,7 @@ impl Recent {
                 identity: new.identities.get(name).cloned().unwrap_or_default(),
                 activity: new.service_activity([earlier, later], &bill),
                 bill,
-                why: Split::of(&later.sites, &counts, &new.calibration.prices, &new.host).why(),
+                why: Split::new(&later.sites, &counts, &new.calibration.prices, &new.host).why(),
                 exposed_seconds: exposed.filter(|&(_, seconds)| seconds.0 > 0.0).collect(),
             };
             (

@@ -53,7 +53,7 @@ pub fn document(recording: &Recording) -> Document {
 pub fn in_full(name: &str, recording: &Recording, palette: &Palette) -> Document {
     let mut document = with_tables(recording, palette);
     document.subjects = vec![(name.to_owned(), words::facts(&recording.host))];
-    let runs = recording.sound_runs().into_iter();
+    let runs = recording.averaged_runs().into_iter();
     let runs: Vec<_> = runs.map(|run| run.bill.clone()).collect();
     if runs.len() > 1 {
         let plot = palette.plot(&runs, Axis::numbering(runs.len()));
@@ -69,7 +69,7 @@ pub fn in_full(name: &str, recording: &Recording, palette: &Palette) -> Document
 }
 
 fn with_tables(recording: &Recording, palette: &Palette) -> Document {
-    let (runs, bill) = (recording.sound_runs(), recording.bill());
+    let (runs, bill) = (recording.averaged_runs(), recording.bill());
     let [cpu, wall] = [bill.cpu_seconds.0, bill.wall_seconds.0].map(duration);
     let run = match runs.len() {
         1 => "Its one run".to_owned(),

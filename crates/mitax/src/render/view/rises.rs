@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use mitax_model::analysis::update::{Effect, Slowdown, State, Update};
+use mitax_model::analysis::update::{Effect, Slowdown, Update, UpdateState};
 use mitax_model::cost::{Rise, Verdict};
 use mitax_model::mechanism::Mechanism;
 
@@ -19,7 +19,7 @@ pub fn of_update(update: &Update) -> [Section; 3] {
     let slowdown = update.slowdown.as_ref().filter(|it| it.ratio.is_some());
     let tables = (slowdown.map(of_slowdown)).or_else(|| update.effect.as_ref().map(of_effect));
     let [causes, services, operations] = tables.unwrap_or_default();
-    let account = (update.state != State::NoBaseline).then(|| verdict::describe(update));
+    let account = (update.state != UpdateState::NoBaseline).then(|| verdict::describe(update));
     let basis = "the load from before it, priced on both boots";
     [
         (causes.titled("What the last update changed", basis)).with_notes(account),

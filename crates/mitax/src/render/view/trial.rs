@@ -1,6 +1,6 @@
 //! A trial, in sentences.
 
-use mitax_model::analysis::trial::{Method, Trial};
+use mitax_model::analysis::trial::{Trial, TrialMethod};
 
 use super::{amounts, rises, slowdown};
 use crate::render::document::{Document, Headline};
@@ -9,12 +9,12 @@ use crate::render::prose::list;
 
 pub fn document(trial: &Trial) -> Document {
     let (verb, method) = match trial.method {
-        Method::Modelled => (
+        TrialMethod::Modelled => (
             "would take",
             "That is modelled from the basket in two guests; -- CMD measures a program in them."
                 .to_owned(),
         ),
-        Method::Measured => {
+        TrialMethod::Measured => {
             let runs = trial.base_cpu_seconds.len();
             (
                 "took",

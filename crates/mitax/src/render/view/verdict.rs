@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use mitax_model::analysis::update::{Difference, Effect, Fact, State, Update};
+use mitax_model::analysis::update::{Difference, Effect, Fact, Update, UpdateState};
 use mitax_model::assumptions::MINIMUM_EFFECT;
 use mitax_model::cost::Verdict;
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ use crate::render::prose::{escaped, list};
 /// What a change of kernel or mode did to the cost.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct UpdateVerdict {
-    pub state: State,
+    pub state: UpdateState,
     #[serde(default)]
     pub slowdown: Option<Verdict>,
     pub text: String,
@@ -38,15 +38,15 @@ impl UpdateVerdict {
     pub fn word(&self) -> (String, Colour) {
         let verdict = match (self.slowdown, self.state) {
             (Some(whole), state) if whole_leads(whole, state) => whole,
-            (_, State::Regressed) => Verdict::Slower,
-            (_, State::Improved) => Verdict::Faster,
-            (_, State::Check) => Verdict::Inconclusive,
+            (_, UpdateState::Regressed) => Verdict::Slower,
+            (_, UpdateState::Improved) => Verdict::Faster,
+            (_, UpdateState::Check) => Verdict::Inconclusive,
             (_, state) => return (state.to_string().replace('_', " "), Colour::Neutral),
         };
         let colour = match verdict {
             Verdict::Slower => Colour::Bad,
             Verdict::Faster => Colour::Good,
-            _ if self.state == State::Check => Colour::Doubt,
+            _ if self.state == UpdateState::Check => Colour::Doubt,
             _ => Colour::Neutral,
         };
         (verdict.to_string(), colour)
@@ -56,7 +56,7 @@ impl UpdateVerdict {
         let (word, colour) = self.word();
         let text = self.summary.as_ref().unwrap_or(&self.text).clone();
         let label = match self.state {
-            State::NoBaseline => "Last system update".to_owned(),
+            UpdateState::NoBaseline => "Last system update".to_owned(),
             _ => format!("Last system update, {word}"),
         };
         Callout {
@@ -68,13 +68,13 @@ impl UpdateVerdict {
 }
 
 /// The whole change leads, unless it is unclear and the mitigations cost more, or may do.
-fn whole_leads(whole: Verdict, state: State) -> bool {
+fn whole_leads(whole: Verdict, state: UpdateState) -> bool {
     match (whole, state) {
-        (Verdict::Slower, _) | (Verdict::Faster, State::Regressed) => true,
+        (Verdict::Slower, _) | (Verdict::Faster, UpdateState::Regressed) => true,
         (Verdict::Measuring, _) => false,
         (_, state) => matches!(
             state,
-            State::Unchanged | State::Inconclusive | State::Improved
+            UpdateState::Unchanged | UpdateState::Inconclusive | UpdateState::Improved
         ),
     }
 }
@@ -119,19 +119,19 @@ fn sentences(update: &Update) -> Vec<String> {
 
 fn on_the_tax(update: &Update, since: &str) -> String {
     match (update.state, &update.effect) {
-        (State::NoBaseline, _) => {
+        (UpdateState::NoBaseline, _) => {
             "There is no earlier boot with mitigations on to compare with".into()
         }
-        (State::RolledBack, _) => format!("Rolled back to the baseline, {}", update.kernel),
-        (State::Measuring, _) => format!("{since}, too little has been measured to compare"),
-        (State::Accepted, _) => format!("{since}, the cost is accepted as the new baseline"),
-        (State::Regressed | State::Improved, Some(effect)) => format!(
+        (UpdateState::RolledBack, _) => format!("Rolled back to the baseline, {}", update.kernel),
+        (UpdateState::Measuring, _) => format!("{since}, too little has been measured to compare"),
+        (UpdateState::Accepted, _) => format!("{since}, the cost is accepted as the new baseline"),
+        (UpdateState::Regressed | UpdateState::Improved, Some(effect)) => format!(
             "{since}, this host pays {:.1}% instead of {:.1}%, so {}",
             effect.after.0 * 100.0,
             effect.before.0 * 100.0,
             slowdown::same_work(effect.rise)
         ),
-        (State::Unchanged | State::Inconclusive, Some(effect)) => {
+        (UpdateState::Unchanged | UpdateState::Inconclusive, Some(effect)) => {
             format!(
                 "{since}, going by the mitigations alone, {}",
                 slowdown::same_work(effect.rise)
@@ -190,8 +190,12 @@ fn boot_flags(change: &Difference) -> String {
     )
 }
 
-fn details(state: State, change: &Difference, effect: &Effect) -> impl Iterator<Item = String> {
-    let has_regressed = state == State::Regressed;
+fn details(
+    state: UpdateState,
+    change: &Difference,
+    effect: &Effect,
+) -> impl Iterator<Item = String> {
+    let has_regressed = state == UpdateState::Regressed;
     // It goes without saying if just that one turned on.
     let dearest =
         (effect.main_mechanism).filter(|&main| has_regressed && change.turned_on != [main]);
@@ -203,7 +207,7 @@ fn details(state: State, change: &Difference, effect: &Effect) -> impl Iterator<
         let rise = (effect.services.get(service)).filter(|&&rise| rise >= MINIMUM_EFFECT.0)?;
         Some(format!("{name} needs {:.1}% more CPU time", rise * 100.0))
     });
-    let shift = (effect.cpu_per_entry_change).filter(|_| state == State::Check);
+    let shift = (effect.cpu_per_entry_change).filter(|_| state == UpdateState::Check);
     [
         dearest.map(|mechanism| format!("{mechanism} rose most")),
         payer,
@@ -267,7 +271,7 @@ mod tests {
                     .map(|(mut slowdown, [lower, value, upper])| {
                         slowdown.ratio = Some(Rise::new(lower, value, upper) * 0.01);
                         slowdown.cpus = slowdown.ratio.map(Rise::retyped);
-                        slowdown.services[0].calls[0].disagrees = state == State::Check;
+                        slowdown.services[0].calls[0].disagrees = state == UpdateState::Check;
                         slowdown
                     });
             let verdict = UpdateVerdict::on(&update);
@@ -275,11 +279,11 @@ mod tests {
             format!("{}. {}\n", verdict.callout().label, verdict.text)
         };
         let sentences = [
-            told(State::Unchanged, Some([6.6, 7.6, 8.8])),
-            told(State::Unchanged, Some([-7.0, -1.3, 4.0])),
-            told(State::Regressed, None),
-            told(State::Regressed, Some([-8.8, -7.6, -6.6])),
-            told(State::Check, Some([-0.4, 0.1, 0.6])),
+            told(UpdateState::Unchanged, Some([6.6, 7.6, 8.8])),
+            told(UpdateState::Unchanged, Some([-7.0, -1.3, 4.0])),
+            told(UpdateState::Regressed, None),
+            told(UpdateState::Regressed, Some([-8.8, -7.6, -6.6])),
+            told(UpdateState::Check, Some([-0.4, 0.1, 0.6])),
         ];
         expect![[r"
             Last system update, slower. Since 6.12.3-amd64, this host is slower: the same work takes +7.6% (+6.6 to +8.8) CPU time, or +0.076 CPUs. Priced mitigations, mostly kpti, account for +3.1%, and other causes for +4.5%. It shows most in unix_socket +67%, null_syscall +150%, file_read +25%. The cost falls most on /system.slice/redis.service +12.0%. kpti turned on. The change closed CVE-2017-5754.
@@ -293,11 +297,11 @@ mod tests {
     #[test]
     fn short_of_a_regression_the_sentences_give_the_evidence_that_there_is() {
         let mut update = Update::latest(&example::history()).unwrap();
-        (update.state, update.slowdown) = (State::Unchanged, None);
+        (update.state, update.slowdown) = (UpdateState::Unchanged, None);
         let text = describe(&update);
         assert!(text.contains("by the mitigations alone"), "{text}");
         assert!(text.contains("redis.service needs 4.5% more"), "{text}");
-        update.state = State::Check;
+        update.state = UpdateState::Check;
         assert!(describe(&update).contains("kernel entry moved by 0%"));
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, bail, ensure};
 use csv::StringRecord;
-use mitax_model::analysis::comparison::{Better, Series};
+use mitax_model::analysis::comparison::{Better, MeasuredSeries};
 use mitax_model::tax::without_arguments;
 
 use super::sheet::{SPLIT_NUMBER, Sheet, TableValue, gather, is_named, parse_better, width};
@@ -17,7 +17,7 @@ pub fn find_header(sheet: &Sheet) -> Option<usize> {
     sheet.records.iter().position(is_header)
 }
 
-pub fn read(sheet: &Sheet, header_place: usize) -> anyhow::Result<Vec<Series>> {
+pub fn read(sheet: &Sheet, header_place: usize) -> anyhow::Result<Vec<MeasuredSeries>> {
     let header = &sheet.records[header_place];
     for column in columns(header) {
         let count = header.iter().filter(|cell| is_named(cell, column)).count();

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Context, bail, ensure};
 use csv::{ReaderBuilder, StringRecord, Trim};
-use mitax_model::analysis::comparison::{Better, Series, folded};
+use mitax_model::analysis::comparison::{Better, MeasuredSeries, folded};
 
 use super::number::Notation;
 
@@ -13,7 +13,7 @@ pub const SPLIT_NUMBER: &str = "put quotes around a name or a number that has th
 #[derive(Debug, PartialEq)]
 pub struct CsvTable {
     /// There is one for each name, in the order of their first rows.
-    pub series: Vec<Series>,
+    pub series: Vec<MeasuredSeries>,
     /// These columns of a wide table hold neither names nor numbers.
     pub unused_columns: Vec<String>,
 }
@@ -100,17 +100,17 @@ pub fn is_named(cell: &str, column: &str) -> bool {
     cell.eq_ignore_ascii_case(column)
 }
 
-pub fn gather(rows: &[TableValue], separator: u8) -> anyhow::Result<Vec<Series>> {
+pub fn gather(rows: &[TableValue], separator: u8) -> anyhow::Result<Vec<MeasuredSeries>> {
     ensure!(!rows.is_empty(), "it has no rows under its header");
     let notation = Notation::infer(rows.iter().map(|row| (row.line, row.value)), separator)?;
     let mut all = Vec::new();
     let mut places = HashMap::new();
     for row in rows {
         let place = *places.entry(folded(&row.name)).or_insert_with(|| {
-            all.push(Series {
+            all.push(MeasuredSeries {
                 name: row.name.clone(),
                 column: row.column.map(str::to_owned),
-                ..Series::default()
+                ..MeasuredSeries::default()
             });
             all.len() - 1
         });
@@ -120,7 +120,7 @@ pub fn gather(rows: &[TableValue], separator: u8) -> anyhow::Result<Vec<Series>>
 }
 
 /// The unit and the direction need only be on one of a name's rows.
-fn add(series: &mut Series, row: &TableValue, notation: Notation) -> anyhow::Result<()> {
+fn add(series: &mut MeasuredSeries, row: &TableValue, notation: Notation) -> anyhow::Result<()> {
     let name = &row.name;
     if let Some(unit) = row.unit {
         let earlier = series.unit.get_or_insert_with(|| unit.to_owned());

@@ -15,7 +15,7 @@ use syscalls::Sysno;
 
 /// An owner as the probes report it, with what it takes to find its service.
 #[derive(Clone, Copy, Default)]
-pub struct Sighting {
+pub struct OwnerRef {
     pub owner: u64,
     /// These are the ids of the cgroups above the owner's, from the top down.
     /// The probes give them from Linux 5.15 on.
@@ -23,9 +23,9 @@ pub struct Sighting {
     pub samples: Count,
 }
 
-impl Sighting {
+impl OwnerRef {
     /// Builds the ancestors' ids from their low halves, which are all that the probes give.
-    pub(super) fn of(owner: u64, ancestors: [u32; ANCESTORS]) -> Self {
+    pub(super) fn new(owner: u64, ancestors: [u32; ANCESTORS]) -> Self {
         Self {
             owner,
             ancestors: ancestors.map(|low_half| owner >> 32 << 32 | u64::from(low_half)),
@@ -66,17 +66,17 @@ pub struct Addresses {
 }
 
 /// The samples of one site. Its owner may or may not be watched.
-pub struct Seen {
-    pub sighting: Sighting,
+pub struct SiteSamples {
+    pub owner_ref: OwnerRef,
     pub site: Site,
     pub addresses: Addresses,
     pub hits: Hits,
 }
 
 #[derive(Default)]
-pub struct Sightings(HashMap<Key, Hits>);
+pub struct SiteCollector(HashMap<Key, Hits>);
 
-impl Sightings {
+impl SiteCollector {
     pub fn add(
         &mut self,
         sample: &Sample,
@@ -85,7 +85,7 @@ impl Sightings {
         seconds: Seconds,
     ) {
         let is_in_kernel = sample.address.cast_signed() < 0 && region.is_kernel();
-        let place = Place::of(region, is_in_kernel);
+        let place = Place::from_region(region, is_in_kernel);
         // Of an idle CPU's samples, only those in thunks are surely not the idle loop's.
         if sample.owner == OWNER_IDLE && place != Place::Thunk {
             return;
@@ -108,15 +108,15 @@ impl Sightings {
         self.0.entry(key).or_default().record(place, seconds);
     }
 
-    pub fn take(&mut self) -> impl Iterator<Item = Seen> + use<> {
+    pub fn take(&mut self) -> impl Iterator<Item = SiteSamples> + use<> {
         std::mem::take(&mut self.0).into_iter().map(|(key, hits)| {
             let name = key
                 .process
                 .split(|&byte| byte == 0)
                 .next()
                 .unwrap_or_default();
-            Seen {
-                sighting: Sighting::of(key.owner, key.ancestors),
+            SiteSamples {
+                owner_ref: OwnerRef::new(key.owner, key.ancestors),
                 site: Site {
                     process: if key.owner == OWNER_IDLE {
                         "(interrupts)".to_owned()
