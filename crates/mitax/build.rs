@@ -30,7 +30,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         write!(pages, "({name:?}, {title:?}, {markup:?}),")?;
     }
     for link in linked {
-        let path = (Path::new("../../docs").join(&link).canonicalize().ok())
+        let path = Path::new("../../docs")
+            .join(&link)
+            .canonicalize()
+            .ok()
             .filter(|it| it.is_file())
             .ok_or(format!("the manual links to {link}, which is not a file"))?;
         let (name, path) = (served_as(&link), path.to_string_lossy());

@@ -163,7 +163,8 @@ impl Monitor {
         stop: Option<BorrowedFd>,
         mut publish: impl FnMut(Snapshot) -> MonitorRequest,
     ) -> Result<(), Error> {
-        (self.session).begin_run(&mut |owner_ref| Some(self.services.name(owner_ref)));
+        self.session
+            .begin_run(&mut |owner_ref| Some(self.services.name(owner_ref)));
         (self.reading, self.by_children) =
             (self.session.read_counters()?, ResourceUsage::by_children());
         self.started_at = self.reading.time;
@@ -192,7 +193,9 @@ impl Monitor {
             .config
             .probes()
             .map(|probe| health(probe, self.session.is_up(probe)));
-        let calibration = (self.settings.calibration)
+        let calibration = self
+            .settings
+            .calibration
             .then(|| health(Probe::Calibration, self.prices.is_calibrated));
         let (ledger, excluded) = (&self.ledger, self.reading.excluded.cpus.len());
         let spending = self.session.spending();
@@ -209,7 +212,9 @@ impl Monitor {
             unseen_seconds: (excluded > 0).then_some(self.unseen_seconds),
             cpus: Some(self.reading.counters.cpus.len() + excluded),
             totals: ledger.totals_under(&profile.host.mitigations.mode),
-            services: (ledger.services.iter())
+            services: ledger
+                .services
+                .iter()
                 .filter(|_| self.settings.max_cgroups > 0)
                 .map(|(name, service)| {
                     let sites = self.services.sites(name);
@@ -224,7 +229,9 @@ impl Monitor {
                 .collect(),
             identities: self.services.identities(),
             probes: probes.chain(calibration).collect(),
-            overhead_seconds: (self.overhead).parts(spending, self.config, self.session.costs()),
+            overhead_seconds: self
+                .overhead
+                .parts(spending, self.config, self.session.costs()),
             busiest_overhead_seconds: Some(self.overhead.budgeted(spending)),
             budget_ratio: self.settings.budget_ratio,
         }
@@ -266,10 +273,12 @@ impl Monitor {
         } else {
             now + STEP
         };
-        let flow = (self.session).watch(until, stop, &mut |owner_ref| {
+        let flow = self.session.watch(until, stop, &mut |owner_ref| {
             Some(self.services.name(owner_ref))
         });
-        (self.session.take_sites()).for_each(|site| self.services.add(site));
+        self.session
+            .take_sites()
+            .for_each(|site| self.services.add(site));
         flow.is_continue()
     }
 
@@ -278,12 +287,14 @@ impl Monitor {
         publish: &mut impl FnMut(Snapshot) -> MonitorRequest,
     ) -> Result<(), Error> {
         let spent_before = thread_cpu_seconds();
-        (self.session).catch_up(&mut |owner_ref| Some(self.services.name(owner_ref)));
+        self.session
+            .catch_up(&mut |owner_ref| Some(self.services.name(owner_ref)));
         let reading = self.session.read_counters()?;
         let interval = reading.since(&std::mem::replace(&mut self.reading, reading.clone()));
         self.post(&interval);
-        self.session.budget =
-            (self.overhead).next_budget(self.settings.budget_ratio, self.session.spending());
+        self.session.budget = self
+            .overhead
+            .next_budget(self.settings.budget_ratio, self.session.spending());
         self.services.identify();
         self.request = publish(self.snapshot());
         self.pricing_seconds = thread_cpu_seconds() - spent_before;
@@ -305,7 +316,8 @@ impl Monitor {
         } else if needs_basket {
             self.paused_for(self.prices.is_settling(), Prices::renew_basket);
         }
-        (self.session).attach(&mut |owner_ref| Some(self.services.name(owner_ref)));
+        self.session
+            .attach(&mut |owner_ref| Some(self.services.name(owner_ref)));
         Ok(())
     }
 
@@ -342,7 +354,8 @@ impl Monitor {
     fn review(&mut self) {
         let live = self.services.review();
         self.ledger.review(&live);
-        (self.estimator).retain(|name| name == OVERFLOW_SERVICE || live.contains(name));
+        self.estimator
+            .retain(|name| name == OVERFLOW_SERVICE || live.contains(name));
         // Before Linux 6.2, any change to a container's cpuset resets its threads' affinity.
         if let Err(cause) = self.session.cpus().keep_off_excluded() {
             warn!(%cause, "cannot keep off the excluded CPUs");
@@ -389,9 +402,11 @@ impl Monitor {
         is_excused: bool,
         timing: impl FnOnce(&mut Prices, &mut Session) -> Outcome,
     ) -> Outcome {
-        (self.session).detach(&mut |owner_ref| Some(self.services.name(owner_ref)));
+        self.session
+            .detach(&mut |owner_ref| Some(self.services.name(owner_ref)));
         self.session.note_pause();
-        (self.overhead).calibrating(is_excused, || timing(&mut self.prices, &mut self.session))
+        self.overhead
+            .calibrating(is_excused, || timing(&mut self.prices, &mut self.session))
     }
 }
 
@@ -408,7 +423,11 @@ fn save(observation: &Observation) {
     };
     let append = || {
         let line = serde_json::to_string(observation)? + "\n";
-        (File::options().create(true).append(true).open(path)?).write_all(line.as_bytes())
+        File::options()
+            .create(true)
+            .append(true)
+            .open(path)?
+            .write_all(line.as_bytes())
     };
     if let Err(cause) = append() {
         warn!(%cause, "cannot save the observation");

@@ -71,7 +71,9 @@ impl Prices {
     }
 
     pub fn reference_fit(&self) -> Fit {
-        (self.reference.as_ref()).map_or(Fit::None, |it| it.fit(&self.profile.host))
+        self.reference
+            .as_ref()
+            .map_or(Fit::None, |it| it.fit(&self.profile.host))
     }
 
     pub fn forget(&mut self, host: &Host) {
@@ -115,7 +117,8 @@ impl Prices {
     }
 
     pub fn renew_basket(&mut self, session: &mut Session) {
-        let timed = (session.time_basket(&self.profile.host))
+        let timed = session
+            .time_basket(&self.profile.host)
             .inspect_err(|cause| warn!(%cause, "cannot time the basket"));
         self.basket = timed.ok().flatten().or(self.basket.take());
         self.basket_timed_at = monotonic_seconds();
@@ -142,23 +145,27 @@ impl Prices {
     ) -> Vec<Seconds> {
         let is_first = self.calibrations.is_empty();
         let mut calibrated = if may_calibrate {
-            (session.calibrate(
-                host,
-                if is_first {
-                    FIRST_DEADLINE
-                } else {
-                    LATER_DEADLINE
-                },
-            ))
-            .inspect_err(|cause| warn!(probe = "calibration", %cause, "the probe is down"))
-            .unwrap_or_default()
+            session
+                .calibrate(
+                    host,
+                    if is_first {
+                        FIRST_DEADLINE
+                    } else {
+                        LATER_DEADLINE
+                    },
+                )
+                .inspect_err(|cause| warn!(probe = "calibration", %cause, "the probe is down"))
+                .unwrap_or_default()
         } else {
             Calibrated {
                 measurements: self.given_for(host).unwrap_or_default(),
                 ..Calibrated::default()
             }
         };
-        self.basket = (calibrated.measurements.timed_basket()).or(self.basket.take());
+        self.basket = calibrated
+            .measurements
+            .timed_basket()
+            .or(self.basket.take());
         if calibrated.ran_out_of_time && self.is_calibrated && !is_first {
             // Prices hardly change, so the old ones are better than a part of new ones.
             calibrated = Calibrated::default();
@@ -168,10 +175,14 @@ impl Prices {
         if calibrated.measurements != Measurements::default() {
             // A profile that was given is one calibration, however often it is read.
             let kept = if may_calibrate { MAX_POOLED - 1 } else { 0 };
-            (self.calibrations).drain(..self.calibrations.len().saturating_sub(kept));
+            self.calibrations
+                .drain(..self.calibrations.len().saturating_sub(kept));
             self.calibrations.push(calibrated.measurements);
-            self.calibrated_at =
-                (UNIX_EPOCH.elapsed().ok().filter(|_| may_calibrate)).map(Seconds::from);
+            self.calibrated_at = UNIX_EPOCH
+                .elapsed()
+                .ok()
+                .filter(|_| may_calibrate)
+                .map(Seconds::from);
         }
         self.price(host);
         self.renewed_at = monotonic_seconds();
@@ -186,14 +197,15 @@ impl Prices {
         let profile = |measured| Profile::new(host.clone(), measured, self.reference.as_ref());
         let pooled = Measurements::pooled(&self.calibrations);
         // A price that one calibration lacks would look like a change in the history.
-        let latest = (self.calibrations.last()).filter(|it| it.covers(&pooled));
+        let latest = self.calibrations.last().filter(|it| it.covers(&pooled));
         self.latest = Calibration::from(&profile(latest.unwrap_or(&pooled).clone()));
         self.profile = profile(pooled).into();
     }
 
     fn given_for(&self, host: &Host) -> Option<Measurements> {
         let given = self.given.as_ref()?;
-        (given.check_as_own(host))
+        given
+            .check_as_own(host)
             .inspect_err(|cause| warn!(%cause, "the profile no longer fits, so nothing is priced"))
             .ok()?;
         Some(given.measurements.clone())

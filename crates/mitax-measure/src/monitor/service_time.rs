@@ -27,9 +27,13 @@ impl ServiceTime {
         &mut self,
         services: impl Iterator<Item = (&'a String, &'a PathBuf)>,
     ) -> BTreeMap<String, Seconds> {
-        let holds_mitax =
-            |directory: &Path| (self.own_directory.iter()).any(|own| own.starts_with(directory));
-        let now = (services.filter(|(_, directory)| !holds_mitax(directory)))
+        let holds_mitax = |directory: &Path| {
+            self.own_directory
+                .iter()
+                .any(|own| own.starts_with(directory))
+        };
+        let now = services
+            .filter(|(_, directory)| !holds_mitax(directory))
             .filter_map(|(name, directory)| Some((name.clone(), Account::read(directory)?)));
         let now = now.collect();
         let before = std::mem::replace(&mut self.last, now);
@@ -75,7 +79,12 @@ mod tests {
         };
         let (mut names, mut time) = (Names::new(&roots, 2), ServiceTime::new(&roots));
         names.live();
-        time.growth((names.whole_subtrees().iter()).filter(|it| !it.0.ends_with("unread")));
+        time.growth(
+            names
+                .whole_subtrees()
+                .iter()
+                .filter(|it| !it.0.ends_with("unread")),
+        );
 
         fs::remove_dir_all(mount.join("b.slice/job")).unwrap();
         for (name, seconds) in [

@@ -109,7 +109,8 @@ impl Services {
     /// Returns each service's CPU time since the last call, where the kernel accounts for it.
     pub fn cpu_seconds(&mut self) -> BTreeMap<String, Seconds> {
         let services = self.names.whole_subtrees().iter();
-        (self.time).growth(services.filter(|(name, _)| self.admitted.contains_key(*name)))
+        self.time
+            .growth(services.filter(|(name, _)| self.admitted.contains_key(*name)))
     }
 
     /// Forgets the services that have been gone for a while, lets busy ones take the place of quiet

@@ -81,7 +81,11 @@ impl Detail {
             Some(names) => names.resolve(owner).unwrap_or(OVERFLOW_SERVICE.to_owned()),
             None => OWNER.to_owned(),
         };
-        (self.latest.latencies.entry(name).or_default()).merge(latencies);
+        self.latest
+            .latencies
+            .entry(name)
+            .or_default()
+            .merge(latencies);
     }
 
     pub fn keep_run(&mut self) {

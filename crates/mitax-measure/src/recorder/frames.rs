@@ -99,10 +99,14 @@ impl Frames {
         let mut wanted = HashMap::<_, BTreeMap<_, _>>::new();
         for site in sites.0.keys() {
             let addresses = site.stack.iter().filter_map(address_of);
-            (wanted.entry(site.pid).or_default()).extend(addresses.map(|it| (it, None)));
+            wanted
+                .entry(site.pid)
+                .or_default()
+                .extend(addresses.map(|it| (it, None)));
         }
         for (pid, addresses) in &mut wanted {
-            (pid.and_then(|pid| self.perf_maps.get(&pid))).inspect(|map| map.name(addresses));
+            pid.and_then(|pid| self.perf_maps.get(&pid))
+                .inspect(|map| map.name(addresses));
         }
         let named = |(mut site, hits): (Site, _)| {
             for frame in &mut site.stack {
@@ -120,7 +124,11 @@ impl Frames {
     /// Warns of each program whose stacks are mostly cut short, or whose frames mostly have no name.
     pub fn warn_of_poor_stacks(&self, sites: &Sites) {
         let is_mostly = |bad: f64, good| bad > good && bad >= MIN_JUDGED_SAMPLES;
-        for (name, _) in (self.walks.iter()).filter(|(_, [cut, whole])| is_mostly(*cut, *whole)) {
+        for (name, _) in self
+            .walks
+            .iter()
+            .filter(|(_, [cut, whole])| is_mostly(*cut, *whole))
+        {
             warn!(
                 "{name} or its C library has no frame pointers, so its stacks are cut short: build it with -fno-omit-frame-pointer, or give Java -XX:+PreserveFramePointer"
             );
@@ -208,7 +216,10 @@ impl Frames {
             (!maps.0.is_empty()).then_some((thread.tid, maps))
         })?;
         let mut mappings = Vec::new();
-        for map in (maps.into_iter()).filter(|it| it.perms.contains(MMPermissions::EXECUTE)) {
+        for map in maps
+            .into_iter()
+            .filter(|it| it.perms.contains(MMPermissions::EXECUTE))
+        {
             let (file, (start, end)) = ((map.dev, map.inode), map.address);
             let name = match &map.pathname {
                 // .NET keeps its compiled code in such a file.

@@ -227,7 +227,10 @@ impl Recorder {
         self.set_budget(length);
         self.session.begin_run(&mut self.scope.namer());
         let counting = [Probe::Syscall, Probe::ContextSwitch, Probe::PageFault];
-        match (counting.into_iter()).find(|&it| self.exact && !self.session.is_up(it)) {
+        match counting
+            .into_iter()
+            .find(|&it| self.exact && !self.session.is_up(it))
+        {
             Some(down) => {
                 self.detach();
                 let cause = format!("--exact needs the probes, and {down} is down");
@@ -296,7 +299,8 @@ impl Recorder {
 
     fn collect_sites(&mut self) {
         let sampled = self.session.take_sites();
-        (self.detail).add(sampled.filter(|it| self.scope.includes(it.owner_ref.owner)));
+        self.detail
+            .add(sampled.filter(|it| self.scope.includes(it.owner_ref.owner)));
     }
 
     /// Estimates and prices a finished run. `is_complete` says whether `used` covers all of the

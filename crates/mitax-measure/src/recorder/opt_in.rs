@@ -17,8 +17,10 @@ impl OptIn {
     /// Fails unless the kernel lets mitax's children opt in to `mechanism`.
     pub fn to(mechanism: Mechanism, host: &Host) -> Result<Self, Error> {
         let refused = |source| Error::OptIn { mechanism, source };
-        let is_offered =
-            (host.mitigations.active(mechanism)).is_some_and(ActiveMechanism::can_be_chosen);
+        let is_offered = host
+            .mitigations
+            .active(mechanism)
+            .is_some_and(ActiveMechanism::can_be_chosen);
         let (_, row) = Mechanism::optional()
             .find(|&(name, _)| is_offered && name == mechanism)
             .ok_or_else(|| {

@@ -36,8 +36,10 @@ impl PerfMap {
     pub fn name(&self, addresses: &mut BTreeMap<u64, Option<String>>) {
         let path = format!("/proc/self/fd/{}/{}", self.directory.as_raw_fd(), self.name);
         // Anyone can write to `/tmp`, so only a plain file of the process's own user is believed.
-        let is_its_own =
-            |file: &File| (file.metadata()).is_ok_and(|it| it.is_file() && it.uid() == self.user);
+        let is_its_own = |file: &File| {
+            file.metadata()
+                .is_ok_and(|it| it.is_file() && it.uid() == self.user)
+        };
         let Some(file) = open(&path, libc::O_NONBLOCK).filter(is_its_own) else {
             return;
         };

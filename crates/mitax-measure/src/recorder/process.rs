@@ -86,9 +86,9 @@ impl RunningProcess {
             .into_iter()
             .flatten()
             .filter_map(|it| it.ok()?.stat().ok());
-        let (mut tree, mut rest): (Vec<_>, Vec<_>) = (all
-            .filter(|it| it.pid.cast_unsigned() != process::id()))
-        .partition(|it| (it.pid, it.starttime) == (self.pid, self.started_at));
+        let (mut tree, mut rest): (Vec<_>, Vec<_>) = all
+            .filter(|it| it.pid.cast_unsigned() != process::id())
+            .partition(|it| (it.pid, it.starttime) == (self.pid, self.started_at));
         let mut visited = 0;
         while let Some(parent) = tree.get(visited).map(|it| it.pid) {
             tree.extend(rest.extract_if(.., |it| it.ppid == parent));

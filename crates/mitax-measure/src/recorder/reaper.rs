@@ -22,7 +22,10 @@ pub struct Reaper {
 
 impl Reaper {
     pub fn wait(self) -> Result<Exit, Error> {
-        (self.thread.join().expect("it does not panic")).map_err(Error::Wait)
+        self.thread
+            .join()
+            .expect("it does not panic")
+            .map_err(Error::Wait)
     }
 }
 

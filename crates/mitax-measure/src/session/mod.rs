@@ -133,7 +133,11 @@ impl Session {
 
     /// Marks the processes that `running` finds, and the children that they and this one start.
     pub fn follow(&mut self, running: impl FnOnce() -> Vec<u32>) -> Result<(), Error> {
-        let links = (self.instruments.probes.as_mut()).map(|it| it.follow(running));
+        let links = self
+            .instruments
+            .probes
+            .as_mut()
+            .map(|it| it.follow(running));
         let links = links
             .transpose()
             .map_err(|error| Error::Probe(error.explain()))?;

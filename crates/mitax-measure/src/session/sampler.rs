@@ -67,7 +67,7 @@ impl Sampler {
             heard_at: now,
             load: 2.0 * IDLE_SHARE,
         };
-        (self.clocks).extend(
+        self.clocks.extend(
             cpus.into_iter()
                 .zip(events.into_iter().flatten().map(clock)),
         );

@@ -34,7 +34,10 @@ impl Session {
     }
 
     pub fn is_counting(&self) -> bool {
-        (self.instruments.probes.as_ref()).is_some_and(Probes::is_counting)
+        self.instruments
+            .probes
+            .as_ref()
+            .is_some_and(Probes::is_counting)
     }
 
     /// Starts the sampler on each CPU that lacks it, and the counting if that is due.
@@ -53,7 +56,12 @@ impl Session {
         stop: Option<BorrowedFd>,
         name: Namer,
     ) -> ControlFlow<()> {
-        if !(self.instruments.probes.as_mut()).is_none_or(Probes::renew_lease) {
+        if !self
+            .instruments
+            .probes
+            .as_mut()
+            .is_none_or(Probes::renew_lease)
+        {
             self.read_window(true, name);
         }
         while monotonic_seconds() < until {
@@ -82,7 +90,10 @@ impl Session {
         self.schedule.interrupt();
         self.sampler = super::Sampler::default();
         // Ticks that came in the meantime would be taken for calibration's.
-        (self.instruments.probes.iter_mut()).for_each(|it| _ = it.take_ticks());
+        self.instruments
+            .probes
+            .iter_mut()
+            .for_each(|it| _ = it.take_ticks());
     }
 
     /// Notes that some time has passed with nothing attached.
@@ -102,7 +113,11 @@ impl Session {
         }
         let before = thread_cpu_seconds();
         let wait = |probes: &Probes| _ = wait(Some(probes), monotonic_seconds() + length, stop);
-        let round = (self.instruments.probes.as_mut()?.time_latencies(wait))
+        let round = self
+            .instruments
+            .probes
+            .as_mut()?
+            .time_latencies(wait)
             .inspect_err(|cause| warn!(%cause, "cannot time syscalls and switches in this round"))
             .unwrap_or_default();
         self.spending.handling += thread_cpu_seconds() - before;
@@ -146,7 +161,8 @@ impl Session {
         if probes.is_some_and(|it| it.open_window(cpus, allowance, &self.costs)) {
             (self.spending.uncounted, self.detached_at) = (self.at_window_start.uncounted, None);
         } else {
-            (self.schedule).begin_gap(monotonic_seconds(), Seconds::ZERO, &self.budget);
+            self.schedule
+                .begin_gap(monotonic_seconds(), Seconds::ZERO, &self.budget);
         }
         self.spending.handling += thread_cpu_seconds() - before;
     }
@@ -197,12 +213,15 @@ impl Session {
         }
         self.spending.handling += thread_cpu_seconds() - before;
         self.collect_samples(name);
-        (self.observer).add_window(counts, self.budget.cycle * GAPLESS_WEIGHT, name);
+        self.observer
+            .add_window(counts, self.budget.cycle * GAPLESS_WEIGHT, name);
     }
 
     fn collect_samples(&mut self, name: Namer) {
         let before = thread_cpu_seconds();
-        let ticks = (self.observer).collect_samples(&mut self.instruments, &mut self.sampler, name);
+        let ticks = self
+            .observer
+            .collect_samples(&mut self.instruments, &mut self.sampler, name);
         let cost = self.costs.sample_seconds.unwrap_or_default() * ticks.0;
         self.spending.ticks += ticks;
         self.spending.sampler += cost;
@@ -213,7 +232,8 @@ impl Session {
     fn tune_sampler(&mut self) {
         let (before, cost) = (thread_cpu_seconds(), self.costs.sample_seconds);
         let is_boosted = matches!(self.schedule, Schedule::Boosted { .. });
-        (self.sampler).tune(|cpus| self.budget.sample_period(cost, cpus, is_boosted));
+        self.sampler
+            .tune(|cpus| self.budget.sample_period(cost, cpus, is_boosted));
         self.spending.handling += thread_cpu_seconds() - before;
     }
 }

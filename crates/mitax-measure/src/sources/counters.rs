@@ -34,8 +34,10 @@ pub struct Interval {
 impl Reading {
     pub fn now(roots: &Roots, cpus: &Cpus) -> Result<Self, Error> {
         let (mut counters, mut excluded) = (counters::read(roots)?, Counters::default());
-        (excluded.cpus, counters.cpus) =
-            (counters.cpus.into_iter()).partition(|(cpu, _)| cpus.excluded.contains(cpu));
+        (excluded.cpus, counters.cpus) = counters
+            .cpus
+            .into_iter()
+            .partition(|(cpu, _)| cpus.excluded.contains(cpu));
         Ok(Self {
             time: monotonic_seconds(),
             own_seconds: process_cpu_seconds(),

@@ -24,7 +24,9 @@ pub struct Cpus {
 impl Cpus {
     pub fn chosen_by(settings: &Settings, roots: &Roots) -> Self {
         Self {
-            excluded: (settings.excluded_cpus.clone())
+            excluded: settings
+                .excluded_cpus
+                .clone()
                 .map_or_else(|| isolated_cpus(roots), BTreeSet::from_iter),
             calibration_free: settings.calibration_free_cpus.clone(),
         }
@@ -60,7 +62,11 @@ impl Cpus {
             let children = thread.children().unwrap_or_default().into_iter();
             children.map(u32::cast_signed).chain([thread.tid])
         };
-        for task in (threads.map_err(io::Error::other)?.flatten()).flat_map(with_children) {
+        for task in threads
+            .map_err(io::Error::other)?
+            .flatten()
+            .flat_map(with_children)
+        {
             match sched_setaffinity(Pid::from_raw(task), &allowed) {
                 Ok(()) | Err(Errno::ESRCH) => {}
                 Err(Errno::EINVAL) => {
@@ -84,7 +90,9 @@ impl Cpus {
         }
         let confined = |(name, cpus): (String, BTreeSet<usize>)| {
             let mut choice = self.clone();
-            (choice.calibration_free).extend(online.iter().filter(|it| !cpus.contains(it)));
+            choice
+                .calibration_free
+                .extend(online.iter().filter(|it| !cpus.contains(it)));
             let cpus = cpus.difference(&self.excluded).count();
             (cpus > 0).then_some((Some(CoreKind { name, cpus }), choice))
         };

@@ -50,7 +50,8 @@ pub fn add(sum: &mut Events, more: &Events) {
 /// ran.
 pub fn without_statistics(guest_seconds: Seconds) -> Events {
     let none = [Event::VmExit, Event::GuestFlush].map(|event| (event, Estimate::exact(0.0)));
-    (none.into_iter().filter(|_| guest_seconds.0 <= 0.0))
+    none.into_iter()
+        .filter(|_| guest_seconds.0 <= 0.0)
         .chain([(Event::GuestSecond, Estimate::exact(guest_seconds.0))])
         .collect()
 }
@@ -58,7 +59,9 @@ pub fn without_statistics(guest_seconds: Seconds) -> Events {
 fn by_cgroup(kvm: &KvmCounters, guest_seconds: Seconds) -> BTreeMap<Option<u64>, Events> {
     let events = |machine: &VmCounters, times: Estimate<Ratio>| -> Events {
         let count = |number: u64| Estimate::<Count>::exact(number as f64) * times;
-        let flushes = (kvm.counts_flushes).then(|| (Event::GuestFlush, count(machine.l1d_flushes)));
+        let flushes = kvm
+            .counts_flushes
+            .then(|| (Event::GuestFlush, count(machine.l1d_flushes)));
         let seconds = Estimate::exact(machine.guest_seconds * times.value);
         let counted = [
             (Event::VmExit, count(machine.exits)),

@@ -46,6 +46,8 @@ impl Instruments {
     }
 
     pub fn is_up(&self, probe: Probe) -> bool {
-        (self.probes.as_ref()).is_some_and(|probes| probes.is_up(probe))
+        self.probes
+            .as_ref()
+            .is_some_and(|probes| probes.is_up(probe))
     }
 }

@@ -65,7 +65,7 @@ impl Thunks {
 
     /// Returns each experiment that prices some of the thunks, with where their samples land.
     pub(crate) fn replays(&self) -> BTreeMap<Experiment, Landing> {
-        (self.0.iter().map(|row| (row.replay, row.landing))).collect()
+        self.0.iter().map(|row| (row.replay, row.landing)).collect()
     }
 
     fn landing(&self, landing: Landing) -> Option<Region> {
@@ -177,7 +177,9 @@ impl Symbols {
     fn kernel_region(&mut self, address: u64) -> Region {
         if !self.core.contains(&address) {
             let thunk = self.thunks.landing(Landing::UnnamedPages);
-            return (thunk.filter(|_| self.is_its_page(address))).unwrap_or(Region::Loaded);
+            return thunk
+                .filter(|_| self.is_its_page(address))
+                .unwrap_or(Region::Loaded);
         }
         let after = self
             .ranges
@@ -193,7 +195,10 @@ impl Symbols {
         if self.upper_half_samples.len() > MAX_TRACKED_PAGES {
             self.upper_half_samples.clear();
         }
-        let samples = (self.upper_half_samples.entry(address >> PAGE_BITS)).or_insert(Some(0));
+        let samples = self
+            .upper_half_samples
+            .entry(address >> PAGE_BITS)
+            .or_insert(Some(0));
         *samples = samples
             .filter(|_| address & UPPER_HALF != 0)
             .map(|seen| seen | 1 << (address % 61));

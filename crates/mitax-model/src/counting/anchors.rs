@@ -48,7 +48,9 @@ pub fn apply(
 }
 
 fn switches(estimated: &Events, total: Estimate<Count>, has_idle: bool) -> Events {
-    let kinds = (Event::SWITCHES.into_iter()).filter_map(|it| Some((it, *estimated.get(&it)?)));
+    let kinds = Event::SWITCHES
+        .into_iter()
+        .filter_map(|it| Some((it, *estimated.get(&it)?)));
     let all = Event::ContextSwitch.value_in(estimated);
     let to_idle = if has_idle {
         0.0

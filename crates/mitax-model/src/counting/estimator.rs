@@ -54,7 +54,10 @@ struct OwnerObservation {
 impl Estimator {
     pub fn estimate(&mut self, observation: &Observation) -> IntervalEvents {
         let (whole, parts) = self.update_averages(observation);
-        let host_mix = (self.host.mix).or_fallback(&Mix::by_ticks(observation.totals.user_share));
+        let host_mix = self
+            .host
+            .mix
+            .or_fallback(&Mix::by_ticks(observation.totals.user_share));
 
         let in_gaps = |(name, part): (&&str, &OwnerObservation)| {
             let own = &self.owners[*name].rates;
@@ -109,7 +112,8 @@ impl Estimator {
         let unwatched = observation.sampled.is_empty()
             && observation.has_gaps
             && observation.totals.is_whole_host;
-        let names: BTreeSet<_> = (in_windows.chain(observation.samples.keys()))
+        let names: BTreeSet<_> = in_windows
+            .chain(observation.samples.keys())
             .chain(observation.accounts.keys())
             .chain([&observation.default_owner])
             .collect();
@@ -161,7 +165,7 @@ impl Estimator {
                 guess(event, host.extrapolate(event, &gap))
             } else if event.is_occurrence() {
                 // The kernel's count of switches bounds these later.
-                (Event::SWITCHES.contains(&event)).then(Estimate::default)?
+                Event::SWITCHES.contains(&event).then(Estimate::default)?
             } else {
                 part.gap_seconds.ceiling().retyped()
             };
@@ -247,13 +251,13 @@ impl OwnerObservation {
                 .iter()
                 .map(|it| it.missed_syscalls)
                 .sum();
-            let of_all: f64 = (observation
+            let of_all: f64 = observation
                 .windows
                 .iter()
-                .flat_map(|it| it.tallies.values()))
-            .filter(|_| missed > Count::ZERO)
-            .map(|it| it.counts[Event::Syscall])
-            .sum();
+                .flat_map(|it| it.tallies.values())
+                .filter(|_| missed > Count::ZERO)
+                .map(|it| it.counts[Event::Syscall])
+                .sum();
             let share = counted.counts[Event::Syscall] / of_all.max(1.0);
             *syscalls += Estimate::new(0.0, missed.0 * share, missed.0);
         } else if let Some(each) = costs.edge_per_syscall.filter(|_| has_symbols) {
@@ -264,7 +268,9 @@ impl OwnerObservation {
         }
         let discount = coldness::discount(&events, observation.totals.wall_seconds);
         for &thunk in &observation.mispredicted {
-            (events.entry(Event::ThunkSecond(thunk))).and_modify(|time| *time = *time * discount);
+            events
+                .entry(Event::ThunkSecond(thunk))
+                .and_modify(|time| *time = *time * discount);
         }
         let interruptible = mix.time_where(Region::is_interruptible_kernel, gross) - probes;
         EstimatedEvents {

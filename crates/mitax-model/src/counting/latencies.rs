@@ -27,10 +27,14 @@ impl Latencies {
     pub(crate) fn since(&self, earlier: &Self) -> Self {
         let mut gain = self.clone();
         for (&class, before) in &earlier.syscalls {
-            (gain.syscalls.entry(class)).and_modify(|now| *now = now.since(before));
+            gain.syscalls
+                .entry(class)
+                .and_modify(|now| *now = now.since(before));
         }
         for (&kind, before) in &earlier.context_switches {
-            (gain.context_switches.entry(kind)).and_modify(|now| *now = now.since(before));
+            gain.context_switches
+                .entry(kind)
+                .and_modify(|now| *now = now.since(before));
         }
         gain
     }

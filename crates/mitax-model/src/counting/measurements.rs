@@ -108,7 +108,7 @@ impl Measurements {
 
     /// Returns the measurements from the same kind of core as `like`.
     pub(crate) fn on_kind_of(&self, like: &Self) -> Option<&Self> {
-        (self.on_each_kind())
+        self.on_each_kind()
             .find(|it| it.core_name() == like.core_name() && !it.timings.is_empty())
     }
 

@@ -19,7 +19,9 @@ impl Mix {
         let count = latest.effective_count();
         if count > 0.0 {
             let limit = latest.seconds().0 / count * REMEMBERED_SAMPLES;
-            self.samples = (self.samples).scaled((limit / self.samples.seconds().0).min(1.0));
+            self.samples = self
+                .samples
+                .scaled((limit / self.samples.seconds().0).min(1.0));
             self.samples += latest;
             self.evidence = self.samples.effective_count();
         }
@@ -59,7 +61,8 @@ impl Mix {
 
         // The probes run inside the calls that they count.
         let in_calls = time(Call::all().map(|call| self.samples.seconds_in(call)).sum());
-        let unprobed = (probes.over::<Seconds, Ratio>(Estimate::exact(in_calls.value)))
+        let unprobed = probes
+            .over::<Seconds, Ratio>(Estimate::exact(in_calls.value))
             .map_or(Estimate::exact(1.0), |share| Estimate::exact(1.0) - share);
         let sampled = observation.sampled.iter().filter_map(|&event| {
             let seconds = match event {
@@ -81,7 +84,8 @@ impl Mix {
             (Event::KernelSecond, in_kernel),
             (Event::UserSecond, Estimate::exact(net) - in_kernel),
         ];
-        (sampled.chain(whole))
+        sampled
+            .chain(whole)
             .map(|(event, seconds)| (event, seconds.retyped()))
             .collect()
     }

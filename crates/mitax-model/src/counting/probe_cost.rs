@@ -64,7 +64,9 @@ impl ProbeCosts {
         // A profile with no speed check timed an older release's probes.
         let timings = |probed: ProbeExperiments| {
             speed_check?;
-            (measured.timing(probed.with)).zip(measured.timing(probed.without))
+            measured
+                .timing(probed.with)
+                .zip(measured.timing(probed.without))
         };
         let mut seconds = ProbeExperiments::ALL
             .map(|it| timings(it).map_or(UNCALIBRATED_PROBE, |(with, without)| with - without));
@@ -72,7 +74,9 @@ impl ProbeCosts {
         if timings(SWITCH).is_some() {
             seconds[2] = seconds[2] - seconds[0] * 2.0;
         }
-        let shares = (ProbeExperiments::ALL.into_iter().filter_map(timings))
+        let shares = ProbeExperiments::ALL
+            .into_iter()
+            .filter_map(timings)
             .filter_map(|(with, without)| Some(Estimate::exact(1.0) - without.over(with)?));
         let sampled_in = |region, probed: ProbeExperiments| {
             let (with, without) = timings(probed)?;
@@ -93,7 +97,8 @@ impl ProbeCosts {
         });
         Self {
             seconds,
-            max_share: (shares.reduce(|one, other| one.each_with(other, f64::max)))
+            max_share: shares
+                .reduce(|one, other| one.each_with(other, f64::max))
                 .unwrap_or(Estimate::exact(UNCALIBRATED_PROBE_SHARE.0)),
             speed_check,
             sampled: sampled.collect(),
@@ -146,7 +151,9 @@ impl ProbeCosts {
     fn slowness(&self, tally: &Tally) -> f64 {
         let (Count(checks), Seconds(seconds)) = tally.speed_checks;
         // A coarse clock may not tick during a check.
-        let calibrated = (self.speed_check).filter(|then| then.0 > 0.0 && seconds > 0.0);
+        let calibrated = self
+            .speed_check
+            .filter(|then| then.0 > 0.0 && seconds > 0.0);
         calibrated.map_or(1.0, |then| seconds / checks / then.0)
     }
 }

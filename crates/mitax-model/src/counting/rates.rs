@@ -114,7 +114,8 @@ impl Rates {
         let (rate, sampling) = match event {
             Event::Call(kind) => of_kind(kind),
             Event::PageFault => of_kind(Call::Exception),
-            Event::Syscall => (syscall_kinds().map(of_kind))
+            Event::Syscall => syscall_kinds()
+                .map(of_kind)
                 .fold((0.0, 0.0_f64), |sum, it| (sum.0 + it.0, sum.1.hypot(it.1))),
             _ => (self.rate(event), 0.0),
         };

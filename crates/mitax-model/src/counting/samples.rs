@@ -42,7 +42,8 @@ impl Region {
     /// Returns the events that are measured by sampling, each with its region.
     pub fn sampled_events() -> impl Iterator<Item = (Event, Self)> {
         let thunks = (0..Thunk::LENGTH).map(Thunk::from_usize);
-        (thunks.map(|thunk| (Event::ThunkSecond(thunk), Self::Thunk(thunk))))
+        thunks
+            .map(|thunk| (Event::ThunkSecond(thunk), Self::Thunk(thunk)))
             .chain([(Event::InterruptsOffSecond, Self::InterruptsOff)])
     }
 

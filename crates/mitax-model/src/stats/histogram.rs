@@ -52,14 +52,16 @@ impl Histogram {
     }
 
     pub fn count(&self) -> u64 {
-        (self.counts.values().copied()).fold(0, u64::saturating_add)
+        self.counts.values().copied().fold(0, u64::saturating_add)
     }
 
     /// The bounds are those of the mean's standard error. The histogram must not be empty.
     pub fn mean(&self) -> Estimate<Seconds> {
         let count = self.count() as f64;
         let mean = self.sum_seconds.0 / count;
-        let squares: f64 = (self.counts.iter())
+        let squares: f64 = self
+            .counts
+            .iter()
             .map(|(&end, &count)| (f64::from(end) / 1e9 - mean).powi(2) * count as f64)
             .sum();
         Estimate::around(mean, Margins::both(Z_95 * squares.sqrt() / count)).all_random()
@@ -99,7 +101,9 @@ mod tests {
 
     fn of(nanoseconds: impl IntoIterator<Item = f64>) -> Histogram {
         let mut histogram = Histogram::default();
-        (nanoseconds.into_iter()).for_each(|it| histogram.observe(Seconds(it / 1e9)));
+        nanoseconds
+            .into_iter()
+            .for_each(|it| histogram.observe(Seconds(it / 1e9)));
         histogram
     }
 

@@ -166,12 +166,12 @@ impl From<Recording> for RecordingFile {
             services,
             activity,
             latencies: recording.latencies,
-            sites: (recording
+            sites: recording
                 .sites
                 .0
                 .into_iter()
-                .map(|(site, hits)| SiteFields { site, hits }))
-            .collect(),
+                .map(|(site, hits)| SiteFields { site, hits })
+                .collect(),
             exact: recording.exact,
             host: recording.host,
             profile: recording.profile.into(),
@@ -185,7 +185,11 @@ impl From<RecordingFile> for Recording {
             command: file.command,
             cgroup: file.cgroup,
             process: file.process,
-            sites: (file.sites.into_iter().map(|it| (it.site, it.hits))).collect(),
+            sites: file
+                .sites
+                .into_iter()
+                .map(|it| (it.site, it.hits))
+                .collect(),
             latencies: file.latencies,
             exact: file.exact,
             host: file.host,

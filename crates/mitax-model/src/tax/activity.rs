@@ -94,7 +94,10 @@ impl<'a> Billed<'a> {
         let settled = Reconciler::default().reconcile(events, &profile.prices);
         let prices = settled.as_ref().map_or(&profile.prices, |it| &it.prices);
         let charges = charges(events, prices, &profile.host);
-        let all: f64 = (charges.iter().map(|(n, cost)| n.value * cost.seconds.value)).sum();
+        let all: f64 = charges
+            .iter()
+            .map(|(n, cost)| n.value * cost.seconds.value)
+            .sum();
         let charged = |is_wanted: fn(Event) -> bool| {
             let wanted = charges.iter().filter(|(_, it)| is_wanted(it.event));
             // A bill is fitted to the CPU time, and its parts must follow.
@@ -132,7 +135,8 @@ impl<'a> Billed<'a> {
         let (seconds, tax_seconds) = match of {
             Occurrence::Syscall => {
                 let timed = mean(latencies.syscalls.values()).zip(self.empty_syscall());
-                let seconds = (timed.map(|(body, entry)| body + entry))
+                let seconds = timed
+                    .map(|(body, entry)| body + entry)
                     .or_else(|| self.sampled_syscall(count?));
                 (seconds, self.tax_within(seconds, self.on_syscall))
             }

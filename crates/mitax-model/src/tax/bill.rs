@@ -31,7 +31,11 @@ impl Bill {
 
     /// Returns a mechanism's tax, capped at the total, which a stored bill's bounds can exceed.
     pub fn seconds_of(&self, mechanism: Mechanism) -> Option<Estimate<Seconds>> {
-        Some((self.mechanism_seconds.get(&mechanism)?).at_most(self.tax_seconds?.upper))
+        Some(
+            self.mechanism_seconds
+                .get(&mechanism)?
+                .at_most(self.tax_seconds?.upper),
+        )
     }
 
     pub fn share_of(&self, mechanism: Mechanism) -> Share {
@@ -41,7 +45,9 @@ impl Bill {
     /// Returns the active mechanisms that have no line because their cost is part of `boundary`.
     pub fn within_boundary(&self, host: &Host) -> impl Iterator<Item = Mechanism> {
         let has_line = |name| self.mechanism_seconds.contains_key(&name);
-        (host.mitigations.mechanisms.iter())
+        host.mitigations
+            .mechanisms
+            .iter()
             .filter(move |it| it.policy == Policy::Always && has_line(Mechanism::Boundary))
             .map(|it| it.name)
             .filter(move |&name| !has_line(name) && !self.unpriced.contains(&name))
@@ -58,7 +64,11 @@ impl Bill {
 
     /// Returns the most expensive mechanism, or `None` if none costs anything.
     pub fn main_mechanism(&self) -> Option<Mechanism> {
-        largest((self.mechanism_seconds.iter()).map(|(&name, seconds)| (name, seconds.value)))
+        largest(
+            self.mechanism_seconds
+                .iter()
+                .map(|(&name, seconds)| (name, seconds.value)),
+        )
     }
 
     /// Adds another bill to this one. The tax becomes unknown if either is.

@@ -27,7 +27,9 @@ impl Bill {
             None => Self::itemised(events, prices, host),
         };
         let settled = reconciled.as_ref().map_or(prices, |it| &it.prices);
-        let is_whole = (settled.cost(Mechanism::Unexplained, Event::KernelSecond)).is_some();
+        let is_whole = settled
+            .cost(Mechanism::Unexplained, Event::KernelSecond)
+            .is_some();
         for &active in &host.mitigations.mechanisms {
             if !is_priced(active, events, prices, host, is_whole) {
                 bill.unpriced.insert(active.name);
@@ -56,7 +58,9 @@ impl Bill {
             ..Self::default()
         };
         for (_, cost) in &charges {
-            (bill.mechanism_seconds.entry(cost.mechanism)).or_insert_with_key(|&name| line(name));
+            bill.mechanism_seconds
+                .entry(cost.mechanism)
+                .or_insert_with_key(|&name| line(name));
         }
         bill
     }
@@ -68,12 +72,14 @@ impl Bill {
         host: &Host,
     ) -> Self {
         let mut bill = Self::itemised(events, &reconciled.prices, host);
-        let beside_basket =
-            (charges(events, &reconciled.prices, host).into_iter()).filter(|(_, cost)| {
+        let beside_basket = charges(events, &reconciled.prices, host)
+            .into_iter()
+            .filter(|(_, cost)| {
                 !cost.event.is_in_basket() && cost.mechanism != Mechanism::Unexplained
             });
         bill.tax_seconds = Some(reconciled.total + sum::with_bounds(beside_basket));
-        (bill.mechanism_seconds).insert(Mechanism::Unexplained, reconciled.unexplained);
+        bill.mechanism_seconds
+            .insert(Mechanism::Unexplained, reconciled.unexplained);
         // A mechanism with only a published range may account for any part of the unexplained tax.
         for (amount, cost) in charges(events, prices, host) {
             if cost.method == Method::Published && cost.event.is_in_basket() {

@@ -18,7 +18,8 @@ pub struct TaxCounters {
 impl TaxCounters {
     /// Adds `bill`, which is one of `correlated` in a row that share their random error.
     pub fn add(&mut self, bill: &Bill, correlated: f64) {
-        (self.total).add(bill.tax_seconds.unwrap_or_default(), correlated);
+        self.total
+            .add(bill.tax_seconds.unwrap_or_default(), correlated);
         for (&mechanism, &seconds) in &bill.mechanism_seconds {
             self.mechanisms
                 .entry(mechanism)
@@ -33,7 +34,11 @@ impl TaxCounters {
     }
 
     pub fn main_mechanism(&self) -> Option<Mechanism> {
-        largest((self.mechanisms.iter()).map(|(&name, seconds)| (name, seconds.value)))
+        largest(
+            self.mechanisms
+                .iter()
+                .map(|(&name, seconds)| (name, seconds.value)),
+        )
     }
 }
 

@@ -28,7 +28,8 @@ impl Identity {
             ("pod", &self.pod),
             ("container", &self.container),
         ];
-        (all.into_iter()).filter_map(|(label, value)| Some((label, value.as_deref()?)))
+        all.into_iter()
+            .filter_map(|(label, value)| Some((label, value.as_deref()?)))
     }
 
     /// Returns a name such as `shop/web-5d9f8c7b6-x2x7q/nginx`.

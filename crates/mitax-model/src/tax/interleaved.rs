@@ -24,7 +24,11 @@ impl Recording {
 
     fn extra_and_plain_seconds(&self) -> Option<(Estimate<Signed<Seconds>>, Seconds)> {
         let plain = &self.interleaved.as_ref()?.plain_cpu_seconds;
-        let pairs = (self.runs.iter().zip(plain)).filter(|(run, _)| run.exit_status == 0);
+        let pairs = self
+            .runs
+            .iter()
+            .zip(plain)
+            .filter(|(run, _)| run.exit_status == 0);
         let (extra, plain): (Vec<f64>, Vec<f64>) = pairs
             .map(|(run, plain)| (run.bill.cpu_seconds.0 - plain.0, plain.0))
             .unzip();
@@ -45,7 +49,10 @@ impl Recording {
                     .exposure,
             )
         };
-        let chosen = (self.interleaved.as_ref()).and_then(|it| exposure(it.mechanism));
+        let chosen = self
+            .interleaved
+            .as_ref()
+            .and_then(|it| exposure(it.mechanism));
         let active = self.host.mitigations.mechanisms.iter();
         let together = active
             .filter(|it| it.can_be_chosen() && chosen.is_some() && exposure(it.name) == chosen);

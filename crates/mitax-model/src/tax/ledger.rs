@@ -36,7 +36,10 @@ impl Ledger {
     pub fn post(&mut self, mut work: IntervalEvents, guests: &GuestEvents, profile: &Profile) {
         add_guests(&mut work, guests);
         let (prices, host) = (&profile.prices, &profile.host);
-        let totals = (self.by_mode.entry(host.mitigations.mode.clone())).or_default();
+        let totals = self
+            .by_mode
+            .entry(host.mitigations.mode.clone())
+            .or_default();
         let mut lines = BTreeMap::<Mechanism, f64>::new();
         for (name, usage) in work.owners {
             let events = &usage.events;
@@ -52,7 +55,10 @@ impl Ledger {
             self.busy_seconds += bill.cpu_seconds;
             let service = self.services.entry(name).or_default();
             if bill.tax_seconds.is_some() {
-                (service.tax.get_or_insert_default()).add(&bill, usage.correlated_intervals);
+                service
+                    .tax
+                    .get_or_insert_default()
+                    .add(&bill, usage.correlated_intervals);
             }
             post_service(service, events, profile);
         }
@@ -63,7 +69,9 @@ impl Ledger {
         for (mechanism, seconds) in &mut bill.mechanism_seconds {
             *seconds = seconds.with_value(lines.get(mechanism).copied().unwrap_or(0.0));
         }
-        bill.tax_seconds = (bill.tax_seconds).map(|tax| tax.with_value(lines.values().sum()));
+        bill.tax_seconds = bill
+            .tax_seconds
+            .map(|tax| tax.with_value(lines.values().sum()));
         if bill.tax_seconds.is_some() {
             let tax = totals.tax.get_or_insert_default();
             tax.add(&bill.fitted(), work.total.correlated_intervals);
@@ -82,11 +90,10 @@ impl Ledger {
         let keep = |name: &String| name == OVERFLOW_SERVICE || live.contains(name);
         self.services.retain(|name, _| keep(name));
         self.reconcilers.retain(|name, _| keep(name));
-        (self
-            .reconcilers
+        self.reconcilers
             .values_mut()
-            .chain([&mut self.host_reconciler]))
-        .for_each(Reconciler::decay);
+            .chain([&mut self.host_reconciler])
+            .for_each(Reconciler::decay);
     }
 }
 
@@ -97,7 +104,11 @@ fn add_guests(work: &mut IntervalEvents, guests: &GuestEvents) {
     }
     let have_run = |events: &Events| events.values().any(|count| count.value > 0.0);
     for (name, events) in guests.iter().filter(|(_, events)| have_run(events)) {
-        (work.owners.entry(name.clone()).or_default().events).extend(events);
+        work.owners
+            .entry(name.clone())
+            .or_default()
+            .events
+            .extend(events);
     }
     // Some mechanisms slow every service while any guest runs.
     if !have_run(&of_all) {

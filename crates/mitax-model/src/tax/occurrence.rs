@@ -72,7 +72,9 @@ impl Occurrence {
     }
 
     pub(super) fn active(self, host: &Host) -> impl Iterator<Item = ActiveMechanism> {
-        (self.mechanisms().iter()).filter_map(|&name| host.mitigations.active(name))
+        self.mechanisms()
+            .iter()
+            .filter_map(|&name| host.mitigations.active(name))
     }
 
     /// Returns how often this happened, or `None` if a part of it was not counted.

@@ -36,7 +36,9 @@ impl Reconciler {
             ..prices.clone()
         };
         // The basket's total already includes the unexplained part of each kernel entry.
-        (settled.unit_costs).retain(|cost| cost.mechanism != Mechanism::Unexplained);
+        settled
+            .unit_costs
+            .retain(|cost| cost.mechanism != Mechanism::Unexplained);
         let is_measured =
             |cost: &UnitCost| cost.event.is_in_basket() && cost.method != Method::Published;
         let measured = settled.unit_costs.iter().filter(|cost| is_measured(cost));
@@ -68,7 +70,11 @@ impl Reconciler {
         let total = Estimate::new(systematic.lower.max(least), value, systematic.upper)
             .with_random(whole.random());
 
-        for cost in (settled.unit_costs.iter_mut()).filter(|cost| cost.event.is_in_basket()) {
+        for cost in settled
+            .unit_costs
+            .iter_mut()
+            .filter(|cost| cost.event.is_in_basket())
+        {
             cost.seconds = if is_measured(cost) {
                 cost.seconds.with_value(cost.seconds.value * scale)
             } else {

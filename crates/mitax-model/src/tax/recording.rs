@@ -132,7 +132,10 @@ impl Recording {
         prices.unit_costs.retain(|cost| !is_measured(cost));
         for recording in both {
             let own = std::mem::replace(&mut recording.profile.prices, prices.clone());
-            (recording.profile.prices.unit_costs)
+            recording
+                .profile
+                .prices
+                .unit_costs
                 .extend(own.unit_costs.into_iter().filter(is_measured));
             *recording = recording.clone().priced_again();
         }

@@ -126,7 +126,11 @@ fn a_recording_priced_again_is_as_if_it_had_had_the_reference() {
     let again = recorded(None).with_reference(&reference).unwrap();
     assert_eq!(again.bill(), recorded(Some(&reference)).bill());
     assert_ne!(again.bill(), recorded(None).bill());
-    assert!((recorded(None).with_reference(&MITIGATED.profile(&mechanisms, None))).is_err());
+    assert!(
+        recorded(None)
+            .with_reference(&MITIGATED.profile(&mechanisms, None))
+            .is_err()
+    );
 }
 
 #[test]

@@ -128,5 +128,10 @@ fn more_load_on_a_live_host_is_not_worse() {
     let found = compare(&before, &after);
     assert_close(metric(&found, "cpu_cores").after, 2.5);
     assert_eq!(metric(&found, "cpu_cores").verdict, Finding::Higher);
-    assert!((found.metrics.iter()).all(|metric| metric.verdict != Finding::Worse));
+    assert!(
+        found
+            .metrics
+            .iter()
+            .all(|metric| metric.verdict != Finding::Worse)
+    );
 }

@@ -15,7 +15,7 @@ pub fn host(mechanisms: &[(Mechanism, Policy)]) -> Host {
     let mut mode = Vec::new();
     for &(name, policy) in mechanisms {
         let variant = None;
-        (host.mitigations.mechanisms).push(ActiveMechanism {
+        host.mitigations.mechanisms.push(ActiveMechanism {
             name,
             policy,
             variant,

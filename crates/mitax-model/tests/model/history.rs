@@ -69,7 +69,10 @@ fn time_in_which_nothing_was_measured_dilutes_neither_the_tax_nor_a_regression()
         busy_seconds: Some(Seconds(1e4)),
         ..Snapshot::default()
     };
-    (history.current().unwrap()).add(&Snapshot::default(), &blind, Seconds(1e4), 0);
+    history
+        .current()
+        .unwrap()
+        .add(&Snapshot::default(), &blind, Seconds(1e4), 0);
     assert_close(history.entries[0].bill().cpu_seconds.0, 10.0);
     assert_eq!(
         boot(&mut history, "bad", DEAR, 60.0).0,
@@ -188,7 +191,10 @@ fn a_boot_can_be_the_work_of_a_prediction_with_the_lines_that_it_keeps_no_price_
     });
     let period = &mut entry.periods[0];
     period.events.insert(Event::KernelSecond, 3.0);
-    (period.bill.mechanism_seconds).insert(Mechanism::Eibrs, Estimate::new(0.0, 0.06, 0.8));
+    period
+        .bill
+        .mechanism_seconds
+        .insert(Mechanism::Eibrs, Estimate::new(0.0, 0.06, 0.8));
     let (workload, lines) = (Workload::from(&*entry), entry.bill().mechanism_seconds);
     for line in [Mechanism::BufferClear, Mechanism::Eibrs] {
         let own = [(String::new(), workload.machine.clone())];
@@ -248,7 +254,10 @@ fn other_boot_flags_start_a_comparison_and_first_knowing_them_does_not() {
         let mut snapshot = minute(&timed(DEAR, &[]), 10.0, 200_000.0);
         snapshot.host.boot_flags = flags.map(|all| all.iter().copied().collect());
         history.enter(&snapshot.host, "boot", 0);
-        (history.current().unwrap()).add(&Snapshot::default(), &snapshot, Seconds(60.0), 0);
+        history
+            .current()
+            .unwrap()
+            .add(&Snapshot::default(), &snapshot, Seconds(60.0), 0);
         (
             history.entries.len(),
             Update::latest(&history.entries).unwrap().change,
@@ -285,8 +294,15 @@ fn two_minutes(error: f64) -> Entry {
     events.insert(Event::Syscall, syscalls);
     let mut snapshot = minute(&profile, 10.0, 0.0);
     let bill = Bill::from_events(&events, &profile.prices, &profile.host);
-    (snapshot.totals.tax.insert(TaxCounters::default())).add(&bill, 1.0);
-    snapshot.totals.events = (events.iter().map(|(&event, it)| (event, it.value))).collect();
+    snapshot
+        .totals
+        .tax
+        .insert(TaxCounters::default())
+        .add(&bill, 1.0);
+    snapshot.totals.events = events
+        .iter()
+        .map(|(&event, it)| (event, it.value))
+        .collect();
     let mut entry = Entry::new(profile.host);
     for _ in 0..2 {
         entry.add(&Snapshot::default(), &snapshot, Seconds(60.0), 0);

@@ -185,7 +185,10 @@ fn a_change_of_mode_starts_new_totals_and_services_carry_on() {
         .map(|profile| totals(&mut ledger, profile));
     assert_close(other.events[&Event::Syscall], 1000.0);
     let switches = |profile: &Profile, totals: &Totals| {
-        (profile.host.mitigations).kpti_switches(|event| totals.events.get(&event).copied())
+        profile
+            .host
+            .mitigations
+            .kpti_switches(|event| totals.events.get(&event).copied())
     };
     assert_eq!(switches(&profiles[0], &kpti), Some(2000.0));
     assert_eq!(switches(&profiles[1], &other), Some(0.0));

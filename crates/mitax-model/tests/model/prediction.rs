@@ -55,7 +55,9 @@ fn with_return_thunk() -> Profile {
     ) = (900, 100);
     let measured = &mut plain.measurements;
     measured.breakdowns.insert(Experiment::SyscallMix, mix);
-    (measured.timings).insert(Experiment::JumpReturn, Estimate::exact(0.5));
+    measured
+        .timings
+        .insert(Experiment::JumpReturn, Estimate::exact(0.5));
     Profile::new(plain.host, plain.measurements, None)
 }
 

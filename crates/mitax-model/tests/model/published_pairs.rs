@@ -184,10 +184,10 @@ fn published_pairs_are_priced_within_their_bounds_and_15_percent_at_the_median()
         untaxed.iter().all(|(_, tax)| tax.value < 0.02),
         "{untaxed:?}"
     );
-    let errors: Vec<f64> = (taxed
+    let errors: Vec<f64> = taxed
         .iter()
-        .map(|(truth, tax)| (tax.value / truth - 1.0).abs()))
-    .collect();
+        .map(|(truth, tax)| (tax.value / truth - 1.0).abs())
+        .collect();
     let worst = errors.iter().copied().fold(0.0, f64::max);
     let middle = median::<Seconds>(errors).unwrap().value;
     println!(

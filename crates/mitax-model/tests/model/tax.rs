@@ -289,7 +289,10 @@ fn a_measured_cost_keeps_its_bounds_in_a_prediction() {
 fn an_opt_in_that_nobody_was_seen_to_make_is_bounded_at_its_usual_price() {
     let mut profile = profile(&[(Ibpb, OptIn)]);
     let spread = Estimate::new(1e-6, 4e-6, 20e-6);
-    (profile.measurements.timings).insert(Experiment::IbpbOptIn, spread);
+    profile
+        .measurements
+        .timings
+        .insert(Experiment::IbpbOptIn, spread);
     let profile = Profile::new(profile.host, profile.measurements, None);
     let upper = |switches| {
         let events = [(Event::OptedInSwitch, switches)].into();

@@ -33,7 +33,10 @@ pub fn minute(profile: &Profile, busy_seconds: f64, syscall_rate: f64) -> Snapsh
     if bill.tax_seconds.is_some() {
         snapshot.totals.tax.get_or_insert_default().add(&bill, 1.0);
     }
-    snapshot.totals.events = (events.iter().map(|(&event, it)| (event, it.value))).collect();
+    snapshot.totals.events = events
+        .iter()
+        .map(|(&event, it)| (event, it.value))
+        .collect();
     // The smaller service makes the syscalls.
     for (name, share, syscalls) in [("/db", 0.1, syscall_rate), ("/batch", 0.9, 0.0)] {
         let mut service = Service {
@@ -48,7 +51,10 @@ pub fn minute(profile: &Profile, busy_seconds: f64, syscall_rate: f64) -> Snapsh
 
 /// A timing of no nanoseconds is one that failed.
 pub fn timed(mechanisms: &[Mechanism], nanoseconds: &[(Experiment, f64)]) -> Profile {
-    let always: Vec<_> = (mechanisms.iter().map(|&name| (name, Policy::Always))).collect();
+    let always: Vec<_> = mechanisms
+        .iter()
+        .map(|&name| (name, Policy::Always))
+        .collect();
     let Profile {
         host,
         mut measurements,
@@ -116,7 +122,10 @@ fn guests_that_come_or_go_are_nothing_to_check() {
     let (without, mut with) = (clearing(&[50.0]), clearing(&[50.0]));
     let for_guests =
         [Mechanism::SplitHugePages, Mechanism::IbpbVcpu].map(|it| (it, Policy::Guests));
-    (with.host.mitigations.mechanisms).extend(host(&for_guests).mitigations.mechanisms);
+    with.host
+        .mitigations
+        .mechanisms
+        .extend(host(&for_guests).mitigations.mechanisms);
     for update in [
         Update::between(&without, &with),
         Update::between(&with, &without),
@@ -132,7 +141,10 @@ fn a_price_for_one_more_event_is_no_change_either_way() {
     let (whole, mut part) = (clearing(&[50.0]), clearing(&[50.0]));
     // What a null syscall leaves unexplained is compared apart.
     part.calibrations[0].null_syscall = None;
-    (part.calibrations[0].prices.unit_costs).retain(|cost| cost.event != Event::Syscall);
+    part.calibrations[0]
+        .prices
+        .unit_costs
+        .retain(|cost| cost.event != Event::Syscall);
     assert_eq!(Update::between(&part, &whole).state, UpdateState::Unchanged);
     assert_eq!(Update::between(&whole, &part).state, UpdateState::Unchanged);
 }

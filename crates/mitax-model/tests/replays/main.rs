@@ -40,7 +40,10 @@ fn replay(name: &str) -> BTreeMap<String, Outcome> {
         } = serde_json::from_str(line).unwrap();
         let (work, before) = (estimator.estimate(&observation), ledger.services.clone());
         for (service, truth) in syscalls {
-            let count = (work.owners.get(&service)).map(|it| it.events[&Event::Syscall]);
+            let count = work
+                .owners
+                .get(&service)
+                .map(|it| it.events[&Event::Syscall]);
             let outcome = outcomes.entry(service).or_default();
             outcome.estimate += count.unwrap_or_default();
             outcome.truth += truth;

@@ -74,7 +74,9 @@ pub fn run(arguments: &AdviseArguments) -> anyhow::Result<()> {
     let can_try = here.is_none() || doctor::trial(&Roots::default()).is_ok();
     let instructions = |advice: Advice| {
         let flags = &advice.remedy.boot_flags;
-        let commands = (boot_loader.as_ref().zip(here.as_ref()))
+        let commands = boot_loader
+            .as_ref()
+            .zip(here.as_ref())
             .and_then(|(loader, here)| loader.commands(flags, here));
         let (apply_command, undo_command) = commands.map(|it| (it.apply, it.undo)).unzip();
         let flags = flags.join(" ");
@@ -87,7 +89,10 @@ pub fn run(arguments: &AdviseArguments) -> anyhow::Result<()> {
             advice,
         }
     };
-    let options: Vec<_> = (Advice::on_workload(&workload).into_iter().map(instructions)).collect();
+    let options: Vec<_> = Advice::on_workload(&workload)
+        .into_iter()
+        .map(instructions)
+        .collect();
     let bill = &workload.work.bill;
     let mut document = Document {
         headline: words::headline(bill, &format!("the CPU time of {}", workload.subject)),

@@ -21,12 +21,15 @@ pub struct Judgement {
 
 pub fn parse_percent(text: &str) -> Result<f64, &'static str> {
     let percent = text.trim_end_matches('%').parse::<f64>().ok();
-    (percent.filter(|percent| (0.0..f64::INFINITY).contains(percent)))
+    percent
+        .filter(|percent| (0.0..f64::INFINITY).contains(percent))
         .ok_or("expected a percentage of zero or more, such as 5 or 2.5")
 }
 
 pub fn judge(comparison: &Comparison, percent: f64) -> anyhow::Result<Judgement> {
-    let judged: Vec<_> = (comparison.metrics.iter())
+    let judged: Vec<_> = comparison
+        .metrics
+        .iter()
         .filter_map(|metric| Some((metric, 100.0 * metric.loss?)))
         .collect();
     ensure!(

@@ -67,7 +67,9 @@ impl Access {
             tls = tls.root_certs(self.roots()?);
         }
         // Requests go to this address and to no other.
-        let config = (Agent::config_builder().proxy(None).max_redirects(0))
+        let config = Agent::config_builder()
+            .proxy(None)
+            .max_redirects(0)
             .max_idle_connections(0)
             .http_status_as_error(false)
             .tls_config(tls.build())
@@ -158,7 +160,7 @@ impl Access {
 impl HttpClient {
     pub fn get(&self, path: &str) -> RequestBuilder<WithoutBody> {
         let request = self.agent.get(format!("{}{path}", self.url));
-        (self.headers.iter()).fold(request, |request, (name, value)| {
+        self.headers.iter().fold(request, |request, (name, value)| {
             request.header(name, value)
         })
     }

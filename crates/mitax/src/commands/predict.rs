@@ -65,7 +65,11 @@ pub fn run(arguments: &PredictArguments) -> anyhow::Result<()> {
             Machine::from(&read_profile(path)?),
         ))
     };
-    let mut targets = (arguments.profile.iter().map(read)).collect::<anyhow::Result<Vec<_>>>()?;
+    let mut targets = arguments
+        .profile
+        .iter()
+        .map(read)
+        .collect::<anyhow::Result<Vec<_>>>()?;
     if targets.is_empty() {
         targets.push((name.to_string(), workload.machine.clone()));
     }
@@ -83,7 +87,8 @@ pub fn run(arguments: &PredictArguments) -> anyhow::Result<()> {
 
 pub fn parse_amount(text: &str) -> anyhow::Result<f64> {
     let amount = text.trim().parse().ok();
-    (amount.filter(|it| (0.0..=1e9).contains(it)))
+    amount
+        .filter(|it| (0.0..=1e9).contains(it))
         .context("expected a number with a decimal point and no currency, such as 0.04")
 }
 

@@ -30,7 +30,8 @@ pub fn run(arguments: &RepriceArguments) -> anyhow::Result<()> {
     let name = name_of(&arguments.reference);
     let reference = references::find(Some(&arguments.reference), None, &recording.host)?
         .with_context(|| format!("no reference in {name} fits the recording's host"))?;
-    let recording = (recording.with_reference(&reference))
+    let recording = recording
+        .with_reference(&reference)
         .with_context(|| format!("cannot use the reference {name}"))?;
     terminal::remark(&document(&recording).text());
     output.write(&RecordingFile::from(recording))?;

@@ -48,10 +48,10 @@ pub fn start(level: Level, format: Format) -> impl Fn(Level) {
 /// Logs only warnings, with no time, for an interactive command.
 pub fn show_warnings() {
     let lines = lines().without_time();
-    (tracing_subscriber::registry()
+    tracing_subscriber::registry()
         .with(LevelFilter::WARN)
-        .with(lines))
-    .init();
+        .with(lines)
+        .init();
 }
 
 fn lines<Inner>() -> fmt::Layer<Inner, DefaultFields, fmt::format::Format, fn() -> Stderr> {

@@ -42,7 +42,10 @@ pub struct MeasuringThread {
 
 impl MonitorInputs {
     pub fn new(config: &Config, roots: Roots) -> anyhow::Result<Self> {
-        let state_dir = (config.state_dir.as_deref()).unwrap_or(Path::new(DEFAULT_DIRECTORY));
+        let state_dir = config
+            .state_dir
+            .as_deref()
+            .unwrap_or(Path::new(DEFAULT_DIRECTORY));
         let host = read_host(&roots)?;
         // An unmitigated boot needs no reference, and would find the one that it has just written.
         let own_past = (!host.is_unmitigated()).then_some(state_dir);
@@ -94,7 +97,9 @@ impl MeasuringThread {
             measure()
                 .inspect_err(|cause| error!(cause = format!("{cause:#}"), "measuring has stopped"))
         };
-        let thread = (thread::Builder::new().name("measure".into()).spawn(logged))
+        let thread = thread::Builder::new()
+            .name("measure".into())
+            .spawn(logged)
             .context("cannot start the measuring thread")?;
         let measuring = Self {
             inputs,
@@ -116,7 +121,9 @@ impl MeasuringThread {
 
     pub fn stop(self) -> anyhow::Result<()> {
         drop(self.interrupt);
-        (self.thread.join()).map_err(|_| anyhow!("the measuring thread panicked: see the log"))?
+        self.thread
+            .join()
+            .map_err(|_| anyhow!("the measuring thread panicked: see the log"))?
     }
 }
 

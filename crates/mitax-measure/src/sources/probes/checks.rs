@@ -18,14 +18,19 @@ pub fn try_probes() -> BTreeMap<Probe, String> {
         Ok(probes) => probes,
         Err(error) => {
             let cause = error.explain();
-            return (config.probes().map(|probe| (probe, cause.clone()))).collect();
+            return config
+                .probes()
+                .map(|probe| (probe, cause.clone()))
+                .collect();
         }
     };
     drop(probes.sample_cpus(&cpus.watched().unwrap_or_default(), ONE_SECOND_NS));
     let costs = ProbeCosts::default();
     probes.open_window(&cpus, Allowance::UNLIMITED, &costs);
     probes.read_window(&cpus, None, &costs);
-    (probes.failures.into_iter())
+    probes
+        .failures
+        .into_iter()
         .filter_map(|(probe, fault)| Some((probe, fault?)))
         .collect()
 }

@@ -66,9 +66,11 @@ pub fn raise_memory_lock_limit() {
 
 fn obstacle() -> Option<&'static str> {
     let restrictions = Restrictions::read(&Roots::default());
-    let filter = (restrictions.has_seccomp_filter)
+    let filter = restrictions
+        .has_seccomp_filter
         .then_some("a seccomp filter may forbid bpf or perf_event_open");
-    (restrictions.on_probes())
+    restrictions
+        .on_probes()
         .or(on_locked_memory())
         .or(restrictions.on_perf_events())
         .or(restrictions.on_kernel_reads())

@@ -92,12 +92,18 @@ impl Holder {
     /// Renews the lease, and returns as [`Self::hold`] does. Call it each second while a link is
     /// held.
     pub fn renew(&mut self) -> bool {
-        let is_recent = (self.helper.as_ref()).is_some_and(|it| it.renewed_at.elapsed() < RENEWAL);
+        let is_recent = self
+            .helper
+            .as_ref()
+            .is_some_and(|it| it.renewed_at.elapsed() < RENEWAL);
         is_recent || self.hold(LinkSet::Renewal, Vec::new())
     }
 
     pub fn cpu_seconds(&self) -> Seconds {
-        let pid = (self.helper.as_ref()).map(|it| Pid::from_raw(it.process.id().cast_signed()));
+        let pid = self
+            .helper
+            .as_ref()
+            .map(|it| Pid::from_raw(it.process.id().cast_signed()));
         let time = pid.and_then(|pid| clock_getcpuclockid(pid).ok()?.now().ok());
         self.past_seconds + time.map_or(Seconds::ZERO, |time| Duration::from(time).into())
     }

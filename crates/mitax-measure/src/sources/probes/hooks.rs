@@ -103,7 +103,9 @@ impl Hook {
             })
         };
         let first = load(names[0]);
-        (names[1..].iter()).fold(first, |outcome, name| outcome.or_else(|_| load(name)))
+        names[1..]
+            .iter()
+            .fold(first, |outcome, name| outcome.or_else(|_| load(name)))
     }
 
     pub fn uses_btf(&self) -> bool {
@@ -133,6 +135,8 @@ impl Hook {
     pub fn misses(&self) -> u64 {
         let info = fs::read_to_string(format!("/proc/self/fdinfo/{}", self.program.as_raw_fd()));
         let misses = |line: &str| line.strip_prefix("recursion_misses:")?.trim().parse().ok();
-        (info.ok().and_then(|info| info.lines().find_map(misses))).unwrap_or(0)
+        info.ok()
+            .and_then(|info| info.lines().find_map(misses))
+            .unwrap_or(0)
     }
 }

@@ -232,7 +232,11 @@ impl Probes {
         &mut self,
         running: impl FnOnce() -> Vec<u32>,
     ) -> Result<Vec<OwnedFd>, ProbeError> {
-        let links = (self.following.iter().map(Hook::attach)).collect::<Result<_, _>>()?;
+        let links = self
+            .following
+            .iter()
+            .map(Hook::attach)
+            .collect::<Result<_, _>>()?;
         let map = self
             .ebpf
             .map_mut("followed")
@@ -259,7 +263,9 @@ impl Probes {
 
     /// Returns whether the switch probe can read the two tasks, which takes BTF.
     fn reads_tasks(&self) -> bool {
-        (self.counting.iter()).any(|it| it.probe == Probe::ContextSwitch && it.uses_btf())
+        self.counting
+            .iter()
+            .any(|it| it.probe == Probe::ContextSwitch && it.uses_btf())
     }
 
     /// Records a probe's health, and logs when it goes down.
@@ -285,6 +291,8 @@ impl Probes {
         &'a mut Kind: TryFrom<&'a mut Program>,
     {
         let program = self.ebpf.program_mut(name);
-        (program.and_then(|program| program.try_into().ok())).expect("the object has this program")
+        program
+            .and_then(|program| program.try_into().ok())
+            .expect("the object has this program")
     }
 }

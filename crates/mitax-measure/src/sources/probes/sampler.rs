@@ -85,7 +85,8 @@ impl Probes {
     /// Returns the events that the sampler can measure without the kernel's symbols.
     pub fn sampled_events(&self) -> BTreeSet<Event> {
         let in_user_code = [Event::GatherSecond, Event::RandomNumberSecond].into_iter();
-        (Call::all().map(Event::CallSecond))
+        Call::all()
+            .map(Event::CallSecond)
             .chain(in_user_code.filter(|_| self.config.user_code))
             .filter(|_| self.is_up(Probe::Sampler))
             .collect()
@@ -99,7 +100,10 @@ impl Probes {
             stacks.extend(bytemuck::try_pod_read_unaligned(rest).map(|it| (samples.len(), it)));
             samples.push(bytemuck::pod_read_unaligned(sample));
         }
-        let total = (self.ticks.get(&0, 0)).map_or(self.ticks_read, |cpus| cpus.iter().sum());
+        let total = self
+            .ticks
+            .get(&0, 0)
+            .map_or(self.ticks_read, |cpus| cpus.iter().sum());
         let count = total - std::mem::replace(&mut self.ticks_read, total);
         Ticks {
             samples,

@@ -40,8 +40,11 @@ impl Probes {
         let cleared = PerCpuValues::try_from(vec![cleared; cpus]).map_err(ProbeError::ListCpus)?;
         self.timers.set(0, cleared, 0)?;
         self.prepare_holder();
-        let links: Vec<_> =
-            (self.timing.iter().map(super::Hook::attach)).collect::<Result<_, _>>()?;
+        let links: Vec<_> = self
+            .timing
+            .iter()
+            .map(super::Hook::attach)
+            .collect::<Result<_, _>>()?;
         for _ in 0..EMPTY_SYSCALLS {
             let _ = nix::unistd::getppid();
         }
@@ -58,11 +61,17 @@ impl Probes {
             let timing: Timing = bytemuck::pod_read_unaligned(&record);
             let own = by_owner.entry(timing.owner).or_default();
             if let Some(class) = SyscallClass::iter().nth(timing.syscall_class as usize) {
-                (own.syscalls.entry(class).or_default()).observe(net(timing.syscall_ns));
+                own.syscalls
+                    .entry(class)
+                    .or_default()
+                    .observe(net(timing.syscall_ns));
             }
             let kind = (timing.resumed_by as usize).checked_sub(1);
             if let Some(kind) = kind.and_then(|index| SwitchKind::iter().nth(index)) {
-                (own.context_switches.entry(kind).or_default()).observe(net(timing.switch_ns));
+                own.context_switches
+                    .entry(kind)
+                    .or_default()
+                    .observe(net(timing.switch_ns));
             }
         }
         let slowed = timers.iter().map(|it| Count(it.0.exits as f64)).collect();

@@ -88,7 +88,9 @@ impl Probes {
         };
         self.prepare_holder();
         let fault_events = self.open_fault_events(&watched);
-        let attached: Vec<_> = (self.counting.iter())
+        let attached: Vec<_> = self
+            .counting
+            .iter()
             .map(|it| (it.probe, it.attach()))
             .collect();
         let record_health = |(probe, link)| self.record_health(probe, link);
@@ -173,7 +175,11 @@ impl Probes {
         if self.is_up(Probe::Syscall) {
             events.insert(Event::Syscall);
             // Counts by kind of call are of use only with the sampled time in each.
-            events.extend((Call::counted().map(Event::Call)).filter(|_| self.samples_calls()));
+            events.extend(
+                Call::counted()
+                    .map(Event::Call)
+                    .filter(|_| self.samples_calls()),
+            );
         }
         if self.is_up(Probe::PageFault) {
             events.extend([Event::PageFault, Event::KernelPageFault]);
@@ -258,7 +264,8 @@ impl Probes {
                 tallies.push((owner, tally.ancestors, self.converted(&tally)));
             }
         }
-        (self.tallies).insert(OWNER_UNKNOWN, Record(Zeroable::zeroed()), 0)?;
+        self.tallies
+            .insert(OWNER_UNKNOWN, Record(Zeroable::zeroed()), 0)?;
         Ok(tallies)
     }
 

@@ -54,8 +54,10 @@ impl Advice {
             (remedy, saving, saving)
         });
         // What was too small to list is many programs, and no change fits them all.
-        let programs =
-            (case.programs.iter()).filter(|it| it.service.as_deref() != Some(OVERFLOW_SERVICE));
+        let programs = case
+            .programs
+            .iter()
+            .filter(|it| it.service.as_deref() != Some(OVERFLOW_SERVICE));
         let for_programs = programs.flat_map(|it| it.remedies(case));
         let share = |it: Option<Saving>| it?.over(Estimate::from(case.bill.cpu_seconds));
         let advice = |(remedy, saving, of_tax): (Remedy, Option<Saving>, _)| Self {

@@ -81,11 +81,11 @@ impl Simulation {
             }],
             has_gaps: window < INTERVAL,
             default_owner: "/".into(),
-            probed: (Call::counted()
+            probed: Call::counted()
                 .map(Event::Call)
                 .chain(counted)
-                .chain(Event::SWITCHES))
-            .collect(),
+                .chain(Event::SWITCHES)
+                .collect(),
             sampled: Call::all().map(Event::CallSecond).chain(sampled).collect(),
             costs: calibrated(),
             ..Observation::default()
@@ -115,9 +115,14 @@ impl Simulation {
 
         let samples = self.sample(load.call, load.kernel_share, in_gap, PERIOD);
         self.next.samples.insert(name.into(), samples);
-        (self.next.accounts).insert(name.into(), Seconds(INTERVAL * load.cpus));
+        self.next
+            .accounts
+            .insert(name.into(), Seconds(INTERVAL * load.cpus));
         self.truth.insert(name.into(), calls + load.calls * in_gap);
-        (self.next.windows[0].tallies.entry(name.into())).or_insert(tally)
+        self.next.windows[0]
+            .tallies
+            .entry(name.into())
+            .or_insert(tally)
     }
 
     pub fn estimate(&mut self) -> IntervalEvents {

@@ -137,7 +137,10 @@ mod tests {
         let boots = ["boot:previous", "boot:6.12.3-amd64"].map(PathBuf::from);
         for operands in [&boots[..], &files] {
             let found = between(&operands[0], &operands[1], state.path())?;
-            let judged: Vec<_> = (found.metrics.iter().filter(|row| row.loss.is_some()))
+            let judged: Vec<_> = found
+                .metrics
+                .iter()
+                .filter(|row| row.loss.is_some())
                 .map(|row| (&*row.name, row.verdict))
                 .collect();
             let repriced = ["repriced_tax_ratio", "repriced_cpu_ratio"];

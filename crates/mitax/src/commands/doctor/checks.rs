@@ -31,7 +31,9 @@ pub fn all(roots: &Roots, down: &BTreeMap<Probe, String>) -> Vec<Check> {
     let unless = |obstacle: Option<&str>, found: &str| {
         obstacle.map_or_else(|| Ok(found.to_owned()), |fix| Err(fix.to_owned()))
     };
-    let on_perf_events = (allowed.on_perf_events()).filter(|_| down.contains_key(&Probe::Sampler));
+    let on_perf_events = allowed
+        .on_perf_events()
+        .filter(|_| down.contains_key(&Probe::Sampler));
     let lockdown = allowed.lockdown.as_deref();
     vec![
         check("Kernel", "everything", kernel(roots)),

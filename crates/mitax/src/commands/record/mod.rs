@@ -55,12 +55,18 @@ pub fn run(arguments: &RecordArguments) -> anyhow::Result<ExitCode> {
     let roots = Roots::default();
     let opt_in = arguments.opt_in(&roots)?;
     let scope = arguments.scope(&roots)?;
-    let cgroup = (scope.cgroup()).map(|cgroup| cgroup.path.to_string_lossy().into_owned());
+    let cgroup = scope
+        .cgroup()
+        .map(|cgroup| cgroup.path.to_string_lossy().into_owned());
     let process = scope.process().map(|it| it.name.clone());
-    let of_daemon = (profile.is_none().then(|| read_host(&roots)).transpose()?)
+    let of_daemon = profile
+        .is_none()
+        .then(|| read_host(&roots))
+        .transpose()?
         .and_then(|host| prices::of_daemon(&arguments.state_dir, &host, reference.is_some()));
-    let source =
-        (of_daemon.is_some()).then(|| "The prices are from the daemon's calibration.".to_owned());
+    let source = of_daemon
+        .is_some()
+        .then(|| "The prices are from the daemon's calibration.".to_owned());
     let mut recorder = Recorder::start(
         &roots,
         scope,
@@ -105,7 +111,8 @@ pub fn run(arguments: &RecordArguments) -> anyhow::Result<ExitCode> {
     let mut outcomes = vec![output.write(&RecordingFile::from(recording))];
     match stacks {
         Some(Ok(stacks)) => outcomes.extend(
-            (stack_outputs.into_iter())
+            stack_outputs
+                .into_iter()
                 .map(|(output, render)| output.write_bytes(&render(&stacks)?)),
         ),
         Some(Err(error)) => outcomes.push(Err(error)),

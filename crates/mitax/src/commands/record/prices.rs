@@ -54,8 +54,12 @@ mod tests {
         assert!(!is_taken(&profile, false));
 
         let measured = &mut profile.measurements;
-        (measured.timings).insert(Experiment::ClockReads, Estimate::exact(1e-7));
-        (measured.breakdowns).insert(Experiment::NullSyscall, Breakdown::default());
+        measured
+            .timings
+            .insert(Experiment::ClockReads, Estimate::exact(1e-7));
+        measured
+            .breakdowns
+            .insert(Experiment::NullSyscall, Breakdown::default());
         measured.filtered = true;
         assert!(is_taken(&profile, false) && !is_taken(&profile, true));
 

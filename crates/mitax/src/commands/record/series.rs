@@ -45,11 +45,12 @@ impl RunSeries {
                 command
             };
             let outcome = match (arguments.duration, opt_in) {
-                (Some(duration), _) => (recorder.observe(duration, |share| {
-                    progress.advance(index, share.0);
-                    signals.interruption().is_none()
-                }))
-                .map(|run| (run, None)),
+                (Some(duration), _) => recorder
+                    .observe(duration, |share| {
+                        progress.advance(index, share.0);
+                        signals.interruption().is_none()
+                    })
+                    .map(|run| (run, None)),
                 (None, Some(opt_in)) => pair(recorder, &command, opt_in, index, signals),
                 (None, None) => recorder.run(&mut command()).map(|run| (run, None)),
             };

@@ -41,7 +41,9 @@ impl SignalForwarder {
                 }
             }
         };
-        (thread::Builder::new().name("signals".into()).spawn(listen))
+        thread::Builder::new()
+            .name("signals".into())
+            .spawn(listen)
             .context("cannot start the thread for signals")?;
         Ok(forwarder)
     }

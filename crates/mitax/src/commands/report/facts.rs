@@ -98,8 +98,11 @@ fn member<'a>(facts: impl Iterator<Item = &'a Labels>) -> Member {
 
 /// Infers the architecture, which older daemons do not export, from the wording for Spectre v1.
 fn implied_by(host: &Host) -> Option<Architecture> {
-    let spectre_v1 =
-        (host.mitigations.vulnerabilities.iter()).find(|it| it.name == "spectre_v1")?;
+    let spectre_v1 = host
+        .mitigations
+        .vulnerabilities
+        .iter()
+        .find(|it| it.name == "spectre_v1")?;
     match spectre_v1.detail.as_str() {
         // x86 said this too before Linux 5.3, but only x86 reports its microcode.
         "__user pointer sanitization" => host.microcode.is_none().then_some(Architecture::Aarch64),

@@ -48,7 +48,9 @@ impl FleetArguments {
         let asked = self.span.unwrap_or(Duration::from_secs(7 * 86_400));
         let until = self.until.unwrap_or_else(SystemTime::now);
         let end = until.duration_since(UNIX_EPOCH)?.as_secs();
-        let start = (end.checked_sub(asked.as_secs())).context("the span starts before 1970")?;
+        let start = end
+            .checked_sub(asked.as_secs())
+            .context("the span starts before 1970")?;
         let (mut members, covered) = members::read(&prometheus, start..end)
             .with_context(|| format!("cannot read Prometheus at {url}"))?;
         for price in &self.prices {
@@ -64,10 +66,17 @@ impl FleetArguments {
                 .max_by_key(|it| (it.is_for_pool_of(member), it.kind.len()))
                 .map(|it| it.amount);
         }
-        let last = (covered.iter().last()).map_or(end, |it| whole_seconds(it.end).min(end));
+        let last = covered
+            .iter()
+            .last()
+            .map_or(end, |it| whole_seconds(it.end).min(end));
         let report = FleetReport {
             fleet: Fleet::from_members(&members),
-            prices: (self.prices.iter().map(|it| (it.amount, it.kind.clone()))).collect(),
+            prices: self
+                .prices
+                .iter()
+                .map(|it| (it.amount, it.kind.clone()))
+                .collect(),
             asked: asked.into(),
             covered: Seconds(covered.seconds()),
             until: UNIX_EPOCH + Duration::from_secs(last),
@@ -82,7 +91,10 @@ impl Price {
     }
 
     fn is_for_pool_of(&self, member: &Member) -> bool {
-        (member.pool.as_ref()).is_some_and(|it| it.to_lowercase() == self.kind)
+        member
+            .pool
+            .as_ref()
+            .is_some_and(|it| it.to_lowercase() == self.kind)
     }
 }
 

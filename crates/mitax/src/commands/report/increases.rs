@@ -52,7 +52,8 @@ impl Increases {
     ) -> anyhow::Result<Self> {
         let names: BTreeSet<_> = targets.iter().flat_map(|it| key(it).into_keys()).collect();
         let by = grouping(names.iter().map(String::as_str).chain(["mitax_part"]));
-        let instances: BTreeSet<_> = (targets.iter())
+        let instances: BTreeSet<_> = targets
+            .iter()
             .map(|it| label(&it.labels, "instance"))
             .collect();
         let metrics = [BUSY, IN_KERNEL, LOWER, UPPER, SERVICE_CPU].into_iter();
@@ -93,7 +94,9 @@ impl Increases {
         let tax = Estimate::new(total(of_tax(LOWER)), value, total(of_tax(UPPER)));
         let busy = contributions.iter().map(|it| it.busy).sum();
         member.bill.cpu_seconds = Seconds(busy);
-        member.kernel_seconds = (self.scaled(IN_KERNEL, BUSY, contributions).into_values())
+        member.kernel_seconds = self
+            .scaled(IN_KERNEL, BUSY, contributions)
+            .into_values()
             .map(Seconds)
             .next();
         member.bill.tax_seconds = Some(tax);

@@ -82,7 +82,10 @@ fn hosts(targets: &[Target]) -> Vec<ScrapedHost<'_>> {
 
 impl<'a> ScrapedHost<'a> {
     fn latest(&self) -> &'a Target {
-        let latest = (self.0.iter()).max_by(|a, b| a.last_scrape().total_cmp(&b.last_scrape()));
+        let latest = self
+            .0
+            .iter()
+            .max_by(|a, b| a.last_scrape().total_cmp(&b.last_scrape()));
         latest.expect("a host has a target")
     }
 

@@ -49,8 +49,9 @@ impl Prometheus {
     pub fn ask(&self, query: &str, time: u64) -> anyhow::Result<Vec<QuerySeries>> {
         let Self(server) = self;
         let request = server.get("/api/v1/query");
-        let mut response =
-            (request.query_pairs([("query", query), ("time", &time.to_string())])).call()?;
+        let mut response = request
+            .query_pairs([("query", query), ("time", &time.to_string())])
+            .call()?;
         let status = response.status();
         let reader = response.body_mut().with_config().limit(MAX_MIB << 20);
         let body = reader.read_to_vec()?;
@@ -108,12 +109,14 @@ pub fn label<'a>(labels: &'a Labels, name: &str) -> &'a str {
 pub fn matchers<'a>(instances: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     let literal = |instance: &str| {
         let escaped = |it| REGEX_SYNTAX.contains(it).then_some('\\');
-        (instance.chars())
+        instance
+            .chars()
             .flat_map(|it| escaped(it).into_iter().chain([it]))
             .collect::<String>()
     };
     let literals: Vec<_> = instances.into_iter().map(literal).collect();
-    (literals.chunks(MAX_HOSTS_IN_QUERY))
+    literals
+        .chunks(MAX_HOSTS_IN_QUERY)
         .map(|chunk| format!("instance=~{}", quoted(&chunk.join("|"))))
         .collect()
 }

@@ -90,7 +90,8 @@ impl Counter {
     /// Returns the time between each two samples, and the increase in it. A gap counts too if the
     /// counter went on through it. A reset does not, since no sample says when it happened.
     pub fn steps(&self) -> impl Iterator<Item = (Range<f64>, f64)> {
-        (self.0.windows(2))
+        self.0
+            .windows(2)
             .map(|pair| (pair[0].0..pair[1].0, pair[1].1 - pair[0].1))
             .filter(|(time, growth)| !time.is_empty() && *growth >= 0.0)
     }
@@ -108,7 +109,8 @@ impl Counter {
     pub fn scrape_interval(&self) -> f64 {
         let mut all: Vec<_> = self.steps().map(|(it, _)| it.end - it.start).collect();
         all.sort_by(f64::total_cmp);
-        (all.get(all.len() / 2)).map_or(0.0, |it| it.min(MAX_SCRAPE_INTERVAL))
+        all.get(all.len() / 2)
+            .map_or(0.0, |it| it.min(MAX_SCRAPE_INTERVAL))
     }
 
     /// Returns whether most of the other's samples disagree with these, so that the two cannot be

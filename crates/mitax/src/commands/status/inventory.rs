@@ -121,8 +121,10 @@ impl HostRow {
         let (mode, open) = self.mitigations.as_ref().map_or_else(
             || ("unknown".to_owned(), "unknown".to_owned()),
             |found| {
-                let open =
-                    (found.vulnerabilities.iter()).filter(|it| it.state == State::Vulnerable);
+                let open = found
+                    .vulnerabilities
+                    .iter()
+                    .filter(|it| it.state == State::Vulnerable);
                 (
                     found.mode.clone(),
                     open.map(|it| &*it.name).collect::<Vec<_>>().join(" "),

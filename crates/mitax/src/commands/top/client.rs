@@ -61,7 +61,8 @@ impl Client {
 
     pub fn read(&self) -> anyhow::Result<Live> {
         let address = self.server.url.trim_start_matches("http://");
-        (self.fetch().and_then(|body| parse(&body)))
+        self.fetch()
+            .and_then(|body| parse(&body))
             .with_context(|| format!("cannot read the daemon at {address}"))
     }
 
@@ -104,7 +105,8 @@ fn explained(error: ureq::Error) -> anyhow::Error {
 
 fn parse(body: &[u8]) -> anyhow::Result<Live> {
     let header = serde_json::from_slice::<Header>(body).ok();
-    let format = (header.filter(|header| header.kind == KIND))
+    let format = header
+        .filter(|header| header.kind == KIND)
         .context("its answer is not mitax's")?
         .format;
     ensure!(

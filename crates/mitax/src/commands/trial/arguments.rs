@@ -85,8 +85,8 @@ pub struct GuestArguments {
 
 fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
     let allowed = Duration::from_secs(1)..=Duration::from_secs(86_400);
-    (humantime::parse_duration(text)
+    humantime::parse_duration(text)
         .ok()
-        .filter(|it| allowed.contains(it)))
-    .ok_or("expected a time from a second to a day, such as 90s or 20m")
+        .filter(|it| allowed.contains(it))
+        .ok_or("expected a time from a second to a day, such as 90s or 20m")
 }

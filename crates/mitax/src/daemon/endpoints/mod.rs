@@ -72,13 +72,18 @@ impl Rendered {
         }
         self.answers.remove(&CacheKey::Metrics);
         self.answers.remove(&CacheKey::GzippedMetrics);
-        if (self.views_last).is_none_or(|(made_at, pause)| made_at.elapsed() >= pause) {
+        if self
+            .views_last
+            .is_none_or(|(made_at, pause)| made_at.elapsed() >= pause)
+        {
             (self.live, self.answers, self.views_last) = Default::default();
         }
     }
 
     fn charge_for_a_view(&mut self, cpu_time: Duration, share: f64) {
-        let (_, pause) = (self.views_last).get_or_insert((Instant::now(), Duration::ZERO));
+        let (_, pause) = self
+            .views_last
+            .get_or_insert((Instant::now(), Duration::ZERO));
         *pause = (*pause + cpu_time.div_f64(share)).min(MAX_VIEW_PAUSE);
     }
 }

@@ -8,7 +8,9 @@ use flate2::write::GzEncoder;
 
 pub fn is_accepted(request: &HeaderMap) -> bool {
     let lists = request.get_all(header::ACCEPT_ENCODING).into_iter();
-    let mut codings = (lists.flat_map(|list| list.to_str())).flat_map(|list| list.split(','));
+    let mut codings = lists
+        .flat_map(|list| list.to_str())
+        .flat_map(|list| list.split(','));
     codings.any(|coding| {
         let coding = coding.to_ascii_lowercase().replace([' ', '\t'], "");
         let (name, weight) = coding.split_once(";q=").unwrap_or((&coding, "1"));

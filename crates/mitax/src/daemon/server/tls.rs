@@ -115,7 +115,8 @@ impl TlsFiles {
             (Version::Tls13, &version::TLS13),
             (Version::Tls12, &version::TLS12),
         ];
-        let versions: Vec<_> = (versions.into_iter())
+        let versions: Vec<_> = versions
+            .into_iter()
             .filter_map(|(name, version)| allowed.contains(&name).then_some(version))
             .collect();
 

@@ -72,15 +72,24 @@ impl WebConfig {
         // Only this form refuses a user who is listed twice.
         serde_norway::from_str::<serde_norway::Value>(text)?;
         let sections = serde_norway::from_str::<Option<Sections>>(text)?.unwrap_or_default();
-        let tls = (sections.tls_server_config).filter(|tls| *tls != TlsSection::default());
+        let tls = sections
+            .tls_server_config
+            .filter(|tls| *tls != TlsSection::default());
         let users = sections.basic_auth_users.filter(|users| !users.is_empty());
         Ok(Self {
-            tls: (tls.map(|tls| Tls::new(tls, directory)).transpose())
+            tls: tls
+                .map(|tls| Tls::new(tls, directory))
+                .transpose()
                 .context("tls_server_config")?,
-            passwords: (users.map(Passwords::new).transpose())
+            passwords: users
+                .map(Passwords::new)
+                .transpose()
                 .context("basic_auth_users")?
                 .map(Arc::new),
-            headers: (sections.http_server_config.unwrap_or_default().headers())
+            headers: sections
+                .http_server_config
+                .unwrap_or_default()
+                .headers()
                 .context("http_server_config")?,
         })
     }
@@ -94,7 +103,8 @@ impl HttpSection {
         );
         let mut headers = HeaderMap::new();
         for (name, value) in self.headers {
-            let known = (SETTABLE_HEADERS.into_iter())
+            let known = SETTABLE_HEADERS
+                .into_iter()
                 .find(|known| known.eq_ignore_ascii_case(&name))
                 .with_context(|| format!("headers: {name:?} is not one of {SETTABLE_HEADERS:?}"))?;
             let value = value.parse().with_context(|| format!("headers: {known}"))?;
