@@ -30,7 +30,8 @@ mod tests {
     use super::*;
     use crate::stats::Estimate;
 
-    /// One second of a service that makes four calls for each request, in 20 us.
+    /// Returns the discount for one second of a service that makes four calls in each 20 us
+    /// request.
     fn discount_at(requests: f64, user_seconds_each: f64) -> Factor {
         let events = [
             (Event::Syscall, 4.0),

@@ -7,7 +7,7 @@ use mitax_model::tax::Recording;
 
 use crate::fixtures::{assert_close, profile, recording, syscalls};
 
-/// Three runs, a little apart.
+/// Makes three runs that differ a little.
 fn recorded(mechanisms: &[Mechanism], count: f64, cpu_seconds: f64) -> Recording {
     let runs = [0.999, 1.0, 1.001].map(|noise| {
         let mut events = syscalls(count * noise);

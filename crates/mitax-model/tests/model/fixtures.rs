@@ -68,7 +68,7 @@ pub fn counts(counts: &[(Event, f64)]) -> Events {
     counts.iter().map(exact).collect()
 }
 
-/// That many syscalls in a second, and no other entry or exit.
+/// Returns one second with that many syscalls, and no other entry or exit.
 pub fn syscalls(count: f64) -> Events {
     counts(&[
         (Event::Syscall, count),
@@ -79,7 +79,7 @@ pub fn syscalls(count: f64) -> Events {
     ])
 }
 
-/// Of the command `true`, with a run of two seconds for each set of counts.
+/// Makes a recording of the command `true`, with a run of two seconds for each set of counts.
 pub fn recording(profile: &Profile, runs: &[Events]) -> Recording {
     let run = |counts: &Events| Run {
         exit_status: 0,

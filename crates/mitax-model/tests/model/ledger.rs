@@ -32,7 +32,7 @@ fn totals(ledger: &mut Ledger, profile: &Profile) -> Totals {
     ledger.totals(&profile.host.mitigations.mode).clone()
 }
 
-/// Everything that a view would export as a counter.
+/// Returns everything that a view would export as a counter.
 fn counters(ledger: &mut Ledger, profile: &Profile) -> BTreeMap<String, f64> {
     let totals = totals(ledger, profile);
     let mut counters = BTreeMap::new();

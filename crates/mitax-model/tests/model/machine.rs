@@ -19,7 +19,7 @@ pub struct Machine {
     pub added_to_entry: f64,
     pub body_factor: f64,
     pub user_factor: f64,
-    /// What replaying the buffer clear takes.
+    /// Replaying the buffer clear takes this long.
     pub replayed: f64,
     pub slowness: f64,
 }

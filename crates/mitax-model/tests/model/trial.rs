@@ -25,7 +25,7 @@ fn boot(machine: Machine, mechanisms: &[Mechanism]) -> Boot {
     }
 }
 
-/// As under nested paging: every call is longer, by the same on both guests.
+/// Makes every call longer, by the same on both guests, as nested paging does.
 fn in_a_guest(machine: Machine, more_body: f64) -> Machine {
     Machine {
         body_factor: machine.body_factor + more_body,

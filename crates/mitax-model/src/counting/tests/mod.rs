@@ -360,7 +360,7 @@ fn interrupts_on_idle_cpus_are_the_busy_time_that_no_task_had_as_far_as_the_kern
     }
 }
 
-/// The estimate for a window that had these counts, in a host with the totals that `set` gives.
+/// Estimates from a window that had these counts, on a host with the totals that `set` gives.
 fn anchored(counts: &[(Event, f64)], set: impl Fn(&mut KernelTotals)) -> crate::mechanism::Events {
     let mut simulation = Simulation::new(17);
     simulation

@@ -1,4 +1,4 @@
-//! A host whose true counts are known, and what the windows and the sampler would see of it.
+//! Simulates a host whose true counts are known, and what the windows and the sampler would see.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use crate::counting::{
 use crate::mechanism::{Call, Event, Experiment, Thunk};
 use crate::stats::{Count, Estimate, Seconds};
 
-/// What the probes add to a syscall.
+/// The probes add this much to a syscall.
 pub const PROBE_SECONDS: f64 = 130e-9;
 pub const THUNK: Thunk = Thunk::Retpoline;
 /// A quarter of the time in the kernel is in that thunk.

@@ -36,7 +36,7 @@ fn report(files: &[&Path], output: &Path) -> Result<(), String> {
         files: files.iter().map(PathBuf::from).collect(),
         state_dir: output.parent().unwrap().to_owned(),
         output: output.to_owned(),
-        ..FleetArguments::default()
+        ..ReportArguments::default()
     };
     run(&arguments).map_err(|error| format!("{error:#}"))
 }

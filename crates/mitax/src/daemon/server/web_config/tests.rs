@@ -1,6 +1,6 @@
 use super::*;
 
-/// Of "secret".
+/// Returns the line of a user whose password is "secret".
 fn user() -> String {
     format!("  prometheus: {}\n", bcrypt::hash("secret", 4).unwrap())
 }
