@@ -74,7 +74,7 @@ fn markup(text: &str, linked: &mut BTreeSet<String>) -> String {
             Event::Start(Tag::TableRow) => cells = Some(columns.clone().into_iter()),
             Event::Start(Tag::TableCell) => match cells.as_mut().and_then(Iterator::next) {
                 Some(label) => {
-                    event = Event::Html(format!("<td data-label=\"{label}\"><div>").into())
+                    event = Event::Html(format!("<td data-label=\"{label}\"><div>").into());
                 }
                 None => columns.push(source.trim().replace(['`', '"'], "")),
             },

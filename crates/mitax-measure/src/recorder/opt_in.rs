@@ -8,10 +8,10 @@ use mitax_model::host::Host;
 use mitax_model::mechanism::{ActiveMechanism, Mechanism};
 
 use crate::Error;
-use crate::sources::speculation::SpeculationControl;
+use crate::sources::speculation::Control;
 
 #[derive(Clone, Copy)]
-pub struct OptIn(SpeculationControl);
+pub struct OptIn(Control);
 
 impl OptIn {
     /// Fails unless the kernel lets mitax's children opt in to `mechanism`.
@@ -28,7 +28,7 @@ impl OptIn {
                     "here it is on for every task or for none, as `mitax status` shows",
                 ))
             })?;
-        let control = SpeculationControl::for_exposure(row.exposure);
+        let control = Control::for_exposure(row.exposure);
         // The setting is per thread, so a throwaway thread tries it.
         let trial = thread::Builder::new().spawn(move || control.set(true).and(control.set(false)));
         let outcome = trial.and_then(|trial| trial.join().expect("it does not panic"));

@@ -13,14 +13,14 @@ const SPECULATE: c_ulong = 2;
 const MITIGATE: c_ulong = 4;
 
 #[derive(Clone, Copy)]
-pub enum SpeculationControl {
+pub enum Control {
     /// This control turns on SSBD.
     StoreBypass = 0,
     /// This control turns on IBPB and STIBP.
     IndirectBranch = 1,
 }
 
-impl SpeculationControl {
+impl Control {
     /// Returns the control whose opted-in time is counted as `exposure`.
     pub fn for_exposure(exposure: Event) -> Self {
         match exposure {
@@ -51,10 +51,7 @@ impl SpeculationControl {
 
 /// Opts out of whatever mitax's parent opted in to, which would be in every timing.
 pub fn drop_inherited_opt_ins() {
-    for control in [
-        SpeculationControl::StoreBypass,
-        SpeculationControl::IndirectBranch,
-    ] {
+    for control in [Control::StoreBypass, Control::IndirectBranch] {
         let _ = control.set(false);
     }
 }

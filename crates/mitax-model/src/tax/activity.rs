@@ -98,14 +98,14 @@ impl<'a> Billed<'a> {
             .iter()
             .map(|(n, cost)| n.value * cost.seconds.value)
             .sum();
-        let charged = |is_wanted: fn(Event) -> bool| {
+        let tax_on = |is_wanted: fn(Event) -> bool| {
             let wanted = charges.iter().filter(|(_, it)| is_wanted(it.event));
             // A bill is fitted to the CPU time, and its parts must follow.
             let tax = bill.tax_seconds?.value;
             Some(sum::with_bounds(wanted.copied()) * if all > 0.0 { tax / all } else { 1.0 })
         };
         let each = |total, event| per(total, events.get(&event).copied());
-        let in_code = charged(|it| {
+        let in_code = tax_on(|it| {
             use Event::{CallSecond, InterruptsOffSecond, KernelSecond, ThunkSecond};
             matches!(
                 it,
@@ -117,9 +117,9 @@ impl<'a> Billed<'a> {
             bill,
             events,
             profile,
-            on_syscall: each(charged(|it| it == Event::Syscall), Event::Syscall),
+            on_syscall: each(tax_on(|it| it == Event::Syscall), Event::Syscall),
             on_switch: each(
-                charged(|it| Event::SWITCHES.contains(&it)),
+                tax_on(|it| Event::SWITCHES.contains(&it)),
                 Event::ContextSwitch,
             ),
             in_kernel_code: (in_code.unwrap_or_default() * in_kernel.recip())

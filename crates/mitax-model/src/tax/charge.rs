@@ -14,14 +14,14 @@ impl Bill {
         Self::for_next_stretch(&mut Reconciler::default(), events, prices, host)
     }
 
-    /// Prices the next stretch of the work whose earlier stretches are in `reconciler`.
+    /// Prices the next stretch of the work whose earlier stretches are in `sums`.
     pub(super) fn for_next_stretch(
-        reconciler: &mut Reconciler,
+        sums: &mut Reconciler,
         events: &Events,
         prices: &PriceList,
         host: &Host,
     ) -> Self {
-        let reconciled = reconciler.reconcile(events, prices);
+        let reconciled = sums.reconcile(events, prices);
         let mut bill = match &reconciled {
             Some(reconciled) => Self::reconciled(events, prices, reconciled, host),
             None => Self::itemised(events, prices, host),

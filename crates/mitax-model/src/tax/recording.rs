@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Activity, Bill, Split, WHOLE_HOST, Why, without_arguments};
 use crate::counting::{Latencies, Sites};
 use crate::host::Host;
-use crate::mechanism::Events;
+use crate::mechanism::{Events, Mechanism};
 use crate::pricing::{Mismatch, Profile, UnitCost};
 use crate::stats::{Estimate, Seconds, Unit};
 

@@ -64,13 +64,9 @@ mod tests {
         let directory = tempfile::tempdir().unwrap();
         let output = directory.path().join("share");
         let read = |name: &str| fs::read_to_string(directory.path().join("share").join(name));
-        run(
-            &ManualArguments { output },
-            crate::commands::CommandLine::command(),
-        )
-        .unwrap();
+        run(&ManualArguments { output }, crate::commands::Cli::command()).unwrap();
 
-        for command in crate::commands::CommandLine::command().get_subcommands() {
+        for command in crate::commands::Cli::command().get_subcommands() {
             let page = format!("man/man1/mitax-{}.1", command.get_name());
             assert_eq!(read(&page).is_err(), command.is_hide_set(), "{page}");
         }
@@ -92,7 +88,7 @@ mod tests {
         let [page, script] =
             ["man/man1/mitax.1", "zsh/vendor-completions/_mitax"].map(|it| output.join(it));
         let arguments = ManualArguments { output };
-        let write = || run(&arguments, crate::commands::CommandLine::command());
+        let write = || run(&arguments, crate::commands::Cli::command());
         write().unwrap();
         write().unwrap();
 

@@ -26,7 +26,7 @@ use serde_json::{Value, json};
 use super::protocol::{Effort, Loop, Request};
 use crate::Error;
 use crate::sources::process::allow_huge_pages;
-use crate::sources::speculation::{self, SpeculationControl};
+use crate::sources::speculation::{self, Control};
 
 pub fn run_worker() -> Result<(), Error> {
     serve().map_err(Error::Calibration)
@@ -83,10 +83,10 @@ fn time(
         }
         Experiment::ThreadSwitch => switches::between_threads(effort),
         Experiment::ProcessSwitch => switches::processes_over_threads(),
-        Experiment::IbpbOptIn => switches::opted_in_over_plain(SpeculationControl::IndirectBranch),
-        Experiment::SsbdToggle => switches::opted_in_over_plain(SpeculationControl::StoreBypass),
-        Experiment::SsbdSpread => slowdown::measure(SpeculationControl::StoreBypass),
-        Experiment::StibpSpread => slowdown::measure(SpeculationControl::IndirectBranch),
+        Experiment::IbpbOptIn => switches::opted_in_over_plain(Control::IndirectBranch),
+        Experiment::SsbdToggle => switches::opted_in_over_plain(Control::StoreBypass),
+        Experiment::SsbdSpread => slowdown::measure(Control::StoreBypass),
+        Experiment::StibpSpread => slowdown::measure(Control::IndirectBranch),
         Experiment::TypicalRefill => Ok(refill::typical()),
         Experiment::PageWalk => Ok(timing::each(&mut refill::page_walk()?, effort)),
         Experiment::FullRefill => refill::full(),

@@ -7,10 +7,10 @@ use mitax_model::stats::{Estimate, Seconds, spread};
 use super::timing::{self, TimedLoop, repeating};
 use super::work;
 use crate::calibration::protocol::Effort;
-use crate::sources::speculation::SpeculationControl;
+use crate::sources::speculation::Control;
 
 /// Returns the share of a mitigated task's time that the mitigation takes, over every kind of code.
-pub fn measure(control: SpeculationControl) -> io::Result<Estimate<Seconds>> {
+pub fn measure(control: Control) -> io::Result<Estimate<Seconds>> {
     control.set(true)?;
     control.set(false)?;
     let share = |kind: fn()| {

@@ -12,7 +12,7 @@ use nix::unistd::{ForkResult, Pid, fork};
 use super::timing::{self, TimedLoop, interruptible};
 use super::work;
 use crate::calibration::protocol::Effort;
-use crate::sources::speculation::SpeculationControl;
+use crate::sources::speculation::Control;
 
 /// A round trip is two switches.
 const EACH_WAY: f64 = 0.5;
@@ -45,11 +45,11 @@ pub fn processes_over_threads() -> io::Result<Estimate<Seconds>> {
     Ok(extra(&mut process, &mut thread, PLAIN, Effort::Full))
 }
 
-pub fn opted_in_over_plain(control: SpeculationControl) -> io::Result<Estimate<Seconds>> {
+pub fn opted_in_over_plain(control: Control) -> io::Result<Estimate<Seconds>> {
     control.set(false)?;
     let (mut opted_in, mut plain) = (Partner::process(Some(control))?, Partner::process(None)?);
     let tight = extra(&mut opted_in, &mut plain, PLAIN, Effort::Full);
-    if let SpeculationControl::StoreBypass = control {
+    if let Control::StoreBypass = control {
         // Its slowing of the work has a price of its own.
         return Ok(tight);
     }
@@ -123,7 +123,7 @@ impl Partner {
         .once_ready()
     }
 
-    fn process(opt_in: Option<SpeculationControl>) -> io::Result<Self> {
+    fn process(opt_in: Option<Control>) -> io::Result<Self> {
         let (pipes, theirs) = Pipes::pair()?;
         // SAFETY: the worker has one thread here, since a partner thread is started last and joined.
         let ForkResult::Parent { child } = (unsafe { fork() })? else {

@@ -107,6 +107,6 @@ mod tests {
         let log =
             io::Error::other("4: (18) r1 = 0xffff8e3d41b2c400 ; R1=map_ptr é ffffffff81000000");
         let expected = "4: (18) r1 = 0x(address) ; R1=map_ptr é (address)";
-        assert_eq!(explain(&log), expected);
+        assert_eq!(ProbeError::RawTracepointOpen(log).explain(), expected);
     }
 }

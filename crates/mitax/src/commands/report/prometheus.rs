@@ -137,7 +137,7 @@ pub fn grouping<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     names.join(", ")
 }
 
-/// Quotes a string as JSON, whose escapes all mean the same in PromQL.
+/// Quotes a string as JSON, whose escapes all mean the same in a query.
 fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
