@@ -23,14 +23,14 @@ struct Row {
     notes: Vec<String>,
 }
 
-fn predict(recording: &Recording, target: Profile) -> (Row, Row) {
+fn predict(recording: &Recording, target: &Profile) -> (Row, Row) {
     predict_without(recording, target, &[])
 }
 
-fn predict_without(recording: &Recording, target: Profile, off: &[Mechanism]) -> (Row, Row) {
+fn predict_without(recording: &Recording, target: &Profile, off: &[Mechanism]) -> (Row, Row) {
     let prediction = Prediction::new(
         ("", &recording.into()),
-        &[(String::new(), (&target).into())],
+        &[(String::new(), target.into())],
         off,
         100,
     );
@@ -64,7 +64,7 @@ fn with_return_thunk() -> Profile {
 #[test]
 fn a_dearer_mode_adds_its_events_its_time_and_its_cores() {
     let unmitigated = recording(&profile(&[]), &[syscalls(1e6), syscalls(3e6)]);
-    let (recorded, predicted) = predict(&unmitigated, profile(&[(BufferClear, Always)]));
+    let (recorded, predicted) = predict(&unmitigated, &profile(&[(BufferClear, Always)]));
     let buffer_clears = |it: &Row| EventSummary::new(&it.counts, &it.host).buffer_clears;
     let tax = 2e6 * BUFFER_CLEAR_SECONDS;
     assert_eq!(buffer_clears(&recorded), Some(0));
@@ -80,7 +80,7 @@ fn the_share_and_the_cores_are_one_figure_however_unsure_the_recording() {
     let mut events = syscalls(1e6);
     events.insert(Event::Syscall, Estimate::new(0.0, 1e6, 1e7));
     let recording = recording(&profile(&[(Kpti, Always)]), &[events]);
-    let (recorded, predicted) = predict(&recording, profile(&[(BufferClear, Always)]));
+    let (recorded, predicted) = predict(&recording, &profile(&[(BufferClear, Always)]));
     assert_eq!(recorded.bill, recording.bill());
     for outcome in [recorded, predicted] {
         let (share, cores) = (outcome.bill.share().unwrap(), outcome.cores.unwrap());
@@ -93,7 +93,7 @@ fn the_share_and_the_cores_are_one_figure_however_unsure_the_recording() {
 #[test]
 fn the_recordings_own_profile_gives_the_recorded_tax() {
     let own = profile(&[(Kpti, Always), (BufferClear, Always)]);
-    let (recorded, predicted) = predict(&recording(&own, &[syscalls(1e6)]), own);
+    let (recorded, predicted) = predict(&recording(&own, &[syscalls(1e6)]), &own);
     assert_close(
         predicted.bill.tax_seconds.unwrap().value,
         recorded.bill.tax_seconds.unwrap().value,
@@ -106,7 +106,7 @@ fn the_recordings_own_profile_gives_the_recorded_tax() {
 fn a_saving_is_as_sure_as_the_line_that_goes_however_unsure_the_rest() {
     let target = profile(&[(Kpti, Always), (BufferClear, Always)]);
     let recording = recording(&target, &[syscalls(1e6)]);
-    let (_, predicted) = predict_without(&recording, target, &[BufferClear]);
+    let (_, predicted) = predict_without(&recording, &target, &[BufferClear]);
     assert_eq!(predicted.host.mitigations.mode, "kpti");
     let saving = predicted.extra_cores.unwrap();
     assert_close(-saving.value, 50.0 * 1e6 * BUFFER_CLEAR_SECONDS);
@@ -117,12 +117,12 @@ fn a_saving_is_as_sure_as_the_line_that_goes_however_unsure_the_rest() {
 fn removing_what_has_no_price_of_its_own_promises_nothing() {
     let target = profile(&[(Kpti, Always), (Ibrs, Always), (SmtOff, Always)]);
     let recording = recording(&target, &[syscalls(1e6)]);
-    let (_, predicted) = predict_without(&recording, target.clone(), &[SmtOff, Ibrs]);
+    let (_, predicted) = predict_without(&recording, &target, &[SmtOff, Ibrs]);
     assert!(predicted.extra_cores.unwrap().upper >= 0.0);
     let notes = predicted.notes.concat();
     assert!(notes.contains("smt_off is unpriced") && notes.contains("cannot be split"));
     assert_eq!(
-        predict_without(&recording, target, &[SmtOff, Ibrs, Kpti])
+        predict_without(&recording, &target, &[SmtOff, Ibrs, Kpti])
             .1
             .bill
             .tax_seconds,
@@ -133,10 +133,10 @@ fn removing_what_has_no_price_of_its_own_promises_nothing() {
 #[test]
 fn a_new_thunk_is_priced_from_the_kernel_time_and_without_that_is_unknown() {
     let mut unmitigated = recording(&profile(&[]), &[syscalls(0.0)]);
-    let unknown = predict(&unmitigated, with_return_thunk()).1;
+    let unknown = predict(&unmitigated, &with_return_thunk()).1;
     assert_eq!(unknown.bill.unpriced, [ReturnThunk].into());
     unmitigated.runs[0].kernel_seconds = Some(Estimate::exact(0.19));
-    let known = predict(&unmitigated, with_return_thunk()).1;
+    let known = predict(&unmitigated, &with_return_thunk()).1;
     assert_close(known.bill.tax_seconds.unwrap().value, 0.01);
 }
 
@@ -148,7 +148,7 @@ fn a_thunk_that_the_work_ran_with_keeps_the_works_own_density() {
     let mut elsewhere = with_return_thunk();
     elsewhere.host.cpu_id = "another".into();
     assert_close(
-        predict(&recording, elsewhere)
+        predict(&recording, &elsewhere)
             .1
             .bill
             .tax_seconds
@@ -165,7 +165,7 @@ fn opting_in_is_unknown_if_the_recorded_kernel_did_not_offer_it() {
     let target = profile(&[(BufferClear, Always), (Ibpb, OptIn)]);
     let unpriced = |source: &Profile| {
         let recording = recording(source, std::slice::from_ref(&events));
-        predict(&recording, target.clone()).1.bill.unpriced
+        predict(&recording, &target).1.bill.unpriced
     };
     assert_eq!(unpriced(&profile(&[])), [Ibpb].into());
     assert_eq!(unpriced(&target), [].into());
@@ -175,7 +175,7 @@ fn opting_in_is_unknown_if_the_recorded_kernel_did_not_offer_it() {
 fn the_unexplained_goes_with_the_last_mechanism_at_entry_and_advice_says_the_same() {
     let own = MITIGATED.profile(&[BufferClear], None);
     let recording = recording(&own, &[syscalls(1e6)]);
-    let (recorded, predicted) = predict_without(&recording, own, &[BufferClear]);
+    let (recorded, predicted) = predict_without(&recording, &own, &[BufferClear]);
     assert!(recorded.bill.mechanism_seconds[&Mechanism::Unexplained].value > 0.0);
     assert_eq!(predicted.bill.tax_seconds, Some(Estimate::exact(0.0)));
     let remedy = Remedy {
@@ -213,7 +213,7 @@ fn a_slower_cpu_takes_longer_in_the_kernel_and_in_user_code_whichever_had_a_filt
 #[test]
 fn a_mechanism_that_another_machine_brings_and_a_setting_takes_away_changes_nothing() {
     let unmitigated = recording(&profile(&[]), &[syscalls(1e6)]);
-    let (_, predicted) = predict_without(&unmitigated, profile(&[(Kpti, Always)]), &[Kpti]);
+    let (_, predicted) = predict_without(&unmitigated, &profile(&[(Kpti, Always)]), &[Kpti]);
     let extra = predicted.extra_cores.unwrap();
     assert_eq!((extra.lower, extra.upper), (0.0, 0.0));
 }
