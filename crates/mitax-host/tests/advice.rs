@@ -110,7 +110,7 @@ fn trusting_one_side_leaves_the_branch_history_guarded_from_the_other() {
         "mitigations=auto,no_user_kernel,no_user_user",
     ] {
         let remedy = with(&all, flags).unwrap();
-        assert!(!remedy.summary.contains("bhi_dis_s") && !remedy.exposes.contains("CVE-2022-0001"));
+        assert!(!remedy.change.contains("bhi_dis_s") && !remedy.exposes.contains("CVE-2022-0001"));
     }
     let neither = with(&all, "mitigations=auto,no_user_kernel,no_guest_host").unwrap();
     assert!(neither.exposes.contains("CVE-2022-0001"));

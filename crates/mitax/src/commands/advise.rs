@@ -124,7 +124,7 @@ pub fn run(arguments: &AdviseArguments) -> anyhow::Result<()> {
 
 fn add_options(document: &mut Document, options: &[Instructions], with_commands: bool) {
     let offers = options.iter().map(|it| {
-        let mut offer = Offer::of(&it.advice, 1.0);
+        let mut offer = Offer::new(&it.advice, 1.0);
         let commands = [
             ("To confirm", &it.trial_command),
             ("To set it for the next boot", &it.apply_command),

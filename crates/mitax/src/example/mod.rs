@@ -27,7 +27,7 @@ use crate::render::{HistoryStatus, Published};
 pub fn published(snapshot: Snapshot) -> Published {
     let status = HistoryStatus {
         is_saved: true,
-        ..HistoryStatus::of(&history())
+        ..HistoryStatus::new(&history())
     };
     Published::now(snapshot, Some(status))
 }

@@ -2,11 +2,11 @@
 
 use std::time::SystemTime;
 
-pub const LEAST_FIGURE: f64 = 0.001;
+pub const MIN_FIGURE: f64 = 0.001;
 
-/// Up to three significant digits, without an exponent. Only zero reads as zero.
+/// Writes up to three significant digits, without an exponent. Only zero reads as zero.
 pub fn figure(number: f64) -> String {
-    if number > 0.0 && number < LEAST_FIGURE {
+    if number > 0.0 && number < MIN_FIGURE {
         return "<0.001".to_owned();
     }
     let decimals = match number {
@@ -18,7 +18,7 @@ pub fn figure(number: f64) -> String {
     format!("{number:.decimals$}")
 }
 
-/// To two significant digits, which is all that one end of a wide range deserves.
+/// Writes two significant digits, which is all that one end of a wide range deserves.
 pub fn rough(number: f64) -> String {
     let decimals = match number {
         0.0 | 9.95.. => 0,
@@ -29,8 +29,8 @@ pub fn rough(number: f64) -> String {
     format!("{number:.decimals$}")
 }
 
-/// With its last digit worth between a fiftieth and a fifth of `width`, the distance between its
-/// bounds, and never more digits than a plain figure.
+/// Writes a number whose bounds are `width` apart. Its last digit is worth between a fiftieth and a
+/// fifth of that, and it never has more digits than a plain figure.
 pub fn within(number: f64, width: f64) -> String {
     let decimals = match width {
         50.0.. if number >= 100.0 => return format!("{:.0}", (number / 10.0).round() * 10.0),

@@ -2,7 +2,7 @@
 
 use mitax_host::printable;
 
-/// Like `printable`, but leaves a service's label, which has been through that, as it is.
+/// Escapes like `printable`, but leaves a service's label, which has been through that, as it is.
 pub fn escaped(text: &str) -> String {
     text.split('\\')
         .map(printable)
@@ -18,7 +18,7 @@ pub fn lines(sentences: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         .collect()
 }
 
-/// `None` if there is nothing to list.
+/// Joins the items with commas, or returns `None` if there are none.
 pub fn list(items: impl IntoIterator<Item = impl ToString>) -> Option<String> {
     let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
     (!items.is_empty()).then(|| items.join(", "))

@@ -13,26 +13,26 @@ use mitax_model::tax::snapshot::Snapshot;
 
 pub struct Published {
     pub snapshot: Snapshot,
-    /// `None` where no history is kept, as under `top --measure`.
+    /// This is `None` where no history is kept, as under `top --measure`.
     pub history: Option<HistoryStatus>,
     pub at: Instant,
 }
 
 #[derive(Clone, Default)]
 pub struct HistoryStatus {
-    /// What the last change of fingerprint did to the cost.
+    /// This says what the last change of fingerprint did to the cost.
     pub update: Option<Update>,
-    /// The current entry's usual one.
+    /// This is the typical basket of the current entry.
     pub basket: Basket,
     pub operation_weights: BTreeMap<Operation, f64>,
-    /// Of the services in any entry.
+    /// These are the identities of the services in any entry.
     pub identities: BTreeMap<String, Identity>,
-    /// Whether the last attempt to save the history worked.
+    /// This says whether the last attempt to save the history worked.
     pub is_saved: bool,
 }
 
 impl HistoryStatus {
-    pub fn of(entries: &[Entry]) -> Self {
+    pub fn new(entries: &[Entry]) -> Self {
         (entries.last()).map_or_else(Self::default, |current| Self {
             update: Some(Update::of(current, entries)),
             basket: current.baskets.typical(),

@@ -8,9 +8,9 @@ for name_and_program in redis:redis-server postgres:postgres; do
 	start_own_mitax
 	perf record --quiet --output perf.data --all-cpus -g --freq "$HERTZ" --event cpu-clock -- \
 		perf stat --json-output --output counts --all-cpus \
-		--event raw_syscalls:sys_enter --filter "comm == $program" \
-		--event sched:sched_switch --filter "prev_comm == $program" \
-		--event sched:sched_switch --filter "prev_comm == $program && prev_state & 3" \
+		--event raw_syscalls:sys_enter --filter "comm == \"$program\"" \
+		--event sched:sched_switch --filter "prev_comm == \"$program\"" \
+		--event sched:sched_switch --filter "prev_comm == \"$program\" && prev_state & 3" \
 		-- sleep "$DURATION"
 	wget -qO "$OUT/$server-live.json" "http://127.0.0.1:$MITAX_PORT/live.json"
 	stop_own_mitax

@@ -134,12 +134,8 @@ impl Program {
             ))
         };
         let in_calls: Option<Estimate<_>> = pattern.calls.iter().map(of_kind).sum();
-        let saved = in_calls? * AROUND_AVOIDED_CALLS * pattern.saves;
-        Some(
-            saved
-                .at_most(Event::CpuSecond.value_in(&self.counts))
-                .retyped(),
-        )
+        let all = Event::CpuSecond.value_in(&self.counts);
+        Some(((in_calls? * AROUND_AVOIDED_CALLS).at_most(all) * pattern.saves).retyped())
     }
 
     fn tax_saving(&self, pattern: &CallPattern, case: &Case) -> Option<Saving> {

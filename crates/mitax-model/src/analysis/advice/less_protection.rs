@@ -340,15 +340,20 @@ fn attack_vectors(host: &Host) -> Vec<Remedy> {
             .retain(|&it| !is_for_guests(it) || gives_up(GuestHost));
         let is_new = flag != format!("mitigations={now}");
         (is_new && !remedy.turns_off.is_empty()).then(|| Remedy {
-            summary: format!("Turn off {}, {summary}", names(&remedy.turns_off)),
+            summary: summary.to_owned(),
+            change: format!(
+                "{} That turns off {}.",
+                remedy.change,
+                names(&remedy.turns_off)
+            ),
             ..remedy
         })
     };
     let choices = [
-        ("by trusting every local program", [UserKernel, UserUser]),
-        ("by trusting every guest", [GuestHost, GuestGuest]),
+        ("Trust every local program", [UserKernel, UserUser]),
+        ("Trust every guest", [GuestHost, GuestGuest]),
         (
-            "by leaving the kernel open to programs and guests",
+            "Leave the kernel open to programs and guests",
             [UserKernel, GuestHost],
         ),
     ];

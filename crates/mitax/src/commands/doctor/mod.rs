@@ -25,7 +25,7 @@ pub fn run(arguments: &DoctorArguments) -> anyhow::Result<ExitCode> {
         Ok(found) => ["ok", "Trial", &found].map(Cell::text),
         Err(obstacle) => ["no", "Trial", &obstacle].map(Cell::text),
     });
-    terminal::print(&Document::of([Section::table([""; 3], rows)]).text())?;
+    terminal::print(&Document::from_sections([Section::table([""; 3], rows)]).text())?;
     Ok(if checks.iter().all(|check| check.outcome.is_ok()) {
         ExitCode::SUCCESS
     } else {

@@ -67,7 +67,7 @@ impl Inventory {
 
     pub fn text(&self) -> String {
         let rows = self.hosts.iter().map(|it| it.cells().map(Cell::text));
-        Document::of([Section::table(
+        Document::from_sections([Section::table(
             ["Host", "Verdict", "Mode", "Vulnerable to"],
             rows,
         )])

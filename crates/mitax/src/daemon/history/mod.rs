@@ -216,7 +216,7 @@ impl HistoryTracker {
     fn judge(&mut self) {
         let verdict = |update: &Update| (update.state, update.verdict());
         let known = self.status.update.as_ref().map(verdict);
-        self.status = HistoryStatus::of(&self.history.entries);
+        self.status = HistoryStatus::new(&self.history.entries);
         match &self.status.update {
             Some(update) if known == Some(verdict(update)) => {}
             Some(update) if update.is_open() => {

@@ -12,7 +12,7 @@ use super::{Cell, Colour, Document, Fold, Section};
 use crate::render::{figures, prose};
 
 pub const SCRIPT: &str = include_str!("../../../templates/live.js");
-/// `style.css` has a colour for so many series.
+/// `style.css` has a colour for this many series.
 const SERIES: usize = 10;
 /// A longer run of a name with no mark in it may be broken anywhere.
 const LONGEST_WORD: usize = 24;
@@ -152,7 +152,11 @@ mod tests {
     fn a_fall_is_left_of_zero_and_a_wide_bound_ends_in_an_arrow_and_shrinks_no_bar() {
         let row = |it| [Cell::text("a"), Cell::number(1).bar(Some(it), Colour::Bad)];
         let rows = [[-1.5, -1.0, 1.5], [0.0, 3.0, 90.0]].map(row);
-        let html = ReportFile(vec![Document::of([Section::table(["", ""], rows)])]).to_string();
+        let html = ReportFile(vec![Document::from_sections([Section::table(
+            ["", ""],
+            rows,
+        )])])
+        .to_string();
         for bar in ["left:8.3%;width:16.7%", "left:25.0%;width:50.0%"] {
             assert!(html.contains(bar), "{html}");
         }

@@ -4,6 +4,7 @@
 
 #[cfg(test)]
 pub mod browser;
+mod colour;
 pub mod html;
 mod plot;
 mod section;
@@ -11,6 +12,7 @@ pub mod text;
 
 use std::fmt::{self, Display};
 
+pub use self::colour::Colour;
 pub use self::plot::{Axis, Plot, Stack};
 pub use self::section::{Cell, Fold, Section};
 
@@ -42,20 +44,8 @@ pub struct Callout {
     pub text: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Colour {
-    #[default]
-    Neutral,
-    Accent,
-    Good,
-    Bad,
-    Doubt,
-    /// The series of a plot are told apart by their index.
-    Series(usize),
-}
-
 impl Document {
-    pub fn of(sections: impl IntoIterator<Item = Section>) -> Self {
+    pub fn from_sections(sections: impl IntoIterator<Item = Section>) -> Self {
         Self {
             sections: Vec::from_iter(sections),
             ..Self::default()

@@ -4,9 +4,9 @@
 
 use std::ops::Range;
 
-use super::{Colour, Section};
+use super::colour::Colour;
 
-/// A phone has room for so many.
+/// A phone has room for this many labels.
 const MAX_LABELS: usize = 6;
 
 #[derive(Clone, Debug)]
@@ -69,9 +69,9 @@ impl Axis {
     }
 }
 
-impl Section {
+impl Plot {
     /// The heights of `stacks` are in percent.
-    pub fn plot(
+    pub fn new(
         mut stacks: Vec<Stack>,
         axis: Axis,
         legend: Vec<(Colour, String)>,
@@ -96,16 +96,12 @@ impl Section {
         let step = steps.find(|it| it * 5.0 >= ceiling).unwrap_or(10.0 * power);
         let ticks = (0..=5).map(|index| (f64::from(index) * step * 1e3).round() / 1e3);
         let ticks = ticks.filter(|&it| it <= ceiling);
-        let plot = Plot {
+        Self {
             description,
             stacks,
             labels: (labels.into_iter().map(|(at, it)| (across(at), it))).collect(),
             ticks: ticks.map(|it| (up(it), format!("{it}%"))).collect(),
             legend,
-        };
-        Self {
-            plot: Some(plot),
-            ..Self::default()
         }
     }
 }
@@ -160,8 +156,8 @@ mod tests {
         };
         let axis = Axis::Labels(labels.iter().map(ToString::to_string).collect());
         let stacks = totals.iter().map(stack).collect();
-        let plot = Section::plot(stacks, axis, Vec::new(), String::new());
-        ReportFile(vec![Document::of([plot])]).to_string()
+        let plot = Plot::new(stacks, axis, Vec::new(), String::new()).into();
+        ReportFile(vec![Document::from_sections([plot])]).to_string()
     }
 
     #[test]

@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 
-use super::{Colour, Plot};
+use super::colour::Colour;
+use super::plot::Plot;
 
 #[derive(Clone, Debug, Default)]
 pub struct Section {
@@ -16,13 +17,13 @@ pub struct Section {
     pub fold: Fold,
 }
 
-/// How much of a section a browser shows until the reader opens it.
+/// This says how much of a section a browser shows until the reader opens it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Fold {
     #[default]
     Open,
     Closed,
-    /// It shows so many rows of one line, and keeps their room even if it has fewer.
+    /// The section shows this many one-line rows, and keeps their room even if it has fewer.
     After(usize),
 }
 
@@ -90,6 +91,15 @@ impl Section {
 
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty() && self.plot.is_none() && self.notes.is_empty()
+    }
+}
+
+impl From<Plot> for Section {
+    fn from(plot: Plot) -> Self {
+        Self {
+            plot: Some(plot),
+            ..Self::default()
+        }
     }
 }
 

@@ -108,6 +108,6 @@ mod tests {
             \u{1b}     c
                 Why.
         "]]
-        .assert_eq(&Document::of([table]).text());
+        .assert_eq(&Document::from_sections([table]).text());
     }
 }

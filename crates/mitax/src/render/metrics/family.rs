@@ -40,7 +40,7 @@ impl Series {
     }
 }
 
-/// A series for each entry of `map`, with its key as the label.
+/// Returns a series for each entry of `map`, with its key as the label.
 pub fn by<Entry>(
     label: Text,
     map: &BTreeMap<impl Display, Entry>,

@@ -47,7 +47,7 @@ fn info(update: &Update) -> Series {
         .label("cgroup", service)
 }
 
-/// With the labels that an alert needs, since a join would pick up those of an earlier boot.
+/// The series has the labels that an alert needs, since a join would pick up an earlier boot's.
 pub fn verdict(state: impl Display, update: &Update) -> Series {
     let change = || update.change.iter();
     Series::new(1.0)

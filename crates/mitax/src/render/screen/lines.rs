@@ -17,7 +17,7 @@ const SERIES: [Color; 6] = [
     Color::Red,
 ];
 const PLOT_HEIGHT: u32 = 6;
-/// The labels of a plot's heights take so many cells.
+/// The labels of a plot's heights take this many cells.
 const PLOT_MARGIN: usize = 6;
 
 pub fn wrapped(text: &str, width: usize) -> Vec<Line<'static>> {
@@ -26,7 +26,7 @@ pub fn wrapped(text: &str, width: usize) -> Vec<Line<'static>> {
     lines.map(|it| Line::from(it.into_owned())).collect()
 }
 
-/// The first subject is left to the screen's title.
+/// Draws all that is above the sections, but for the first subject, which is the screen's title.
 pub fn head(document: &Document, width: usize) -> Vec<Line<'static>> {
     let subjects = document.subjects.iter().skip(1);
     let subjects = subjects.map(|(name, facts)| (format!("{name} {facts}"), Color::Reset));
@@ -46,7 +46,7 @@ pub fn head(document: &Document, width: usize) -> Vec<Line<'static>> {
         .collect()
 }
 
-/// It starts with a blank line.
+/// Draws a section, with a blank line above it.
 pub fn section(section: Section, width: usize) -> Vec<Line<'static>> {
     if section.is_empty() {
         return Vec::new();
@@ -56,7 +56,11 @@ pub fn section(section: Section, width: usize) -> Vec<Line<'static>> {
         lines.extend(section.heading().map(|it| Line::from(it).bold()));
         lines.extend(self::plot(plot, width));
     }
-    let notes = Vec::from_iter(section.notes.iter().flat_map(|it| wrapped(it, width)));
+    let notes: Vec<_> = section
+        .notes
+        .iter()
+        .flat_map(|it| wrapped(it, width))
+        .collect();
     lines.extend(table(section, width));
     lines.extend(notes.into_iter().map(Stylize::dim));
     lines

@@ -17,7 +17,7 @@ use crate::render::document::{Document, Section};
 use crate::render::prose::escaped;
 use crate::render::view::{page, words};
 
-/// The services keep so many lines, with their header, before another section gets any.
+/// The services keep this many lines, with their header, before another section gets any.
 const MIN_SERVICE_LINES: usize = 5;
 /// A screen with fewer lines leaves out the details, and gives each note only one line.
 const TALL: usize = 30;
@@ -35,11 +35,8 @@ pub fn draw(frame: &mut Frame, screen: &mut Screen) {
 
     let (width, height) = (body.width.into(), usize::from(body.height));
     let fault = (screen.fault.iter()).map(|it| format!("These figures are old: {it}"));
-    let mut shown = Vec::from_iter(
-        fault
-            .flat_map(|it| lines::wrapped(&it, width))
-            .map(|it| it.red().bold()),
-    );
+    let fault = fault.flat_map(|it| lines::wrapped(&it, width));
+    let mut shown: Vec<_> = fault.map(|it| it.red().bold()).collect();
     let mut document = match &screen.page {
         Page::Host => page::summary(&screen.live),
         Page::Service(name) => page::of_service(&screen.live, Some(name)),

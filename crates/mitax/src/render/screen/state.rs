@@ -7,7 +7,7 @@ use crate::render::view::{Live, LiveService};
 
 const PAGE_ROWS: isize = 10;
 
-/// In the order of the columns of the services' table.
+/// The variants are in the order of the columns of the services' table.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
     Name,
@@ -25,13 +25,13 @@ pub enum Page {
 
 pub struct Screen {
     pub live: Live,
-    /// Why the figures have stopped coming, if they have.
+    /// This says why the figures have stopped coming, if they have.
     pub fault: Option<String>,
     pub page: Page,
     pub order: Order,
     /// This is the index of the chosen service.
     pub cursor: usize,
-    /// So many lines of another page have been scrolled away.
+    /// This many lines of the page have been scrolled away.
     pub scrolled: usize,
     pub is_closed: bool,
 }
@@ -91,7 +91,7 @@ impl Screen {
         self.live.services.get(self.cursor)
     }
 
-    /// Drawing brings a place that is past the end back to it.
+    /// Moves the cursor or scrolls. Drawing clamps a position that is past the end.
     fn step(&mut self, rows: isize) {
         let place = match self.page {
             Page::Host => &mut self.cursor,

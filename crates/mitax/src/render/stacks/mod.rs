@@ -14,13 +14,13 @@ pub use self::pprof::pprof;
 use super::prose::escaped;
 use super::view::amounts;
 
-/// So many characters fit across the picture.
+/// This many characters fit across the picture.
 const MAX_SUBJECT_LENGTH: usize = 120;
 
 pub struct Stacks {
     title: String,
     subject: String,
-    /// Each from its outermost frame in, with the nanoseconds of tax in the mean run.
+    /// Each stack starts at its outermost frame, and has its nanoseconds of tax in the mean run.
     weighted: Vec<(Vec<String>, i64)>,
 }
 

@@ -23,7 +23,7 @@ struct PprofProfile {
     strings: Vec<String>,
 }
 
-/// Its fields are places among the strings, as is a function's name.
+/// These fields are indices into the table of strings, as is a function's name.
 #[derive(Message)]
 struct ValueType {
     #[prost(uint64, tag = "1")]
@@ -34,7 +34,7 @@ struct ValueType {
 
 #[derive(Message)]
 struct Sample {
-    /// The innermost first.
+    /// The innermost frame is first.
     #[prost(uint64, repeated, tag = "1")]
     locations: Vec<u64>,
     #[prost(int64, repeated, tag = "2")]

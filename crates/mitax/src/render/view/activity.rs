@@ -9,7 +9,7 @@ use crate::render::figures::{duration, grouped, rough, unit_for};
 
 /// Returns the events, what their figures include, and the syscalls by class.
 pub fn sections(activity: &Activity, bill: &Bill) -> [Section; 3] {
-    let style = BoundsStyle::of(bill.tax_seconds);
+    let style = BoundsStyle::suiting(bill.tax_seconds);
     let cells = |name: &str, figures: &Figures| {
         let time = |it: Option<Estimate<Seconds>>| it.map(|it| style.time(it));
         let texts = match figures.per_second {

@@ -4,7 +4,7 @@ use mitax_model::cost::Rise;
 use mitax_model::stats::{Estimate, Ratio, Seconds, Unit};
 use mitax_model::tax::Share;
 
-use crate::render::figures::{LEAST_FIGURE, change, grouped, rough, unit_for, within};
+use crate::render::figures::{MIN_FIGURE, change, grouped, rough, unit_for, within};
 
 pub const UNKNOWN: &str = "unknown";
 pub const MONTHS_IN_A_YEAR: f64 = 12.0;
@@ -21,7 +21,7 @@ pub enum BoundsStyle {
 
 impl BoundsStyle {
     /// Returns the style that suits every one of `amounts`.
-    pub fn of<Of: Unit>(amounts: impl IntoIterator<Item = Estimate<Of>>) -> Self {
+    pub fn suiting<Of: Unit>(amounts: impl IntoIterator<Item = Estimate<Of>>) -> Self {
         let is_vague = |it: Estimate<Of>| it.is_a_range() || it.lower < 0.0;
         if amounts.into_iter().any(is_vague) {
             Self::Range
@@ -36,7 +36,7 @@ impl BoundsStyle {
     }
 
     pub fn cpus<Of: Unit>(self, cpus: Option<Estimate<Of>>) -> String {
-        self.rounded(cpus, "", LEAST_FIGURE)
+        self.rounded(cpus, "", MIN_FIGURE)
     }
 
     pub fn time(self, seconds: Estimate<Seconds>) -> String {
@@ -49,7 +49,7 @@ impl BoundsStyle {
             return "none".to_owned();
         }
         let (scale, unit) = unit_for(size);
-        self.rounded(Some(seconds * scale), unit, LEAST_FIGURE)
+        self.rounded(Some(seconds * scale), unit, MIN_FIGURE)
     }
 
     /// Writes each figure with `number`, which is given its size.
@@ -100,11 +100,11 @@ pub fn known(share: Share) -> Option<Estimate<Ratio>> {
 }
 
 pub fn share<Of: Unit>(share: Option<Estimate<Of>>) -> String {
-    BoundsStyle::of(share).share(share)
+    BoundsStyle::suiting(share).share(share)
 }
 
 pub fn cpus<Of: Unit>(cpus: Option<Estimate<Of>>) -> String {
-    BoundsStyle::of(cpus).cpus(cpus)
+    BoundsStyle::suiting(cpus).cpus(cpus)
 }
 
 pub fn money<Of: Unit>(amount: Estimate<Of>, style: BoundsStyle) -> String {

@@ -9,7 +9,7 @@ use mitax_model::tax::Recording;
 use crate::render::document::{Cell, Fold, Section};
 use crate::render::figures::duration;
 
-/// It has a row for each mechanism's each method.
+/// Returns a table with a row for each method by which a mechanism was priced.
 pub fn of_profile(profile: &Profile) -> Section {
     let mut seen = Vec::new();
     table(profile.prices.unit_costs.iter().filter_map(|cost| {
@@ -20,7 +20,7 @@ pub fn of_profile(profile: &Profile) -> Section {
     }))
 }
 
-/// It has a row for each line that costs something, by the price that gives most of that.
+/// Returns a table with a row for each mechanism that was charged, on the price that cost most.
 pub fn of_recording(recording: &Recording) -> Section {
     let (counts, profile) = (recording.counts(), &recording.profile);
     let charge = |cost: &&UnitCost| cost.event.value_in(&counts) * cost.seconds.value;

@@ -22,7 +22,7 @@ pub fn document(profile: &Profile) -> Document {
             .chain(words::of_profile(&profile.notes))
             .chain(as_reference))
         .collect(),
-        ..Document::of([prices, basis::of_profile(profile)])
+        ..Document::from_sections([prices, basis::of_profile(profile)])
     }
 }
 
@@ -44,7 +44,7 @@ fn row(cost: &UnitCost) -> [Cell; 5] {
     ]
 }
 
-/// The active mechanisms that lack a price for something that they are paid on.
+/// Returns the active mechanisms that lack a price for an event that they are paid on.
 fn unpriced(profile: &Profile) -> BTreeSet<Mechanism> {
     let lacks_a_price = |active: &&ActiveMechanism| {
         let paid_on = profile

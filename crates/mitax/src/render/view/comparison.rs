@@ -56,7 +56,7 @@ pub fn document(comparison: &Comparison) -> Document {
                 .then_some(UNTESTED),
         )
     };
-    let mut sections = Vec::from_iter(update.iter().flat_map(rises::of_update));
+    let mut sections: Vec<_> = update.iter().flat_map(rises::of_update).collect();
     sections.extend(match update {
         None => vec![table(&judged).titled("What changed", "means of the runs")],
         Some(_) => vec![
@@ -162,6 +162,8 @@ fn row(metric: &Metric, has_measured: bool) -> [Cell; 7] {
     let bounds = metric.change_lower.zip(metric.change_upper);
     let interval =
         bounds.map(|(lower, upper)| format!("{} to {}", change(lower.max(least)), change(upper)));
+    // Fieller's interval has no ends where the runs before cannot be told from zero.
+    let unbounded = metric.p_value.map(|_| "unbounded".to_owned());
     let bar = (metric.change).map(|it| bounds.map_or([it; 3], |(lower, upper)| [lower, it, upper]));
     let colour = match metric.verdict {
         Finding::Worse => Colour::Bad,
@@ -178,7 +180,7 @@ fn row(metric: &Metric, has_measured: bool) -> [Cell; 7] {
         Cell::number(amount(metric.before)),
         Cell::number(amount(metric.after)),
         Cell::number(metric.change.map(change).unwrap_or_default()).bar(bar, colour),
-        Cell::number(interval.unwrap_or_default()),
+        Cell::number(interval.or(unbounded).unwrap_or_default()),
         Cell::number(metric.p_value.map(p_value).unwrap_or_default()),
         Cell::tag(metric.verdict, colour).and(reasons.into_iter().flatten()),
     ]
@@ -250,7 +252,7 @@ fn p_value(p: f64) -> String {
     figure(p.max(f64::MIN_POSITIVE))
 }
 
-/// Four significant digits or more, whatever the benchmark's scale.
+/// Writes four significant digits or more, whatever the benchmark's scale.
 fn number(value: f64) -> String {
     if value != 0.0 && !(1e-4..1e12).contains(&value.abs()) {
         return format!("{value:.3e}");

@@ -11,7 +11,7 @@ use super::{Live, Recent};
 use crate::example::published;
 use crate::render::Published;
 
-/// A name that would run a script, clear a terminal and reverse the text after it.
+/// This name would run a script, clear a terminal and reverse the text after it.
 pub const HOSTILE: &str = "/<script>alert(1)</script>\x1b[2J\u{202e}";
 pub const HOSTILE_AS_TEXT: &str = r"/<script>alert(1)</script>\u{1b}[2J\u{202e}";
 
@@ -55,7 +55,7 @@ pub fn snapshot_after(seconds: u32) -> Snapshot {
     snapshot
 }
 
-/// The view after these snapshots, each with the second that it was taken at.
+/// Returns the view after these snapshots, each with the second that it was taken at.
 pub fn live_after(snapshots: impl IntoIterator<Item = (u32, Snapshot)>) -> Live {
     let first = published(snapshot_after(0));
     let start = first.at;

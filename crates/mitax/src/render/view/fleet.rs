@@ -22,9 +22,9 @@ pub struct FleetReport {
     pub asked: Seconds,
     /// There is data for this part of the time that was asked for.
     pub covered: Seconds,
-    /// The data ends then.
+    /// The data ends at this time.
     pub until: SystemTime,
-    /// Each is what one CPU costs for an hour, and the kind of host that it is for, if any.
+    /// Each price is for one CPU for an hour, and comes with the kind of host that it is for, if any.
     pub prices: Vec<(f64, String)>,
 }
 
@@ -65,7 +65,7 @@ impl FleetReport {
             headline: Headline::new("CPU mitigations cost this fleet ", cost, " CPUs."),
             details: [in_share].into_iter().chain(self.in_money()).collect(),
             notes: self.notes(),
-            ..Document::of([
+            ..Document::from_sections([
                 self.table("Kind of host", kinds.collect()),
                 self.table("Mechanism", mechanisms.collect()),
                 self.table("Service", services.collect()),
@@ -90,7 +90,7 @@ impl FleetReport {
             _ => format!("{amount} on {kind}"),
         });
         let [month, year] =
-            [1.0, MONTHS_IN_A_YEAR].map(|it| money(monthly * it, BoundsStyle::of([monthly])));
+            [1.0, MONTHS_IN_A_YEAR].map(|it| money(monthly * it, BoundsStyle::suiting([monthly])));
         let prices = list(prices)?;
         Some(format!(
             "At that rate it costs {month} a month, or {year} a year, where one CPU for an hour costs {prices}."
@@ -137,7 +137,7 @@ impl FleetReport {
             ..=MAX_ROWS => "on average".to_owned(),
             all => format!("the {MAX_ROWS} most expensive of {all}"),
         };
-        let style = BoundsStyle::of([self.fleet.whole.seconds]);
+        let style = BoundsStyle::suiting([self.fleet.whole.seconds]);
         let unpaid = self.fleet.whole.money.map_or("", |_| "no price");
         let rows = rows.into_iter().take(MAX_ROWS).map(|(name, total)| {
             let (cpus, monthly) = (self.cpus(total), self.monthly(total));

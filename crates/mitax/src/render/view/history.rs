@@ -19,7 +19,7 @@ use crate::render::figures::moment;
 
 const AFTER_NO_MITIGATIONS: &str = "The boot before it had mitigations=off, which is a baseline only \
     once accepted. `mitax compare` compares the two.";
-/// The end of the year 9999, past which a date has no RFC 3339 form.
+/// This is the end of the year 9999, past which a date has no RFC 3339 form.
 const LAST_DATE: u64 = 253_402_300_799;
 
 pub fn json(entries: &[Entry]) -> Value {
@@ -44,7 +44,7 @@ pub fn json(entries: &[Entry]) -> Value {
     })
 }
 
-/// `current` is the last of `entries`.
+/// Returns what `mitax history` prints. `current` is the last of `entries`.
 pub fn document(entries: &[Entry], current: &Entry) -> Document {
     let (bill, update) = (current.bill(), Update::of(current, entries));
     let prices = current
@@ -62,7 +62,7 @@ pub fn document(entries: &[Entry], current: &Entry) -> Document {
         )),
         callouts: vec![UpdateVerdict::on(&update).callout()],
         notes: words::notes(&bill, &current.host, prices.unwrap_or_default()),
-        ..Document::of(sections)
+        ..Document::from_sections(sections)
     }
 }
 
@@ -73,11 +73,11 @@ pub fn in_full(entries: &[Entry], current: &Entry, hostname: Option<String>) -> 
     document.subjects = vec![(name, words::facts(&current.host))];
     let workload = Workload::from(current);
     let advice = Advice::on_workload(&workload);
-    let offers: Vec<_> = advice.iter().map(|it| Offer::of(it, 1.0)).collect();
+    let offers: Vec<_> = advice.iter().map(|it| Offer::new(it, 1.0)).collect();
     (document.callouts).push(options::next_step(&offers, page::HOSTS));
 
     let bills: Vec<_> = entries.iter().map(Entry::bill).collect();
-    let palette = Palette::of(&bills);
+    let palette = Palette::new(&bills);
     let ids = entries.iter().map(|it| it.id.chars().take(6).collect());
     let periods: Vec<_> = current
         .periods
@@ -105,7 +105,7 @@ pub fn in_full(entries: &[Entry], current: &Entry, hostname: Option<String>) -> 
 }
 
 fn boots(entries: &[Entry]) -> Section {
-    let style = BoundsStyle::of(entries.iter().filter_map(|it| it.bill().share()));
+    let style = BoundsStyle::suiting(entries.iter().filter_map(|it| it.bill().share()));
     let rows = entries.iter().enumerate().map(|(index, entry)| {
         let (host, bill) = (&entry.host, entry.bill());
         let verdict = UpdateVerdict::on(&Update::of(entry, entries));

@@ -44,30 +44,30 @@ use crate::render::document::Section;
 pub const KIND: &str = "live";
 pub const FORMAT: u32 = 1;
 
-/// A host just now. This is what `/live.json` serves.
+/// This describes a host just now, and is what `/live.json` serves.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Live {
     kind: String,
     format: u32,
     pub hostname: String,
     pub host: Host,
-    /// The last minute or two.
+    /// This is the bill for the last minute or two.
     pub recent: Bill,
     #[serde(default)]
     pub activity: Activity,
-    /// Those that ran in that time, the dearest first.
+    /// These services ran in that time. The one that paid most is first.
     pub services: Vec<LiveService>,
-    /// Up to an hour without gaps, the oldest first.
+    /// These bills cover up to an hour without gaps. The oldest is first.
     pub timeline: Vec<Bill>,
-    /// What mitax itself took of the recent time.
+    /// mitax itself took this much CPU time while the recent bill ran.
     pub overhead_seconds: Seconds,
-    /// `None` if no history is kept.
+    /// This is `None` if no history is kept.
     pub update: Option<UpdateVerdict>,
-    /// What a reader of the figures should know.
+    /// These are the caveats on the figures.
     pub notes: Vec<String>,
     #[serde(default)]
     pub options: Vec<Advice>,
-    /// What the last update did. Only the page shows it.
+    /// These tables say what the last update did. Only the page shows them.
     #[serde(skip)]
     pub rises: Vec<Section>,
 }
@@ -79,7 +79,7 @@ pub struct LiveService {
     pub identity: Identity,
     #[serde(flatten)]
     pub bill: Bill,
-    /// CPU time of its tasks that opted in to a mechanism.
+    /// This is the CPU time of the service's tasks that opted in to each mechanism.
     pub exposed_seconds: BTreeMap<Mechanism, Seconds>,
     #[serde(flatten)]
     pub why: Why,

@@ -7,16 +7,17 @@ use mitax_model::tax::Bill;
 
 use super::amounts::is_boundless;
 
-/// It names no trial, since only some hosts can run one.
+/// This advice names no trial, since only some hosts can run one.
 pub const TAKE_A_REFERENCE: &str =
     "give mitax a reference, which `mitax calibrate` takes on a boot with mitigations=off";
 
-/// Of CPU time. A narrower range is not worth a step, whatever the ratio of its ends.
-const LEAST_WIDTH: f64 = 0.005;
+/// A range that is narrower than this share of CPU time gets no advice, whatever the ratio of its
+/// ends.
+const MIN_WIDTH: f64 = 0.005;
 
 pub fn how_to_narrow(bill: &Bill, host: &Host, prices: &[UnitCost]) -> Option<String> {
     let share = bill.share()?;
-    if !share.is_a_range() || share.upper - share.lower < LEAST_WIDTH {
+    if !share.is_a_range() || share.upper - share.lower < MIN_WIDTH {
         return None;
     }
     let width =

@@ -15,7 +15,7 @@ use crate::render::prose::list;
 const WHY_UNKNOWN: &str =
     "A saving is unknown where mitax has no price for it, or where its bounds reach 100%.";
 
-/// An option, with its figures as one view gives them.
+/// An offer is one option, with its figures as one view gives them.
 pub struct Offer<'a> {
     pub remedy: &'a Remedy,
     pub share: Option<Estimate<Signed<Ratio>>>,
@@ -28,7 +28,7 @@ pub struct Offer<'a> {
 
 impl<'a> Offer<'a> {
     /// `scale` turns a share of all the work's CPU time into one of the time that the view is about.
-    pub fn of(advice: &'a Advice, scale: f64) -> Self {
+    pub fn new(advice: &'a Advice, scale: f64) -> Self {
         let remedy = &advice.remedy;
         let share = |it: Option<Estimate<_>>| it.map(|it| (it * scale).at_most(1.0));
         Self {
@@ -75,7 +75,7 @@ pub fn sections<'a>(offers: impl IntoIterator<Item = Offer<'a>>, whose: &str) ->
     let (unsafe_ones, safe_ones): (Vec<_>, Vec<_>) =
         (offers.into_iter()).partition(|it| it.remedy.kind == RemedyKind::LessProtection);
     let table = |offers: &[Offer]| {
-        let style = BoundsStyle::of(offers.iter().filter_map(|it| it.share));
+        let style = BoundsStyle::suiting(offers.iter().filter_map(|it| it.share));
         let mut said = BTreeSet::new();
         let row = |it: &Offer| {
             // Several services can get the same advice, which is explained once.
@@ -125,7 +125,7 @@ pub fn sections<'a>(offers: impl IntoIterator<Item = Offer<'a>>, whose: &str) ->
 /// Names the option that is sure to save most and keeps the protection.
 pub fn next_step(offers: &[Offer], whose: &str) -> Callout {
     let safe_ones = (offers.iter()).filter(|it| it.remedy.kind != RemedyKind::LessProtection);
-    let style = BoundsStyle::of(safe_ones.clone().filter_map(|it| it.share));
+    let style = BoundsStyle::suiting(safe_ones.clone().filter_map(|it| it.share));
     let size = |it: &Offer| {
         it.share
             .map_or([0.0; 2], |it| [it.lower.max(0.0), it.value])

@@ -75,7 +75,7 @@ pub fn of_host(live: &Live) -> Document {
     document
 }
 
-/// With `None`, it says that there is no such service.
+/// Returns a service's page, or with `None` one that says that there is no such service.
 pub fn of_service(live: &Live, name: Option<&str>) -> Document {
     let mut document = about(live);
     let Some(service) = live.services.iter().find(|it| Some(&*it.name) == name) else {
@@ -106,7 +106,7 @@ pub fn of_service(live: &Live, name: Option<&str>) -> Document {
     }
     let own = (live.options.iter()).filter(|it| it.remedy.service.as_deref() == name);
     let scale = live.recent.cpu_seconds / bill.cpu_seconds;
-    let [safe, _] = options::sections(own.map(|it| Offer::of(it, scale)), "this service's");
+    let [safe, _] = options::sections(own.map(|it| Offer::new(it, scale)), "this service's");
     (document.sections).extend(activity::sections(&service.activity, bill));
     document.sections.extend(tables::why(why));
     let mechanisms = tables::mechanisms(bill, &live.host, &palette(live));
@@ -131,9 +131,9 @@ fn lately(live: &Live) -> String {
 }
 
 fn offers(live: &Live) -> Vec<Offer<'_>> {
-    live.options.iter().map(|it| Offer::of(it, 1.0)).collect()
+    live.options.iter().map(|it| Offer::new(it, 1.0)).collect()
 }
 
 fn palette(live: &Live) -> Palette {
-    Palette::of(live.timeline.iter().chain([&live.recent]))
+    Palette::new(live.timeline.iter().chain([&live.recent]))
 }

@@ -6,13 +6,13 @@ use mitax_model::mechanism::Mechanism;
 use mitax_model::tax::Bill;
 
 use super::amounts::{self, figures};
-use crate::render::document::{Axis, Colour, Section, Stack};
+use crate::render::document::{Axis, Colour, Plot, Section, Stack};
 
-/// It has the mechanisms that were charged for, in an order that does not move with the load.
+/// A palette gives each charged mechanism a colour, in an order that does not move with the load.
 pub struct Palette(BTreeSet<Mechanism>);
 
 impl Palette {
-    pub fn of<'a>(bills: impl IntoIterator<Item = &'a Bill>) -> Self {
+    pub fn new<'a>(bills: impl IntoIterator<Item = &'a Bill>) -> Self {
         let lines = bills.into_iter().flat_map(|bill| &bill.mechanism_seconds);
         let charged = lines.filter(|(_, seconds)| seconds.value > 0.0);
         Self(charged.map(|(&name, _)| name).collect())
@@ -40,12 +40,12 @@ impl Palette {
                 layers: layers.collect(),
             }
         };
-        let drawn = Self::of(bills).0.into_iter().rev();
+        let drawn = Self::new(bills).0.into_iter().rev();
         let legend = drawn.map(|it| (self.colour(it), it.to_string())).collect();
         let [first, last] =
             [bills.first(), bills.last()].map(|it| amounts::share(it.and_then(Bill::share)));
         let description =
             format!("A plot whose first figure is {first}, and whose last is {last}.");
-        Section::plot(bills.iter().map(stack).collect(), axis, legend, description)
+        Plot::new(bills.iter().map(stack).collect(), axis, legend, description).into()
     }
 }

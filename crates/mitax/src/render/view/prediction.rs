@@ -33,7 +33,7 @@ pub fn document(prediction: &Prediction) -> Document {
             }
         }
     }
-    Document::of([
+    Document::from_sections([
         taxes(prediction, &outcomes),
         cpu_times(prediction),
         Section::default().with_notes(remarks),
@@ -41,7 +41,7 @@ pub fn document(prediction: &Prediction) -> Document {
 }
 
 fn taxes(prediction: &Prediction, outcomes: &[&Outcome]) -> Section {
-    let style = BoundsStyle::of(outcomes.iter().filter_map(|it| it.cost.bill.share()));
+    let style = BoundsStyle::suiting(outcomes.iter().filter_map(|it| it.cost.bill.share()));
     let rows = outcomes.iter().map(|outcome| {
         let bill = &outcome.cost.bill;
         let extra = outcome.cost.extra_tax.map(|it| {

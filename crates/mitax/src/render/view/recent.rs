@@ -14,7 +14,7 @@ use super::timeline::Timeline;
 use super::{FORMAT, KIND, Live, LiveService, UpdateVerdict, rises, words};
 use crate::render::Published;
 
-/// The figures reach back between one and two of these. A window that slid evenly would need
+/// The live figures cover between one and two of these steps. A window that slid evenly would need
 /// every service's counters for each of its steps.
 const WINDOW_STEP: Duration = Duration::from_secs(60);
 

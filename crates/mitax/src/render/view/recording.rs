@@ -32,7 +32,7 @@ fn answer(recording: &Recording) -> Document {
     let headline = match bill.tax_seconds.filter(|_| bill.share().is_none()) {
         Some(tax) => Headline::new(
             "CPU mitigations cost ",
-            BoundsStyle::of([tax]).time(tax),
+            BoundsStyle::suiting([tax]).time(tax),
             format!(" in {subject}{whole}."),
         ),
         None => words::headline(&bill, &format!("the CPU time of {subject}{whole}")),
@@ -46,7 +46,7 @@ fn answer(recording: &Recording) -> Document {
 
 /// Returns what `mitax record` prints.
 pub fn document(recording: &Recording) -> Document {
-    with_tables(recording, &Palette::of([&recording.bill()]))
+    with_tables(recording, &Palette::new([&recording.bill()]))
 }
 
 /// Adds what a report has room for.
@@ -63,7 +63,7 @@ pub fn in_full(name: &str, recording: &Recording, palette: &Palette) -> Document
         );
     }
     let advice = Advice::on_workload(&recording.into());
-    let offers = advice.iter().map(|it| Offer::of(it, 1.0));
+    let offers = advice.iter().map(|it| Offer::new(it, 1.0));
     (document.sections).extend(options::sections(offers, "this work's"));
     document
 }
@@ -76,7 +76,7 @@ fn with_tables(recording: &Recording, palette: &Palette) -> Document {
         count => format!("The mean of {count} runs"),
     };
     let tax = amounts::known(bill.share()).and(bill.tax_seconds);
-    let tax = tax.map(|it| format!(", of which {} was tax", BoundsStyle::of([it]).time(it)));
+    let tax = tax.map(|it| format!(", of which {} was tax", BoundsStyle::suiting([it]).time(it)));
     let times = format!(
         "{run} took {wall}, and used {cpu} of CPU time{}.",
         tax.unwrap_or_default()
@@ -106,7 +106,7 @@ fn with_tables(recording: &Recording, palette: &Palette) -> Document {
     }
 }
 
-/// Its figure is then of work that was not finished.
+/// Returns whether every run failed, so that the figures are of unfinished work.
 pub fn has_failed(recording: &Recording) -> bool {
     recording.failed_runs() == recording.runs.len()
 }

@@ -9,14 +9,14 @@ use super::plots::Palette;
 use super::{amounts, comparison, recording, tables, trial, words};
 use crate::render::document::{Axis, Cell, Colour, Document, Headline, Section};
 
-/// Each recording comes with its name.
+/// Returns the documents of a report. Each recording comes with its name.
 pub fn of_files(
     trials: &[Trial],
     comparisons: &[Comparison],
     recordings: &[(String, Recording)],
 ) -> Vec<Document> {
     let bills: Vec<_> = recordings.iter().map(|(_, it)| it.bill()).collect();
-    let palette = Palette::of(&bills);
+    let palette = Palette::new(&bills);
     let guests = trials.iter().flat_map(|it| {
         [
             ("the base guest", &it.base),
@@ -51,7 +51,7 @@ fn vulnerabilities<'a>(hosts: impl Iterator<Item = (&'a str, &'a Host)>) -> Opti
         title: format!("Vulnerabilities of {}", names.join(", ")),
         ..tables::vulnerabilities(&host.mitigations)
     };
-    (!groups.is_empty()).then(|| Document::of(groups.iter().map(table)))
+    (!groups.is_empty()).then(|| Document::from_sections(groups.iter().map(table)))
 }
 
 /// A recording that failed is listed, and is neither ranked nor drawn.
@@ -72,7 +72,7 @@ fn overview(recordings: &[(String, Recording)], palette: &Palette) -> Document {
             &format!("CPU time in {name}, the most of {count} recordings"),
         ),
     };
-    let style = amounts::BoundsStyle::of(sound().filter_map(|(_, bill)| bill.share()));
+    let style = amounts::BoundsStyle::suiting(sound().filter_map(|(_, bill)| bill.share()));
     let rows = recordings.iter().zip(&bills).zip(1..);
     let rows = rows.map(|(((name, recording), bill), number)| {
         let host = &recording.host;
@@ -97,7 +97,7 @@ fn overview(recordings: &[(String, Recording)], palette: &Palette) -> Document {
     let table = Section::table(["Recording", "Of", "Mode", "Share of CPU time"], rows);
     Document {
         headline,
-        ..Document::of([
+        ..Document::from_sections([
             plot.titled("Side by side", "the tax as a share of CPU time"),
             table.titled("The recordings", "in the plot's order"),
         ])

@@ -56,7 +56,7 @@ pub fn of_slowdown(slowdown: &Slowdown) -> [Section; 3] {
     ]
 }
 
-/// The services' bounds were not kept.
+/// Returns the tables for the mitigations' part alone, which has no bounds for each service.
 fn of_effect(effect: &Effect) -> [Section; 3] {
     let services = effect.services.iter().map(|(name, rise)| {
         let size = Cell::number(change(rise * 100.0, 1) + "%");

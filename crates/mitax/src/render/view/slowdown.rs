@@ -8,10 +8,10 @@ use super::{amounts, words};
 use crate::render::figures::{change, duration, signed};
 use crate::render::prose::list;
 
-/// The tables have the rest.
-const MOST_NAMED: usize = 3;
+/// A sentence names at most this many operations or services. The tables have the rest.
+const MAX_NAMED: usize = 3;
 
-/// For one that is slower or faster. The first sentence goes on from "Since the update,".
+/// Describes a host that is slower or faster. The first sentence goes on from "Since the update,".
 pub fn account(slowdown: &Slowdown) -> Option<Vec<String>> {
     let (ratio, cpus) = slowdown.ratio.zip(slowdown.cpus)?;
     slowdown.verdict().is_a_change().then_some(())?;
@@ -25,7 +25,7 @@ pub fn account(slowdown: &Slowdown) -> Option<Vec<String>> {
         .operations
         .iter()
         .filter(|it| it.ratio.value * ratio.value > 0.0)
-        .take(MOST_NAMED))
+        .take(MAX_NAMED))
     .map(|it| format!("{} {}%", it.name, change(it.ratio.value * 100.0, 0)));
     let details = [
         slowdown.causes.as_ref().map(split),
@@ -52,7 +52,7 @@ fn split(causes: &Causes) -> String {
 }
 
 fn payers(slowdown: &Slowdown) -> Option<String> {
-    let payers = (slowdown.payers().take(MOST_NAMED)).map(|it| {
+    let payers = (slowdown.payers().take(MAX_NAMED)).map(|it| {
         format!(
             "{} {:+.1}%",
             words::service_name(&it.name),
@@ -62,7 +62,7 @@ fn payers(slowdown: &Slowdown) -> Option<String> {
     list(payers).map(|it| format!("The cost falls most on {it}"))
 }
 
-/// What there is to say where the host as a whole is neither.
+/// Describes a host that as a whole is neither slower nor faster.
 pub fn short_of_a_change(update: &Update) -> Vec<String> {
     let Some(slowdown) = &update.slowdown else {
         return Vec::from_iter(update.lacks.map(lack));
@@ -103,7 +103,7 @@ fn lack(lack: Lack) -> String {
     format!("A slowdown with another cause would go unseen: {reason}")
 }
 
-/// Of the service that pays most among those whose own calls tell another story.
+/// Names the service that pays most among those whose live calls contradict the basket.
 pub fn disagreement(slowdown: &Slowdown) -> Option<String> {
     slowdown.services.iter().find_map(|service| {
         let call = service.calls.iter().find(|call| call.disagrees)?;

@@ -34,7 +34,7 @@ pub fn of_host(host: &Host) -> Document {
     let mut sections = vec![Section::table(["", ""], known)];
     sections.extend(findings(&host.mitigations, host.hypervisor.is_some()));
     sections.push(boot_options(host));
-    Document::of(sections)
+    Document::from_sections(sections)
 }
 
 fn boot_options(host: &Host) -> Section {
@@ -55,7 +55,7 @@ pub fn of_report(report: &Report) -> Document {
     let [rest @ .., last] = findings(&report.mitigations, report.guest);
     Document {
         notes: heading.into_iter().chain(doubts).collect(),
-        ..Document::of(rest.into_iter().chain([last.with_notes([REPORT_NOTE])]))
+        ..Document::from_sections(rest.into_iter().chain([last.with_notes([REPORT_NOTE])]))
     }
 }
 

@@ -24,7 +24,7 @@ pub fn services<'a>(
     services: impl Iterator<Item = (Cell, &'a Bill, &'a Why, &'a Activity)>,
     whole: &Bill,
 ) -> Section {
-    let style = BoundsStyle::of(whole.tax_seconds);
+    let style = BoundsStyle::suiting(whole.tax_seconds);
     let row = |(name, bill, why, activity): (Cell, &Bill, &Why, &Activity)| {
         let cpus = amounts::known(bill.share()).and(bill.tax_cpus());
         let cause = match why.syscalls.iter().find(|it| it.name != THE_REST) {
@@ -58,7 +58,7 @@ pub fn services<'a>(
 
 /// The most expensive mechanism is first. Those that have no estimate are named in the notes.
 pub fn mechanisms(bill: &Bill, host: &Host, palette: &Palette) -> Section {
-    let style = BoundsStyle::of(bill.tax_seconds);
+    let style = BoundsStyle::suiting(bill.tax_seconds);
     let charged = (bill.mechanism_seconds.keys()).filter_map(|&it| Some((it, bill.share_of(it)?)));
     let (mut charged, ceilings): (Vec<_>, Vec<_>) = charged
         .filter(|(_, share)| share.upper > 0.0)

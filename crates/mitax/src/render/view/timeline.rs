@@ -2,7 +2,7 @@
 
 use mitax_model::tax::Bill;
 
-const MOST_POINTS: usize = 90;
+const MAX_POINTS: usize = 90;
 const SPAN_SECONDS: f64 = 3600.0;
 
 #[derive(Clone, Default)]
@@ -19,7 +19,7 @@ impl Timeline {
         while span > SPAN_SECONDS && self.0.len() > 1 {
             span -= self.0.remove(0).wall_seconds.0;
         }
-        if self.0.len() > MOST_POINTS {
+        if self.0.len() > MAX_POINTS {
             self.coarsen();
         }
     }
@@ -55,7 +55,7 @@ mod tests {
                 tax_seconds: is_known(interval).then(|| Estimate::new(0.5, 1.0, 2.0)),
                 ..Bill::default()
             });
-            assert!(timeline.points().len() <= MOST_POINTS);
+            assert!(timeline.points().len() <= MAX_POINTS);
         }
         timeline.0
     }
@@ -83,6 +83,6 @@ mod tests {
 
     #[test]
     fn points_that_cannot_be_joined_are_still_bounded() {
-        assert_eq!(after(200, |interval| interval % 2 == 0).len(), MOST_POINTS);
+        assert_eq!(after(200, |interval| interval % 2 == 0).len(), MAX_POINTS);
     }
 }

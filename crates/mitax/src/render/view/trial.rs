@@ -42,7 +42,7 @@ pub fn document(trial: &Trial) -> Document {
         ),
         details: details.into_iter().flatten().collect(),
         notes: trial.notes.clone(),
-        ..Document::of([services, operations])
+        ..Document::from_sections([services, operations])
     }
 }
 

@@ -12,7 +12,7 @@ use crate::render::document::{Callout, Colour};
 use crate::render::figures::change;
 use crate::render::prose::{escaped, list};
 
-/// What a change of kernel or mode did to the cost.
+/// This says what a change of kernel or mode did to the cost.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct UpdateVerdict {
     pub state: UpdateState,
@@ -34,7 +34,7 @@ impl UpdateVerdict {
         }
     }
 
-    /// The one word that people read. It is the verdict on the figure that leads the text.
+    /// Returns the verdict on the figure that leads the text, as the one word that people read.
     pub fn word(&self) -> (String, Colour) {
         let verdict = match (self.slowdown, self.state) {
             (Some(whole), state) if whole_leads(whole, state) => whole,
@@ -156,7 +156,7 @@ fn changes(change: &Difference) -> impl Iterator<Item = String> {
     .flatten()
 }
 
-/// What changed, in words that can follow "since".
+/// Says what changed, in words that can follow "since".
 pub fn cause(update: &Update) -> Option<String> {
     let change = update.change.as_ref()?;
     let causes = change.changed.iter().filter_map(|fact| match fact {
@@ -197,7 +197,7 @@ fn details(
 ) -> impl Iterator<Item = String> {
     let has_regressed = state == UpdateState::Regressed;
     // It goes without saying if just that one turned on.
-    let dearest =
+    let costliest =
         (effect.main_mechanism).filter(|&main| has_regressed && change.turned_on != [main]);
     let payer = effect.main_service.as_ref().and_then(|service| {
         let name = words::service_name(service);
@@ -209,7 +209,7 @@ fn details(
     });
     let shift = (effect.cpu_per_entry_change).filter(|_| state == UpdateState::Check);
     [
-        dearest.map(|mechanism| format!("{mechanism} rose most")),
+        costliest.map(|mechanism| format!("{mechanism} rose most")),
         payer,
         about(&effect.unpriced, "cannot be priced"),
         about(&effect.doubtful, "may cost more than calibration shows"),

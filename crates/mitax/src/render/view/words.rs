@@ -17,7 +17,7 @@ use crate::render::prose::list;
 /// Doubt about a line that is at most this part of the tax would only distract from the answer.
 const MIN_NOTED_PART: f64 = 0.1;
 
-/// `whole` is what the share is of.
+/// Returns the sentence that gives the tax as a share of `whole`.
 pub fn headline(bill: &Bill, whole: &str) -> Headline {
     if amounts::known(bill.share()).is_none() {
         return Headline::new("What CPU mitigations cost here is ", UNKNOWN, ".");
