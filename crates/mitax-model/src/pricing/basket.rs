@@ -29,7 +29,10 @@ pub struct BasketPrices {
 /// The part of an operation that is not entering and leaving the kernel.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Body {
+    /// This includes the entry and the exit.
     seconds_per_call: f64,
+    /// This is the body alone, which is what the samples of a live call see.
+    own_seconds_per_call: f64,
     /// The share of the body's time that was added.
     share: AddedTime,
 }
@@ -42,7 +45,7 @@ struct TimedRound {
 }
 
 impl TimedRound {
-    /// Subtracts `part` so many times. Its error is left out, since the price of that part has it.
+    /// Subtracts `part` this many times. Its error is left out, since the price of that part has it.
     fn less(self, part: Self, times: f64) -> Self {
         Self {
             seconds: self.seconds - part.seconds * times,
@@ -84,14 +87,21 @@ impl BasketPrices {
             here.breakdowns.get(&experiment)?.share_where(is_wanted)
         };
         let body = |operation: Operation| {
-            let (whole, faults) = (timed(operation)?, here.basket[&operation].page_faults.0);
-            let mut rest = whole.less(null, operation.syscalls()).less(fault, faults);
+            let (mut whole, faults) = (timed(operation)?, here.basket[&operation].page_faults.0);
+            let mut syscalls = operation.syscalls();
+            if operation == Operation::SmallFile {
+                // The basket's file has no name. A real one's is looked up to make and to remove it.
+                whole = whole.less(timed(Operation::Stat)?, -2.0);
+                syscalls += 2.0;
+            }
+            let mut rest = whole.less(null, syscalls).less(fault, faults);
             if operation == Operation::PageAllocation {
                 let clearing = sampled(Experiment::PageAllocation, |it| it == Region::Copy);
                 rest.seconds -= whole.seconds * clearing.map_or(0.0, |share| share.value);
             }
             let body = Body {
-                seconds_per_call: whole.seconds / operation.syscalls().max(1.0),
+                seconds_per_call: whole.seconds / syscalls.max(1.0),
+                own_seconds_per_call: rest.seconds / syscalls.max(1.0),
                 share: rest.added * rest.seconds.recip(),
             };
             (rest.seconds > 0.0).then_some((operation, body))
@@ -224,7 +234,9 @@ fn clamp_loopback_share(bodies: &mut BTreeMap<Operation, Body>) {
 }
 
 fn longest<'a>(bodies: impl Iterator<Item = &'a Body>) -> f64 {
-    bodies.map(|body| body.seconds_per_call).fold(0.0, f64::max)
+    bodies
+        .map(|body| body.own_seconds_per_call)
+        .fold(0.0, f64::max)
 }
 
 /// Multiplies an amount by a price. Unlike a product of estimates, it takes a price of either sign.
