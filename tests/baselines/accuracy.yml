@@ -110,25 +110,29 @@ tax:
     value: 36.3841
     met: false
 trial-change:
-  'Slowdown that a trial foretells: a rise of 3% is `slower`: all':
-    figure: 19 of 22
-    value: 3.0
+  'Slowdown that a trial foretells: a host''s rise of 3% is `slower`: 100%':
+    figure: 4 of 6
+    value: 2.0
     met: false
-  'Slowdown that a trial foretells: it is sized within 25%: all':
-    figure: 9 of 22
-    value: 13.0
-    met: false
-  'Slowdown that a trial foretells: no rise is not `slower`: all':
-    figure: 1 of 2
-    value: 1.0
-    met: false
-  'Slowdown that a trial foretells: the bounds hold: all':
+  'Slowdown that a trial foretells: a true fall is not `slower`: 100%':
+    figure: 2 of 2
+    value: 0.0
+    met: true
+  'Slowdown that a trial foretells: a true rise is not `faster`: 100%':
+    figure: 34 of 34
+    value: 0.0
+    met: true
+  'Slowdown that a trial foretells: the bounds hold: 90%':
     figure: 28 of 36
     value: 8.0
     met: false
-  'Slowdown that a trial foretells: within 25%':
-    figure: worst -66%
-    value: 66.0
+  'Slowdown that a trial foretells: the median error for hosts that change by 3%: 15%':
+    figure: 31% in 6 cases
+    value: 30.8124
+    met: false
+  'Slowdown that a trial foretells: the median error for services that change by 3%: 15%':
+    figure: 49% in 18 cases
+    value: 48.6091
     met: false
 trial-reference:
   'Tax, with a trial''s reference: hold the truth in 90% of cases':
@@ -136,30 +140,46 @@ trial-reference:
     value: 3.0
     met: false
 update:
-  'Slowdown: a rise of 3% is `slower`: all':
-    figure: 18 of 19
-    value: 1.0
+  'Hosts and services that a harmless change makes `slower`: none':
+    figure: '0'
+    value: 0.0
+    met: true
+  'Slowdown: a host''s rise of 3% is `slower`: 100%':
+    figure: 7 of 7
+    value: 0.0
+    met: true
+  'Slowdown: a true fall is not `slower`: 100%':
+    figure: 11 of 11
+    value: 0.0
+    met: true
+  'Slowdown: a true rise is not `faster`: 100%':
+    figure: 53 of 53
+    value: 0.0
+    met: true
+  'Slowdown: the bounds hold: 90%':
+    figure: 56 of 64
+    value: 8.0
     met: false
-  'Slowdown: it is sized within 25%: all':
-    figure: 9 of 19
-    value: 10.0
+  'Slowdown: the median error for held-out hosts that change by 3%: 15%':
+    figure: 13% in 3 cases
+    value: 13.0287
+    met: true
+  'Slowdown: the median error for hosts that change by 3%: 15%':
+    figure: 17% in 8 cases
+    value: 16.6848
     met: false
-  'Slowdown: no rise is not `slower`: all':
-    figure: 1 of 3
-    value: 2.0
-    met: false
-  'Slowdown: the bounds hold: all':
-    figure: 28 of 32
-    value: 4.0
-    met: false
-  'Slowdown: within 25%':
-    figure: worst -144% (-4% for a true 9%)
-    value: 144.0
+  'Slowdown: the median error for services that change by 3%: 15%':
+    figure: 20% in 30 cases
+    value: 19.671
     met: false
   'The mitigations'' share, in points: within 20%':
-    figure: worst 22 points
-    value: 22.0
+    figure: worst +24.1% (amd,5.10 to amd,6.1)
+    value: 24.1437
     met: false
+  'Time from boot to a verdict: 300 s':
+    figure: 190 s at most
+    value: 190.0
+    met: true
 verw:
   'A delay added to VERW: within 20%':
     figure: worst -22%

@@ -44,7 +44,7 @@ use crate::{Error, Settings};
 const STEP: Seconds = Seconds(1.0);
 /// Estimating and pricing the services may take this share of the budget. If they take more, the
 /// interval grows, but not beyond Prometheus's usual scrape interval.
-const PRICING_SHARE: f64 = 0.25;
+const PRICING_SHARE: f64 = 0.15;
 const MAX_STRETCHED_INTERVAL: Seconds = Seconds(15.0);
 /// The mode is read only this often, since on a small host that is an interval's largest cost.
 const HOST_READING_GAP: Seconds = Seconds(14.5);

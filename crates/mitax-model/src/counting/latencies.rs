@@ -25,19 +25,22 @@ impl Latencies {
     }
 
     pub(crate) fn since(&self, earlier: &Self) -> Self {
-        let mut gain = self.clone();
-        for (&class, before) in &earlier.syscalls {
-            gain.syscalls
-                .entry(class)
-                .and_modify(|now| *now = now.since(before));
+        Self {
+            syscalls: gains(&self.syscalls, &earlier.syscalls),
+            context_switches: gains(&self.context_switches, &earlier.context_switches),
         }
-        for (&kind, before) in &earlier.context_switches {
-            gain.context_switches
-                .entry(kind)
-                .and_modify(|now| *now = now.since(before));
-        }
-        gain
     }
+}
+
+fn gains<Key: Copy + Ord>(
+    now: &BTreeMap<Key, Histogram>,
+    earlier: &BTreeMap<Key, Histogram>,
+) -> BTreeMap<Key, Histogram> {
+    let gain = |(&key, now): (&Key, &Histogram)| {
+        let before = earlier.get(&key);
+        (key, before.map_or_else(|| now.clone(), |it| now.since(it)))
+    };
+    now.iter().map(gain).collect()
 }
 
 #[derive(

@@ -259,7 +259,8 @@ fn per(total: MaybeSeconds, count: Option<Estimate<Count>>) -> MaybeSeconds {
 }
 
 fn mean<'a>(parts: impl IntoIterator<Item = &'a Histogram>) -> MaybeSeconds {
-    let mut all = Histogram::default();
-    parts.into_iter().for_each(|part| all.merge(part));
+    let mut parts = parts.into_iter();
+    let mut all = parts.next()?.clone();
+    parts.for_each(|part| all.merge(part));
     (all.count() >= MIN_TIMINGS).then(|| all.mean())
 }

@@ -74,7 +74,12 @@ fn figures(run: &Run, server: &str) -> Result<[(&'static str, f64, f64); 5]> {
         bail!("perf gave {counts:?}");
     };
     let stacks = run.text(&format!("{server}-stacks.txt"))?.trim();
-    let stacks = || stacks.split("\n\n");
+    // The time that perf takes to count a syscall is no part of that syscall.
+    let stacks = || {
+        stacks
+            .split("\n\n")
+            .filter(|it| !it.contains("perf_trace_"))
+    };
     let is_in_syscall = |stack: &&str| SYSCALL_FRAMES.iter().any(|it| stack.contains(it));
     let [in_all, in_syscalls] = [stacks().count(), stacks().filter(is_in_syscall).count()]
         .map(|samples| samples as f64 * 1e6 / HERTZ);

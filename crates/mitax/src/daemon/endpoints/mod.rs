@@ -28,7 +28,7 @@ const GRACE_PERIOD: Duration = Duration::from_secs(30);
 
 /// The page and `top` may take this share of one CPU, however many watch. With many services they
 /// refresh less often.
-pub const VIEW_SHARE: f64 = 0.001;
+pub const VIEW_SHARE: f64 = 0.0005;
 const MAX_VIEW_PAUSE: Duration = Duration::from_secs(60);
 
 pub const LIVE_PATH: &str = "/live.json";
