@@ -9,8 +9,8 @@ use tokio::net::{TcpListener, TcpSocket};
 
 const BACKLOG: u32 = 1024;
 /// The kernel doubles this size. By default it would hold megabytes for a client that does not
-/// read.
-const SEND_BUFFER_BYTES: u32 = 32 * 1024;
+/// read. With room for only one of loopback's segments, an answer waits 40 ms for a delayed ACK.
+const SEND_BUFFER_BYTES: u32 = 64 * 1024;
 
 /// Takes the forms that Prometheus's exporters take: `HOST:PORT` and `:PORT`.
 pub fn listen_address(text: &str) -> Result<SocketAddr, String> {
@@ -49,6 +49,15 @@ mod tests {
     use std::net::{self, TcpStream};
 
     use super::*;
+
+    #[tokio::test]
+    async fn a_connection_can_have_two_of_loopbacks_segments_in_flight() {
+        let listener = bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
+        let _client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        let (connection, _) = listener.accept().await.unwrap();
+        let room = nix::sys::socket::getsockopt(&connection, sockopt::SndBuf).unwrap();
+        assert!(room >= 2 * usize::from(u16::MAX), "{room}");
+    }
 
     #[test]
     fn addresses_are_spelled_as_for_other_exporters() {
