@@ -21,6 +21,6 @@ grep -q . "$CGROUPS/page.service/cgroup.procs"
 grep -q . "$CGROUPS/scraper.service/cgroup.procs"
 getconf _NPROCESSORS_ONLN >"$OUT/cpus"
 start_node_exporter
-# Each scrape then meets new figures, as Prometheus's do.
+# Back to back, all but the first scrape would find its answer already written.
 compare_scrapes 8 6
 stop_own_mitax
