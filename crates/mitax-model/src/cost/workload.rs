@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Machine, Work, weights};
-use crate::counting::Latencies;
 use crate::mechanism::Operation;
-use crate::pricing::Profile;
-use crate::tax::{Activity, Recording};
+use crate::tax::Recording;
 
 /// Some work, its services, and the machine that it ran on.
 #[derive(Clone, Debug)]
@@ -38,17 +36,6 @@ impl From<&Recording> for Workload {
 }
 
 impl Workload {
-    /// Returns the figures of a whole host from its counts and samples, with no timings.
-    pub fn activity(&self) -> Activity {
-        let Machine { host, prices, .. } = &self.machine;
-        let profile = Profile {
-            prices: prices.clone(),
-            ..Profile::new(host.clone(), self.machine.typical_measurements(), None)
-        };
-        let Work { bill, events, .. } = &self.work;
-        Activity::new(bill, events, &Latencies::default(), &profile, true)
-    }
-
     /// Returns how much each operation matters to the work. It is empty while the mix is unknown.
     pub fn operation_weights(&self) -> BTreeMap<Operation, f64> {
         let mix = self.work.mix().unwrap_or_default();

@@ -24,6 +24,18 @@ impl Latencies {
         }
     }
 
+    pub(crate) fn histograms(&self) -> impl Iterator<Item = &Histogram> {
+        self.syscalls.values().chain(self.context_switches.values())
+    }
+
+    pub(crate) fn decay(&mut self, factor: f64) {
+        let all = self
+            .syscalls
+            .values_mut()
+            .chain(self.context_switches.values_mut());
+        all.for_each(|it| it.decay(factor));
+    }
+
     pub(crate) fn since(&self, earlier: &Self) -> Self {
         Self {
             syscalls: gains(&self.syscalls, &earlier.syscalls),

@@ -51,6 +51,21 @@ impl Histogram {
         }
     }
 
+    /// Scales the counts down to whole numbers, and keeps the mean.
+    #[expect(
+        clippy::cast_possible_truncation,
+        clippy::cast_sign_loss,
+        reason = "rounded, and the cast saturates"
+    )]
+    pub(crate) fn decay(&mut self, factor: f64) {
+        let mean = self.sum_seconds * (self.count().max(1) as f64).recip();
+        for count in self.counts.values_mut() {
+            *count = (*count as f64 * factor).round() as u64;
+        }
+        self.counts.retain(|_, count| *count > 0);
+        self.sum_seconds = mean * self.count() as f64;
+    }
+
     pub fn count(&self) -> u64 {
         self.counts.values().copied().fold(0, u64::saturating_add)
     }
@@ -125,6 +140,15 @@ mod tests {
         assert!((gain.quantile(0.99).unwrap().0 / 9.9e-6 - 1.0).abs() < 0.03);
         assert!((gain.mean().value / 5.005e-6 - 1.0).abs() < 1e-6);
         assert_eq!(earlier.since(&earlier).quantile(0.5), None);
+    }
+
+    #[test]
+    fn decay_lets_newer_timings_weigh_more() {
+        let mut histogram = of([1000.0; 300]);
+        histogram.decay(1.0 / 3.0);
+        histogram.merge(&of([3000.0; 100]));
+        assert_eq!(histogram.count(), 200);
+        assert!((histogram.mean().value / 2e-6 - 1.0).abs() < 1e-9);
     }
 
     #[test]

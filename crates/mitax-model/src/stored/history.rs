@@ -9,7 +9,7 @@ use super::profile::{BreakdownFields, PriceFields};
 use crate::analysis::history::{Entry, Period, Usage};
 use crate::boot_flags::{BootFlags, StoredDigests};
 use crate::cost::Baskets;
-use crate::counting::{Round, TimedBasket};
+use crate::counting::{Latencies, Round, TimedBasket};
 use crate::host::Host;
 use crate::mechanism::{Event, Experiment, Mechanism, Operation};
 use crate::pricing::Calibration;
@@ -40,6 +40,8 @@ pub struct HistoryFile {
     services: BTreeMap<String, UsageFields>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     identities: BTreeMap<String, Identity>,
+    #[serde(default)]
+    latencies: Latencies,
     calibrations: Vec<CalibrationFields>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     baskets: Vec<BasketFields>,
@@ -151,6 +153,7 @@ impl From<Entry> for HistoryFile {
             periods: each(entry.periods),
             services: entry.services.into_iter().map(service).collect(),
             identities: entry.identities,
+            latencies: entry.latencies,
             calibrations: entry.calibrations.into_iter().map(calibration).collect(),
             baskets: each(entry.baskets.0),
         }
@@ -204,6 +207,7 @@ impl From<HistoryFile> for Entry {
             period_seconds: file.period_seconds,
             services: file.services.into_iter().map(service).collect(),
             identities: file.identities,
+            latencies: file.latencies,
             calibrations,
             baskets: Baskets(each(file.baskets)),
         }

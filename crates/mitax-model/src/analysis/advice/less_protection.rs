@@ -359,7 +359,8 @@ fn attack_vectors(host: &Host) -> Vec<Remedy> {
     ];
     let all: Vec<_> = choices.into_iter().filter_map(remedy).collect();
     // An option is left out where a part of it does the same on this host.
-    let words = |it: &Remedy| BTreeSet::from_iter(it.boot_flags[0].split(',').map(String::from));
+    let words =
+        |it: &Remedy| -> BTreeSet<_> { it.boot_flags[0].split(',').map(String::from).collect() };
     let is_outdone = |it: &Remedy| {
         all.iter().any(|other| {
             (&other.turns_off, &other.exposes) == (&it.turns_off, &it.exposes)

@@ -3,10 +3,10 @@
 use super::period::exact_counts;
 use super::{Entry, Period, Usage};
 use crate::cost::{Machine, Work, Workload};
-use crate::mechanism::{Call, Event, Mechanism};
-use crate::pricing::{Method, PriceList};
+use crate::mechanism::{Call, Event, Experiment, Mechanism};
+use crate::pricing::{Method, PriceList, Profile};
 use crate::stats::Seconds;
-use crate::tax::{Bill, WHOLE_HOST};
+use crate::tax::{Activity, Bill, WHOLE_HOST};
 
 impl From<&Entry> for Workload {
     fn from(entry: &Entry) -> Self {
@@ -42,6 +42,21 @@ impl From<&Entry> for Workload {
 }
 
 impl Entry {
+    /// Returns the rate, duration and tax of the host's events.
+    pub fn activity(&self) -> Activity {
+        let Workload { machine, work, .. } = self.into();
+        let mut measured = machine.typical_measurements();
+        let null_syscall = self.calibrations.last().and_then(|it| it.null_syscall);
+        measured
+            .timings
+            .extend(null_syscall.map(|it| (Experiment::NullSyscall, it)));
+        let profile = Profile {
+            prices: machine.prices,
+            ..Profile::new(machine.host, measured, None)
+        };
+        Activity::new(&work.bill, &work.events, &self.latencies, &profile, true)
+    }
+
     fn work_of(&self, usage: &Usage) -> Work {
         let cpu_seconds = usage.cpu_seconds;
         let mut events = exact_counts(&usage.events, cpu_seconds);

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Period, Usage};
 use crate::cost::Baskets;
+use crate::counting::Latencies;
 use crate::host::Host;
 use crate::mechanism::Mechanism;
 use crate::pricing::Calibration;
@@ -52,6 +53,8 @@ pub struct Entry {
     pub services: BTreeMap<String, Usage>,
     /// The pod or container of each of those services that has one.
     pub identities: BTreeMap<String, Identity>,
+    /// The timings of the host's syscalls and switches, over about the same time as the periods.
+    pub latencies: Latencies,
     pub calibrations: Vec<Calibration>,
     pub baskets: Baskets,
 }
@@ -96,6 +99,8 @@ impl Entry {
             }
         }
         self.add_period(period);
+        self.latencies
+            .merge(&later.totals.latencies.since(&earlier.totals.latencies));
         self.add_services(&earlier.services, &later.services);
         self.identities.extend((*later.identities).clone());
         self.identities
@@ -183,6 +188,7 @@ impl Entry {
             .chain(times)
             .copied()
             .chain(rounds().map(|it| it.page_faults.0))
+            .chain(self.latencies.histograms().map(|it| it.sum_seconds.0))
             .chain(estimates.flat_map(|each| [each.lower, each.value, each.upper]))
             .all(|amount| (0.0..=MAX_AMOUNT).contains(&amount))
             && (MIN_PERIOD..=MAX_PERIOD).contains(&self.period_seconds)
@@ -206,9 +212,11 @@ impl Entry {
             self.periods = self.periods.chunks(2).map(Period::sum).collect();
         } else {
             self.periods.remove(0);
+            let kept = 1.0 - 1.0 / MAX_PERIODS as f64;
             for service in self.services.values_mut() {
-                service.decay(1.0 - 1.0 / MAX_PERIODS as f64);
+                service.decay(kept);
             }
+            self.latencies.decay(kept);
         }
     }
 

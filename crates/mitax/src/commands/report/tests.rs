@@ -205,6 +205,7 @@ fn with_no_file_the_report_is_of_the_history() {
             "priced on both boots",
             "22:13:20 UTC",
             "Syscalls, switches and flushes",
+            "Syscalls by class",
             "A saved history",
             "1.0% (0.8 to 1.5)",
         ],

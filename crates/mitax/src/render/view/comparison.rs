@@ -9,7 +9,7 @@ use mitax_model::tax::safe_subject;
 use super::words::{self, counted};
 use super::{UpdateVerdict, rises};
 use crate::render::document::{Cell, Colour, Document, Headline, Section};
-use crate::render::figures::{self, duration, figure, grouped, percent, signed};
+use crate::render::figures::{self, duration, figure, percent, signed};
 use crate::render::prose::list;
 
 const UNTESTED: &str = "Untested means no repeats on one side, or a cost that mitax cannot price.";
@@ -148,7 +148,6 @@ fn row(metric: &Metric, has_measured: bool) -> [Cell; 7] {
         (true, _) if metric.name.ends_with("_ratio") => percent(value),
         (true, Some("s")) => duration(value),
         (true, Some("cores")) => figure(value),
-        (true, None) if value >= 1e5 => grouped(value),
         (_, Some(unit)) => format!("{} {unit}", number(value)),
         (_, None) => number(value),
     };

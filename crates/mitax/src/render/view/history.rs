@@ -88,10 +88,7 @@ pub fn in_full(entries: &[Entry], current: &Entry, hostname: Option<String>) -> 
         *elapsed += period.wall_seconds;
         Some(words::span(*elapsed))
     });
-    (document.sections).extend(activity::sections(
-        &workload.activity(),
-        &workload.work.bill,
-    ));
+    (document.sections).extend(activity::sections(&current.activity(), &workload.work.bill));
     let basis = "the tax as a share of busy CPU time";
     document.sections.extend([
         (palette.plot(&bills, Axis::Labels(ids.collect()))).titled("By fingerprint", basis),

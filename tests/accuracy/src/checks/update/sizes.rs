@@ -117,7 +117,7 @@ pub fn judge_sizes(title: &str, changed: &[Changed], report: &mut Report) -> Res
 
 fn judge_cases(title: &str, cases: &[Case], report: &mut Report) {
     type Test<'a> = &'a dyn Fn(&Case) -> bool;
-    let among = |is_wanted: Test| Vec::from_iter(cases.iter().filter(|it| is_wanted(it)));
+    let among = |is_wanted: Test| cases.iter().filter(|it| is_wanted(it)).collect::<Vec<_>>();
     let is = |verdict| move |it: &Case| Verdict::of(it.ratio) == verdict;
     let is_large = |it: &Case| it.truth >= LEAST_RISE;
     let mut count = |check: &str, percent, is_wanted: Test, is_good: Test| {
@@ -162,7 +162,7 @@ fn judge_cases(title: &str, cases: &[Case], report: &mut Report) {
         let errors = large
             .iter()
             .map(|it| 100.0 * (it.ratio.value / it.truth - 1.0).abs());
-        let median = Data::new(Vec::from_iter(errors)).median();
+        let median = Data::new(errors.collect::<Vec<_>>()).median();
         if !large.is_empty() {
             let text = format!("{median:.0}% in {} cases", large.len());
             report.target(
