@@ -41,10 +41,8 @@ fn table(file: &str, checks: &str) -> Result<String> {
     for check in checks.split("; ") {
         let targets = results.get(check);
         for (target, entry) in targets.with_context(|| format!("{file} lacks `{check}`"))? {
-            let (first, rest) = target.split_at(target.chars().next().map_or(0, char::len_utf8));
             let miss = if entry.met { "" } else { ", **missed**" };
-            let first = first.to_uppercase();
-            write!(table, "\n| {first}{rest} | {}{miss} |", entry.figure)?;
+            write!(table, "\n| {target} | {}{miss} |", entry.figure)?;
         }
     }
     Ok(table)

@@ -1,7 +1,6 @@
 # shellcheck shell=dash
 # 200 services that each wake 100 times a second, with the page open and Prometheus scraping.
 . on_host.sh
-. servers.sh
 
 start_own_mitax
 for number in $(seq 200); do
@@ -20,6 +19,8 @@ scrape after
 grep -q . "$CGROUPS/page.service/cgroup.procs"
 grep -q . "$CGROUPS/scraper.service/cgroup.procs"
 getconf _NPROCESSORS_ONLN >"$OUT/cpus"
+
+. servers.sh
 start_node_exporter
 # Back to back, all but the first scrape would find its answer already written.
 compare_scrapes 8 6
