@@ -5,7 +5,7 @@
 static __always_inline void pay_for_switch(struct cpu_state *cpu)
 {
 	if (cpu->counts[COUNT_CONTEXT_SWITCH] % EVENTS_PER_PAYMENT == 0)
-		pay(cpu, cpu->allowance.switch_ns * EVENTS_PER_PAYMENT);
+		spend_allowance(cpu, cpu->allowance.switch_ns * EVENTS_PER_PAYMENT);
 }
 
 // Mirrors switch_mm_irqs_off() and cond_mitigation(). A kernel thread or idle keeps the last user

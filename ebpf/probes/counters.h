@@ -80,7 +80,7 @@ static __always_inline __u64 check_speed(struct cpu_state *cpu)
 }
 
 // Pays from the token bucket. A CPU that runs out takes a loan, and reports its number of loans.
-static __always_inline void pay(struct cpu_state *cpu, __u64 cost_ns)
+static __always_inline void spend_allowance(struct cpu_state *cpu, __u64 cost_ns)
 {
 	const struct allowance *allowance = &cpu->allowance;
 	__u64 now = check_speed(cpu);
@@ -106,6 +106,6 @@ static __always_inline int count(__u64 counter)
 	// Keeps the compiler from indexing with a copy that the verifier has no bounds for.
 	asm volatile("" : "+r"(counter));
 	if (cpu && counter < COUNTERS && ++cpu->counts[counter] % EVENTS_PER_PAYMENT == 0)
-		pay(cpu, cpu->allowance.event_ns * EVENTS_PER_PAYMENT);
+		spend_allowance(cpu, cpu->allowance.event_ns * EVENTS_PER_PAYMENT);
 	return 0;
 }

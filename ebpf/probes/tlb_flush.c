@@ -12,5 +12,5 @@ int count_flush(const __u64 *arguments)
 	// With no pages, a task switch loaded CR3 and kept the TLB.
 	if (reason >= FLUSH_REASONS || (reason == TLB_FLUSH_ON_TASK_SWITCH && pages == 0))
 		return 0;
-	return count(COUNT_FLUSHES + reason);
+	return count(FIRST_FLUSH_COUNTER + reason);
 }

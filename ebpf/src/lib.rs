@@ -1,7 +1,8 @@
 //! Embeds the eBPF probes, which the build script compiles from the C in `probes/`.
 //!
 //! The probes add each event to a per-CPU counter, and move the counts to the owner's tally at each
-//! context switch. `mitax-measure` loads them, and reads the records that are defined here.
+//! context switch, and whenever a window is read or closed. `mitax-measure` loads them, and reads
+//! the records that are defined here.
 
 mod records;
 

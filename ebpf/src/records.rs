@@ -64,10 +64,10 @@ constants! {
     COUNT_SSBD_TOGGLE: usize = 7;
     COUNT_WAKE_UP: usize = 8;
     /// The counters from here on are one for each kind of call.
-    COUNT_CALLS: usize = 9;
+    FIRST_CALL_COUNTER: usize = 9;
     /// The counters from here on are one for each reason to flush the TLB.
-    COUNT_FLUSHES: usize = COUNT_CALLS + CALLS;
-    COUNT_SPEED_CHECK: usize = COUNT_FLUSHES + FLUSH_REASONS;
+    FIRST_FLUSH_COUNTER: usize = FIRST_CALL_COUNTER + CALLS;
+    COUNT_SPEED_CHECK: usize = FIRST_FLUSH_COUNTER + FLUSH_REASONS;
     COUNT_SPEED_CHECK_NS: usize = COUNT_SPEED_CHECK + 1;
     COUNTERS: usize = COUNT_SPEED_CHECK_NS + 1;
 

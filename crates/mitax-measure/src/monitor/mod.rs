@@ -211,7 +211,7 @@ impl Monitor {
             busy_seconds: Some(ledger.busy_seconds),
             unseen_seconds: (excluded > 0).then_some(self.unseen_seconds),
             cpus: Some(self.reading.counters.cpus.len() + excluded),
-            totals: ledger.totals_under(&profile.host.mitigations.mode),
+            totals: ledger.totals(&profile.host.mitigations.mode),
             services: ledger
                 .services
                 .iter()
@@ -390,7 +390,7 @@ impl Monitor {
             null_syscalls
         });
         let mode = &self.prices.profile.host.mitigations.mode;
-        let histogram = &mut self.ledger.totals(mode).syscall_boundary;
+        let histogram = &mut self.ledger.totals_mut(mode).syscall_boundary;
         for seconds in null_syscalls {
             histogram.get_or_insert_default().observe(seconds);
         }

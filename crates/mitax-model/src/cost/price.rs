@@ -62,7 +62,7 @@ pub fn cost(work: &Work, before: &Machine, after: &Machine) -> Cost {
         bill = Bill::from_events(&events, &after.prices, &after.host);
     }
     bill.wall_seconds = work.bill.wall_seconds;
-    let bill = bill.fitted();
+    let bill = bill.capped_at_cpu_time();
     Cost {
         host: after.host.clone(),
         extra_tax: extra_tax((&work.bill, before), (&bill, after)),

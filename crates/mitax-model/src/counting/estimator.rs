@@ -46,7 +46,7 @@ struct MovingAverages {
 #[derive(Default)]
 struct OwnerObservation {
     counted: Tally,
-    in_gaps: Samples,
+    gap_samples: Samples,
     /// The CPU time in the gaps, less the sampler's.
     gap_seconds: Estimate<Seconds>,
 }
@@ -59,13 +59,16 @@ impl Estimator {
             .mix
             .or_fallback(&Mix::by_ticks(observation.totals.user_share));
 
-        let in_gaps = |(name, part): (&&str, &OwnerObservation)| {
+        let gap_events = |(name, part): (&&str, &OwnerObservation)| {
             let own = &self.owners[*name].rates;
-            ((*name).to_owned(), self.in_gaps(own, part, observation))
+            (
+                (*name).to_owned(),
+                self.estimate_gap_events(own, part, observation),
+            )
         };
-        let mut gaps: BTreeMap<_, _> = parts.iter().map(in_gaps).collect();
-        let mut all_gaps = summed(
-            self.in_gaps(&self.host.rates, &whole, observation),
+        let mut gaps: BTreeMap<_, _> = parts.iter().map(gap_events).collect();
+        let mut all_gaps = recentred_on_owners(
+            self.estimate_gap_events(&self.host.rates, &whole, observation),
             gaps.values(),
         );
         if observation.has_gaps {
@@ -78,19 +81,19 @@ impl Estimator {
         }
 
         let interrupt_rate = interrupt_rate(&observation.totals, whole.cpu_seconds());
-        let usage = |part: &OwnerObservation, mix: &Mix, in_gaps| {
-            let mut usage = part.usage(mix, in_gaps, observation);
-            add_interrupts(&mut usage.events, interrupt_rate);
-            usage
+        let with_interrupts = |part: &OwnerObservation, mix: &Mix, in_gaps| {
+            let mut estimated = part.estimated_events(mix, in_gaps, observation);
+            add_interrupts(&mut estimated.events, interrupt_rate);
+            estimated
         };
         let of_owner = |(name, in_gaps): (String, Events)| {
             let mix = self.owners[&name].mix.or_fallback(&host_mix);
-            let usage = usage(&parts[name.as_str()], &mix, in_gaps);
-            (name, usage)
+            let estimated = with_interrupts(&parts[name.as_str()], &mix, in_gaps);
+            (name, estimated)
         };
         let owners: BTreeMap<_, _> = gaps.into_iter().map(of_owner).collect();
-        let mut total = usage(&whole, &host_mix, all_gaps);
-        total.events = summed(total.events, owners.values().map(|it| &it.events));
+        let mut total = with_interrupts(&whole, &host_mix, all_gaps);
+        total.events = recentred_on_owners(total.events, owners.values().map(|it| &it.events));
         let mut work = IntervalEvents { total, owners };
         work.add_interrupts_on_idle(observation, whole.cpu_seconds());
         work
@@ -127,7 +130,7 @@ impl Estimator {
             let part = OwnerObservation::of_owner(name, &tallies, &averages.rates, observation);
             averages.mix.update(&part.samples());
             whole.counted += &part.counted;
-            whole.in_gaps += &part.in_gaps;
+            whole.gap_samples += &part.gap_samples;
             whole.gap_seconds += part.gap_seconds;
             parts.insert(name.as_str(), part);
         }
@@ -153,9 +156,14 @@ impl Estimator {
     }
 
     /// Estimates the events that the probes would have counted in the gaps.
-    fn in_gaps(&self, own: &Rates, part: &OwnerObservation, observation: &Observation) -> Events {
+    fn estimate_gap_events(
+        &self,
+        own: &Rates,
+        part: &OwnerObservation,
+        observation: &Observation,
+    ) -> Events {
         let host = &self.host.rates;
-        let gap = own.gap(part.gap_seconds, &part.in_gaps, host);
+        let gap = own.gap(part.gap_seconds, &part.gap_samples, host);
         let estimate = |&event: &Event| {
             let count = if !observation.has_gaps {
                 Estimate::default()
@@ -188,14 +196,14 @@ impl OwnerObservation {
         for (tally, _) in tallies {
             counted += tally;
         }
-        let in_gaps = observation.samples.get(name).cloned().unwrap_or_default();
-        let sampler = observation.costs.of_samples(in_gaps.count);
+        let gap_samples = observation.samples.get(name).cloned().unwrap_or_default();
+        let sampler = observation.costs.of_samples(gap_samples.count);
         let gap_seconds = match observation.accounts.get(name) {
             _ if !observation.has_gaps => Estimate::default(),
             Some(&account) => (account - counted.cpu_seconds() - sampler).into(),
             None => {
-                let count = in_gaps.effective_count();
-                let seconds = in_gaps.seconds() * rates.charged_per_sampled_second() - sampler;
+                let count = gap_samples.effective_count();
+                let seconds = gap_samples.seconds() * rates.charged_per_sampled_second() - sampler;
                 // An owner with no sample may still have run between two of them.
                 let each = if count > 0.0 {
                     seconds.0 / count
@@ -207,13 +215,13 @@ impl OwnerObservation {
         };
         Self {
             counted,
-            in_gaps,
+            gap_samples,
             gap_seconds,
         }
     }
 
     fn samples(&self) -> Samples {
-        let mut samples = self.in_gaps.clone();
+        let mut samples = self.gap_samples.clone();
         samples += &self.counted.samples;
         samples
     }
@@ -222,7 +230,12 @@ impl OwnerObservation {
         self.counted.cpu_seconds() + Seconds(self.gap_seconds.value)
     }
 
-    fn usage(&self, mix: &Mix, in_gaps: Events, observation: &Observation) -> EstimatedEvents {
+    fn estimated_events(
+        &self,
+        mix: &Mix,
+        in_gaps: Events,
+        observation: &Observation,
+    ) -> EstimatedEvents {
         let (costs, counted) = (&observation.costs, &self.counted);
         let gross =
             (self.cpu_seconds() - costs.of_samples(counted.samples.count)).max(Seconds::ZERO);

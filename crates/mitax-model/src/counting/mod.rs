@@ -1,7 +1,8 @@
 //! Estimates how often each event happened, from the probes' counts, samples and kernel counters.
 //!
-//! The probes count only in short windows, and a sampler runs in the gaps between them. An
-//! [`Observation`] holds one interval's raw figures, and the [`Estimator`] turns it into [`IntervalEvents`].
+//! The probes count in windows, which are the whole interval on a quiet host and short on a busy
+//! one. A sampler runs throughout. An [`Observation`] holds one interval's raw figures, and the
+//! [`Estimator`] turns it into [`IntervalEvents`].
 //! Neither touches the kernel, so saved observations can be replayed.
 
 mod anchors;

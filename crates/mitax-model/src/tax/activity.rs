@@ -102,7 +102,7 @@ impl<'a> Billed<'a> {
             let wanted = charges.iter().filter(|(_, it)| is_wanted(it.event));
             // A bill is fitted to the CPU time, and its parts must follow.
             let tax = bill.tax_seconds?.value;
-            Some(sum::with_bounds(wanted.copied()) * if all > 0.0 { tax / all } else { 1.0 })
+            Some(sum::count_times_price(wanted.copied()) * if all > 0.0 { tax / all } else { 1.0 })
         };
         let each = |total, event| per(total, events.get(&event).copied());
         let in_code = tax_on(|it| {

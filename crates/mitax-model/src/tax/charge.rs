@@ -45,7 +45,7 @@ impl Bill {
     fn itemised(events: &Events, prices: &PriceList, host: &Host) -> Self {
         let charges = charges(events, prices, host);
         let line = |name| {
-            sum::with_bounds(
+            sum::count_times_price(
                 charges
                     .iter()
                     .copied()
@@ -54,7 +54,7 @@ impl Bill {
         };
         let mut bill = Self {
             cpu_seconds: Seconds(Event::CpuSecond.value_in(events)),
-            tax_seconds: Some(sum::with_bounds(charges.iter().copied())),
+            tax_seconds: Some(sum::count_times_price(charges.iter().copied())),
             ..Self::default()
         };
         for (_, cost) in &charges {
@@ -77,7 +77,7 @@ impl Bill {
             .filter(|(_, cost)| {
                 !cost.event.is_in_basket() && cost.mechanism != Mechanism::Unexplained
             });
-        bill.tax_seconds = Some(reconciled.total + sum::with_bounds(beside_basket));
+        bill.tax_seconds = Some(reconciled.total + sum::count_times_price(beside_basket));
         bill.mechanism_seconds
             .insert(Mechanism::Unexplained, reconciled.unexplained);
         // A mechanism with only a published range may account for any part of the unexplained tax.
@@ -97,14 +97,14 @@ impl Bill {
             ..Self::from_events(events, &profile.prices, &profile.host)
         };
         if events.contains_key(&Event::CpuSecond) {
-            bill.fitted()
+            bill.capped_at_cpu_time()
         } else {
             bill
         }
     }
 
     /// Scales the tax down to the CPU time, if it is more.
-    pub(crate) fn fitted(self) -> Self {
+    pub(crate) fn capped_at_cpu_time(self) -> Self {
         let tax = self.tax_seconds.map_or(0.0, |tax| tax.value);
         let (cpu_seconds, factor) = (self.cpu_seconds, (self.cpu_seconds.0 / tax).min(1.0));
         self.map_tax(|seconds| seconds * factor).within(cpu_seconds)

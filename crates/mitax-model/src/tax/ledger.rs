@@ -25,11 +25,11 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn totals(&mut self, mode: &str) -> &mut Totals {
+    pub fn totals_mut(&mut self, mode: &str) -> &mut Totals {
         self.by_mode.entry(mode.to_owned()).or_default()
     }
 
-    pub fn totals_under(&self, mode: &str) -> Totals {
+    pub fn totals(&self, mode: &str) -> Totals {
         self.by_mode.get(mode).cloned().unwrap_or_default()
     }
 
@@ -40,7 +40,7 @@ impl Ledger {
             .by_mode
             .entry(host.mitigations.mode.clone())
             .or_default();
-        let mut lines = BTreeMap::<Mechanism, f64>::new();
+        let mut by_mechanism = BTreeMap::<Mechanism, f64>::new();
         for (name, usage) in work.owners {
             let events = &usage.events;
             post_events(totals, events, profile);
@@ -48,9 +48,10 @@ impl Ledger {
                 continue;
             }
             let reconciler = self.reconcilers.entry(name.clone()).or_default();
-            let bill = Bill::for_next_stretch(reconciler, events, prices, host).fitted();
+            let bill =
+                Bill::for_next_stretch(reconciler, events, prices, host).capped_at_cpu_time();
             for (&mechanism, seconds) in &bill.mechanism_seconds {
-                *lines.entry(mechanism).or_default() += seconds.value;
+                *by_mechanism.entry(mechanism).or_default() += seconds.value;
             }
             self.busy_seconds += bill.cpu_seconds;
             let service = self.services.entry(name).or_default();
@@ -65,23 +66,24 @@ impl Ledger {
 
         let mut bill =
             Bill::for_next_stretch(&mut self.host_reconciler, &work.total.events, prices, host);
-        // The TLB refill is not linear in the events, and the parts must add up.
+        // The host's tax is the sum of the services', since TLB refills are not linear in the
+        // events. This bill supplies only the bounds.
         for (mechanism, seconds) in &mut bill.mechanism_seconds {
-            *seconds = seconds.with_value(lines.get(mechanism).copied().unwrap_or(0.0));
+            *seconds = seconds.with_value(by_mechanism.get(mechanism).copied().unwrap_or(0.0));
         }
         bill.tax_seconds = bill
             .tax_seconds
-            .map(|tax| tax.with_value(lines.values().sum()));
+            .map(|tax| tax.with_value(by_mechanism.values().sum()));
         if bill.tax_seconds.is_some() {
             let tax = totals.tax.get_or_insert_default();
-            tax.add(&bill.fitted(), work.total.correlated_intervals);
+            tax.add(&bill.capped_at_cpu_time(), work.total.correlated_intervals);
         } else if let Some(tax) = &mut totals.tax {
             tax.unpriced = host.mitigations.names();
         }
     }
 
     pub fn post_latencies(&mut self, mode: &str, service: String, latencies: &Latencies) {
-        self.totals(mode).latencies.merge(latencies);
+        self.totals_mut(mode).latencies.merge(latencies);
         Arc::make_mut(&mut self.services.entry(service).or_default().latencies).merge(latencies);
     }
 

@@ -42,8 +42,9 @@ impl Reconciler {
         let is_measured =
             |cost: &UnitCost| cost.event.is_in_basket() && cost.method != Method::Published;
         let measured = settled.unit_costs.iter().filter(|cost| is_measured(cost));
-        let itemised =
-            sum::with_bounds(measured.filter_map(|cost| Some((*events.get(&cost.event)?, cost))));
+        let itemised = sum::count_times_price(
+            measured.filter_map(|cost| Some((*events.get(&cost.event)?, cost))),
+        );
         self.itemised += itemised.value;
         self.whole += whole.value;
 

@@ -15,7 +15,7 @@ enum ErrorSource {
 }
 
 /// Sums the charges. A price's whole error is systematic, since watching longer does not change it.
-pub fn with_bounds<'a>(
+pub fn count_times_price<'a>(
     charges: impl Iterator<Item = (Estimate<Count>, &'a UnitCost)>,
 ) -> Estimate<Seconds> {
     let (mut value, mut ranges) = (0.0, Margins::NONE);

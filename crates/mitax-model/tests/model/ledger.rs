@@ -28,8 +28,8 @@ fn work<const OWNERS: usize>(owners: [(&str, Events); OWNERS]) -> IntervalEvents
     work
 }
 
-fn totals(ledger: &mut Ledger, profile: &Profile) -> Totals {
-    ledger.totals(&profile.host.mitigations.mode).clone()
+fn totals_mut(ledger: &mut Ledger, profile: &Profile) -> Totals {
+    ledger.totals_mut(&profile.host.mitigations.mode).clone()
 }
 
 /// Returns everything that a view would export as a counter.

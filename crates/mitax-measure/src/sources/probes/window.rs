@@ -20,7 +20,7 @@ use super::{OpenWindow, Probes, Record};
 use crate::sources::clocks::{monotonic_seconds, nanoseconds, seconds};
 use crate::sources::cpus::Cpus;
 
-const COUNTERS: [(usize, Event); shared::COUNT_CALLS] = [
+const SINGLE_EVENT_COUNTERS: [(usize, Event); shared::FIRST_CALL_COUNTER] = [
     (shared::COUNT_PAGE_FAULT, Event::PageFault),
     (shared::COUNT_KERNEL_PAGE_FAULT, Event::KernelPageFault),
     (shared::COUNT_CONTEXT_SWITCH, Event::ContextSwitch),
@@ -261,7 +261,7 @@ impl Probes {
             let Record(tally) = self.tallies.get(&owner, 0)?;
             self.tallies.remove(&owner)?;
             if tally.run_ns > 0 {
-                tallies.push((owner, tally.ancestors, self.converted(&tally)));
+                tallies.push((owner, tally.ancestors, self.tally_from_raw(&tally)));
             }
         }
         self.tallies
@@ -269,7 +269,8 @@ impl Probes {
         Ok(tallies)
     }
 
-    fn converted(&self, raw: &shared::Tally) -> Tally {
+    /// Turns the counters into events. The number of syscalls is the sum of the kinds of call.
+    fn tally_from_raw(&self, raw: &shared::Tally) -> Tally {
         let count = |counter: usize| raw.counts[counter] as f64;
         let mut tally = Tally {
             run_seconds: seconds(raw.run_ns),
@@ -280,11 +281,11 @@ impl Probes {
             ..Tally::default()
         };
         let counts = &mut tally.counts;
-        let flushes = (shared::COUNT_FLUSHES..).zip(FlushReason::all().map(Event::TlbFlush));
-        for (counter, event) in COUNTERS.into_iter().chain(flushes) {
+        let flushes = (shared::FIRST_FLUSH_COUNTER..).zip(FlushReason::all().map(Event::TlbFlush));
+        for (counter, event) in SINGLE_EVENT_COUNTERS.into_iter().chain(flushes) {
             counts[event] = count(counter);
         }
-        for (counter, call) in (shared::COUNT_CALLS..).zip(Call::counted()) {
+        for (counter, call) in (shared::FIRST_CALL_COUNTER..).zip(Call::counted()) {
             // The kinds must be those that the samples give.
             let call = if self.samples_calls() {
                 call
