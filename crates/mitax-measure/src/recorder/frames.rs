@@ -123,7 +123,6 @@ impl Frames {
 
     /// Warns of each program whose stacks are mostly cut short, or whose frames mostly have no name.
     pub fn warn_of_poor_stacks(&self, sites: &Sites) {
-        let is_mostly = |bad: f64, good| bad > good && bad >= MIN_JUDGED_SAMPLES;
         for (name, _) in self
             .walks
             .iter()
@@ -133,28 +132,8 @@ impl Frames {
                 "{name} or its C library has no frame pointers, so its stacks are cut short: build it with -fno-omit-frame-pointer, or give Java -XX:+PreserveFramePointer"
             );
         }
-        // Each frame of user code counts for its placeholder, or for `None` if it has a name.
-        let mut programs = BTreeMap::<_, BTreeMap<_, f64>>::new();
-        for (site, hits) in &sites.0 {
-            for frame in site.stack.iter().filter(|it| !it.ends_with(IN_KERNEL)) {
-                let stand_in = Some(frame.as_str()).filter(|it| it.starts_with('['));
-                let frames = programs.entry(&site.process).or_default();
-                *frames.entry(stand_in).or_default() += hits.samples;
-            }
-        }
-        for (name, mut frames) in programs {
-            let named = frames.remove(&None).unwrap_or(0.0);
-            let in_compiled = frames.remove(&Some(COMPILED)).unwrap_or(0.0);
-            // A runtime's own frames surround the compiled ones, and may outnumber them.
-            if is_mostly(in_compiled, named / 10.0) {
-                warn!(
-                    "{name} has code that no perf map names: give Java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or Node --perf-basic-prof"
-                );
-            } else if is_mostly(frames.values().sum(), named) {
-                warn!(
-                    "most of the frames of {name} cannot be named: use a build that is not stripped"
-                );
-            }
+        for warning in unnamed_frames(sites) {
+            warn!("{warning}");
         }
     }
 
@@ -281,6 +260,39 @@ impl Frames {
     }
 }
 
+fn is_mostly(bad: f64, good: f64) -> bool {
+    bad > good && bad >= MIN_JUDGED_SAMPLES
+}
+
+/// Returns a warning for each program whose frames cannot be named.
+fn unnamed_frames(sites: &Sites) -> Vec<String> {
+    // A runtime's own frames outnumber the compiled ones, so those are judged by whole stacks.
+    let (mut stacks, mut frames) = (BTreeMap::new(), BTreeMap::new());
+    for (site, hits) in &sites.0 {
+        let count = |all: &mut BTreeMap<_, [f64; 2]>, is_good| {
+            all.entry(&site.process).or_default()[usize::from(is_good)] += hits.samples;
+        };
+        count(&mut stacks, !site.stack.iter().any(|it| it == COMPILED));
+        for frame in site.stack.iter().filter(|it| !it.ends_with(IN_KERNEL)) {
+            count(&mut frames, !frame.starts_with('['));
+        }
+    }
+    let warning = |(name, [unnamed, named]): (&String, [f64; 2])| {
+        let [with_compiled, without] = stacks[name];
+        if is_mostly(with_compiled, without) {
+            return Some(format!(
+                "{name} has code that no perf map names: give Java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or Node --perf-basic-prof"
+            ));
+        }
+        is_mostly(unnamed, named).then(|| {
+            format!(
+                "most of the frames of {name} cannot be named: use a build that is not stripped"
+            )
+        })
+    };
+    frames.into_iter().filter_map(warning).collect()
+}
+
 /// Returns whether a stack is in a probe or on the way to one. That is overhead, and pays no tax.
 pub fn is_in_a_probe(stack: &[String]) -> bool {
     const PATH_TO_PROBES: [&str; 7] = [
@@ -302,4 +314,36 @@ fn calls(addresses: &[u64]) -> impl DoubleEndedIterator<Item = u64> {
         .iter()
         .enumerate()
         .map(|(depth, address)| address - u64::from(depth > 0))
+}
+
+#[cfg(test)]
+mod tests {
+    use mitax_model::counting::Hits;
+
+    use super::*;
+
+    fn warnings(stack: &[&str]) -> String {
+        let site = Site {
+            stack: stack.iter().map(ToString::to_string).collect(),
+            ..Site::default()
+        };
+        let hits = Hits {
+            samples: 100.0,
+            ..Hits::default()
+        };
+        unnamed_frames(&Sites([(site, hits)].into())).concat()
+    }
+
+    #[test]
+    fn one_compiled_frame_among_a_runtimes_many_asks_for_a_perf_map() {
+        let mut stack = vec!["node::Run"; 30];
+        assert_eq!(warnings(&stack), "");
+        stack.insert(20, COMPILED);
+        assert!(warnings(&stack).contains("no perf map"));
+    }
+
+    #[test]
+    fn a_stripped_program_is_named_whatever_the_kernels_frames() {
+        assert!(warnings(&["[app]", "a_[k]", "b_[k]"]).contains("not stripped"));
+    }
 }

@@ -24,8 +24,9 @@ impl Latencies {
         }
     }
 
-    pub(crate) fn histograms(&self) -> impl Iterator<Item = &Histogram> {
-        self.syscalls.values().chain(self.context_switches.values())
+    pub fn is_plausible(&self) -> bool {
+        let mut all = self.syscalls.values().chain(self.context_switches.values());
+        all.all(Histogram::is_plausible)
     }
 
     pub(crate) fn decay(&mut self, factor: f64) {

@@ -55,15 +55,25 @@ impl Histogram {
     #[expect(
         clippy::cast_possible_truncation,
         clippy::cast_sign_loss,
-        reason = "rounded, and the cast saturates"
+        reason = "the fraction is carried on"
     )]
     pub(crate) fn decay(&mut self, factor: f64) {
         let mean = self.sum_seconds * (self.count().max(1) as f64).recip();
+        // Rounding each bucket alone would keep small counts for ever.
+        let mut remainder = 0.0;
         for count in self.counts.values_mut() {
-            *count = (*count as f64 * factor).round() as u64;
+            let exact = *count as f64 * factor + remainder;
+            *count = exact as u64;
+            remainder = exact.fract();
         }
         self.counts.retain(|_, count| *count > 0);
         self.sum_seconds = mean * self.count() as f64;
+    }
+
+    /// Returns whether the sum is one that the buckets could have, as a damaged file's may not be.
+    pub fn is_plausible(&self) -> bool {
+        // The last bucket also holds what is beyond its end, and an hour is beyond any timing.
+        (0.0..=3600.0 * self.count() as f64).contains(&self.sum_seconds.0)
     }
 
     pub fn count(&self) -> u64 {
@@ -144,11 +154,13 @@ mod tests {
 
     #[test]
     fn decay_lets_newer_timings_weigh_more() {
-        let mut histogram = of([1000.0; 300]);
-        histogram.decay(1.0 / 3.0);
+        let mut histogram = of([1000.0; 200]);
+        histogram.decay(0.5);
         histogram.merge(&of([3000.0; 100]));
         assert_eq!(histogram.count(), 200);
         assert!((histogram.mean().value / 2e-6 - 1.0).abs() < 1e-9);
+        (0..300).for_each(|_| histogram.decay(47.0 / 48.0));
+        assert_eq!(histogram.count(), 0);
     }
 
     #[test]

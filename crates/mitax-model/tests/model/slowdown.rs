@@ -100,6 +100,26 @@ fn a_kernel_that_is_slower_with_no_mitigation_is_sized_on_the_old_work_whatever_
 }
 
 #[test]
+fn making_and_removing_files_pays_for_a_slower_lookup_of_their_names() {
+    const ADDED: f64 = 200e-9;
+    let mut before = boot(UNMITIGATED);
+    let mut after = before.clone();
+    for event in [Event::Call, Event::CallSecond] {
+        for events in before.periods.iter_mut().map(|it| &mut it.events) {
+            let amount = events.remove(&event(Call::Lookup)).unwrap();
+            events.insert(event(Call::FileChange), amount);
+        }
+    }
+    for basket in &mut after.baskets.0 {
+        let stat = basket.rounds.get_mut(&Operation::Stat).unwrap();
+        stat.seconds = stat.seconds.map(|it| it + ADDED);
+    }
+    let ratio = Update::between(&before, &after).slowdown.unwrap().ratio;
+    // Two of a small file's five calls look its name up.
+    assert_close(ratio.unwrap().value, CALLS * ADDED * 0.4);
+}
+
+#[test]
 fn the_way_back_is_faster_and_a_slower_cpu_is_no_change() {
     let back = Update::between(&boot(SLOWER_BODIES), &boot(UNMITIGATED));
     assert_eq!(back.verdict(), Some(Verdict::Faster));

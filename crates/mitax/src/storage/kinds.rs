@@ -6,6 +6,7 @@ use anyhow::ensure;
 use mitax_model::analysis::comparison::{self, Comparison};
 use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::trial::{self, Trial};
+use mitax_model::counting::Latencies;
 use mitax_model::pricing::Profile;
 use mitax_model::stored::{HistoryFile, ProfileFile, RecordingFile};
 use mitax_model::tax::{Recording, safe_subject};
@@ -50,7 +51,12 @@ impl Stored for Recording {
                 "runs[{index}]: tax.seconds is negative"
             );
         }
-        Ok(fields.into())
+        let recording = Self::from(fields);
+        ensure!(
+            recording.latencies.values().all(Latencies::is_plausible),
+            "latencies: a sum_seconds does not fit its counts"
+        );
+        Ok(recording)
     }
 }
 

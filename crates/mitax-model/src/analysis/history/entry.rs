@@ -188,9 +188,9 @@ impl Entry {
             .chain(times)
             .copied()
             .chain(rounds().map(|it| it.page_faults.0))
-            .chain(self.latencies.histograms().map(|it| it.sum_seconds.0))
             .chain(estimates.flat_map(|each| [each.lower, each.value, each.upper]))
             .all(|amount| (0.0..=MAX_AMOUNT).contains(&amount))
+            && self.latencies.is_plausible()
             && (MIN_PERIOD..=MAX_PERIOD).contains(&self.period_seconds)
     }
 

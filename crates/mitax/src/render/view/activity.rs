@@ -23,8 +23,14 @@ pub fn sections(activity: &Activity, bill: &Bill) -> [Section; 3] {
         let [rate, seconds, tax] = texts.map(Cell::number);
         [Cell::text(name), rate, seconds, tax]
     };
-    let events = (activity.events.iter()).map(|(event, figures)| cells(event.title(), figures));
-    let meanings = (activity.events.keys()).map(|it| format!("{}: {}", it.title(), it.includes()));
+    let known = || {
+        activity
+            .events
+            .iter()
+            .filter(|it| *it.1 != Figures::default())
+    };
+    let events = known().map(|(event, figures)| cells(event.title(), figures));
+    let meanings = known().map(|(it, _)| format!("{}: {}", it.title(), it.includes()));
     let classes = activity.syscall_classes.iter().map(|(class, it)| {
         let [name, rate, mean, tax] =
             cells(&format!("{class} ({})", class.examples()), &it.figures);

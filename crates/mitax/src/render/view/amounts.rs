@@ -67,8 +67,8 @@ impl BoundsStyle {
         let [lower, value, upper] = figures(amount).map(signed);
         match self {
             _ if lower == upper => format!("{value}{unit}"),
-            Self::Brackets if value != "0" => format!("{value}{unit} ({lower} to {upper})"),
-            _ => format!("{lower}{unit} to {upper}{unit}"),
+            Self::Brackets => format!("{value}{unit} ({lower} to {upper})"),
+            Self::Range => format!("{lower}{unit} to {upper}{unit}"),
         }
     }
 

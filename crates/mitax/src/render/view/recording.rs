@@ -8,9 +8,12 @@ use super::amounts::{self, BoundsStyle};
 use super::options::{self, Offer};
 use super::plots::Palette;
 use super::{activity, basis, tables, words};
-use crate::render::document::{Axis, Cell, Document, Headline, Section};
+use crate::render::document::{Axis, Cell, Document, Fold, Headline, Section};
 use crate::render::figures::duration;
 use crate::render::prose::list;
+
+/// A report gives the events of this many services, which are those that pay most.
+const MAX_DETAILED_SERVICES: usize = 10;
 
 /// Returns the headline and its notes alone.
 fn answer(recording: &Recording) -> Document {
@@ -61,6 +64,14 @@ pub fn in_full(name: &str, recording: &Recording, palette: &Palette) -> Document
             0,
             plot.titled("Run by run", "the tax as a share of CPU time"),
         );
+    }
+    for service in recording.services().iter().take(MAX_DETAILED_SERVICES) {
+        let [events, ..] = activity::sections(&service.activity, &service.bill);
+        let events = events.titled(
+            words::service_name(&service.name),
+            "its syscalls, switches and flushes",
+        );
+        document.sections.push(events.folded(Fold::Closed));
     }
     let advice = Advice::on_workload(&recording.into());
     let offers = advice.iter().map(|it| Offer::new(it, 1.0));
