@@ -316,7 +316,7 @@ impl IntervalEvents {
 }
 
 /// Moves each of the host's estimates to the sum of the owners' values, with the same margins.
-fn summed<'a>(mut host: Events, owners: impl Iterator<Item = &'a Events>) -> Events {
+fn recentred_on_owners<'a>(mut host: Events, owners: impl Iterator<Item = &'a Events>) -> Events {
     let mut sums = BTreeMap::<Event, f64>::new();
     for (&event, amount) in owners.flatten() {
         *sums.entry(event).or_default() += amount.value;

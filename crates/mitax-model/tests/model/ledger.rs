@@ -28,7 +28,7 @@ fn work<const OWNERS: usize>(owners: [(&str, Events); OWNERS]) -> IntervalEvents
     work
 }
 
-fn totals_mut(ledger: &mut Ledger, profile: &Profile) -> Totals {
+fn totals(ledger: &mut Ledger, profile: &Profile) -> Totals {
     ledger.totals_mut(&profile.host.mitigations.mode).clone()
 }
 

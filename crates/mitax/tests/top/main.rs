@@ -59,7 +59,6 @@ fn a_pipe_gets_plain_text_once() {
         Context switches           100         4.6 µs (4.0 to 5.1)     none
         Page-table (CR3) switches  810,000     74 ns (55 to 110)       74 ns (55 to 110)
         CPU buffer clears (VERW)   unknown     20 ns (10 to 30)        20 ns (10 to 30)
-        TLB flushes                unknown     not timed               unknown
         Wake-ups                   70          28.6 ms                 1.1 ms (0.9 to 1.7)
 
         What for (by mechanism)
@@ -72,7 +71,6 @@ fn a_pipe_gets_plain_text_once() {
         Context switches: From the switch to the return of the syscall that it wakes.
         Page-table (CR3) switches: Timed in calibration. Only KPTI taxes them, and its tax includes the TLB misses that follow.
         CPU buffer clears (VERW): Timed in calibration. All of it is tax.
-        TLB flushes: Counted, but not timed. Only KPTI taxes them.
         Wake-ups: All CPU time from one sleep to the next: one request, or several on a busy server.
 
         Syscalls by class (CPU time of one, without sleep)

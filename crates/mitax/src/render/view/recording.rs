@@ -189,21 +189,15 @@ mod tests {
             Unpriced, so missing from the figure in whole or in part: kpti, buffer_clear, ssbd.
 
             Syscalls, switches and flushes (the rows overlap, so they do not add up)
-            EVENT                      PER SECOND  CPU TIME OF ONE         OF WHICH TAX
-            Syscalls                   56,000      1.39 µs (1.25 to 1.53)  170 ns (120 to 220)
-            Context switches           unknown     4.6 µs (4.0 to 5.1)     unknown
-            Page-table (CR3) switches  unknown     not timed               unknown
-            CPU buffer clears (VERW)   unknown     20 ns (10 to 30)        20 ns (10 to 30)
-            TLB flushes                unknown     not timed               unknown
-            Wake-ups                   unknown     not timed               unknown
+            EVENT                     PER SECOND  CPU TIME OF ONE         OF WHICH TAX
+            Syscalls                  56,000      1.39 µs (1.25 to 1.53)  170 ns (120 to 220)
+            Context switches          unknown     4.6 µs (4.0 to 5.1)     unknown
+            CPU buffer clears (VERW)  unknown     20 ns (10 to 30)        20 ns (10 to 30)
 
             What those times include
             Syscalls: Time on a CPU, with the entry and the exit and without any sleep.
             Context switches: From the switch to the return of the syscall that it wakes.
-            Page-table (CR3) switches: Timed in calibration. Only KPTI taxes them, and its tax includes the TLB misses that follow.
             CPU buffer clears (VERW): Timed in calibration. All of it is tax.
-            TLB flushes: Counted, but not timed. Only KPTI taxes them.
-            Wake-ups: All CPU time from one sleep to the next: one request, or several on a busy server.
 
             Syscalls by class (CPU time of one, without sleep)
             CLASS                    PER SECOND  MEDIAN   99TH PERCENTILE  MEAN                    OF WHICH TAX
