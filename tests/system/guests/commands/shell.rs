@@ -47,9 +47,17 @@ fn calibrate_prints_each_price_that_it_writes() -> Result<()> {
     let costs = profile["unit_costs"].as_array().context("no unit costs")?;
     assert!(!costs.is_empty(), "{profile}");
     for cost in costs {
-        let cells = ["mechanism", "event", "method"].map(|key| cost[key].as_str().unwrap_or("?"));
-        let is_row = |line: &str| cells.iter().all(|cell| line.contains(cell));
-        assert!(attempt.stdout.lines().any(is_row), "{cost}\n{attempt:?}");
+        let names = |cost: &Value| ["mechanism", "method"].map(|key| cost[key].to_string());
+        let cells = names(cost);
+        let is_row = |line: &&str| {
+            let (first, last) = (line.split(' ').next(), line.split(' ').next_back());
+            [first, last] == cells.each_ref().map(|it| Some(it.trim_matches('"')))
+        };
+        assert_eq!(
+            attempt.stdout.lines().filter(is_row).count(),
+            costs.iter().filter(|it| names(it) == cells).count(),
+            "{cost}\n{attempt:?}"
+        );
     }
     Ok(())
 }

@@ -42,9 +42,10 @@ const SERIES: [(&str, &str); 27] = [
 ];
 
 /// A panel, and the sum of each of its queries in hundredths.
-const ANSWERS: [(&str, &[u32]); 9] = [
+const ANSWERS: [(&str, &[u32]); 10] = [
     ("Cores lost (", &[12, 8, 20]),
-    ("Money lost", &[8760, 5840, 14600]),
+    ("Money lost a month", &[8760, 5840, 14600]),
+    ("Money lost a year", &[105_120, 70_080, 175_200]),
     ("Tax as a share", &[3, 2, 5]),
     ("Inventory", &[200, 0, 12, 11]),
     ("Kinds of host that lack", &[100]),

@@ -122,7 +122,7 @@ impl FleetReport {
         ];
         let of_hosts = (of_hosts.into_iter().filter(|(count, _)| *count > 0))
             .map(|(count, note)| note.replace("{}", &counted(count, "host")));
-        let short = (self.covered < self.asked * 0.95).then(|| {
+        let short = (self.covered < self.asked * 0.95 && covered != asked).then(|| {
             format!("Prometheus has data for only {covered} of the {asked} that were asked for.")
         });
         (short.into_iter().chain(of_hosts))
