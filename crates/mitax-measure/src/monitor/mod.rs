@@ -77,7 +77,7 @@ pub struct Monitor {
     unseen_seconds: Seconds,
     /// The CPU time that it took to post the last interval.
     pricing_seconds: Seconds,
-    started_at: Seconds,
+    mode_began_at: Seconds,
     host_read_at: Seconds,
     reviewed_at: Seconds,
     timed_at: Seconds,
@@ -141,7 +141,7 @@ impl Monitor {
             by_children: ResourceUsage::default(),
             unseen_seconds: Seconds::ZERO,
             pricing_seconds: Seconds::ZERO,
-            started_at: Seconds::ZERO,
+            mode_began_at: Seconds::ZERO,
             host_read_at: monotonic_seconds(),
             reviewed_at: Seconds::ZERO,
             timed_at: Seconds::ZERO,
@@ -167,8 +167,8 @@ impl Monitor {
             .begin_run(&mut |owner_ref| Some(self.services.name(owner_ref)));
         (self.reading, self.by_children) =
             (self.session.read_counters()?, ResourceUsage::by_children());
-        self.started_at = self.reading.time;
-        let (mut due, mut failures) = (self.started_at + self.interval(), 0);
+        self.mode_began_at = self.reading.time;
+        let (mut due, mut failures) = (self.mode_began_at + self.interval(), 0);
         while self.step(due, stop) {
             if monotonic_seconds() < due {
                 continue;
@@ -253,9 +253,9 @@ impl Monitor {
     /// Watches for one step, or until `due` if that is near. Returns false if it is told to stop.
     fn step(&mut self, due: Seconds, stop: Option<BorrowedFd>) -> bool {
         let now = monotonic_seconds();
-        // The first rounds come sooner, so that the histograms do not start empty.
+        // A mode's first rounds come sooner, so that its histograms do not start empty.
         let gap = (BUDGET_BETWEEN_TIMINGS * self.settings.budget_ratio.0.recip())
-            .min(self.timed_at - self.started_at);
+            .min(self.timed_at - self.mode_began_at);
         let length = MAX_TIMING_ROUND.min(due - now);
         if now - self.timed_at > gap
             && let Some(by_owner) = self.session.time_latencies(length, stop)
@@ -380,6 +380,7 @@ impl Monitor {
             "measuring"
         );
         self.calibrate(host, true);
+        self.mode_began_at = monotonic_seconds();
     }
 
     fn calibrate(&mut self, host: &Host, is_excused: bool) {
