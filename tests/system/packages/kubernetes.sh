@@ -102,4 +102,5 @@ scrape named
 kill -CONT $runtime
 sleep 2
 cat /var/log/pods/*mitax*/*/*.log >/out/log
-cat "/proc/$(pidof mitax)/status" >/out/status
+# pidof would also give the helper, which runs the same program.
+cat "$(grep -lsx 'Name:.mitax' /proc/[0-9]*/status)" >/out/status
