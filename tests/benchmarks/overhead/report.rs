@@ -22,12 +22,6 @@ pub fn memory_at_most(megabytes: f64, limit: f64) -> Figure {
     Figure::at_most(megabytes, limit, format!("{megabytes:.1} MB")).with_noise(MEMORY_NOISE)
 }
 
-/// Makes the figure for a relative error of either sign.
-pub fn error_within(error: f64, limit_percent: f64) -> Figure {
-    let percent = error * 100.0;
-    Figure::at_most(percent.abs(), limit_percent, format!("{percent:+.1}%"))
-}
-
 impl Report {
     pub fn target(&mut self, target: &str, figure: &Figure) {
         let verdict = self.0.judge(target, figure);

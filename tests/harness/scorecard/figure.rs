@@ -32,6 +32,12 @@ impl Figure {
         }
     }
 
+    /// Makes the figure for a relative error of either sign.
+    pub fn error_within(error: f64, limit_percent: f64) -> Self {
+        let percent = error * 100.0;
+        Self::at_most(percent.abs(), limit_percent, format!("{percent:+.1}%"))
+    }
+
     /// The target is met when at least `percent` of the cases are good.
     pub fn cases(good: usize, all: usize, percent: usize) -> Self {
         Self {

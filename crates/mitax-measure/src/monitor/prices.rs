@@ -18,8 +18,8 @@ use crate::sources::clocks::monotonic_seconds;
 /// A calibration is kept this long at most. Prices hardly change unless the fingerprint does.
 const MAX_CALIBRATION_AGE: Seconds = Seconds(6.0 * 3600.0);
 const MIN_CALIBRATION_AGE: Seconds = Seconds(600.0);
-/// For this long after a start or a change of mode, the basket is timed often and outside the
-/// budget.
+/// The daemon settles for this long after a start or a change of mode. Meanwhile it times the
+/// basket often, and outside the budget.
 pub const SETTLING_SECONDS: Seconds = Seconds(300.0);
 /// This gap is long enough for two baskets not to share a disturbance, yet gives a prompt verdict.
 const SECONDS_BETWEEN_BASKETS: Seconds = Seconds(20.0);

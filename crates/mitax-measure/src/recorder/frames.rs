@@ -53,7 +53,7 @@ pub struct Frames {
     perf_maps: HashMap<u32, PerfMap>,
     /// Symbols are cached, since a lookup takes longer than the time between two samples.
     symbols: RefCell<HashMap<SymbolKey, Option<String>>>,
-    /// For each program, this counts the samples with a truncated stack and with a whole one.
+    /// Each program has a count of its samples with a truncated stack, and one with a whole stack.
     walks: BTreeMap<String, [f64; 2]>,
 }
 

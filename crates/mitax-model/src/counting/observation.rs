@@ -28,7 +28,7 @@ pub struct Observation {
     pub probed: BTreeSet<Event>,
     /// The kinds of time that the samples tell apart. It is empty if the sampler is off.
     pub sampled: BTreeSet<Event>,
-    /// For these thunks, the samples at the mispredicted branch's target count as the thunk's.
+    /// These thunks force a misprediction, so samples at the branch's target count as the thunk's.
     #[serde(default)]
     pub mispredicted: BTreeSet<Thunk>,
     pub costs: ProbeCosts,

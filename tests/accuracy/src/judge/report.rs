@@ -71,11 +71,6 @@ impl Report {
         }
     }
 
-    pub fn error_within(&mut self, check: &str, limit: f64, error: f64) {
-        let figure = Figure::at_most(error.abs() * 100.0, limit * 100.0, signed_percent(error));
-        self.target(check, &format!("within {:.0}%", limit * 100.0), &figure);
-    }
-
     /// Writes the report and the results, and fails on a regression.
     pub fn finish(mut self, out: &Path) -> Result<()> {
         let targets = std::mem::take(&mut self.targets);

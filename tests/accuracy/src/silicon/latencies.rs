@@ -1,29 +1,19 @@
 //! The rates and durations that the page shows for real servers, against what `perf` measures.
 
-use anyhow::{Context, Result, bail};
-use mitax_harness::Run;
-use mitax_model::tax::{Activity, Occurrence};
+use anyhow::{Result, bail};
+use mitax_harness::{Figure, Run};
+use mitax_model::tax::Occurrence;
 use serde::Deserialize;
 
+use super::live::Live;
 use crate::judge::report::{Report, signed_percent};
 
 const SECONDS: f64 = 55.0;
 const HERTZ: f64 = 199.0;
 const SERVERS: [&str; 2] = ["redis", "postgres"];
-const MAX_ERROR: f64 = 0.15;
+const MAX_ERROR_PERCENT: f64 = 15.0;
 /// A sample inside a syscall has one of these in a frame's name, on x86-64 and on arm64.
 const SYSCALL_FRAMES: [&str; 2] = ["entry_SYSCALL_64", "el0_svc"];
-
-#[derive(Deserialize)]
-struct Live {
-    services: Vec<Service>,
-}
-
-#[derive(Deserialize)]
-struct Service {
-    name: String,
-    activity: Activity,
-}
 
 /// This is one line of `perf stat --json-output`.
 #[derive(Deserialize)]
@@ -51,7 +41,11 @@ pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
                 figure(by_mitax),
                 signed_percent(error),
             ]);
-            report.error_within(&name, MAX_ERROR, error);
+            report.target(
+                &name,
+                &format!("within {MAX_ERROR_PERCENT}%"),
+                &Figure::error_within(error, MAX_ERROR_PERCENT),
+            );
         }
     }
     report.table("Against perf", &["Figure", "perf", "mitax", "Error"], rows);
@@ -61,9 +55,7 @@ pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
 /// Returns the name of each figure, with mitax's value and perf's.
 fn figures(run: &Run, server: &str) -> Result<[(&'static str, f64, f64); 5]> {
     let live: Live = run.json(&format!("{server}-live.json"))?;
-    let unit = format!("/{server}.service");
-    let service = live.services.iter().find(|it| it.name.ends_with(&unit));
-    let activity = &service.context("mitax has not seen the server")?.activity;
+    let activity = &live.service(server)?.activity;
     let rate = |it| Some(activity.get(it).per_second?.value);
     let micros = |it| Some(activity.get(it).seconds?.value * 1e6);
 

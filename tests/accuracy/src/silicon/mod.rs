@@ -4,6 +4,7 @@ mod basket;
 mod counts;
 mod kernel_code;
 mod latencies;
+mod live;
 mod opt_in;
 mod prices;
 mod recordings;

@@ -4,28 +4,16 @@ use anyhow::{Context, Result};
 use mitax_harness::{Figure, Run, Timing};
 use mitax_model::assumptions::UNMITIGATED_SYSCALL_CYCLES;
 use mitax_model::stored::RecordingFile;
-use mitax_model::tax::{Bill, Recording};
-use serde::Deserialize;
+use mitax_model::tax::Recording;
 use statrs::statistics::{Data, Median};
 
+use super::live::Live;
 use crate::judge::report::Report;
 
 const RECORDINGS: usize = 5;
 const SYSCALLS: f64 = 4e6;
 const RECORDED_WORK: [&str; 4] = ["stat", "socket", "find", "getpid"];
 const SERVICES: [&str; 3] = ["stat", "socket", "redis"];
-
-#[derive(Deserialize)]
-struct Live {
-    services: Vec<Service>,
-}
-
-#[derive(Deserialize)]
-struct Service {
-    name: String,
-    #[serde(flatten)]
-    bill: Bill,
-}
 
 pub fn script() -> String {
     format!(
@@ -66,10 +54,8 @@ fn recordings(run: &Run, work: &str) -> Result<Vec<Recording>> {
 
 fn judge_widths(live: &Live, report: &mut Report) -> Result<()> {
     for name in SERVICES {
-        let service =
-            (live.services.iter()).find(|it| it.name.ends_with(&format!("/{name}.service")));
-        let share = (service.and_then(|it| it.bill.share()))
-            .with_context(|| format!("{name} has no tax"))?;
+        let share = live.service(name)?.bill.share();
+        let share = share.with_context(|| format!("{name} has no tax"))?;
         let [value, lower, upper] = [share.value, share.lower, share.upper].map(|it| it * 100.0);
         let text = format!(
             "{:.2} ×, at {value:.0}% ({lower:.0} to {upper:.0})",

@@ -8,7 +8,7 @@ use mitax_harness::{Figure, Footprint, Guest, Run};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::report::{Report, error_within, megabytes, memory_at_most, note};
+use crate::report::{Report, megabytes, memory_at_most, note};
 
 const LARGEST_HOST: f64 = 512.0;
 const BUDGET_PERCENT: f64 = 0.5;
@@ -163,7 +163,10 @@ fn cost(run: &Run, cpus: u32, report: &mut Report) -> Result<Cost> {
         .having("cause", "syscall")
         .sum("mitax_kernel_entries_total")?;
     let error = syscalls / seconds / SYSCALLS_PER_SECOND - 1.0;
-    report.target("the daemon counts within 10%", &error_within(error, 10.0));
+    report.target(
+        "the daemon counts within 10%",
+        &Figure::error_within(error, 10.0),
+    );
     note(
         &format!("{cpus} online"),
         format!(
@@ -184,7 +187,10 @@ fn judge_recording(run: &Run, report: &mut Report) -> Result<()> {
     };
     let to_percent = 100.0 / recorded("cpu_seconds")?;
     let error = recorded("events/syscalls")? / RECORDED_SYSCALLS - 1.0;
-    report.target("`record` counts within 10%", &error_within(error, 10.0));
+    report.target(
+        "`record` counts within 10%",
+        &Figure::error_within(error, 10.0),
+    );
     let has_lost = run.stderr.contains("overflowed");
     report.target(
         "with 128 open files, it loses no samples",

@@ -1,9 +1,9 @@
 //! Whether the default budget buys enough windows to say which service pays.
 
 use anyhow::Result;
-use mitax_harness::TwoServices;
+use mitax_harness::{Figure, TwoServices};
 
-use crate::report::{Report, error_within, note};
+use crate::report::{Report, note};
 
 pub fn check(shift: u8, report: &mut Report) -> Result<()> {
     let services = TwoServices::run(shift, 30, 0.5)?;
@@ -14,7 +14,7 @@ pub fn check(shift: u8, report: &mut Report) -> Result<()> {
     );
     report.target(
         "two services' shares are right within 5%",
-        &error_within(services.error(), 5.0),
+        &Figure::error_within(services.error(), 5.0),
     );
     Ok(())
 }

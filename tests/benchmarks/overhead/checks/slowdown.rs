@@ -3,7 +3,7 @@
 use anyhow::Result;
 use mitax_harness::{Figure, Footprint, Guest, Interval, Run, Tally};
 
-use crate::report::{Report, error_within, note};
+use crate::report::{Report, note};
 
 pub fn check(guest: &Guest, seconds: u32, idle_threads: u32, report: &mut Report) -> Result<()> {
     let script = include_str!("../scripts/slowdown.sh");
@@ -30,13 +30,13 @@ pub fn check(guest: &Guest, seconds: u32, idle_threads: u32, report: &mut Report
         .sum("mitax_kernel_entries_total")?;
     // The scrapes are up to an interval behind the loop, so both are taken for as much busy time.
     let error = counted * mitax.mean / busy_ns - 1.0;
-    report.target("its count is within 5%", &error_within(error, 5.0));
+    report.target("its count is within 5%", &Figure::error_within(error, 5.0));
     let to_percent = 100.0 / growth.sum("mitax_cpu_busy_seconds_total")?;
     let exported = growth.sum("mitax_overhead_seconds_total")? * to_percent;
     let error = exported / percent.mean - 1.0;
     report.target(
         "the exported overhead is within 25% of that",
-        &error_within(error, 25.0),
+        &Figure::error_within(error, 25.0),
     );
     note("exported", format!("{exported:.3}%"));
     for (part, seconds) in growth.sum_by("mitax_overhead_seconds_total", "probe") {

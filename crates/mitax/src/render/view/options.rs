@@ -149,7 +149,7 @@ pub fn next_step(offers: &[Offer], whose: &str) -> Callout {
     }
 }
 
-/// For each of `mechanisms` that runs, says which option stops it and loses least besides.
+/// Names the boot option that stops each running one of `mechanisms` and gives up the least.
 pub fn what_it_takes(mechanisms: &[Mechanism], host: &Host) -> BTreeSet<String> {
     let remedies = Remedy::all_for(host);
     let sentence = |mechanism| {
