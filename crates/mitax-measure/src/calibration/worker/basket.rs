@@ -12,7 +12,7 @@ use mitax_model::stats::{Count, Estimate, Seconds, quartiles, reaching};
 use nix::sys::resource::{Usage, UsageWho, getrusage};
 
 use super::operations;
-use super::timing::{self, TimedLoop, undisturbed};
+use super::timing::{self, MAX_STRETCH, TimedLoop, undisturbed};
 
 const TURNS: u32 = 7;
 /// Only the faster half of the sweeps counts, and it needs three to have a spread.
@@ -25,8 +25,6 @@ const MAX_SECONDS: f64 = 0.25;
 const MAX_SECONDS_ALONE: f64 = 0.02;
 /// A timing is steady once its interquartile range is under this share of its median.
 const TARGET_PRECISION: f64 = 0.005;
-/// On a busy CPU, the turns may last this many times as long.
-const MAX_STRETCH: f64 = 8.0;
 /// This many rounds take a few microseconds, which is long beside a clock read.
 const YARDSTICK_ROUNDS: u32 = 16;
 

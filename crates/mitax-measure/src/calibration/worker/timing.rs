@@ -21,6 +21,10 @@ const BURST_SECONDS: f64 = 6e-6;
 const MIN_ROUNDS: usize = 15;
 /// Timing stops once the median's interval is under this share of a batch.
 const TARGET_PRECISION: f64 = 0.000_5;
+/// A round that takes this many times as long as a quick one has had other tasks' work in it.
+const MAX_OVER_QUICK: f64 = 1.5;
+/// On a busy CPU, timing may last this many times as long as on an idle one.
+pub const MAX_STRETCH: f64 = 8.0;
 const SINGLE_TIMINGS: usize = 200;
 
 pub fn timed(run: impl FnOnce()) -> f64 {
@@ -59,7 +63,7 @@ pub fn usual_batch(work: &mut TimedLoop) -> u32 {
 
 pub fn each(work: &mut TimedLoop, effort: Effort) -> Estimate<Seconds> {
     let count = usual_batch(work);
-    rounds(count, effort, || work(count))
+    rounds(count, effort, || [work(count), 0.0])
 }
 
 /// Returns how much longer one operation of `with` takes than one of `without`.
@@ -71,14 +75,16 @@ pub fn extra(with: &mut TimedLoop, without: &mut TimedLoop, effort: Effort) -> E
         // Whichever goes second finds the caches as the other left them.
         with_first = !with_first;
         if with_first {
-            with(count) - without(count)
+            [with(count), without(count)]
         } else {
-            -without(count) + with(count)
+            let first = without(count);
+            [with(count), first]
         }
     })
 }
 
-fn rounds(count: u32, effort: Effort, mut round: impl FnMut() -> f64) -> Estimate<Seconds> {
+/// Returns the median difference between the two batches of a round, for one operation.
+fn rounds(count: u32, effort: Effort, mut round: impl FnMut() -> [f64; 2]) -> Estimate<Seconds> {
     let allowed = Duration::from_millis(match effort {
         Effort::Full => 20,
         Effort::Brief => 4,
@@ -86,12 +92,26 @@ fn rounds(count: u32, effort: Effort, mut round: impl FnMut() -> f64) -> Estimat
     let (start, mut timings) = (Instant::now(), Vec::new());
     loop {
         timings.extend((0..MIN_ROUNDS).map(|_| round()));
-        let batch: Estimate<Seconds> = median(timings.clone()).expect("there are timings");
-        if batch.upper - batch.lower < TARGET_PRECISION * BATCH_SECONDS || start.elapsed() > allowed
-        {
+        let differences = uninterrupted_differences(&mut timings);
+        let are_enough = differences.len() >= MIN_ROUNDS;
+        let batch: Estimate<Seconds> = median(differences).expect("the quick rounds are kept");
+        let is_precise = batch.upper - batch.lower < TARGET_PRECISION * BATCH_SECONDS;
+        let spent = start.elapsed().div_duration_f64(allowed);
+        if (are_enough && (is_precise || spent > 1.0)) || spent > MAX_STRETCH {
             return batch * f64::from(count).recip();
         }
     }
+}
+
+/// Leaves out the rounds that other tasks interrupted. The median itself would survive those, but
+/// its bounds would reach a whole time slice.
+fn uninterrupted_differences(timings: &mut [[f64; 2]]) -> Vec<f64> {
+    let length = |[with, without]: &[f64; 2]| with + without;
+    timings.sort_by(|a, b| length(a).total_cmp(&length(b)));
+    // The very quickest may be a fluke, so this is the first decile.
+    let limit = MAX_OVER_QUICK * length(&timings[timings.len() / 10]);
+    let kept = timings.iter().take_while(|round| length(round) <= limit);
+    kept.map(|[with, without]| with - without).collect()
 }
 
 fn batch_size(work: &mut TimedLoop, seconds: f64) -> u32 {
@@ -175,14 +195,21 @@ mod tests {
     }
 
     #[test]
-    fn preempted_batches_do_not_move_a_difference() {
+    fn preempted_batches_move_neither_a_difference_nor_its_bounds() {
         let arm = |each: f64, seed| -> TimedLoop {
             let mut random = fastrand::Rng::with_seed(seed);
             Box::new(move |count| {
-                f64::from(count) * each + if random.u8(..10) == 0 { 0.004 } else { 0.0 }
+                // The time that is allowed must run out after a few rounds, as it really does.
+                std::thread::sleep(Duration::from_micros(150));
+                f64::from(count) * each + if random.u8(..10) < 4 { 0.004 } else { 0.0 }
             })
         };
-        let found = extra(&mut arm(130e-9, 1), &mut arm(100e-9, 2), Effort::Full);
-        assert!((found.value - 30e-9).abs() < 1e-12, "{found:?}");
+        for seed in 0..10 {
+            let [mut with, mut without] = [arm(130e-9, seed), arm(100e-9, seed + 100)];
+            let found = extra(&mut with, &mut without, Effort::Brief);
+            for seconds in [found.lower, found.value, found.upper] {
+                assert!((seconds - 30e-9).abs() < 1e-12, "{seed}: {found:?}");
+            }
+        }
     }
 }

@@ -1,15 +1,12 @@
 # shellcheck shell=dash disable=SC1091
 . daemon.sh
-# The intervals are long, so that every view reads the same one. Four make two periods of history.
-launch_mitax 'interval_seconds = 10'
-# The daemon listens once it has calibrated, which the load must not disturb.
-await metrics "$MITAX_PORT"
 # Reads give both thunks enough samples to keep their lower bounds well above zero.
 in_service reader.service workload read 600s --pace 150 >/dev/null &
 # Lookups usually bring advice on the application, which is then compared too.
 in_service files.service workload stat 600s --pace 15 >/dev/null &
 
-await is_measuring
+# The intervals are long, so that every view reads the same one. Four make two periods of history.
+start_mitax 'interval_seconds = 10'
 scrape 1
 for interval in 2 3 4; do
 	await has_published_since "$(busy_seconds)"

@@ -286,14 +286,6 @@ impl Views<'_> {
 
     /// Checks the figures in the first line that starts or ends with the words of `label`.
     fn find(&mut self, (view, text): (&str, &str), label: &str, tax: Tax, units: &[Unit]) {
-        // Now and then the bounds reach 100%, and each view must then say "unknown".
-        let says_unknown = |line: &str| {
-            let line = line.split_whitespace().collect::<Vec<_>>().join(" ");
-            line.contains(label) && line.contains("unknown")
-        };
-        if tax.in_unit(Percent).upper >= 0.99 && text.lines().any(says_unknown) {
-            return;
-        }
         let label: Vec<_> = label.split(' ').collect();
         let line = text.lines().find(|line| {
             let words: Vec<_> = line.split_whitespace().collect();
