@@ -101,24 +101,3 @@ fn debian_programs_run_on_amd64() -> Result<()> {
 fn debian_programs_run_on_arm64() -> Result<()> {
     assert_programs_run(Cpu::CortexA57)
 }
-
-#[test]
-#[ignore = "downloads every kernel"]
-fn every_kernel_boots_on_both_architectures() -> Result<()> {
-    for cpu in [Cpu::Skylake, Cpu::NeoverseN1] {
-        for (kernel, series) in [
-            (Kernel::V5_10, [5, 10]),
-            (Kernel::V6_1, [6, 1]),
-            (Kernel::V6_12, [6, 12]),
-            (Kernel::V7_3, [7, 3]),
-        ] {
-            let script = "test -e /sys/kernel/btf/vmlinux && uname -r";
-            let release = Guest::new(cpu, kernel).run(script)?.checked()?.stdout;
-            let numbers = release.split(['.', '+', '-']).take(2).map(str::parse);
-            let found = numbers.collect::<Result<Vec<u32>, _>>()?;
-            let moved_on = kernel == Kernel::V7_3 && found[..] > series[..];
-            assert!(found == series || moved_on, "{kernel:?} is {release}");
-        }
-    }
-    Ok(())
-}

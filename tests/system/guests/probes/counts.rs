@@ -58,9 +58,26 @@ fn check_main_call(run: &Run, workload: &str, call: &str) -> Result<()> {
     Ok(())
 }
 
+/// The lab follows Debian's suites, which could move to another series.
+fn check_series(kernel: Kernel, release: &str) -> Result<()> {
+    let series: [u32; 2] = match kernel {
+        Kernel::V5_10 => [5, 10],
+        Kernel::V6_1 => [6, 1],
+        Kernel::V6_12 => [6, 12],
+        Kernel::V7_3 => [7, 3],
+    };
+    let numbers = release.split(['.', '+', '-']).take(2).map(str::parse);
+    let found = numbers.collect::<Result<Vec<u32>, _>>()?;
+    let moved_on = kernel == Kernel::V7_3 && found[..] > series[..];
+    ensure!(found == series || moved_on, "{kernel:?} is {release}");
+    Ok(())
+}
+
 fn check_probes_and_counts(cpu: Cpu, kernel: Kernel) -> Result<()> {
     let script = record("getpid fault pipe")
         + "
+        ls /sys/kernel/btf/vmlinux
+        uname -r >/out/release
         mitax record --profile /out/profile --output /dev/null -- ls -l /proc/self/fd >/out/inherited
         . daemon.sh
         start_mitax 'interval_seconds = 1' 'budget_percent = 50' \
@@ -69,6 +86,7 @@ fn check_probes_and_counts(cpu: Cpu, kernel: Kernel) -> Result<()> {
         stop_mitax";
     let guest = guest(cpu, kernel).bytes(DAEMON_SH, "/usr/bin/daemon.sh");
     let run = guest.run(&script)?.checked()?;
+    check_series(kernel, run.text("release")?)?;
 
     let probes = run.scrape("daemon")?.sum_by("mitax_probe_up", "probe");
     let all_up = !probes.is_empty() && probes.values().all(|&up| up > 0.0);
