@@ -49,31 +49,27 @@ fn a_kernel_panic_is_an_error_that_quotes_the_console() {
 }
 
 #[test]
-#[ignore = "waits for a timeout"]
-fn a_timeout_shows_how_far_the_script_came() {
-    let guest = Guest::new(Cpu::Amd, Kernel::V6_12).timeout(Duration::from_secs(30));
-    let outcome = guest.run("echo halfway; sleep 1000");
-    let error = format!("{:#}", outcome.unwrap_err());
-    assert!(
-        error.contains("timed out") && error.contains("halfway"),
-        "{error}"
-    );
-}
-
-#[test]
 #[ignore = "waits for three timeouts"]
-fn a_second_try_follows_only_a_timeout_of_a_sound_kernel() {
+fn a_timeout_shows_how_far_the_script_came_and_only_a_sound_kernel_gets_a_second_try() {
     let guest = Guest::new(Cpu::Amd, Kernel::V6_12).second_try();
     let guest = guest.timeout(Duration::from_secs(30));
-    let was_tried_again = |script| {
+    for (script, said, is_tried_again) in [
+        (
+            "echo halfway; sleep 1000",
+            &["timed out", "halfway"][..],
+            true,
+        ),
+        (
+            "echo 'BUG: soft lockup' >/dev/kmsg; sleep 1000",
+            &["timed out"],
+            false,
+        ),
+        ("echo c >/proc/sysrq-trigger", &["Kernel panic"], false),
+    ] {
         let error = format!("{:#}", guest.run(script).unwrap_err());
-        error.contains("second try")
-    };
-    assert!(was_tried_again("sleep 1000"));
-    assert!(!was_tried_again(
-        "echo 'BUG: soft lockup' >/dev/kmsg; sleep 1000"
-    ));
-    assert!(!was_tried_again("echo c >/proc/sysrq-trigger"));
+        assert!(said.iter().all(|part| error.contains(part)), "{error}");
+        assert_eq!(error.contains("second try"), is_tried_again, "{error}");
+    }
 }
 
 fn assert_programs_run(cpu: Cpu) -> Result<()> {
