@@ -52,7 +52,7 @@ fn check_main_call(run: &Run, workload: &str, call: &str) -> Result<()> {
         recording["runs"][0]["counts"][format!("{call}_call_second")]["value"].as_f64()
     };
     ensure!(
-        seconds(call) > seconds("other"),
+        seconds(call) > seconds("other").or(Some(0.0)),
         "{workload} has no time in {call}"
     );
     Ok(())
