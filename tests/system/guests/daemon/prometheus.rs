@@ -176,11 +176,13 @@ fn no_part_of_a_service_exceeds_its_cpu_time() -> Result<()> {
     for cgroup in ["/", "/load.service", "/sandbox.service"] {
         let series = |family| format!("mitax_cgroup_{family}_seconds_total{{cgroup=\"{cgroup}\"");
         let cpu = scrape.positive(&series("cpu"));
-        for part in ["tax_upper", "exposure"].map(series) {
-            let seconds = scrape.sum(&part);
+        let upper = scrape.positive(&series("tax_upper"));
+        // Only a service that opted in has this series.
+        let exposure = scrape.sum(&series("exposure")).unwrap_or(0.0);
+        for (part, seconds) in [("tax_upper", upper), ("exposure", exposure)] {
             assert!(
-                seconds <= Some(cpu * 1.000_001),
-                "{part}: {seconds:?} of {cpu}"
+                seconds <= cpu * 1.000_001,
+                "{part} of {cgroup}: {seconds} of {cpu}"
             );
         }
     }
