@@ -60,6 +60,10 @@ fn an_alert_names_the_new_mechanism_within_five_minutes_of_the_reboot() -> Resul
     let rules: Value = after.json("rules")?;
     let groups = rules["data"]["groups"].as_array().into_iter().flatten();
     let rules = groups.flat_map(|group| group["rules"].as_array().into_iter().flatten());
+    assert!(
+        rules.clone().any(|rule| rule["health"] == "ok"),
+        "no rule has run"
+    );
     // A rule with a long interval may not have run yet.
     let unhealthy: Vec<_> = rules.filter(|rule| rule["health"] == "err").collect();
     assert!(unhealthy.is_empty(), "{unhealthy:#?}");
