@@ -82,7 +82,9 @@ const HOTPLUG: &str = "
         footprint footprints
     }
     in_service web.service workload getpid 100000s --pace 5 >/dev/null &
-    start_mitax 'budget_percent = 100' && stress && stop_mitax
+    start_mitax 'budget_percent = 100'
+    stress
+    stop_mitax
     look
     start_mitax 'budget_percent = 100'
     : >/out/footprints
