@@ -116,7 +116,8 @@ fn a_kernel_update_that_brings_a_new_mitigation_is_caught() -> Result<()> {
     let after = Boot::run("new-kernel", guest(Kernel::V6_12), Some(&before), script)?;
     assert_eq!(after.label("verdict", "changed")?, "kernel+mode+status");
     // The kernels also differ in much that is no mitigation, and that is not to be charged.
-    assert!(assert_regressed(&before, &after, "bhb_clear")? < 1.0);
+    let charged = assert_regressed(&before, &after, "bhb_clear")?;
+    assert!(0.0 < charged && charged < 1.0, "{charged}");
 
     let page = tempfile::NamedTempFile::with_suffix(".html")?;
     std::fs::write(&page, after.0.file("page.html")?)?;
