@@ -93,7 +93,7 @@ fn an_idle_cpu_is_sampled_less_than_a_busy_one_and_work_that_comes_to_it_counts(
     let [without, with] = ["without", "with"].map(|it| run.series::<f64>(it).unwrap());
     let [busy, idle] = [0, 1].map(|cpu| with[cpu] - without[cpu]);
     println!("mitax adds {busy} timer interrupts to a busy CPU, and {idle} to an idle one");
-    assert!(idle < 0.5 * busy);
+    assert!(busy > 0.0 && idle < 0.5 * busy);
     let span = run.scrape("after")?.since(&run.scrape("before")?);
     let ratio = syscalls(&span)? / run.json::<Tally>("moved")?.syscalls.unwrap() as f64;
     println!("the moved work reads {ratio:.3} times the truth");
