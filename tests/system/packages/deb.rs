@@ -29,6 +29,7 @@ fn the_package_has_what_its_unit_runs_and_a_man_page_and_completion_for_each_com
     let read = |name| fs::read_to_string(path(name));
 
     let listed = read("DEBIAN/conffiles")?;
+    assert!(listed.contains("/etc/mitax/mitax.toml\n"), "{listed}");
     for name in listed
         .lines()
         .chain(["usr/share/mitax/dashboards/host.json"])
