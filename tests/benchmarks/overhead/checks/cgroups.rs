@@ -1,6 +1,6 @@
 //! Time and memory as cgroups come and go.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use mitax_harness::{Figure, Footprint, Guest, Run};
 
 use crate::report::{Report, megabytes, memory_at_most, note};
@@ -64,6 +64,7 @@ pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
 fn phase(run: &Run, name: &str, title: &str) -> Result<Phase> {
     let ends: Vec<Footprint> = run.series(name)?;
     let services = (run.scrape(name)?).sum_by("mitax_cgroup_cpu_seconds_total", "cgroup");
+    ensure!(!services.is_empty(), "no service has a series with {title}");
     let phase = Phase {
         cpu_percent: ends[1].cpu_share_since(&ends[0]) * 100.0,
         megabytes: megabytes(ends[1].resident_kib),
