@@ -64,7 +64,12 @@ pub fn feed(kind: &str, input: &[u8], mitax: &mut dyn FnMut(Vec<OsString>)) {
     for command in commands(kind) {
         let word = |word: &str| match (word, word.strip_prefix('@')) {
             ("IN" | "OUT", _) => scratch.join(word).into(),
-            (_, Some(name)) => samples().join("tests/samples").join(name).into(),
+            (_, Some(name)) => {
+                let sample = samples().join("tests/samples").join(name);
+                // An error is a valid outcome, so a missing sample would go unnoticed.
+                assert!(sample.is_file(), "there is no sample {name}");
+                sample.into()
+            }
             _ => word.into(),
         };
         mitax(command.split(' ').map(word).collect());
