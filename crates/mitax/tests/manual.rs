@@ -65,8 +65,8 @@ impl ExampleHost {
 
     /// `record` and `trial` need privileges, but a report on their result draws the same document.
     fn check_report(&self, file: &str, shown: &str) {
-        self.mitax(&["report", file, "--output", "report.html"]);
-        let html = fs::read_to_string(self.directory.path().join("report.html")).unwrap();
+        let html = self.mitax(&["report", file, "--output", "/dev/stdout"]);
+        assert!(html.starts_with("<!doctype html>"), "{file}: {html}");
         let text = html.split('<').filter_map(|it| Some(it.split_once('>')?.1));
         let report = comparable(&text.collect::<String>().replace("&#39;", "'"));
         let lines = shown.trim_start_matches("mitax: ").lines();
