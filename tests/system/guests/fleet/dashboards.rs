@@ -150,12 +150,22 @@ fn the_monthly_figure_is_the_mean_of_the_range() -> Result<()> {
     check(&ended, &["mitax"], &[case(&expr, 5110)])
 }
 
+/// These series are too few to answer every query. `rules.rs` looks up each word that has `mitax_`.
 #[test]
-fn every_query_evaluates() -> Result<()> {
+fn every_query_is_valid_and_selects_from_mitaxs_metrics_with_known_variables() -> Result<()> {
     let mut cases = Vec::new();
     for dashboard in DASHBOARDS {
         for query in queries(dashboard)?.all() {
-            cases.push(case(&format!("group({}) or vector(1)", query.promql), 1));
+            let promql = &query.promql;
+            // `label_replace` has `$1` for its first group.
+            assert!(!promql.replace("$1", "").contains('$'), "{promql}");
+            assert!(promql.contains("mitax_"), "{promql}");
+            for (end, _) in promql.match_indices('{') {
+                let ends_name = |it: char| !it.is_alphanumeric() && !"_:".contains(it);
+                let name = promql[..end].rsplit(ends_name).next().unwrap_or_default();
+                assert!(name.contains("mitax_"), "{name:?} in {promql}");
+            }
+            cases.push(case(&format!("group({promql}) or vector(1)"), 1));
         }
     }
     check(&SERIES, &["mitax"], &cases)
