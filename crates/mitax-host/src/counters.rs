@@ -16,7 +16,6 @@ pub struct CpuTime {
     pub guest_seconds: f64,
     /// The sum of irq and softirq time.
     pub interrupt_seconds: f64,
-    pub stolen_seconds: f64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -62,7 +61,6 @@ impl Counters {
                 user_seconds: growth(|time| time.user_seconds).min(busy_seconds),
                 guest_seconds: growth(|time| time.guest_seconds),
                 interrupt_seconds: growth(|time| time.interrupt_seconds),
-                stolen_seconds: growth(|time| time.stolen_seconds),
             };
             Some((cpu, time))
         });
@@ -106,12 +104,12 @@ fn cpu_times(stat: &str) -> Option<BTreeMap<usize, CpuTime>> {
             *field = fields.next()?.parse::<u64>().ok()? as f64;
         }
         let [user, nice, system, _idle, _iowait, irq, softirq] = ticks;
-        let mut rest = fields.flat_map(str::parse::<u64>).map(|ticks| ticks as f64);
-        let (steal, guest): (f64, f64) = (rest.next().unwrap_or(0.0), rest.sum());
+        // Stolen time comes next, and then the two kinds of guest time.
+        let guest = fields.flat_map(str::parse::<u64>).skip(1);
+        let guest: f64 = guest.map(|ticks| ticks as f64).sum();
         let time = CpuTime {
             guest_seconds: guest / ticks_per_second,
             interrupt_seconds: (irq + softirq) / ticks_per_second,
-            stolen_seconds: steal / ticks_per_second,
             busy_seconds: (user + nice + system + irq + softirq) / ticks_per_second,
             user_seconds: (user + nice) / ticks_per_second,
         };

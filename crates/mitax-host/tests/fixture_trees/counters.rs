@@ -28,7 +28,6 @@ fn busy_time_leaves_out_idle_iowait_and_steal() {
             CpuTime {
                 guest_seconds: 1.0,
                 interrupt_seconds: 24.0,
-                stolen_seconds: 90.0,
                 ..time(31.0, 3.0)
             },
         )]
