@@ -12,59 +12,48 @@ use crate::facts::Facts;
 
 /// Returns the mechanisms that a clause stands for, or `None` if the wording is unknown.
 pub(super) fn meaning(clause: &str, facts: &Facts) -> Option<Vec<ActiveMechanism>> {
-    let one = match clause {
+    let mechanisms = match clause {
         // Before 4.20 a bare `IBPB` covered only the tasks that could not be dumped or traced.
         "ibpb conditional" | "ibpb" | "ibpb (intel v4)" => {
-            Some(paid_by(Ibpb, seccomp::policy(facts)))
+            vec![paid_by(Ibpb, seccomp::policy(facts))]
         }
-        "ibpb always-on" => Some(always(IbpbAlways)),
-        "stibp conditional" => Some(paid_by(Stibp, seccomp::policy(facts))),
+        "ibpb always-on" => vec![always(IbpbAlways)],
+        "stibp conditional" => vec![paid_by(Stibp, seccomp::policy(facts))],
         // `update_stibp_strict` clears the bit while SMT is off, and the text stays.
         "stibp always-on" | "stibp forced" | "stibp" => {
             let smt_off = facts.boot.as_ref().is_some_and(|boot| boot.smt_off);
-            (!smt_off).then(|| always(Stibp))
+            Vec::from_iter((!smt_off).then(|| always(Stibp)))
         }
-        "rsb filling" => Some(always(RsbFill)),
-        "bhi sw loop" => Some(always(BhbClear)),
-        "kvm sw loop" => Some(for_guests(BhbClear)),
-        "bhi bhi_dis_s" => Some(always(BhiDisS)),
+        "rsb filling" => vec![always(RsbFill)],
+        "bhi sw loop" => vec![always(BhbClear)],
+        "kvm sw loop" => vec![for_guests(BhbClear)],
+        "bhi bhi_dis_s" => vec![always(BhiDisS)],
 
-        "ibrs" | "ibrs (kernel)" | "ibrs (kernel and user space)" => Some(always(Ibrs)),
+        "ibrs" | "ibrs (kernel)" | "ibrs (kernel and user space)" => vec![always(Ibrs)],
         "enhanced ibrs" | "enhanced / automatic ibrs" | "automatic ibrs" | "eibrs" => {
-            Some(always(Eibrs))
+            vec![always(Eibrs)]
         }
-        "eibrs with unprivileged ebpf" => return Some(with_hidden(always(Eibrs), facts)),
-        "lfence with unprivileged ebpf and smt" => return Some(with_hidden(lfence(), facts)),
-        "lfence"
-            if facts
-                .status("spectre_v2")?
-                .text
-                .eq_ignore_ascii_case("Vulnerable: LFENCE") =>
-        {
-            return Some(with_hidden(lfence(), facts));
-        }
-        "lfence" => Some(lfence()),
+        "eibrs with unprivileged ebpf" => with_hidden(always(Eibrs), facts),
+        "lfence with unprivileged ebpf and smt" => with_hidden(lfence(), facts),
+        "lfence" if is_bare_lfence_warning(facts) => with_hidden(lfence(), facts),
+        "lfence" => vec![lfence()],
 
-        "bhb" => arm64::bhb_clear(facts),
-        "branch predictor hardening" => Some(always(BranchHardening)),
+        "bhb" => Vec::from_iter(arm64::bhb_clear(facts)),
+        "branch predictor hardening" => vec![always(BranchHardening)],
         // arm64 says this only when BHB is mitigated.
         "unprivileged ebpf enabled" => {
             let hardening = arm64::lacks_csv2(facts).then(|| always(BranchHardening));
-            return Some(
-                arm64::bhb_clear(facts)
-                    .into_iter()
-                    .chain(hardening)
-                    .collect(),
-            );
+            let both = [arm64::bhb_clear(facts), hardening];
+            both.into_iter().flatten().collect()
         }
 
-        _ if is_untaxed(clause) => None,
+        _ if is_untaxed(clause) => Vec::new(),
         // Upstream and the vendors have had a dozen names for these two.
-        _ if clause.contains("amd") && clause.contains("retpoline") => Some(lfence()),
-        _ if clause.contains("retpoline") => Some(always(Retpoline)),
+        _ if clause.contains("amd") && clause.contains("retpoline") => vec![lfence()],
+        _ if clause.contains("retpoline") => vec![always(Retpoline)],
         _ => return None,
     };
-    Some(one.into_iter().collect())
+    Some(mechanisms)
 }
 
 /// Mirrors `spectre_v2_determine_rsb_fill_type_at_vmexit`. IBPB on each exit also replaces the
@@ -102,6 +91,12 @@ fn is_untaxed(clause: &str) -> bool {
                 | "csv2"
                 | "but not bhb"
         )
+}
+
+/// Whether the status is only the warning about LFENCE, which lists nothing else that runs.
+fn is_bare_lfence_warning(facts: &Facts) -> bool {
+    let status = facts.status("spectre_v2");
+    status.is_some_and(|it| it.text.eq_ignore_ascii_case("Vulnerable: LFENCE"))
 }
 
 fn lfence() -> ActiveMechanism {

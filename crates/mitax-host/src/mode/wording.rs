@@ -15,65 +15,65 @@ use crate::facts::Facts;
 
 /// Returns the mechanisms that a clause stands for, or `None` if the wording is unknown.
 pub(super) fn meaning(file: &str, clause: &str, facts: &Facts) -> Option<Vec<ActiveMechanism>> {
-    let one = match (file, clause) {
-        ("spectre_v2", _) => return spectre_v2::meaning(clause, facts),
+    let mechanisms = match (file, clause) {
+        ("spectre_v2", _) => spectre_v2::meaning(clause, facts)?,
         ("retbleed" | "spec_rstack_overflow", "ibpb") => {
-            return Some(vec![always(IbpbEntry), for_guests(IbpbVmexit)]);
+            vec![always(IbpbEntry), for_guests(IbpbVmexit)]
         }
-        ("meltdown", "pti") => Some(always(Kpti)),
+        ("meltdown", "pti") => vec![always(Kpti)],
 
         ("mds" | "tsx_async_abort", "clear cpu buffers" | "clear cpu buffers attempted")
         | ("reg_file_data_sampling", "clear register file")
         | ("tsa", "clear cpu buffers" | "clear cpu buffers user/kernel boundary") => {
-            Some(always(BufferClear))
+            vec![always(BufferClear)]
         }
         ("mmio_stale_data", "clear cpu buffers" | "clear cpu buffers attempted") => {
-            Some(in_form(Variant::AssignedDevice, for_guests(BufferClear)))
+            vec![in_form(Variant::AssignedDevice, for_guests(BufferClear))]
         }
-        ("tsa", "clear cpu buffers vm") => Some(for_guests(BufferClear)),
-        ("tsa", "clear cpu buffers attempted") => attempts_tsa(facts).then(|| always(BufferClear)),
+        ("tsa", "clear cpu buffers vm") => vec![for_guests(BufferClear)],
+        ("tsa", "clear cpu buffers attempted") => tsa_without_microcode(facts),
 
-        ("retbleed", "ibrs") => Some(always(Ibrs)),
-        ("retbleed", "enhanced ibrs") => Some(always(Eibrs)),
+        ("retbleed", "ibrs") => vec![always(Ibrs)],
+        ("retbleed", "enhanced ibrs") => vec![always(Eibrs)],
         ("retbleed", "stuffing") | ("indirect_target_selection", "stuffing rsb") => {
-            Some(always(CallDepth))
+            vec![always(CallDepth)]
         }
         ("retbleed", _) if clause.starts_with("untrained return thunk") => untrained_return(facts),
         ("spec_rstack_overflow", "safe ret") => {
-            Some(in_form(Variant::SafeRet, always(ReturnThunk)))
+            vec![in_form(Variant::SafeRet, always(ReturnThunk))]
         }
-        ("indirect_target_selection", "aligned branch/return thunks") => Some(always(ItsThunk)),
-        ("indirect_target_selection", "retpolines") => Some(always(Retpoline)),
+        ("indirect_target_selection", "aligned branch/return thunks") => vec![always(ItsThunk)],
+        ("indirect_target_selection", "retpolines") => vec![always(Retpoline)],
 
         ("spec_rstack_overflow", "ibpb on vmexit only") | ("vmscape", "ibpb on vmexit") => {
-            Some(for_guests(IbpbVmexit))
+            vec![for_guests(IbpbVmexit)]
         }
         ("vmscape", "ibpb before exit to userspace") => {
-            Some(in_form(Variant::ExitToUser, for_guests(IbpbVmexit)))
+            vec![in_form(Variant::ExitToUser, for_guests(IbpbVmexit))]
         }
         ("vmscape", "clear bhb before exit to userspace") => {
-            Some(in_form(Variant::ExitToUser, for_guests(BhbClear)))
+            vec![in_form(Variant::ExitToUser, for_guests(BhbClear))]
         }
-        ("spec_rstack_overflow", "reduced speculation") => Some(for_guests(ReducedSpeculation)),
-        ("itlb_multihit", "split huge pages") => Some(for_guests(SplitHugePages)),
+        ("spec_rstack_overflow", "reduced speculation") => vec![for_guests(ReducedSpeculation)],
+        ("itlb_multihit", "split huge pages") => vec![for_guests(SplitHugePages)],
         ("l1tf", "vmx cache flushes" | "vmx conditional cache flushes") => {
-            Some(for_guests(L1dFlush))
+            vec![for_guests(L1dFlush)]
         }
 
-        ("spec_store_bypass", "speculative store bypass disabled") => Some(always(Ssbd)),
+        ("spec_store_bypass", "speculative store bypass disabled") => vec![always(Ssbd)],
         ("spec_store_bypass", "speculative store bypass disabled via prctl") => {
-            Some(arm64::ssbd(facts).unwrap_or(paid_by(Ssbd, Policy::OptIn)))
+            vec![arm64::ssbd(facts).unwrap_or(paid_by(Ssbd, Policy::OptIn))]
         }
-        ("spec_store_bypass", super::seccomp::SSBD_CLAUSE) => Some(paid_by(Ssbd, Policy::Seccomp)),
+        ("spec_store_bypass", super::seccomp::SSBD_CLAUSE) => vec![paid_by(Ssbd, Policy::Seccomp)],
 
-        ("gather_data_sampling", "microcode") => Some(always(GdsMicrocode)),
-        ("gather_data_sampling", "avx disabled") => Some(always(AvxOff)),
-        ("srbds", "microcode") => Some(always(SrbdsMicrocode)),
+        ("gather_data_sampling", "microcode") => vec![always(GdsMicrocode)],
+        ("gather_data_sampling", "avx disabled") => vec![always(AvxOff)],
+        ("srbds", "microcode") => vec![always(SrbdsMicrocode)],
 
-        _ if is_untaxed(file, clause) => None,
+        _ if is_untaxed(file, clause) => Vec::new(),
         _ => return None,
     };
-    Some(one.into_iter().collect())
+    Some(mechanisms)
 }
 
 /// Whether a clause names nothing that runs, nothing of measurable cost, or something that
@@ -116,16 +116,17 @@ fn is_untaxed(file: &str, clause: &str) -> bool {
 
 /// Without TSA's microcode, stable kernels run VERW anyway in a guest, in case the host has it.
 /// `tsa_apply_mitigation`, from 6.16, does not.
-fn attempts_tsa(facts: &Facts) -> bool {
-    facts.guest && facts.kernel_before((6, 16)).unwrap_or(true)
+fn tsa_without_microcode(facts: &Facts) -> Vec<ActiveMechanism> {
+    let runs = facts.guest && facts.kernel_before((6, 16)).unwrap_or(true);
+    Vec::from_iter(runs.then(|| always(BufferClear)))
 }
 
-fn untrained_return(facts: &Facts) -> Option<ActiveMechanism> {
+fn untrained_return(facts: &Facts) -> Vec<ActiveMechanism> {
     // Intel has one wording for both of AMD's methods.
     if facts.option("retbleed") == Some("ibpb") && facts.cpu.has("ibpb") {
-        return Some(always(IbpbEntry));
+        return vec![always(IbpbEntry)];
     }
     // `srso_select_mitigation` takes the thunk out and leaves Retbleed's text as it was.
     let replaced = facts.says("spec_rstack_overflow", "ibpb");
-    (!replaced).then(|| in_form(Variant::Unret, always(ReturnThunk)))
+    Vec::from_iter((!replaced).then(|| in_form(Variant::Unret, always(ReturnThunk))))
 }
