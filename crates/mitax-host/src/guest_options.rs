@@ -161,23 +161,19 @@ pub enum UnfitOptions {
 
 impl GuestOptions {
     pub fn like(host: &Host) -> Self {
-        let split = |flag: &String| {
-            let (name, value) = flag.split_once('=').unwrap_or((flag, ""));
-            (name.to_owned(), value.to_owned())
-        };
-        let mut options = Self(host.boot_flags.iter().flatten().map(split).collect());
-        options
-            .0
-            .retain(|(name, _)| INHERITED.iter().chain(&FORCING).any(|it| it == name));
-        for (name, value) in needless_defences(host) {
-            options = options.without(&[name]);
-            options.0.push((name.into(), value.into()));
+        let mut options = Self(Vec::new());
+        for flag in host.boot_flags.iter().flatten() {
+            let (name, value) = flag.split_once('=').unwrap_or((flag.as_str(), ""));
+            if INHERITED.contains(&name) || FORCING.contains(&name) {
+                options.0.push((name.into(), value.into()));
+            }
         }
+        options.turn_off_needless_defences(host);
         options
     }
 
     /// Adds the options in `text`, each of which replaces any option of the same name.
-    pub fn with(self, text: &str) -> Result<Self, UnfitOptions> {
+    pub fn with(mut self, text: &str) -> Result<Self, UnfitOptions> {
         let is_unprintable = |it: char| it.is_control() && !it.is_whitespace();
         if text.contains(is_unprintable)
             || text.matches('"').count() % 2 == 1
@@ -185,81 +181,71 @@ impl GuestOptions {
         {
             return Err(UnfitOptions::Malformed);
         }
-        let typed = CommandLine::parse(text);
-        let typed: Vec<_> = typed
-            .options()
-            .filter(|(name, _)| !name.is_empty())
-            .collect();
-        let names: Vec<_> = typed.iter().map(|&(name, _)| name).collect();
-        names.first().ok_or(UnfitOptions::Empty)?;
-        if let Some(&name) = names.iter().find(|name| NOT_FOR_GUESTS.contains(name)) {
-            return Err(UnfitOptions::NotForGuests(name.to_owned()));
+        let CommandLine(mut typed) = CommandLine::parse(text);
+        typed.retain(|(name, _)| !name.is_empty());
+        if typed.is_empty() {
+            return Err(UnfitOptions::Empty);
         }
-        let mut options = self.without(&names);
-        options.0.extend(
-            typed
-                .iter()
-                .map(|&(name, value)| (name.into(), value.into())),
-        );
-        if options.to_string().len() > MAX_BYTES {
+        for (name, _) in &typed {
+            if NOT_FOR_GUESTS.contains(&name.as_str()) {
+                return Err(UnfitOptions::NotForGuests(name.clone()));
+            }
+            self.0.retain(|(old, _)| old != name);
+        }
+        self.0.extend(typed);
+        if self.to_string().len() > MAX_BYTES {
             return Err(UnfitOptions::TooLong);
         }
-        Ok(options)
+        Ok(self)
     }
 
-    pub fn unmitigated(self, architecture: Architecture) -> Self {
-        let mut options = self.without(&FORCING);
-        options.0.push(("mitigations".into(), "off".into()));
+    pub fn unmitigated(mut self, architecture: Architecture) -> Self {
+        self.0.retain(|(name, _)| !FORCING.contains(&name.as_str()));
+        self.set("mitigations", "off");
         // KASLR turns KPTI on there whatever `mitigations` says.
         if architecture == Architecture::Aarch64 {
-            options.0.push(("kpti".into(), "0".into()));
+            self.set("kpti", "0");
         }
-        options
-    }
-
-    fn without(mut self, names: &[&str]) -> Self {
-        self.0.retain(|(name, _)| !names.contains(&name.as_str()));
         self
     }
-}
 
-/// A guest's kernel assumes the worst of a CPU that does not declare itself safe, since the guest
-/// could migrate. These options turn off what it would add to this host's mechanisms.
-fn needless_defences(host: &Host) -> Vec<(&'static str, &'static str)> {
-    let file = |name| host.mitigations.file(name);
-    let is_safe_from = |name| file(name).is_some_and(|it| it.state == State::NotAffected);
-    let is_safe_from_bhi =
-        file("spectre_v2").is_some_and(|it| match it.state_of("CVE-2022-0001") {
-            // This kernel predates BHI. On bare metal, a newer one finds it only with enhanced IBRS.
-            State::Unknown => {
-                let is_legacy = it.detail.starts_with("IBRS") || it.detail.contains("etpoline");
-                is_legacy && host.hypervisor.is_none() && host.boot_flag("spectre_v2").is_none()
-            }
-            state => state == State::NotAffected,
+    fn set(&mut self, name: &str, value: &str) {
+        self.0.retain(|(old, _)| old != name);
+        self.0.push((name.into(), value.into()));
+    }
+
+    /// A guest's kernel assumes the worst of a CPU that does not declare itself safe, since the guest
+    /// could migrate. This turns off what it would add to this host's mechanisms.
+    fn turn_off_needless_defences(&mut self, host: &Host) {
+        let file = |name| host.mitigations.file(name);
+        let is_safe_from = |name| file(name).is_some_and(|it| it.state == State::NotAffected);
+        let is_safe_from_bhi =
+            file("spectre_v2").is_some_and(|it| match it.state_of("CVE-2022-0001") {
+                // This kernel predates BHI. On bare metal, a newer one finds it only with enhanced IBRS.
+                State::Unknown => {
+                    let is_legacy = it.detail.starts_with("IBRS") || it.detail.contains("etpoline");
+                    is_legacy && host.hypervisor.is_none() && host.boot_flag("spectre_v2").is_none()
+                }
+                state => state == State::NotAffected,
+            });
+        let srso_needs_guests = file("spec_rstack_overflow").is_some_and(|it| {
+            ["Reduced Speculation", "IBPB on VMEXIT only"].contains(&it.detail.as_str())
         });
-    let srso_needs_guests = file("spec_rstack_overflow").is_some_and(|it| {
-        ["Reduced Speculation", "IBPB on VMEXIT only"].contains(&it.detail.as_str())
-    });
-    let is_intel = host.cpu_id.starts_with("GenuineIntel");
-    let is_amd = host.cpu_id.starts_with("AuthenticAMD");
-    let needless = [
-        (is_intel && is_safe_from_bhi, "spectre_bhi", "off"),
-        (
-            is_intel && is_safe_from("indirect_target_selection"),
-            "indirect_target_selection",
-            "off",
-        ),
-        (is_amd && is_safe_from("tsa"), "tsa", "off"),
-        (
-            is_amd && (srso_needs_guests || is_safe_from("spec_rstack_overflow")),
-            "spec_rstack_overflow",
-            "microcode",
-        ),
-    ];
-    needless
-        .into_iter()
-        .filter_map(|(is_needless, name, value)| is_needless.then_some((name, value)))
-        .collect()
+        let is_intel = host.cpu_id.starts_with("GenuineIntel");
+        let is_amd = host.cpu_id.starts_with("AuthenticAMD");
+        if is_intel && is_safe_from_bhi {
+            self.set("spectre_bhi", "off");
+        }
+        if is_intel && is_safe_from("indirect_target_selection") {
+            self.set("indirect_target_selection", "off");
+        }
+        if is_amd && is_safe_from("tsa") {
+            self.set("tsa", "off");
+        }
+        if is_amd && (srso_needs_guests || is_safe_from("spec_rstack_overflow")) {
+            self.set("spec_rstack_overflow", "microcode");
+        }
+    }
 }
 
 impl Display for GuestOptions {

@@ -1,9 +1,8 @@
 //! Parses the kernel's command line as its `next_arg` does.
 
+/// Each option's name and value, in order.
 #[derive(Debug, Default)]
-pub(crate) struct CommandLine {
-    options: Vec<(String, String)>,
-}
+pub(crate) struct CommandLine(pub Vec<(String, String)>);
 
 impl CommandLine {
     pub fn parse(text: &str) -> Self {
@@ -18,21 +17,12 @@ impl CommandLine {
             let (name, value) = word.split_once('=').unwrap_or((&word, ""));
             (name.replace('-', "_"), value.to_owned())
         });
-        Self {
-            options: options.collect(),
-        }
-    }
-
-    /// Returns each option's name and value, in order.
-    pub fn options(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.options
-            .iter()
-            .map(|(name, value)| (name.as_str(), value.as_str()))
+        Self(options.collect())
     }
 
     /// Returns the option's last value, which is the empty string if it has none.
     pub fn value(&self, name: &str) -> Option<&str> {
-        let (_, value) = self.options.iter().rfind(|(found, _)| found == name)?;
+        let (_, value) = self.0.iter().rfind(|(found, _)| found == name)?;
         Some(value)
     }
 }

@@ -52,18 +52,18 @@ const IDENTIFIER_DIGITS: usize = 32;
 
 /// Returns the options sorted by name. Repeats keep their order, which matters to the kernel.
 pub(super) fn select(command_line: &CommandLine) -> BootFlags {
-    let mut options: Vec<_> = command_line.options().collect();
+    let mut options = command_line.0.clone();
     // cloud-init's own settings stand between these two.
     if let Some(start) = options.iter().position(|(name, _)| name.starts_with("cc:")) {
         let length = options[start..]
             .iter()
-            .position(|&(name, _)| name == "end_cc");
+            .position(|(name, _)| name == "end_cc");
         options.drain(start..length.map_or(options.len(), |length| start + length + 1));
     }
-    options.retain(|&(name, value)| !name.is_empty() && !is_host_specific(name, value));
-    options.sort_by_key(|&(name, _)| name);
-    let written = |(name, value): (&str, &str)| match value {
-        "" => name.to_owned(),
+    options.retain(|(name, value)| !name.is_empty() && !is_host_specific(name, value));
+    options.sort_by(|(left, _), (right, _)| left.cmp(right));
+    let written = |(name, value): (String, String)| match value.as_str() {
+        "" => name,
         _ => format!("{name}={value}"),
     };
     options.into_iter().map(written).collect()
