@@ -19,7 +19,6 @@ use procfs::ProcessCGroups;
 pub use self::cpu_stat::Account;
 pub use self::identity::Identities;
 use self::service::DepthLimit;
-use self::walk::Tree;
 use crate::{Roots, parse_lossily};
 
 /// Walks are limited by a token bucket that gains this many directory visits (about 0.5 ms) a
@@ -49,7 +48,7 @@ pub(crate) fn id_of(roots: &Roots, process: &Path) -> Option<u64> {
 }
 
 /// A cache from the id of a cgroup, which is the inode number of its v2 directory, to its service.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Names {
     /// The cgroup v2 mount point, or `None` on a host with v1 only.
     mount: Option<PathBuf>,
@@ -75,13 +74,7 @@ impl Names {
                 depth,
                 split: Vec::new(),
             },
-            known: HashMap::new(),
-            adopted: BTreeMap::new(),
-            seen_once: HashMap::new(),
-            whole_subtrees: BTreeMap::new(),
-            gone: HashSet::new(),
-            walked_in_batch: false,
-            unpaid_visits: 0,
+            ..Self::default()
         }
     }
 
@@ -196,10 +189,10 @@ impl Names {
     }
 
     fn walk(&mut self) -> HashMap<u64, String> {
-        let mount = self.mount.as_deref();
-        let tree: Tree = mount
-            .map(|mount| walk::services(mount, &self.limit))
-            .unwrap_or_default();
+        let Some(mount) = &self.mount else {
+            return HashMap::new();
+        };
+        let tree = walk::services(mount, &self.limit);
         self.whole_subtrees = tree.whole_subtrees;
         tree.names
     }

@@ -9,7 +9,7 @@ pub(super) const ROOT: &str = "/";
 const PODS: &str = "/kubepods";
 
 /// The number of cgroup levels that a service's name keeps.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct DepthLimit {
     pub depth: usize,
     /// A service that matches one of these patterns keeps one more level.
