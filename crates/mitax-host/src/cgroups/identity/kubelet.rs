@@ -34,7 +34,7 @@ pub fn read(links: &Path) -> io::Result<BTreeMap<String, Identity>> {
 }
 
 /// Parses a link from `POD_NAMESPACE_CONTAINER-ID.log` to `NAMESPACE_POD_UID/CONTAINER/0.log`.
-fn identities(link: &Path) -> Option<impl Iterator<Item = (String, Identity)> + use<>> {
+fn identities(link: &Path) -> Option<Vec<(String, Identity)>> {
     let target = fs::read_link(link).ok()?;
     let mut levels = target
         .iter()
@@ -55,11 +55,9 @@ fn identities(link: &Path) -> Option<impl Iterator<Item = (String, Identity)> + 
         container: Some(container),
         ..pod.clone()
     };
-    Some(
-        [(uid.to_owned(), pod)]
-            .into_iter()
-            .chain(id.zip(Some(container))),
-    )
+    let mut found = vec![(uid.to_owned(), pod)];
+    found.extend(id.map(|id| (id, container)));
+    Some(found)
 }
 
 /// Returns the pod's name without the suffixes that its controllers added.

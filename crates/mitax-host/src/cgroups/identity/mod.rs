@@ -5,7 +5,7 @@ mod kubelet;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use mitax_model::tax::Identity;
@@ -71,24 +71,26 @@ impl Identities {
         }
         let mut warnings = Vec::new();
         for (manager, names) in due {
-            match self.look_up(manager, &names) {
+            let directory = self.root.join(manager.directory());
+            match self.look_up(manager, &directory, &names) {
                 Ok(()) => drop(self.failing.remove(&manager)),
-                Err(cause) if self.failing.insert(manager) => {
-                    warnings.push(self.warning(manager, &cause));
-                }
+                Err(cause) if self.failing.insert(manager) => warnings.push(format!(
+                    "new {} have only their IDs until mitax can read {}: {cause}",
+                    manager.subjects(),
+                    directory.display()
+                )),
                 Err(_) => {}
             }
         }
         warnings
     }
 
-    fn look_up(&mut self, manager: Manager, names: &[&String]) -> io::Result<()> {
-        let directory = self.root.join(manager.directory());
+    fn look_up(&mut self, manager: Manager, directory: &Path, names: &[&String]) -> io::Result<()> {
         let ids: Vec<_> = names.iter().filter_map(|it| container_id(it)).collect();
         let found = match manager {
-            Manager::Kubelet => kubelet::read(&directory),
-            Manager::Docker => engines::docker(&directory, &ids),
-            Manager::Podman => engines::podman(&directory),
+            Manager::Kubelet => kubelet::read(directory),
+            Manager::Docker => engines::docker(directory, &ids),
+            Manager::Podman => engines::podman(directory),
         }?;
         for &name in names {
             let (pod, container) = (kubelet::pod_uid(name), container_id(name));
@@ -102,21 +104,16 @@ impl Identities {
         }
         Ok(())
     }
-
-    fn warning(&self, manager: Manager, cause: &io::Error) -> String {
-        let subjects = match manager {
-            Manager::Kubelet => "pods",
-            Manager::Docker | Manager::Podman => "containers",
-        };
-        let directory = self.root.join(manager.directory());
-        format!(
-            "new {subjects} have only their IDs until mitax can read {}: {cause}",
-            directory.display()
-        )
-    }
 }
 
 impl Manager {
+    fn subjects(self) -> &'static str {
+        match self {
+            Self::Kubelet => "pods",
+            Self::Docker | Self::Podman => "containers",
+        }
+    }
+
     fn directory(self) -> &'static str {
         match self {
             Self::Kubelet => "var/log/containers",
