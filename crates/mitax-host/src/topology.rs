@@ -12,11 +12,10 @@ const MIDR_DESIGN: u64 = 0xff00_fff0;
 
 /// Returns the CPUs that `isolcpus=` or `nohz_full=` names.
 pub fn isolated_cpus(roots: &Roots) -> BTreeSet<usize> {
-    let list = |name| read_text(&roots.sysfs.join("devices/system/cpu").join(name)).ok();
-    let lists = ["isolated", "nohz_full"].into_iter().filter_map(list);
-    lists
-        .flat_map(|text| cpus_in(&text).collect::<Vec<_>>())
-        .collect()
+    let directory = roots.sysfs.join("devices/system/cpu");
+    let list = |name| read_text(&directory.join(name)).unwrap_or_default();
+    let (isolated, tickless) = (list("isolated"), list("nohz_full"));
+    cpus_in(&isolated).chain(cpus_in(&tickless)).collect()
 }
 
 /// Returns each kind of core among `cpus` with its name, in the order of their first CPUs. The list

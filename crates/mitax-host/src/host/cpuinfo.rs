@@ -61,11 +61,9 @@ fn x86(fields: &CpuinfoFields) -> Option<Processor> {
 
 fn arm64(fields: &CpuinfoFields) -> Option<Processor> {
     let hex = |key| u32::from_str_radix(fields.get(key)?.strip_prefix("0x")?, 16).ok();
-    let (implementer, variant, part) = (
-        hex("CPU implementer")?,
-        hex("CPU variant")?,
-        hex("CPU part")?,
-    );
+    let implementer = hex("CPU implementer")?;
+    let variant = hex("CPU variant")?;
+    let part = hex("CPU part")?;
     let revision = fields.get("CPU revision")?.parse().ok()?;
     let midr = implementer << 24 | variant << 20 | 0xf << 16 | part << 4 | revision;
     let id = format!("{midr:#010x}");

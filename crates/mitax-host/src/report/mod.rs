@@ -65,16 +65,12 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Report>, ReportError> {
     // A prompt or a title before the first host is no host.
     readings.retain(|it| !matches!(it, (None, Err(ReportError::NoVulnerabilities))));
     let named = |(host, reading): (Option<String>, Result<Report, ReportError>)| {
-        let mut report = Report::default();
-        match reading {
-            Ok(read) => {
-                report = read;
-                report
-                    .doubts
-                    .extend(host.is_none().then_some(Doubt::Unnamed));
-            }
-            Err(error) => report.doubts.push(Doubt::NoReport(error.to_string())),
-        }
+        let is_unnamed = host.is_none() && reading.is_ok();
+        let mut report = reading.unwrap_or_else(|error| Report {
+            doubts: vec![Doubt::NoReport(error.to_string())],
+            ..Report::default()
+        });
+        report.doubts.extend(is_unnamed.then_some(Doubt::Unnamed));
         report.instance = host.map(printable);
         report
     };

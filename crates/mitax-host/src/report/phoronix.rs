@@ -72,10 +72,8 @@ fn is_named_file(word: &str) -> bool {
 /// Returns any title before the name, and the entry.
 fn entry(piece: &str) -> Option<(&str, ReportEntry)> {
     piece.match_indices(':').find_map(|(at, _)| {
-        let (key, value) = (
-            piece[..at].split_whitespace().next_back()?,
-            &piece[at + 1..],
-        );
+        let key = piece[..at].split_whitespace().next_back()?;
+        let value = &piece[at + 1..];
         let is_file = cves(&key.to_lowercase()).is_some() || piece[..at].trim() == key;
         if !is_file || !Status::new(key, value).has_verdict() {
             return None;
