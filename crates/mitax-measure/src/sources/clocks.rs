@@ -6,7 +6,7 @@ use mitax_model::stats::Seconds;
 use nix::time::ClockId;
 
 fn clock(id: ClockId) -> Seconds {
-    Seconds(Duration::from(id.now().expect("Linux has this clock")).as_secs_f64())
+    Duration::from(id.now().expect("Linux has this clock")).into()
 }
 
 /// Reads the clock that the probes read too.

@@ -12,15 +12,14 @@ use mitax_host::{Roots, read_host};
 use mitax_model::stats::Seconds;
 use nix::errno::Errno;
 use nix::mount::{MsFlags, mount};
-use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{Signal, kill};
-use nix::sys::time::TimeValLike;
 use nix::sys::wait::wait;
 use nix::unistd::Pid;
 
 use super::protocol::{ANSWER_MARK, GuestAnswer, GuestRequest, INIT, JOB_FILE, Job};
 use crate::calibration::time_turn;
 use crate::error::with_causes;
+use crate::sources::used::ResourceUsage;
 
 const NOBODY: u32 = 65534;
 const STDERR_FILE: &str = "/mitax-trial-stderr";
@@ -98,7 +97,7 @@ fn bring_up_loopback() -> io::Result<()> {
 /// Runs the user's command, and returns its CPU time with that of all that it started.
 fn run_job() -> io::Result<Seconds> {
     let job: Job = serde_json::from_slice(&fs::read(JOB_FILE)?)?;
-    let before = children_seconds()?;
+    let before = ResourceUsage::by_children();
     let status = Command::new(&job.words[0])
         .args(&job.words[1..])
         .current_dir(&job.directory)
@@ -121,12 +120,5 @@ fn run_job() -> io::Result<Seconds> {
             last.trim()
         )));
     }
-    Ok(children_seconds()? - before)
-}
-
-fn children_seconds() -> io::Result<Seconds> {
-    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
-    Ok(Seconds(
-        (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6,
-    ))
+    Ok(ResourceUsage::by_children().since(before).cpu_seconds)
 }
