@@ -17,10 +17,6 @@ use super::protocol::{INIT, JOB_FILE, Job};
 /// The archive and its unpacked files are in the guest's memory at once, and the files may have half.
 const MEMORY_OVER_FILES: u32 = 4;
 
-pub struct Initramfs {
-    pub file: File,
-}
-
 enum ArchiveFile {
     Copy { source: PathBuf, length: u64 },
     Link(PathBuf),
@@ -36,13 +32,11 @@ struct Archive {
     max_mib: u32,
 }
 
-impl Initramfs {
-    pub fn new(job: Option<&Job>, named: &[PathBuf], memory_mib: u32) -> Result<Self, TrialError> {
-        let members = Archive::new(job, named, memory_mib / MEMORY_OVER_FILES)?;
-        let file = file_in_memory().map_err(TrialError::Setup)?;
-        members.write(BufWriter::new(&file))?;
-        Ok(Self { file })
-    }
+pub fn build(job: Option<&Job>, named: &[PathBuf], memory_mib: u32) -> Result<File, TrialError> {
+    let members = Archive::new(job, named, memory_mib / MEMORY_OVER_FILES)?;
+    let file = file_in_memory().map_err(TrialError::Setup)?;
+    members.write(BufWriter::new(&file))?;
+    Ok(file)
 }
 
 impl Archive {

@@ -24,7 +24,6 @@ pub use self::error::TrialError;
 use self::guest::Guest;
 pub use self::image::Image;
 pub use self::init::{is_init, run_init};
-use self::initramfs::Initramfs;
 use self::protocol::{GuestRequest, Job};
 pub use self::qemu::Qemu;
 use crate::Settings;
@@ -72,7 +71,7 @@ pub fn run(
 ) -> Result<Observed, TrialError> {
     let deadline = Instant::now() + plan.timeout;
     let job = Job::new(plan.command).map_err(TrialError::Setup)?;
-    let initramfs = Initramfs::new(job.as_ref(), plan.files, plan.memory_mib)?;
+    let initramfs = initramfs::build(job.as_ref(), plan.files, plan.memory_mib)?;
     let roots = Roots::default();
     let (core, cpus) = Cpus::chosen_by(settings, &roots).by_kind(&roots).remove(0);
     cpus.settle_on_one().map_err(TrialError::Setup)?;

@@ -10,7 +10,6 @@ use mitax_model::host::{Host, State};
 use mitax_model::mechanism::Mechanism;
 
 use super::files::{find_program, inherited_path};
-use super::initramfs::Initramfs;
 use super::protocol::INIT;
 use super::{Image, TrialError};
 
@@ -80,7 +79,7 @@ impl Qemu {
     pub(super) fn command(
         &self,
         image: &Image,
-        initramfs: &Initramfs,
+        initramfs: &File,
         options: &GuestOptions,
         memory_mib: u32,
         host: &Host,
@@ -113,7 +112,7 @@ impl Qemu {
             .args(["-no-user-config", "-nodefaults", "-no-reboot"])
             .args(["-nic", "none", "-display", "none", "-serial", "stdio"])
             .args(["-kernel", &inherited_path(&image.file)])
-            .args(["-initrd", &inherited_path(&initramfs.file)])
+            .args(["-initrd", &inherited_path(initramfs)])
             .args(["-append", &format!("{options} {own_options}")]);
         command
     }
