@@ -163,8 +163,7 @@ impl Monitor {
         stop: Option<BorrowedFd>,
         mut publish: impl FnMut(Snapshot) -> MonitorRequest,
     ) -> Result<(), Error> {
-        self.session
-            .begin_run(&mut |owner_ref| Some(self.services.name(owner_ref)));
+        self.session.begin_run(&mut self.services.namer());
         (self.reading, self.by_children) =
             (self.session.read_counters()?, ResourceUsage::by_children());
         self.mode_began_at = self.reading.time;
@@ -273,9 +272,7 @@ impl Monitor {
         } else {
             now + STEP
         };
-        let flow = self.session.watch(until, stop, &mut |owner_ref| {
-            Some(self.services.name(owner_ref))
-        });
+        let flow = self.session.watch(until, stop, &mut self.services.namer());
         self.session
             .take_sites()
             .for_each(|site| self.services.add(site));
@@ -287,8 +284,7 @@ impl Monitor {
         publish: &mut impl FnMut(Snapshot) -> MonitorRequest,
     ) -> Result<(), Error> {
         let spent_before = thread_cpu_seconds();
-        self.session
-            .catch_up(&mut |owner_ref| Some(self.services.name(owner_ref)));
+        self.session.catch_up(&mut self.services.namer());
         let reading = self.session.read_counters()?;
         let interval = reading.since(&std::mem::replace(&mut self.reading, reading.clone()));
         self.post(&interval);
@@ -316,8 +312,7 @@ impl Monitor {
         } else if needs_basket {
             self.paused_for(self.prices.is_settling(), Prices::renew_basket);
         }
-        self.session
-            .attach(&mut |owner_ref| Some(self.services.name(owner_ref)));
+        self.session.attach(&mut self.services.namer());
         Ok(())
     }
 
@@ -403,8 +398,7 @@ impl Monitor {
         is_excused: bool,
         timing: impl FnOnce(&mut Prices, &mut Session) -> Outcome,
     ) -> Outcome {
-        self.session
-            .detach(&mut |owner_ref| Some(self.services.name(owner_ref)));
+        self.session.detach(&mut self.services.namer());
         self.session.note_pause();
         self.overhead
             .calibrating(is_excused, || timing(&mut self.prices, &mut self.session))

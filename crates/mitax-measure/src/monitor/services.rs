@@ -58,7 +58,12 @@ impl Services {
         self.names.begin_batch();
     }
 
-    pub fn name(&mut self, owner_ref: OwnerRef) -> String {
+    /// Returns the function with which a session names owners. The daemon watches them all.
+    pub fn namer(&mut self) -> impl FnMut(OwnerRef) -> Option<String> {
+        |owner_ref| Some(self.name(owner_ref))
+    }
+
+    fn name(&mut self, owner_ref: OwnerRef) -> String {
         let name = (self.most > 0)
             .then(|| owner_ref.service(&mut self.names))
             .flatten();
