@@ -20,7 +20,7 @@ use mitax_model::counting::{Estimator, Observation};
 use mitax_model::host::Host;
 use mitax_model::pricing::Profile;
 use mitax_model::stats::{Ratio, Seconds};
-use mitax_model::tax::snapshot::{OVERFLOW_SERVICE, Probe, Service, Snapshot};
+use mitax_model::tax::snapshot::{OVERFLOW_SERVICE, Probe, Snapshot};
 use mitax_model::tax::{GuestEvents, Ledger};
 use tracing::{info, warn};
 
@@ -81,7 +81,6 @@ pub struct Monitor {
     host_read_at: Seconds,
     reviewed_at: Seconds,
     timed_at: Seconds,
-    request: MonitorRequest,
     _presence: Option<UnixDatagram>,
 }
 
@@ -145,7 +144,6 @@ impl Monitor {
             host_read_at: monotonic_seconds(),
             reviewed_at: Seconds::ZERO,
             timed_at: Seconds::ZERO,
-            request: MonitorRequest::default(),
             _presence: config.probes().next().and_then(|_| presence::announce()),
             config,
             settings,
@@ -198,6 +196,11 @@ impl Monitor {
             .then(|| health(Probe::Calibration, self.prices.is_calibrated));
         let (ledger, excluded) = (&self.ledger, self.reading.excluded.cpus.len());
         let spending = self.session.spending();
+        let mut services = ledger.services.clone();
+        services.retain(|_, _| self.settings.max_cgroups > 0);
+        for (name, service) in &mut services {
+            service.sites = self.services.sites(name);
+        }
 
         Snapshot {
             host: profile.host.clone(),
@@ -211,21 +214,7 @@ impl Monitor {
             unseen_seconds: (excluded > 0).then_some(self.unseen_seconds),
             cpus: Some(self.reading.counters.cpus.len() + excluded),
             totals: ledger.totals(&profile.host.mitigations.mode),
-            services: ledger
-                .services
-                .iter()
-                .filter(|_| self.settings.max_cgroups > 0)
-                .map(|(name, service)| {
-                    let sites = self.services.sites(name);
-                    (
-                        name.clone(),
-                        Service {
-                            sites,
-                            ..service.clone()
-                        },
-                    )
-                })
-                .collect(),
+            services,
             identities: self.services.identities(),
             probes: probes.chain(calibration).collect(),
             overhead_seconds: self
@@ -292,7 +281,7 @@ impl Monitor {
             .overhead
             .next_budget(self.settings.budget_ratio, self.session.spending());
         self.services.identify();
-        self.request = publish(self.snapshot());
+        let request = publish(self.snapshot());
         self.pricing_seconds = thread_cpu_seconds() - spent_before;
 
         if reading.time - self.reviewed_at >= REVIEW_GAP {
@@ -300,7 +289,7 @@ impl Monitor {
         }
         let needs_prices = self.settings.calibration && self.prices.is_stale();
         let needs_basket =
-            self.settings.calibration && self.request.needs_baskets && self.prices.is_basket_due();
+            self.settings.calibration && request.needs_baskets && self.prices.is_basket_due();
         let host = self.current_host(needs_prices || needs_basket)?;
         if host != self.prices.profile.host && !self.prices.carry_over_to(&host) {
             // Publish the new mode at once, before it is calibrated.

@@ -145,15 +145,13 @@ impl Prices {
     ) -> Vec<Seconds> {
         let is_first = self.calibrations.is_empty();
         let mut calibrated = if may_calibrate {
+            let deadline = if is_first {
+                FIRST_DEADLINE
+            } else {
+                LATER_DEADLINE
+            };
             session
-                .calibrate(
-                    host,
-                    if is_first {
-                        FIRST_DEADLINE
-                    } else {
-                        LATER_DEADLINE
-                    },
-                )
+                .calibrate(host, deadline)
                 .inspect_err(|cause| warn!(probe = "calibration", %cause, "the probe is down"))
                 .unwrap_or_default()
         } else {
