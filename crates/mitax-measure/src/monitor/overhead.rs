@@ -52,16 +52,11 @@ impl OverheadMeter {
         is_excused: bool,
         calibrate: impl FnOnce() -> Outcome,
     ) -> Outcome {
-        let (children, own, start) = (
-            ResourceUsage::by_children(),
-            thread_cpu_seconds(),
-            monotonic_seconds(),
-        );
+        let children = ResourceUsage::by_children();
+        let (own, start) = (thread_cpu_seconds(), monotonic_seconds());
         let outcome = calibrate();
-        let (child, own) = (
-            ResourceUsage::by_children().since(children).cpu_seconds,
-            thread_cpu_seconds() - own,
-        );
+        let child = ResourceUsage::by_children().since(children).cpu_seconds;
+        let own = thread_cpu_seconds() - own;
         self.calibration_child += child;
         self.calibration_own += own;
         self.excused += (child + own) * f64::from(is_excused);
@@ -80,18 +75,9 @@ impl OverheadMeter {
         let now = self.totals_now(spending);
         let interval = now - std::mem::replace(&mut self.last, now);
         self.recent = self.recent * (-interval.wall / TIME_CONSTANT.0).exp() + interval;
-        let OverheadTotals {
-            wall,
-            daemon,
-            processing,
-            ticks,
-            ..
-        } = self.recent;
-        Budget::for_daemon(
-            whole,
-            Ratio(daemon / wall),
-            Seconds(processing / ticks.max(1.0)),
-        )
+        let daemon = Ratio(self.recent.daemon / self.recent.wall);
+        let per_sample = Seconds(self.recent.processing / self.recent.ticks.max(1.0));
+        Budget::for_daemon(whole, daemon, per_sample)
     }
 
     fn totals_now(&self, spending: Spending) -> OverheadTotals {
@@ -116,17 +102,12 @@ impl OverheadMeter {
     }
 
     pub fn health(&self, probe: Probe, up: bool) -> ProbeHealth {
-        let OverheadTotals {
-            wall,
-            paused,
-            uncounted,
-            ..
-        } = self.recent;
+        let recent = self.recent;
         let duty = match probe {
-            _ if !up || wall == 0.0 => 0.0,
-            Probe::Sampler => 1.0 - paused / wall,
-            Probe::Calibration => paused / wall,
-            _ => 1.0 - uncounted / wall,
+            _ if !up || recent.wall == 0.0 => 0.0,
+            Probe::Sampler => 1.0 - recent.paused / recent.wall,
+            Probe::Calibration => recent.paused / recent.wall,
+            _ => 1.0 - recent.uncounted / recent.wall,
         };
         let duty_ratio = Ratio(duty.clamp(0.0, 1.0));
         ProbeHealth { up, duty_ratio }
@@ -141,26 +122,17 @@ impl OverheadMeter {
     ) -> BTreeMap<Overhead, Seconds> {
         let windows = spending.handling + spending.helper;
         let daemon = self.own_seconds(spending) - windows - self.calibration_own;
-        [
-            (
-                Overhead::Windows,
-                windows + spending.probes,
-                !config.windows || costs.is_calibrated(),
-            ),
-            (
-                Overhead::Sampler,
-                spending.sampler,
-                !config.sampler || costs.sample_seconds.is_some(),
-            ),
-            (
-                Overhead::Calibration,
-                self.calibration_child + self.calibration_own,
-                true,
-            ),
-            (Overhead::Daemon, daemon, true),
-        ]
-        .into_iter()
-        .filter_map(|(part, seconds, is_known)| is_known.then_some((part, seconds)))
-        .collect()
+        let calibration = self.calibration_child + self.calibration_own;
+        let mut parts = BTreeMap::from([
+            (Overhead::Calibration, calibration),
+            (Overhead::Daemon, daemon),
+        ]);
+        if !config.windows || costs.is_calibrated() {
+            parts.insert(Overhead::Windows, windows + spending.probes);
+        }
+        if !config.sampler || costs.sample_seconds.is_some() {
+            parts.insert(Overhead::Sampler, spending.sampler);
+        }
+        parts
     }
 }
