@@ -204,14 +204,15 @@ impl Recorder {
         let is_part = !matches!(self.scope, Scope::Host);
         // KVM's statistics are the whole host's.
         interval.kvm = interval.kvm.filter(|_| !is_part);
-        let used = if let Some((cgroup, before)) = self.scope.cgroup().zip(cgroup_before) {
-            cgroup.used_since(before, interval.own_seconds)
+        let cgroup = self.scope.cgroup().zip(cgroup_before);
+        let (used, holds_mitax) = if let Some((cgroup, before)) = cgroup {
+            (cgroup.used_since(before), cgroup.holds_mitax())
         } else if let Some((process, before)) = self.scope.process().zip(process_before) {
-            process.used_since(before)
+            (process.used_since(before), false)
         } else {
-            Some(ResourceUsage::by_host(&interval))
+            (Some(ResourceUsage::by_host(&interval)), true)
         };
-        let used = used.map(ResourceUsage::without_own);
+        let used = used.map(|it| it.without_own(interval.own_seconds * f64::from(holds_mitax)));
         let mut guests = interval.guest_events();
         if let Some(time) = guests.get_mut(&Event::GuestSecond).filter(|_| is_part) {
             // Guest time is the whole host's too, and any part of it may be the recorded work's.

@@ -8,7 +8,6 @@ use std::{fs, io, process};
 use mitax_ebpf::OWNER_COMMAND;
 use mitax_host::Roots;
 use mitax_host::cgroups::{self, Account};
-use mitax_model::stats::Seconds;
 use tracing::warn;
 use walkdir::{DirEntry, WalkDir};
 
@@ -96,22 +95,13 @@ impl Cgroup {
     }
 
     /// Returns the CPU time since `before`, or `None` if the cgroup has been removed.
-    pub(super) fn used_since(
-        &self,
-        before: Option<Account>,
-        own_seconds: Seconds,
-    ) -> Option<ResourceUsage> {
+    pub(super) fn used_since(&self, before: Option<Account>) -> Option<ResourceUsage> {
         let readings = before.zip(self.read());
         let Some((before, now)) = readings.filter(|(before, now)| before.id == now.id) else {
             warn!("the cgroup was removed, so this run's CPU time comes from samples alone");
             return None;
         };
         Some(ResourceUsage {
-            own_seconds: if self.holds_mitax() {
-                own_seconds
-            } else {
-                Seconds::ZERO
-            },
             cpu_seconds: now.cpu_seconds - before.cpu_seconds,
             user_seconds: now.user_seconds - before.user_seconds,
             ..ResourceUsage::default()
@@ -127,7 +117,7 @@ impl Cgroup {
         *self.members.entry(id).or_default()
     }
 
-    fn holds_mitax(&self) -> bool {
+    pub(super) fn holds_mitax(&self) -> bool {
         let own = process::id().to_string();
         let tree = self.tree().into_iter();
         let mut lists = tree.flat_map(|cgroup| fs::read_to_string(cgroup.join("cgroup.procs")));

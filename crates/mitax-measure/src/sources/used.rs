@@ -10,8 +10,6 @@ use super::counters::Interval;
 pub struct ResourceUsage {
     pub cpu_seconds: Seconds,
     pub user_seconds: Seconds,
-    /// The part of `cpu_seconds` that is mitax's own.
-    pub own_seconds: Seconds,
     pub context_switches: Option<Count>,
     pub page_faults: Option<Count>,
 }
@@ -21,7 +19,6 @@ impl ResourceUsage {
         Self {
             cpu_seconds: interval.total(|cpu| cpu.busy_seconds),
             user_seconds: interval.total(|cpu| cpu.user_seconds),
-            own_seconds: interval.own_seconds,
             context_switches: Some(Count(interval.counters.context_switches as f64)),
             page_faults: Some(Count(interval.counters.page_faults as f64)),
         }
@@ -36,7 +33,6 @@ impl ResourceUsage {
         Self {
             cpu_seconds: seconds(usage.user_time() + usage.system_time()),
             user_seconds: seconds(usage.user_time()),
-            own_seconds: Seconds::ZERO,
             context_switches: Some(Count(switches as f64)),
             page_faults: Some(Count(faults as f64)),
         }
@@ -47,7 +43,6 @@ impl ResourceUsage {
         Self {
             cpu_seconds: self.cpu_seconds - earlier.cpu_seconds,
             user_seconds: self.user_seconds - earlier.user_seconds,
-            own_seconds: self.own_seconds - earlier.own_seconds,
             context_switches: growth(self.context_switches, earlier.context_switches),
             page_faults: growth(self.page_faults, earlier.page_faults),
         }
@@ -71,12 +66,12 @@ impl ResourceUsage {
         }
     }
 
-    pub fn without_own(self) -> Self {
-        let cpu_seconds = (self.cpu_seconds - self.own_seconds).max(Seconds::ZERO);
+    /// Takes out `own_seconds`, the part of the CPU time that is mitax's own.
+    pub fn without_own(self, own_seconds: Seconds) -> Self {
+        let cpu_seconds = (self.cpu_seconds - own_seconds).max(Seconds::ZERO);
         Self {
             cpu_seconds,
             user_seconds: self.user_seconds.min(cpu_seconds),
-            own_seconds: Seconds::ZERO,
             ..self
         }
     }
