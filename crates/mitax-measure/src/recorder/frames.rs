@@ -123,14 +123,12 @@ impl Frames {
 
     /// Warns of each program whose stacks are mostly cut short, or whose frames mostly have no name.
     pub fn warn_of_poor_stacks(&self, sites: &Sites) {
-        for (name, _) in self
-            .walks
-            .iter()
-            .filter(|(_, [cut, whole])| is_mostly(*cut, *whole))
-        {
-            warn!(
-                "{name} or its C library has no frame pointers, so its stacks are cut short: build it with -fno-omit-frame-pointer, or give Java -XX:+PreserveFramePointer"
-            );
+        for (name, &[cut, whole]) in &self.walks {
+            if is_mostly(cut, whole) {
+                warn!(
+                    "{name} or its C library has no frame pointers, so its stacks are cut short: build it with -fno-omit-frame-pointer, or give Java -XX:+PreserveFramePointer"
+                );
+            }
         }
         for warning in unnamed_frames(sites) {
             warn!("{warning}");
@@ -218,12 +216,9 @@ impl Frames {
                 // Only a plain file is opened: a mapping can be of a device.
                 let path = format!("/proc/{thread}/map_files/{start:x}-{end:x}");
                 let is_plain = std::fs::metadata(&path).is_ok_and(|it| it.is_file());
-                self.files.extend(
-                    is_plain
-                        .then(|| File::open(path).ok())
-                        .flatten()
-                        .map(|it| (file, it)),
-                );
+                if is_plain && let Ok(opened) = File::open(path) {
+                    self.files.insert(file, opened);
+                }
             }
             mappings.push(Mapping {
                 addresses: start..end,

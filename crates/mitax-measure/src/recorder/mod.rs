@@ -228,17 +228,14 @@ impl Recorder {
         self.set_budget(length);
         self.session.begin_run(&mut self.scope.namer());
         let counting = [Probe::Syscall, Probe::ContextSwitch, Probe::PageFault];
-        match counting
-            .into_iter()
-            .find(|&it| self.exact && !self.session.is_up(it))
+        if self.exact
+            && let Some(down) = counting.into_iter().find(|&it| !self.session.is_up(it))
         {
-            Some(down) => {
-                self.detach();
-                let cause = format!("--exact needs the probes, and {down} is down");
-                Err(Error::Probe(cause))
-            }
-            None => Ok(()),
+            self.detach();
+            let cause = format!("--exact needs the probes, and {down} is down");
+            return Err(Error::Probe(cause));
         }
+        Ok(())
     }
 
     /// Watches until `stop` can be read or `may_go_on`, which is told the run's age, says no. It
@@ -286,11 +283,12 @@ impl Recorder {
     }
 
     fn set_budget(&mut self, length: Seconds) {
-        let budget = Budget {
-            min_period: fair_period(self.session.windows()),
-            ..Budget::for_recording(length, self.detail.frames.is_some())
-        };
-        self.session.budget = if self.exact { budget.exact() } else { budget };
+        let mut budget = Budget::for_recording(length, self.detail.frames.is_some());
+        budget.min_period = fair_period(self.session.windows());
+        if self.exact {
+            budget.counting = Ratio(f64::INFINITY);
+        }
+        self.session.budget = budget;
     }
 
     fn detach(&mut self) {

@@ -34,7 +34,7 @@ const UNCALIBRATED_PERIOD: Seconds = Seconds(0.02);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Budget {
-    /// The probes stay attached for as long as they take no more than this.
+    /// The probes stay attached for as long as they take no more than this, which may be infinite.
     pub counting: Ratio,
     /// If they take more, they are attached only in windows, which get this share.
     pub windows: Ratio,
@@ -78,14 +78,6 @@ impl Budget {
             affordable_sample_rate: f64::INFINITY,
             // A sample with its stacks takes ten times the room.
             max_sample_rate: RECORDING_MAX_SAMPLE_RATE / if has_stacks { 10.0 } else { 1.0 },
-        }
-    }
-
-    /// Keeps the probes attached whatever they cost.
-    pub fn exact(self) -> Self {
-        Self {
-            counting: Ratio(f64::INFINITY),
-            ..self
         }
     }
 
