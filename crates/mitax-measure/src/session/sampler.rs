@@ -42,10 +42,8 @@ struct Clock {
 impl Sampler {
     /// Gives a clock to each watched CPU that has none. Call [`Self::tune`] next.
     pub fn cover(&mut self, instruments: &mut Instruments) {
-        let (now, mut cpus) = (
-            monotonic_seconds(),
-            instruments.cpus.watched().unwrap_or_default(),
-        );
+        let now = monotonic_seconds();
+        let mut cpus = instruments.cpus.watched().unwrap_or_default();
         self.clocks.retain(|cpu, clock| {
             let is_silent = now - clock.heard_at > clock.period * SILENT_TICKS;
             if is_silent && cpus.contains(cpu) {
@@ -67,10 +65,8 @@ impl Sampler {
             heard_at: now,
             load: 2.0 * IDLE_SHARE,
         };
-        self.clocks.extend(
-            cpus.into_iter()
-                .zip(events.into_iter().flatten().map(clock)),
-        );
+        let clocks = events.into_iter().flatten().map(clock);
+        self.clocks.extend(cpus.into_iter().zip(clocks));
     }
 
     /// Sets each clock's period. Collect the samples first, since each is weighted by the present

@@ -56,20 +56,14 @@ impl Session {
         stop: Option<BorrowedFd>,
         name: Namer,
     ) -> ControlFlow<()> {
-        if !self
-            .instruments
-            .probes
-            .as_mut()
-            .is_none_or(Probes::renew_lease)
+        if let Some(probes) = &mut self.instruments.probes
+            && !probes.renew_lease()
         {
             self.read_window(true, name);
         }
         while monotonic_seconds() < until {
-            wait(
-                self.instruments.probes.as_ref(),
-                self.schedule.deadline().map_or(until, |it| it.min(until)),
-                stop,
-            )?;
+            let wake_at = self.schedule.deadline().map_or(until, |it| it.min(until));
+            wait(self.instruments.probes.as_ref(), wake_at, stop)?;
             self.take_due_steps(name);
         }
         self.collect_samples(name);
@@ -90,10 +84,9 @@ impl Session {
         self.schedule.interrupt();
         self.sampler = super::Sampler::default();
         // Ticks that came in the meantime would be taken for calibration's.
-        self.instruments
-            .probes
-            .iter_mut()
-            .for_each(|it| _ = it.take_ticks());
+        if let Some(probes) = &mut self.instruments.probes {
+            probes.take_ticks();
+        }
     }
 
     /// Notes that some time has passed with nothing attached.
@@ -184,12 +177,8 @@ impl Session {
 
     fn read_window(&mut self, goes_on: bool, name: Namer) {
         let (before, cpus) = (thread_cpu_seconds(), &self.instruments.cpus);
-        let Some(probes) = self
-            .instruments
-            .probes
-            .as_mut()
-            .filter(|it| it.is_counting())
-        else {
+        let probes = self.instruments.probes.as_mut();
+        let Some(probes) = probes.filter(|it| it.is_counting()) else {
             return;
         };
         let allowance = goes_on.then(|| self.budget.allowance(false));
@@ -244,12 +233,9 @@ fn wait(probes: Option<&Probes>, until: Seconds, stop: Option<BorrowedFd>) -> Co
     let mut signals: Vec<_> = signals
         .map(|it| PollFd::new(it, PollFlags::POLLIN))
         .collect();
+    let timeout = duration(until - monotonic_seconds());
     // An interrupted wait is only a shorter one.
-    let _ = ppoll(
-        &mut signals,
-        Some(duration(until - monotonic_seconds()).into()),
-        None,
-    );
+    let _ = ppoll(&mut signals, Some(timeout.into()), None);
     if stop.is_some() && signals[0].any() == Some(true) {
         ControlFlow::Break(())
     } else {
