@@ -11,11 +11,11 @@ use nix::errno::Errno;
 
 use super::failure::ProbeError;
 
-/// A probe, its tracepoint, and the programs for it. The first that the kernel takes is used.
-pub type HookSpec = (Probe, &'static CStr, &'static [&'static str]);
+/// A tracepoint and the programs for it. The first that the kernel takes is used.
+pub type HookSpec = (&'static CStr, &'static [&'static str]);
 
 /// The counting probes are attached in this order, so that the most expensive runs the shortest.
-pub const COUNTING: &[HookSpec] = &[
+pub const COUNTING: &[(Probe, &CStr, &[&str])] = &[
     #[cfg(target_arch = "x86_64")]
     (Probe::TlbFlush, c"tlb_flush", &["count_flush"]),
     #[cfg(target_arch = "x86_64")]
@@ -40,31 +40,18 @@ pub const COUNTING: &[HookSpec] = &[
 
 /// The timing probes are attached in this order, so that a clock that starts can also be stopped.
 pub const TIMING: &[HookSpec] = &[
-    (
-        Probe::ContextSwitch,
-        c"sched_switch",
-        &["time_switch", "time_switch_plain"],
-    ),
-    (Probe::Syscall, c"sys_exit", &["time_exit"]),
-    (Probe::Syscall, c"sys_enter", &["time_entry"]),
+    (c"sched_switch", &["time_switch", "time_switch_plain"]),
+    (c"sys_exit", &["time_exit"]),
+    (c"sys_enter", &["time_entry"]),
 ];
 
 pub const FOLLOWING: &[HookSpec] = &[
-    (
-        Probe::ContextSwitch,
-        c"sched_process_fork",
-        &["follow_fork"],
-    ),
-    (
-        Probe::ContextSwitch,
-        c"sched_process_exit",
-        &["follow_exit"],
-    ),
+    (c"sched_process_fork", &["follow_fork"]),
+    (c"sched_process_exit", &["follow_exit"]),
 ];
 
 /// A program that is loaded for a tracepoint.
 pub struct Hook {
-    pub probe: Probe,
     /// The tracepoint is `None` for a program that uses BTF, which is bound to it as it loads.
     tracepoint: Option<&'static CStr>,
     program: OwnedFd,
@@ -73,10 +60,9 @@ pub struct Hook {
 impl Hook {
     pub fn load(
         ebpf: &mut Ebpf,
-        choice: HookSpec,
+        (tracepoint, names): HookSpec,
         btf: Result<&Btf, &String>,
     ) -> Result<Self, ProbeError> {
-        let (probe, tracepoint, names) = choice;
         let mut load = |name: &str| -> Result<Self, ProbeError> {
             let program = ebpf.program_mut(name).expect("the object has this program");
             let tracepoint = match program {
@@ -93,7 +79,6 @@ impl Hook {
                 _ => unreachable!("only these two kinds have tracepoints"),
             };
             Ok(Self {
-                probe,
                 tracepoint,
                 program: program
                     .fd()?

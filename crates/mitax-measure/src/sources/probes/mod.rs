@@ -34,7 +34,7 @@ pub use window::{Allowance, Counts};
 
 use self::failure::ProbeError;
 use self::holder::Holder;
-use self::hooks::Hook;
+use self::hooks::{Hook, HookSpec};
 use super::process::{keep_maps_from_children, return_freed_memory};
 
 /// The kernel's `PID_MAX_LIMIT`, at eight process ids to an entry.
@@ -53,7 +53,7 @@ pub struct Probes {
     config: ProbeConfig,
     /// Each probe that has been used has an entry, with the cause if its last use failed.
     failures: BTreeMap<Probe, Option<String>>,
-    counting: Vec<Hook>,
+    counting: Vec<(Probe, Hook)>,
     timing: Vec<Hook>,
     following: Vec<Hook>,
     holder: Holder,
@@ -172,12 +172,8 @@ impl Probes {
         } else {
             self.program::<RawTracePoint>(self.edge_program).load()?;
         }
-        for &choice in hooks::FOLLOWING
-            .iter()
-            .filter(|_| self.config.follow_command)
-        {
-            self.following
-                .push(Hook::load(&mut self.ebpf, choice, btf)?);
+        if self.config.follow_command {
+            self.following = self.load_hooks(hooks::FOLLOWING, btf)?;
         }
         Ok(())
     }
@@ -193,18 +189,26 @@ impl Probes {
             let outcome = program.load().map_err(ProbeError::from);
             self.record_health(Probe::PageFault, outcome);
         }
-        for &choice in hooks::COUNTING {
-            let outcome = Hook::load(&mut self.ebpf, choice, btf);
-            let hook = self.record_health(choice.0, outcome);
-            self.counting.extend(hook);
+        for &(probe, tracepoint, programs) in hooks::COUNTING {
+            let outcome = Hook::load(&mut self.ebpf, (tracepoint, programs), btf);
+            let hook = self.record_health(probe, outcome);
+            self.counting.extend(hook.map(|it| (probe, it)));
         }
         if self.is_up(Probe::Syscall) {
-            let load = |&choice| Hook::load(&mut self.ebpf, choice, btf);
-            let timing: Result<_, _> = hooks::TIMING.iter().map(load).collect();
+            let timing = self.load_hooks(hooks::TIMING, btf);
             let warning =
                 |error: &ProbeError| warn!(cause = error.explain(), "latencies cannot be timed");
             self.timing = timing.inspect_err(warning).unwrap_or_default();
         }
+    }
+
+    fn load_hooks(
+        &mut self,
+        specs: &[HookSpec],
+        btf: Result<&Btf, &String>,
+    ) -> Result<Vec<Hook>, ProbeError> {
+        let load = |&spec| Hook::load(&mut self.ebpf, spec, btf);
+        specs.iter().map(load).collect()
     }
 
     /// Tells the probes which processes are mitax's own.
@@ -263,9 +267,12 @@ impl Probes {
 
     /// Returns whether the switch probe can read the two tasks, which takes BTF.
     fn reads_tasks(&self) -> bool {
-        self.counting
-            .iter()
-            .any(|it| it.probe == Probe::ContextSwitch && it.uses_btf())
+        self.hooks_of(Probe::ContextSwitch).any(Hook::uses_btf)
+    }
+
+    fn hooks_of(&self, probe: Probe) -> impl Iterator<Item = &Hook> {
+        let own = self.counting.iter().filter(move |(of, _)| *of == probe);
+        own.map(|(_, hook)| hook)
     }
 
     /// Records a probe's health, and logs when it goes down.

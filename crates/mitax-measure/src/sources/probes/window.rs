@@ -75,11 +75,7 @@ impl Probes {
     /// Opens a window. Returns false if the probes are off or down.
     pub fn open_window(&mut self, cpus: &Cpus, allowance: Allowance, costs: &ProbeCosts) -> bool {
         // Without this probe, a window cannot tell whose events it counts.
-        if !self
-            .counting
-            .iter()
-            .any(|it| it.probe == Probe::ContextSwitch)
-        {
+        if self.hooks_of(Probe::ContextSwitch).next().is_none() {
             return false;
         }
         let watched = cpus.watched().map_err(ProbeError::ListCpus);
@@ -91,7 +87,7 @@ impl Probes {
         let attached: Vec<_> = self
             .counting
             .iter()
-            .map(|it| (it.probe, it.attach()))
+            .map(|(probe, hook)| (*probe, hook.attach()))
             .collect();
         let record_health = |(probe, link)| self.record_health(probe, link);
         let links = attached.into_iter().filter_map(record_health).collect();
@@ -209,8 +205,7 @@ impl Probes {
     }
 
     fn syscall_misses(&self) -> u64 {
-        let hooks = self.counting.iter().filter(|it| it.probe == Probe::Syscall);
-        hooks.map(super::Hook::misses).sum()
+        self.hooks_of(Probe::Syscall).map(super::Hook::misses).sum()
     }
 
     /// Runs the edge program on each CPU that is still online, and returns the microseconds that
