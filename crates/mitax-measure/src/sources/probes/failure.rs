@@ -28,14 +28,11 @@ pub enum ProbeError {
     /// Reading or writing a map failed. aya's error names the call.
     #[error(transparent)]
     Map(#[from] MapError),
-    #[error(transparent)]
-    DuplicateDescriptor(io::Error),
-    #[error(transparent)]
-    RawTracepointOpen(io::Error),
     #[error("perf_event_open failed")]
     PerfEventOpen(#[source] io::Error),
+    /// Listing the CPUs, duplicating a descriptor or opening a tracepoint failed.
     #[error(transparent)]
-    ListCpus(io::Error),
+    System(#[from] io::Error),
 }
 
 impl ProbeError {
@@ -43,9 +40,7 @@ impl ProbeError {
     pub fn explain(&self) -> String {
         // A transparent error leaves the system's own out of the chain, and so do some of aya's.
         let first: &(dyn Error + 'static) = match self {
-            Self::DuplicateDescriptor(cause)
-            | Self::RawTracepointOpen(cause)
-            | Self::ListCpus(cause) => cause,
+            Self::System(cause) => cause,
             _ => self,
         };
         let text = without_addresses(&with_causes(first));
@@ -107,6 +102,6 @@ mod tests {
         let log =
             io::Error::other("4: (18) r1 = 0xffff8e3d41b2c400 ; R1=map_ptr é ffffffff81000000");
         let expected = "4: (18) r1 = 0x(address) ; R1=map_ptr é (address)";
-        assert_eq!(ProbeError::RawTracepointOpen(log).explain(), expected);
+        assert_eq!(ProbeError::System(log).explain(), expected);
     }
 }

@@ -80,11 +80,7 @@ impl Hook {
             };
             Ok(Self {
                 tracepoint,
-                program: program
-                    .fd()?
-                    .as_fd()
-                    .try_clone_to_owned()
-                    .map_err(ProbeError::DuplicateDescriptor)?,
+                program: program.fd()?.as_fd().try_clone_to_owned()?,
             })
         };
         let first = load(names[0]);
@@ -99,17 +95,14 @@ impl Hook {
 
     /// Attaches the program until the link is closed. aya's links do not give up their descriptors.
     pub fn attach(&self) -> Result<OwnedFd, ProbeError> {
-        self.open_link().map_err(ProbeError::RawTracepointOpen)
-    }
-
-    fn open_link(&self) -> io::Result<OwnedFd> {
         const BPF_RAW_TRACEPOINT_OPEN: libc::c_int = 17;
         let name = self.tracepoint.map_or(ptr::null(), CStr::as_ptr);
         let attributes = [name as u64, self.program.as_raw_fd().cast_unsigned().into()];
         let (command, size) = (BPF_RAW_TRACEPOINT_OPEN, size_of_val(&attributes));
         // SAFETY: the kernel only reads the attributes and the name, and the descriptor is new.
         unsafe {
-            let link = Errno::result(libc::syscall(libc::SYS_bpf, command, &attributes, size))?;
+            let link = libc::syscall(libc::SYS_bpf, command, &attributes, size);
+            let link = Errno::result(link).map_err(io::Error::from)?;
             Ok(OwnedFd::from_raw_fd(
                 link.try_into().map_err(io::Error::other)?,
             ))

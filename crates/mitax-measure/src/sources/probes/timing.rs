@@ -36,8 +36,8 @@ impl Probes {
             empty_syscall_ns: u64::MAX,
             ..Zeroable::zeroed()
         });
-        let cpus = aya::util::nr_cpus().map_err(|(_, error)| ProbeError::ListCpus(error))?;
-        let cleared = PerCpuValues::try_from(vec![cleared; cpus]).map_err(ProbeError::ListCpus)?;
+        let cpus = aya::util::nr_cpus().map_err(|(_, error)| error)?;
+        let cleared = PerCpuValues::try_from(vec![cleared; cpus])?;
         self.timers.set(0, cleared, 0)?;
         self.prepare_holder();
         let links: Vec<_> = self

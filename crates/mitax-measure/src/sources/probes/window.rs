@@ -78,7 +78,7 @@ impl Probes {
         if self.hooks_of(Probe::ContextSwitch).next().is_none() {
             return false;
         }
-        let watched = cpus.watched().map_err(ProbeError::ListCpus);
+        let watched = cpus.watched().map_err(ProbeError::System);
         let Some(watched) = self.record_health(Probe::ContextSwitch, watched) else {
             return false;
         };
