@@ -120,7 +120,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_samples_of_many_busy_cpus_are_thinned_out_to_what_the_daemon_can_file() {
+    fn the_samples_of_many_busy_cpus_are_thinned_out_to_what_the_daemon_can_process() {
         let per_second = |cpus, processing| {
             let budget = Budget::for_daemon(Ratio(0.005), Ratio(0.0), Seconds(processing));
             (cpus / budget.sample_period(Some(Seconds(5e-6)), cpus, false).0).round()

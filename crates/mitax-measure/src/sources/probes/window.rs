@@ -208,8 +208,8 @@ impl Probes {
         self.hooks_of(Probe::Syscall).map(super::Hook::misses).sum()
     }
 
-    /// Runs the edge program on each CPU that is still online, and returns the microseconds that
-    /// each has paid.
+    /// Runs the program that marks the start or end of a window on each CPU that is still online.
+    /// Returns the microseconds that each has paid.
     fn run_edges(
         &mut self,
         cpus: &[u32],
