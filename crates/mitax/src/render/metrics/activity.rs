@@ -1,9 +1,11 @@
 //! How long one event has lately taken, and how much of that is tax.
 
+use std::collections::BTreeMap;
+
 use mitax_model::stats::{Estimate, Seconds};
 use mitax_model::tax::{Activity, ClassFigures, Figures, Occurrence};
 
-use super::family::{Family, Series};
+use super::family::{Family, Series, by};
 
 /// A service's other events take about as long as the host's, or follow from its counters.
 const TIMED_BY_SERVICE: [Occurrence; 2] = [Occurrence::Syscall, Occurrence::ContextSwitch];
@@ -11,10 +13,7 @@ const TIMED_BY_SERVICE: [Occurrence; 2] = [Occurrence::Syscall, Occurrence::Cont
 type Read = fn(&Figures) -> Option<f64>;
 
 pub fn of_host(activity: &Activity) -> Vec<Family> {
-    let by_event = |read: Read| {
-        let events = activity.events.iter();
-        events.filter_map(move |(event, it)| Some(Series::new(read(it)?).label("event", event)))
-    };
+    let by_event = |read: Read| by("event", &activity.events, read);
     let statistics = |(class, it): (_, &ClassFigures)| {
         let all = [
             ("mean", duration(&it.figures)),
@@ -59,20 +58,16 @@ pub fn of_host(activity: &Activity) -> Vec<Family> {
         Family::gauge(
             "mitax_syscall_class_tax_seconds",
             "The part of the mean which is tax, thunks included.",
-            (classes.iter()).filter_map(|(class, it)| {
-                Some(Series::new(tax(&it.figures)?).label("class", class))
-            }),
+            by("class", classes, |it| tax(&it.figures)),
         ),
     ]
 }
 
-pub fn of_services(services: &[(&String, Activity)]) -> Vec<Family> {
+pub fn of_services(services: &BTreeMap<&String, Activity>) -> Vec<Family> {
     let by_event = |read: Read| {
-        services.iter().flat_map(move |(name, activity)| {
-            TIMED_BY_SERVICE.into_iter().filter_map(move |event| {
-                let series = Series::new(read(&activity.get(event))?);
-                Some(series.label("event", event).label("cgroup", name))
-            })
+        by("cgroup", services, |activity| {
+            let events = TIMED_BY_SERVICE.map(|event| (event, activity.get(event)));
+            by("event", events, |figures| read(&figures))
         })
     };
     vec![

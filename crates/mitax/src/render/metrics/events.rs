@@ -4,7 +4,7 @@ use mitax_model::counting::SwitchKind;
 use mitax_model::mechanism::{Event, FlushReason};
 use mitax_model::tax::snapshot::Snapshot;
 
-use super::family::{Family, Series};
+use super::family::{Family, Series, by};
 
 pub fn families(snapshot: &Snapshot) -> Vec<Family> {
     let totals = &snapshot.totals;
@@ -25,9 +25,7 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
         Family::counter(
             "mitax_page_table_switches_total",
             "Loads of another page table: writes to CR3 on x86-64.",
-            page_table_switches
-                .into_iter()
-                .filter_map(|(cause, count)| Some(Series::new(count?).label("cause", cause))),
+            by("cause", page_table_switches, |count| count),
         ),
         Family::counter(
             "mitax_context_switches_total",

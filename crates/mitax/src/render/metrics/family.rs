@@ -1,9 +1,8 @@
 //! A metric family whose values are already known, as opposed to the library's live counters.
 
-use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
-use mitax_model::stats::Histogram;
+use mitax_model::stats::{Histogram, Seconds};
 use mitax_model::tax::Identity;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet};
@@ -29,24 +28,43 @@ impl Series {
         Self { labels, value }
     }
 
-    pub fn histogram(histogram: &Histogram) -> Self {
-        let (labels, value) = (Vec::new(), Value::Histogram(histogram.clone()));
-        Self { labels, value }
-    }
-
     pub fn label(mut self, name: Text, value: impl Display) -> Self {
         self.labels.push((name, value.to_string()));
         self
     }
 }
 
-/// Returns a series for each entry of `map`, with its key as the label.
-pub fn by<Entry>(
+impl From<f64> for Series {
+    fn from(number: f64) -> Self {
+        Self::new(number)
+    }
+}
+
+impl From<Seconds> for Series {
+    fn from(seconds: Seconds) -> Self {
+        Self::new(seconds.0)
+    }
+}
+
+impl From<&Histogram> for Series {
+    fn from(histogram: &Histogram) -> Self {
+        let (labels, value) = (Vec::new(), Value::Histogram(histogram.clone()));
+        Self { labels, value }
+    }
+}
+
+/// Returns whatever `read` finds in each entry, with the entry's key as its last label.
+pub fn by<Entry, Values: IntoIterator<Item: Into<Series>>>(
     label: Text,
-    map: &BTreeMap<impl Display, Entry>,
-    series: impl Fn(&Entry) -> Series,
-) -> impl Iterator<Item = Series> {
-    (map.iter()).map(move |(key, entry)| series(entry).label(label, key))
+    entries: impl IntoIterator<Item = (impl Display, Entry)>,
+    read: impl Fn(Entry) -> Values,
+) -> Vec<Series> {
+    let mut all = Vec::new();
+    for (key, entry) in entries {
+        let found = read(entry).into_iter().map(Into::<Series>::into);
+        all.extend(found.map(|series| series.label(label, &key)));
+    }
+    all
 }
 
 #[derive(Debug)]
@@ -58,18 +76,22 @@ pub struct Family {
 }
 
 impl Family {
-    pub fn counter(name: Text, help: Text, series: impl IntoIterator<Item = Series>) -> Self {
+    pub fn counter(name: Text, help: Text, series: impl IntoIterator<Item: Into<Series>>) -> Self {
         // The library appends the suffix. Callers spell it out so that a search finds the name.
         let name = name.trim_end_matches("_total");
-        Self::new(MetricType::Counter, name, help, Vec::from_iter(series))
+        Self::new(MetricType::Counter, name, help, series)
     }
 
-    pub fn gauge(name: Text, help: Text, series: impl IntoIterator<Item = Series>) -> Self {
-        Self::new(MetricType::Gauge, name, help, Vec::from_iter(series))
+    pub fn gauge(name: Text, help: Text, series: impl IntoIterator<Item: Into<Series>>) -> Self {
+        Self::new(MetricType::Gauge, name, help, series)
     }
 
-    pub fn histogram(name: Text, help: Text, series: impl IntoIterator<Item = Series>) -> Self {
-        Self::new(MetricType::Histogram, name, help, Vec::from_iter(series))
+    pub fn histogram(
+        name: Text,
+        help: Text,
+        series: impl IntoIterator<Item: Into<Series>>,
+    ) -> Self {
+        Self::new(MetricType::Histogram, name, help, series)
     }
 
     /// Puts one more label on every series.
@@ -93,12 +115,17 @@ impl Family {
         self
     }
 
-    fn new(kind: MetricType, name: Text, help: Text, series: Vec<Series>) -> Self {
+    fn new(
+        kind: MetricType,
+        name: Text,
+        help: Text,
+        all: impl IntoIterator<Item: Into<Series>>,
+    ) -> Self {
         Self {
             kind,
             name,
             help,
-            series,
+            series: all.into_iter().map(Into::into).collect(),
         }
     }
 }

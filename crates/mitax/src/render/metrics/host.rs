@@ -51,17 +51,20 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
     ]
 }
 
-pub fn cpus(snapshot: &Snapshot) -> Family {
-    let online = snapshot.cpus.map(|count| Series::new(count as f64));
-    Family::gauge("mitax_cpus", "The CPUs that are online.", online)
-}
-
-pub fn unseen_time(snapshot: &Snapshot) -> Family {
-    Family::counter(
-        "mitax_cpu_excluded_busy_seconds_total",
-        "Busy time of the excluded CPUs, whose tax is not measured.",
-        snapshot
-            .unseen_seconds
-            .map(|seconds| Series::new(seconds.0)),
-    )
+/// These do not depend on the mitigation mode, so they have no label for it.
+pub fn cpus(snapshot: &Snapshot) -> Vec<Family> {
+    let online = snapshot.cpus.map(|count| count as f64);
+    vec![
+        Family::counter(
+            "mitax_cpu_busy_seconds_total",
+            "Time that the CPUs spent working since mitax started, summed over all of them.",
+            snapshot.busy_seconds,
+        ),
+        Family::counter(
+            "mitax_cpu_excluded_busy_seconds_total",
+            "Busy time of the excluded CPUs, whose tax is not measured.",
+            snapshot.unseen_seconds,
+        ),
+        Family::gauge("mitax_cpus", "The CPUs that are online.", online),
+    ]
 }

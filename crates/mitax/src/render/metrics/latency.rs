@@ -2,7 +2,7 @@
 
 use mitax_model::tax::snapshot::Totals;
 
-use super::family::{Family, Series, by};
+use super::family::{Family, by};
 
 pub fn families(totals: &Totals) -> Vec<Family> {
     let latencies = &totals.latencies;
@@ -10,17 +10,17 @@ pub fn families(totals: &Totals) -> Vec<Family> {
         Family::histogram(
             "mitax_syscall_duration_seconds",
             "A syscall's time on CPU beyond that of an empty one, for the few that are timed.",
-            by("class", &latencies.syscalls, Series::histogram),
+            by("class", &latencies.syscalls, Some),
         ),
         Family::histogram(
             "mitax_syscall_boundary_seconds",
             "Round trips of a null syscall during calibration, entry and exit code included.",
-            totals.syscall_boundary.as_ref().map(Series::histogram),
+            totals.syscall_boundary.as_ref(),
         ),
         Family::histogram(
             "mitax_context_switch_duration_seconds",
             "From the start of a context switch to the return of the syscall that it wakes, for the few that are timed.",
-            by("kind", &latencies.context_switches, Series::histogram),
+            by("kind", &latencies.context_switches, Some),
         ),
     ]
 }

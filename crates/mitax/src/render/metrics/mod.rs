@@ -33,11 +33,7 @@ pub fn render(recent: &Recent) -> String {
         latency::families(&snapshot.totals),
     ];
     let across_modes = [
-        vec![
-            tax::busy_time(snapshot),
-            host::unseen_time(snapshot),
-            host::cpus(snapshot),
-        ],
+        host::cpus(snapshot),
         services::families(snapshot),
         activity::of_services(&of_services),
         probes::families(snapshot),

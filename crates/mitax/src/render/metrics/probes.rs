@@ -14,40 +14,32 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
         Family::gauge(
             "mitax_calibration_timestamp_seconds",
             "When the last calibration ended, as Unix time.",
-            snapshot.calibrated_at.map(|time| Series::new(time.0)),
+            snapshot.calibrated_at,
         ),
         Family::gauge(
             "mitax_probe_up",
             "Whether a probe works. One that is switched off is absent.",
-            by("probe", &snapshot.probes, |health| {
-                Series::new(f64::from(health.up))
-            }),
+            by("probe", &snapshot.probes, |it| [f64::from(it.up)]),
         ),
         Family::gauge(
             "mitax_probe_duty_ratio",
             "The share of recent time that a probe was attached for.",
-            by("probe", &snapshot.probes, |health| {
-                Series::new(health.duty_ratio.0)
-            }),
+            by("probe", &snapshot.probes, |it| [it.duty_ratio.0]),
         ),
         Family::counter(
             "mitax_overhead_seconds_total",
             "CPU time that mitax itself cost. The series are disjoint.",
-            by("probe", &snapshot.overhead_seconds, |&seconds| {
-                Series::new(seconds.0)
-            }),
+            by("probe", &snapshot.overhead_seconds, |&it| [it]),
         ),
         Family::counter(
             "mitax_overhead_budgeted_seconds_total",
             "CPU time that counts against the budget: the most that can have fallen on one CPU.",
-            snapshot
-                .busiest_overhead_seconds
-                .map(|seconds| Series::new(seconds.0)),
+            snapshot.busiest_overhead_seconds,
         ),
         Family::gauge(
             "mitax_overhead_budget_ratio",
             "The share of the busiest CPU that mitax may take.",
-            [Series::new(snapshot.budget_ratio.0)],
+            [snapshot.budget_ratio.0],
         ),
     ]
 }

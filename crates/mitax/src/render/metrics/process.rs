@@ -3,7 +3,7 @@
 use procfs::process::{LimitValue, Process};
 use procfs::{ProcResult, WithCurrentSystemInfo};
 
-use super::family::{Family, Series};
+use super::family::Family;
 
 pub fn families() -> ProcResult<Vec<Family>> {
     let process = Process::myself()?;
@@ -14,12 +14,12 @@ pub fn families() -> ProcResult<Vec<Family>> {
         LimitValue::Value(limit) => limit as f64,
         LimitValue::Unlimited => f64::INFINITY,
     };
-    let gauge = |name, help, level| Family::gauge(name, help, [Series::new(level)]);
+    let gauge = |name, help, level: f64| Family::gauge(name, help, [level]);
     Ok(vec![
         Family::counter(
             "process_cpu_seconds_total",
             "The daemon's user and system CPU time.",
-            [Series::new(seconds(stat.utime + stat.stime))],
+            [seconds(stat.utime + stat.stime)],
         ),
         gauge(
             "process_resident_memory_bytes",

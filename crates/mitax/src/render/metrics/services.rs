@@ -5,7 +5,7 @@ use mitax_model::tax::Occurrence;
 use mitax_model::tax::snapshot::{Service, Snapshot};
 
 use super::events::kernel_entries;
-use super::family::{Family, Series};
+use super::family::{Family, Series, by};
 
 pub fn families(snapshot: &Snapshot) -> Vec<Family> {
     let services = &snapshot.services;
@@ -13,11 +13,8 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
     let count = |service: &Service, event| {
         (snapshot.totals.events.contains_key(&event)).then_some(service.events[event])
     };
-    let each = |value: fn(&Service) -> Option<f64>| {
-        services.iter().filter_map(move |(name, service)| {
-            Some(Series::new(value(service)?).label("cgroup", name))
-        })
-    };
+    let each = |value: fn(&Service) -> Option<f64>| by("cgroup", services, value);
+    let each_count = |event: Event| by("cgroup", services, |it| count(it, event));
     vec![
         Family::counter(
             "mitax_cgroup_cpu_seconds_total",
@@ -42,31 +39,24 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
         Family::counter(
             "mitax_cgroup_kernel_entries_total",
             "A cgroup's entries to the kernel from user mode. The series are disjoint.",
-            services.iter().flat_map(|(name, service)| {
-                let entries = kernel_entries(move |cause| count(service, cause));
-                entries.map(move |series| series.label("cgroup", name))
+            by("cgroup", services, |service| {
+                kernel_entries(move |cause| count(service, cause))
             }),
         ),
         Family::counter(
             "mitax_cgroup_context_switches_total",
             "Context switches to a cgroup's tasks, and from them to idle. The series are disjoint.",
-            services.iter().filter_map(|(name, service)| {
-                Some(Series::new(count(service, Event::ContextSwitch)?).label("cgroup", name))
-            }),
+            each_count(Event::ContextSwitch),
         ),
         Family::counter(
             "mitax_cgroup_wakeups_total",
             "How often a cgroup's tasks slept and woke. The series are disjoint.",
-            services.iter().filter_map(|(name, service)| {
-                Some(Series::new(count(service, Event::WakeUp)?).label("cgroup", name))
-            }),
+            each_count(Event::WakeUp),
         ),
         Family::counter(
             "mitax_cgroup_events_total",
             "A cgroup's page-table switches and flushes. The series are disjoint.",
-            services
-                .iter()
-                .flat_map(|it| switches_and_flushes(it, snapshot)),
+            by("cgroup", services, |it| switches_and_flushes(it, snapshot)),
         ),
         Family::gauge(
             "mitax_cgroup_info",
@@ -82,23 +72,14 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
 }
 
 /// A kind that the service has never had is left out, to keep the series few.
-fn switches_and_flushes(
-    (name, service): (&String, &Service),
-    snapshot: &Snapshot,
-) -> impl Iterator<Item = Series> {
+fn switches_and_flushes(service: &Service, snapshot: &Snapshot) -> Vec<Series> {
     use Occurrence::{BufferClear, Ibpb, L1dFlush, PageTableSwitch, TlbFlush};
     let events = snapshot.counted(|event| service.events[event]);
-    let series = move |kind: Occurrence| {
-        let count = kind.count(&events, &snapshot.host)?.value;
-        (count > 0.0).then(|| {
-            Series::new(count)
-                .label("event", kind)
-                .label("cgroup", name)
-        })
-    };
-    [PageTableSwitch, Ibpb, BufferClear, L1dFlush, TlbFlush]
-        .into_iter()
-        .filter_map(series)
+    let counts = [PageTableSwitch, Ibpb, BufferClear, L1dFlush, TlbFlush]
+        .map(|kind| (kind, kind.count(&events, &snapshot.host)));
+    by("event", counts, |count| {
+        count.map(|it| it.value).filter(|&it| it > 0.0)
+    })
 }
 
 fn main_mechanism((name, service): (&String, &Service)) -> Option<Series> {

@@ -12,16 +12,12 @@ pub fn families(history: &HistoryStatus) -> Vec<Family> {
         Family::gauge(
             "mitax_operation_seconds",
             "Usual time of one round of an operation of the basket.",
-            by("operation", &history.basket, |it| {
-                Series::new(it.seconds.value)
-            }),
+            by("operation", &history.basket, |it| [it.seconds.value]),
         ),
         Family::gauge(
             "mitax_operation_weight_ratio",
             "Share of busy time that gets slower in step with an operation.",
-            by("operation", &history.operation_weights, |&it| {
-                Series::new(it)
-            }),
+            by("operation", &history.operation_weights, |&it| [it]),
         ),
         Family::gauge(
             "mitax_update_slowdown_info",
@@ -41,30 +37,31 @@ fn info(update: &Update) -> Option<Series> {
 
 fn sizes(slowdown: &Slowdown) -> [Family; 7] {
     let causes = slowdown.causes.iter().flat_map(|causes| {
-        let mechanisms = by("mechanism", &causes.mechanisms, |it| Series::new(it.value));
-        mechanisms.chain([Series::new(causes.other.value).label("mechanism", "none")])
+        let mechanisms = by("mechanism", &causes.mechanisms, |it| [it.value]);
+        let other = Series::new(causes.other.value).label("mechanism", "none");
+        mechanisms.into_iter().chain([other])
     });
     let services = (slowdown.services.iter()).filter(|it| it.verdict().is_a_change());
     [
         Family::gauge(
             "mitax_update_slowdown_ratio",
             "CPU time that the baseline's workload needs more now for any cause, over its busy time.",
-            slowdown.ratio.map(|it| Series::new(it.value)),
+            slowdown.ratio.map(|it| it.value),
         ),
         Family::gauge(
             "mitax_update_slowdown_lower_ratio",
             "Lower bound of the slowdown.",
-            slowdown.ratio.map(|it| Series::new(it.lower)),
+            slowdown.ratio.map(|it| it.lower),
         ),
         Family::gauge(
             "mitax_update_slowdown_upper_ratio",
             "Upper bound of the slowdown.",
-            slowdown.ratio.map(|it| Series::new(it.upper)),
+            slowdown.ratio.map(|it| it.upper),
         ),
         Family::gauge(
             "mitax_update_slowdown_cpus",
             "The slowdown in CPUs, at the baseline's load.",
-            slowdown.cpus.map(|it| Series::new(it.value)),
+            slowdown.cpus.map(|it| it.value),
         ),
         Family::gauge(
             "mitax_update_mechanism_slowdown_ratio",

@@ -1,4 +1,4 @@
-//! The host's tax, the prices behind it, and the busy time that it is a share of.
+//! The host's tax, and the prices behind it.
 
 use mitax_model::mechanism::Event;
 use mitax_model::stats::{Margins, Running};
@@ -21,12 +21,12 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
         Family::counter(
             "mitax_tax_lower_seconds_total",
             "Lower bound of the tax of all priced mechanisms.",
-            tax.map(|tax| Series::new(tax.total.lower)),
+            tax.map(|tax| tax.total.lower),
         ),
         Family::counter(
             "mitax_tax_upper_seconds_total",
             "Upper bound of the tax of all priced mechanisms.",
-            tax.map(|tax| Series::new(tax.total.upper)),
+            tax.map(|tax| tax.total.upper),
         ),
         Family::counter(
             "mitax_mechanism_tax_lower_seconds_total",
@@ -53,7 +53,7 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
         Family::counter(
             "mitax_cpu_kernel_seconds_total",
             "The part of the busy time that was sampled in the kernel.",
-            (snapshot.totals.events.get(&Event::KernelSecond)).map(|&seconds| Series::new(seconds)),
+            snapshot.totals.events.get(&Event::KernelSecond).copied(),
         ),
         Family::gauge(
             "mitax_unit_cost_seconds",
@@ -71,12 +71,4 @@ pub fn families(snapshot: &Snapshot) -> Vec<Family> {
 fn by_bound(margins: Margins) -> [Series; 2] {
     [("lower", margins.below), ("upper", margins.above)]
         .map(|(bound, margin)| Series::new(margin).label("bound", bound))
-}
-
-pub fn busy_time(snapshot: &Snapshot) -> Family {
-    Family::counter(
-        "mitax_cpu_busy_seconds_total",
-        "Time that the CPUs spent working since mitax started, summed over all of them.",
-        snapshot.busy_seconds.map(|busy| Series::new(busy.0)),
-    )
 }

@@ -14,7 +14,7 @@ pub fn families(published: &Published) -> Vec<Family> {
         Family::gauge(
             "mitax_history_up",
             "Whether the history could be saved.",
-            (published.history.as_ref()).map(|history| Series::new(f64::from(history.is_saved))),
+            (published.history.as_ref()).map(|history| f64::from(history.is_saved)),
         ),
         Family::gauge(
             "mitax_update_info",
@@ -24,7 +24,7 @@ pub fn families(published: &Published) -> Vec<Family> {
         Family::gauge(
             "mitax_update_timestamp_seconds",
             "When this fingerprint took over.",
-            update.map(|update| Series::new(update.since as f64)),
+            update.map(|update| update.since as f64),
         ),
     ];
     let effect = update.and_then(|update| update.effect.as_ref());
@@ -77,29 +77,27 @@ fn sizes(effect: &Effect) -> [Family; 6] {
         Family::gauge(
             "mitax_update_rise_ratio",
             "CPU time that the baseline's workload needs more now, over its busy time.",
-            by("mechanism", &effect.mechanisms, |rise| {
-                Series::new(rise.value)
-            }),
+            by("mechanism", &effect.mechanisms, |rise| [rise.value]),
         ),
         Family::gauge(
             "mitax_update_rise_lower_ratio",
             "Lower bound of the rise of all mechanisms.",
-            [Series::new(effect.rise.lower)],
+            [effect.rise.lower],
         ),
         Family::gauge(
             "mitax_update_rise_upper_ratio",
             "Upper bound of the rise of all mechanisms.",
-            [Series::new(effect.rise.upper)],
+            [effect.rise.upper],
         ),
         Family::gauge(
             "mitax_update_cgroup_rise_ratio",
             "CPU time that a cgroup's old workload needs more now, over its own CPU time.",
-            by("cgroup", &effect.services, |&rise| Series::new(rise)),
+            by("cgroup", &effect.services, |&rise| [rise]),
         ),
         Family::gauge(
             "mitax_update_cpu_per_entry_change_ratio",
             "Change of busy time for each kernel entry. Traffic moves it too.",
-            effect.cpu_per_entry_change.map(Series::new),
+            effect.cpu_per_entry_change,
         ),
     ]
 }

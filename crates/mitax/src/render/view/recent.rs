@@ -1,5 +1,6 @@
 //! Turns the daemon's counters, which only grow, into what has happened lately.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -92,7 +93,7 @@ impl Recent {
     }
 
     /// Returns the host's and each service's, for a scrape, which needs nothing else of [`Live`].
-    pub fn activities(&self) -> (Activity, Vec<(&String, Activity)>) {
+    pub fn activities(&self) -> (Activity, BTreeMap<&String, Activity>) {
         let (recent, new) = (between(&self.start, &self.latest), &self.latest.snapshot);
         let services = self.growth(&recent);
         let services = services.map(|(name, both, bill)| (name, new.service_activity(both, &bill)));
