@@ -14,9 +14,10 @@ use crate::render::prose;
 /// This status differs from 1, which is any error, and from 2, which is a bad argument.
 const EXIT_OVER_LIMIT: u8 = 3;
 
+#[derive(Default)]
 pub struct Judgement {
-    pub passed: bool,
-    pub remarks: Vec<String>,
+    has_failed: bool,
+    remarks: Vec<String>,
 }
 
 pub fn parse_percent(text: &str) -> Result<f64, &'static str> {
@@ -27,7 +28,7 @@ pub fn parse_percent(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn judge(comparison: &Comparison, percent: f64) -> anyhow::Result<Judgement> {
-    let judged: Vec<_> = comparison
+    let mut judged: Vec<_> = comparison
         .metrics
         .iter()
         .filter_map(|metric| Some((metric, 100.0 * metric.loss?)))
@@ -38,15 +39,10 @@ pub fn judge(comparison: &Comparison, percent: f64) -> anyhow::Result<Judgement>
          a table needs the column \"better\" or a header such as \"score (higher is better)\", \
          and a recording of a duration needs a known tax"
     );
-    let mut judgement = Judgement {
-        passed: true,
-        remarks: Vec::new(),
-    };
+    let mut judgement = Judgement::default();
     // Rounding must not take a loss of exactly the limit over it.
-    for (metric, loss) in judged
-        .into_iter()
-        .filter(|(_, loss)| *loss > percent + 1e-9)
-    {
+    judged.retain(|&(_, loss)| loss > percent + 1e-9);
+    for (metric, loss) in judged {
         let size = if loss.is_finite() {
             format!("{}%", figure(loss))
         } else {
@@ -87,10 +83,7 @@ pub fn judge(comparison: &Comparison, percent: f64) -> anyhow::Result<Judgement>
 
 /// Judges a trial and each of its services, since one may lose what the whole host hardly shows.
 pub fn judge_trial(trial: &Trial, percent: f64) -> Judgement {
-    let mut judgement = Judgement {
-        passed: true,
-        remarks: Vec::new(),
-    };
+    let mut judgement = Judgement::default();
     let services = trial.services.iter().map(|it| (&it.name, it.ratio));
     for (name, change) in [(&trial.work, trial.change)].into_iter().chain(services) {
         let loss = change.value * 100.0;
@@ -110,7 +103,7 @@ pub fn judge_trial(trial: &Trial, percent: f64) -> Judgement {
 impl Judgement {
     pub fn announce(self) -> ExitCode {
         terminal::remark(&prose::lines(&self.remarks));
-        if self.passed { 0 } else { EXIT_OVER_LIMIT }.into()
+        if self.has_failed { EXIT_OVER_LIMIT } else { 0 }.into()
     }
 
     fn doubt(&mut self, reason: &str) {
@@ -118,7 +111,7 @@ impl Judgement {
     }
 
     fn fail(&mut self, reason: &str) {
-        self.passed = false;
+        self.has_failed = true;
         self.remarks.push(format!("Failed: {reason}."));
     }
 }
@@ -140,9 +133,9 @@ mod tests {
 
     #[test]
     fn a_command_that_is_quick_because_it_crashed_does_not_pass() {
-        assert!(judge(&against_a_second(0.1, 0), 5.0).unwrap().passed);
+        assert!(!judge(&against_a_second(0.1, 0), 5.0).unwrap().has_failed);
         let judgement = judge(&against_a_second(0.1, 139), 5.0).unwrap();
-        assert!(!judgement.passed);
+        assert!(judgement.has_failed);
         assert_eq!(judgement.remarks, ["Failed: a run of canary failed."]);
     }
 
