@@ -2,14 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
 use mitax_host::{BootLoader, Roots, read_host};
 use mitax_model::analysis::advice::{Advice, RemedyKind};
 use mitax_model::host::Host;
 use mitax_model::tax::Share;
 use serde::Serialize;
 
-use super::source::NamedInput;
+use super::source::read_workload;
 use super::{doctor, terminal};
 use crate::render::document::{Document, Section};
 use crate::render::view::narrowing::TAKE_A_REFERENCE;
@@ -53,19 +52,15 @@ struct Instructions {
 }
 
 pub fn run(arguments: &AdviseArguments) -> anyhow::Result<()> {
-    let source = match &arguments.recording {
-        Some(path) => NamedInput::read(path, &arguments.state_dir)?,
-        None => NamedInput::read(Path::new("boot:current"), &arguments.state_dir).context(
-            "there is no work to advise on: let `mitax run` watch this host, or name a recording",
-        )?,
-    };
-    let workload = source.workload()?;
+    let (named, directory) = (arguments.recording.as_deref(), &arguments.state_dir);
+    let advice =
+        "there is no work to advise on: let `mitax run` watch this host, or name a recording";
+    let workload = read_workload(named, directory, advice)?;
     let host = &workload.machine.host;
     let is_alike = |it: &Host| (&it.kernel, &it.cpu_id) == (&host.kernel, &host.cpu_id);
     let here = read_host(&Roots::default()).ok().filter(is_alike);
     let boot_loader = BootLoader::detect(Path::new("/"));
-    let directory = &arguments.state_dir;
-    let work = match &arguments.recording {
+    let work = match named {
         Some(path) => Some(format!("--recording={}", path.display())),
         None => (directory != Path::new(DEFAULT_DIRECTORY))
             .then(|| format!("--state-dir={}", directory.display())),
@@ -103,13 +98,8 @@ pub fn run(arguments: &AdviseArguments) -> anyhow::Result<()> {
         notes: words::notes(bill, host, &workload.machine.prices.unit_costs),
         ..Document::default()
     };
-    if can_try
-        && here.is_some()
-        && document
-            .notes
-            .iter()
-            .any(|it| it.contains(TAKE_A_REFERENCE))
-    {
+    let needs_a_reference = (document.notes.iter()).any(|it| it.contains(TAKE_A_REFERENCE));
+    if can_try && here.is_some() && needs_a_reference {
         let offer = "On this host, `mitax trial reference` takes one with no reboot.";
         document.notes.push(offer.to_owned());
     }

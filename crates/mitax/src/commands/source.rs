@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use mitax_model::analysis::history::Entry;
 use mitax_model::cost::Workload;
 use mitax_model::tax::Recording;
@@ -36,12 +36,21 @@ impl NamedInput {
         );
         Ok(Self::Boot(entry.into()))
     }
+}
 
-    /// Returns the work of a boot or a recording.
-    pub fn workload(self) -> anyhow::Result<Workload> {
-        Ok(match self {
-            Self::Boot(entry) => Workload::from(&*entry),
-            Self::File(file) => Workload::from(&file.parse::<Recording>()?),
-        })
-    }
+/// Reads the work of the named boot or recording, or else of the current boot. `advice` heads the
+/// error if there is none of that either.
+pub fn read_workload(
+    named: Option<&Path>,
+    state_dir: &Path,
+    advice: &'static str,
+) -> anyhow::Result<Workload> {
+    let input = match named {
+        Some(path) => NamedInput::read(path, state_dir)?,
+        None => NamedInput::read(Path::new("boot:current"), state_dir).context(advice)?,
+    };
+    Ok(match input {
+        NamedInput::Boot(entry) => Workload::from(&*entry),
+        NamedInput::File(file) => Workload::from(&file.parse::<Recording>()?),
+    })
 }

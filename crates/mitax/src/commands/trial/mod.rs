@@ -19,8 +19,7 @@ use mitax_model::tax::without_arguments;
 pub use self::arguments::TrialArguments;
 use self::arguments::{ChangeArguments, GuestArguments, TrialKind};
 use self::rig::Rig;
-use super::source::NamedInput;
-use super::{gate, terminal};
+use super::{gate, source, terminal};
 use crate::daemon::logs;
 use crate::render::prose;
 use crate::render::view::trial::document;
@@ -127,17 +126,13 @@ fn measured(guests: &GuestArguments, observed: &Observed) -> anyhow::Result<Tria
 }
 
 fn read_workload(question: &ChangeArguments, rig: &Rig) -> anyhow::Result<Workload> {
-    let state_dir = question
-        .state_dir
-        .as_ref()
-        .or(rig.config.state_dir.as_ref());
-    let state_dir = state_dir.map_or(Path::new(DEFAULT_DIRECTORY), |it| it);
-    let source = match &question.recording {
-        Some(path) => NamedInput::read(path, state_dir)?,
-        None => NamedInput::read(Path::new("boot:current"), state_dir)
-            .context("there is no work to price: let `mitax run` watch this host, or give --recording or -- CMD")?,
-    };
-    let workload = source.workload()?;
+    let named = [&question.state_dir, &rig.config.state_dir];
+    let state_dir = named.into_iter().find_map(Option::as_deref);
+    let workload = source::read_workload(
+        question.recording.as_deref(),
+        state_dir.unwrap_or(Path::new(DEFAULT_DIRECTORY)),
+        "there is no work to price: let `mitax run` watch this host, or give --recording or -- CMD",
+    )?;
     ensure!(
         !workload.operation_weights().is_empty(),
         "{} was measured with no basket or no samples, as by an older mitax: record it again, or give -- CMD",
