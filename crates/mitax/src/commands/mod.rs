@@ -1,6 +1,6 @@
 //! Parses the command line, and runs the command.
 //!
-//! Each command has a module with its `Cli` and a `run` function. The doc comments on those
+//! Each command has a module with its arguments and a `run` function. The doc comments on those
 //! arguments are the text of `--help`.
 
 mod advise;
@@ -58,13 +58,14 @@ enum Command {
     /// Lists what can be done about the tax, what each option saves and what it exposes.
     Advise(advise::AdviseArguments),
     /// Tries no mitigations, another kernel or other boot options in throwaway guests.
-    Trial(trial::TrialArguments),
+    #[command(subcommand)]
+    Trial(trial::TrialKind),
     /// Prices a recording again, with a reference that came later.
     Reprice(reprice::RepriceArguments),
     /// Writes one HTML file with plots.
     Report(report::ReportArguments),
     /// Checks that this host lets mitax measure, and says how to fix what does not.
-    Doctor(doctor::DoctorArguments),
+    Doctor(paths::Paths),
     /// Writes the man pages and the shell completions.
     Manual(manual::ManualArguments),
     #[command(name = mitax_measure::WORKER_COMMAND, hide = true)]

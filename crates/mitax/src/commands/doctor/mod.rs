@@ -11,14 +11,8 @@ use super::paths::Paths;
 use super::terminal;
 use crate::render::document::{Cell, Document, Section};
 
-#[derive(clap::Args)]
-pub struct DoctorArguments {
-    #[command(flatten)]
-    paths: Paths,
-}
-
-pub fn run(arguments: &DoctorArguments) -> anyhow::Result<ExitCode> {
-    let roots = arguments.paths.roots();
+pub fn run(paths: &Paths) -> anyhow::Result<ExitCode> {
+    let roots = paths.roots();
     let checks = checks::all(&roots, &mitax_measure::try_probes());
     let mut rows: Vec<_> = checks.iter().map(row).collect();
     rows.push(match checks::trial(&roots) {

@@ -8,12 +8,6 @@ use clap::{Args, Subcommand, value_parser};
 
 use crate::commands::gate;
 
-#[derive(Args)]
-pub struct TrialArguments {
-    #[command(subcommand)]
-    pub kind: TrialKind,
-}
-
 #[derive(Subcommand)]
 pub enum TrialKind {
     /// Writes a reference for --reference, with no reboot.

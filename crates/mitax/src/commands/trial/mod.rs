@@ -16,8 +16,8 @@ use mitax_model::cost::{Lack, Workload};
 use mitax_model::stored::ProfileFile;
 use mitax_model::tax::without_arguments;
 
-pub use self::arguments::TrialArguments;
-use self::arguments::{ChangeArguments, GuestArguments, TrialKind};
+pub use self::arguments::TrialKind;
+use self::arguments::{ChangeArguments, GuestArguments};
 use self::rig::Rig;
 use super::{gate, source, terminal};
 use crate::daemon::logs;
@@ -31,9 +31,9 @@ const OTHER_REFERENCE: &str = "The other way to a reference is to boot one host 
 const OTHER_ANSWER: &str = "The other way is to boot one host so, and run \
     `mitax compare boot:previous boot:current` there.";
 
-pub fn run(arguments: &TrialArguments) -> anyhow::Result<ExitCode> {
+pub fn run(kind: &TrialKind) -> anyhow::Result<ExitCode> {
     logs::show_warnings();
-    match &arguments.kind {
+    match kind {
         TrialKind::Reference { output, guests } => {
             reference(output, &Rig::new(guests, OTHER_REFERENCE)?)?;
             Ok(ExitCode::SUCCESS)
