@@ -30,6 +30,8 @@ const OTHER_REFERENCE: &str = "The other way to a reference is to boot one host 
     mitigations=off, such as a throwaway instance, and run `mitax calibrate --output FILE` there.";
 const OTHER_ANSWER: &str = "The other way is to boot one host so, and run \
     `mitax compare boot:previous boot:current` there.";
+const NO_BASKET: &str =
+    "other tasks kept the basket from being timed: try again when a CPU is free";
 
 pub fn run(kind: &TrialKind) -> anyhow::Result<ExitCode> {
     logs::show_warnings();
@@ -45,11 +47,8 @@ pub fn run(kind: &TrialKind) -> anyhow::Result<ExitCode> {
         }
         TrialKind::Flags { text, question } => {
             let rig = Rig::new(&question.guests, OTHER_ANSWER)?;
-            answer(
-                question,
-                &rig,
-                (&rig.base, GuestOptions::like(&rig.host).with(text)?),
-            )
+            let options = GuestOptions::like(&rig.host).with(text)?;
+            answer(question, &rig, (&rig.base, options))
         }
     }
 }
@@ -64,8 +63,8 @@ fn reference(path: &Path, rig: &Rig) -> anyhow::Result<()> {
         "under mitigations=off the guest still ran {:?}, which this kernel forces.\n{OTHER_REFERENCE}",
         unmitigated.host.mitigations.mode
     );
-    let mut profile = trial::reference(&observed.host, like_host, unmitigated)
-        .context("other tasks kept the basket from being timed: try again when a CPU is free")?;
+    let mut profile =
+        trial::reference(&observed.host, like_host, unmitigated).context(NO_BASKET)?;
     profile.notes.extend(observed.limitation.clone());
     let mut text = format!(
         "Wrote {}. Give it as `reference` in the config, or as --reference.\n",
@@ -78,10 +77,8 @@ fn reference(path: &Path, rig: &Rig) -> anyhow::Result<()> {
     let mut printed = json::render(&file)?;
     if !rig.guests.command.is_empty() {
         let trial = measured(rig.guests, &observed)?;
-        (printed, text) = (
-            json::render(&trial)?,
-            format!("{text}\n{}", document(&trial).text()),
-        );
+        printed = json::render(&trial)?;
+        text = format!("{text}\n{}", document(&trial).text());
     }
     if is_piped {
         terminal::remark(&text);
@@ -98,15 +95,11 @@ fn answer(
     let trial = if question.guests.command.is_empty() {
         let workload = read_workload(question, rig)?;
         let observed = rig.run(changed, Timings::Basket)?;
-        let mut trial =
-            Trial::modelled(&workload, &rig.host, &observed.guests).map_err(|lack| match lack {
-                Lack::BaselineMix => {
-                    anyhow!("the work's syscalls were not both sampled and counted")
-                }
-                _ => anyhow!(
-                    "other tasks kept the basket from being timed: try again when a CPU is free"
-                ),
-            })?;
+        let explain = |lack| match lack {
+            Lack::BaselineMix => anyhow!("the work's syscalls were not both sampled and counted"),
+            _ => anyhow!(NO_BASKET),
+        };
+        let mut trial = Trial::modelled(&workload, &rig.host, &observed.guests).map_err(explain)?;
         trial.notes.extend(observed.limitation);
         trial
     } else {
