@@ -10,6 +10,7 @@ mod series;
 mod signals;
 
 use std::iter;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -34,23 +35,13 @@ pub fn run(arguments: &RecordArguments) -> anyhow::Result<ExitCode> {
     let reference = references::for_this_host(arguments.reference.as_deref())?;
     let profile = arguments.profile.as_deref().map(read_profile).transpose()?;
     let output = Output::prepare(&arguments.output, Kind::Recording)?;
-    let mut stack_outputs = Vec::new();
-    for (path, kind, render) in [
-        (
-            &arguments.flamegraph,
-            Kind::FlameGraph,
-            stacks::flamegraph as fn(&Stacks) -> _,
-        ),
-        (&arguments.pprof, Kind::Pprof, stacks::pprof),
-    ] {
-        if let Some(path) = path {
-            stack_outputs.push((Output::prepare(path, kind)?, render));
-        }
-    }
-    Output::check_distinct(iter::once(&output).chain(stack_outputs.iter().map(|(it, _)| it)))?;
+    let prepare = |path: Option<&Path>, kind| path.map(|it| Output::prepare(it, kind)).transpose();
+    let flamegraph = prepare(arguments.flamegraph.as_deref(), Kind::FlameGraph)?;
+    let pprof = prepare(arguments.pprof.as_deref(), Kind::Pprof)?;
+    Output::check_distinct(iter::once(&output).chain(&flamegraph).chain(&pprof))?;
     let extras = RecordOptions {
         exact: arguments.exact,
-        stacks: !stack_outputs.is_empty(),
+        stacks: flamegraph.is_some() || pprof.is_some(),
     };
     let roots = Roots::default();
     let opt_in = arguments.opt_in(&roots)?;
@@ -59,14 +50,15 @@ pub fn run(arguments: &RecordArguments) -> anyhow::Result<ExitCode> {
         .cgroup()
         .map(|cgroup| cgroup.path.to_string_lossy().into_owned());
     let process = scope.process().map(|it| it.name.clone());
-    let of_daemon = profile
-        .is_none()
-        .then(|| read_host(&roots))
-        .transpose()?
-        .and_then(|host| prices::of_daemon(&arguments.state_dir, &host, reference.is_some()));
-    let source = of_daemon
-        .is_some()
-        .then(|| "The prices are from the daemon's calibration.".to_owned());
+    let of_daemon = match profile {
+        Some(_) => None,
+        None => prices::of_daemon(
+            &arguments.state_dir,
+            &read_host(&roots)?,
+            reference.is_some(),
+        ),
+    };
+    let source = (of_daemon.as_ref()).map(|_| "The prices are from the daemon's calibration.");
     let mut recorder = Recorder::start(
         &roots,
         scope,
@@ -92,7 +84,7 @@ pub fn run(arguments: &RecordArguments) -> anyhow::Result<ExitCode> {
         series.runs,
     );
     (recording.cgroup, recording.process) = (cgroup, process);
-    recording.profile.notes.extend(source);
+    recording.profile.notes.extend(source.map(String::from));
     recorder.finish(&mut recording);
     recording.interleaved = arguments.with.map(|mechanism| Interleaved {
         mechanism,
@@ -110,11 +102,10 @@ pub fn run(arguments: &RecordArguments) -> anyhow::Result<ExitCode> {
     // A result that cannot be written must not take the others with it.
     let mut outcomes = vec![output.write(&RecordingFile::from(recording))];
     match stacks {
-        Some(Ok(stacks)) => outcomes.extend(
-            stack_outputs
-                .into_iter()
-                .map(|(output, render)| output.write_bytes(&render(&stacks)?)),
-        ),
+        Some(Ok(stacks)) => {
+            outcomes.extend(flamegraph.map(|it| it.write_bytes(&stacks::flamegraph(&stacks)?)));
+            outcomes.extend(pprof.map(|it| it.write_bytes(&stacks::pprof(&stacks)?)));
+        }
         Some(Err(error)) => outcomes.push(Err(error)),
         None => {}
     }
