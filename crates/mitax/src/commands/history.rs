@@ -34,15 +34,11 @@ pub fn run(arguments: &HistoryArguments) -> anyhow::Result<()> {
         file::accept(directory, &current.id)?;
         entries = read(directory)?;
     }
-    let text = entries.last().map_or_else(
-        || {
-            format!(
-                "No history in {} yet: `mitax run` keeps it.\n",
-                name_of(directory)
-            )
-        },
-        |current| listing::document(&entries, current).text(),
-    );
+    let name = name_of(directory);
+    let text = match entries.last() {
+        Some(current) => listing::document(&entries, current).text(),
+        None => format!("No history in {name} yet: `mitax run` keeps it.\n"),
+    };
     terminal::print_result(arguments.json, &listing::json(&entries), &text)
 }
 

@@ -59,17 +59,11 @@ pub fn run(arguments: &PredictArguments) -> anyhow::Result<()> {
         workload.work.bill.cpu_seconds.0 > 0.0,
         "the recording has no CPU time, so there is no work to price"
     );
-    let read = |path: &PathBuf| {
-        Ok((
-            path.to_string_lossy().into_owned(),
-            Machine::from(&read_profile(path)?),
-        ))
-    };
-    let mut targets = arguments
-        .profile
-        .iter()
-        .map(read)
-        .collect::<anyhow::Result<Vec<_>>>()?;
+    let mut targets = Vec::new();
+    for path in &arguments.profile {
+        let machine = Machine::from(&read_profile(path)?);
+        targets.push((path.to_string_lossy().into_owned(), machine));
+    }
     if targets.is_empty() {
         targets.push((name.to_string(), workload.machine.clone()));
     }
@@ -110,9 +104,9 @@ fn with_boundary_spelled_out(named: &[Mechanism], targets: &[(String, Machine)])
 }
 
 fn check_active(mechanisms: &[Mechanism], targets: &[(String, Machine)]) -> anyhow::Result<()> {
+    let hosts = || targets.iter().map(|(_, target)| &target.host.mitigations);
+    let modes: Vec<_> = hosts().map(|host| &host.mode).collect();
     for &mechanism in mechanisms {
-        let hosts = || targets.iter().map(|(_, target)| &target.host.mitigations);
-        let modes: Vec<_> = hosts().map(|host| &host.mode).collect();
         ensure!(
             hosts().any(|host| host.active(mechanism).is_some()),
             "{mechanism} does not run under {modes:?}, so there is nothing to turn off"

@@ -67,11 +67,8 @@ impl Inventory {
 
     pub fn text(&self) -> String {
         let rows = self.hosts.iter().map(|it| it.cells().map(Cell::text));
-        Document::from_sections([Section::table(
-            ["Host", "Verdict", "Mode", "Vulnerable to"],
-            rows,
-        )])
-        .text()
+        let table = Section::table(["Host", "Verdict", "Mode", "Vulnerable to"], rows);
+        Document::from_sections([table]).text()
     }
 
     pub fn csv(&self) -> anyhow::Result<String> {
@@ -118,19 +115,12 @@ impl HostRow {
     }
 
     fn cells(&self) -> [String; 4] {
-        let (mode, open) = self.mitigations.as_ref().map_or_else(
-            || ("unknown".to_owned(), "unknown".to_owned()),
-            |found| {
-                let open = found
-                    .vulnerabilities
-                    .iter()
-                    .filter(|it| it.state == State::Vulnerable);
-                (
-                    found.mode.clone(),
-                    open.map(|it| &*it.name).collect::<Vec<_>>().join(" "),
-                )
-            },
-        );
-        [self.host.clone(), self.verdict.clone(), mode, open]
+        let (host, verdict) = (self.host.clone(), self.verdict.clone());
+        let Some(found) = &self.mitigations else {
+            return [host, verdict, "unknown".into(), "unknown".into()];
+        };
+        let open = (found.vulnerabilities.iter()).filter(|it| it.state == State::Vulnerable);
+        let open: Vec<_> = open.map(|it| &*it.name).collect();
+        [host, verdict, found.mode.clone(), open.join(" ")]
     }
 }

@@ -11,7 +11,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, ensure};
 use mitax_host::report::{self, Report};
 use mitax_host::{Roots, printable, read_host};
 use mitax_model::host::Mitigations;
@@ -82,7 +82,8 @@ pub fn run(arguments: &StatusArguments) -> anyhow::Result<ExitCode> {
             for doubt in all.doubts() {
                 terminal::remark(&format!("mitax: {doubt}\n"));
             }
-            ensure_all_read(&all)?;
+            let errors: Vec<_> = all.errors().map(String::as_str).collect();
+            ensure!(errors.is_empty(), "{}", errors.join("\n"));
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -109,14 +110,6 @@ fn evidence(arguments: &StatusArguments) -> anyhow::Result<Evidence> {
         Reports::One(report) => Ok(Evidence::from(&report)),
         Reports::Many(all) => Ok(all.evidence()),
     }
-}
-
-fn ensure_all_read(all: &Inventory) -> anyhow::Result<()> {
-    let errors: Vec<_> = all.errors().map(String::as_str).collect();
-    if !errors.is_empty() {
-        bail!("{}", errors.join("\n"));
-    }
-    Ok(())
 }
 
 fn read_reports(arguments: &StatusArguments) -> anyhow::Result<Reports> {
