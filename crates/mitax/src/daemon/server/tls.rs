@@ -33,6 +33,9 @@ pub struct TlsSection {
     client_auth_type: ClientAuth,
     min_version: Option<Version>,
     max_version: Option<Version>,
+    /// The names of the files are relative to this.
+    #[serde(skip)]
+    directory: PathBuf,
 }
 
 /// Go's other two policies take a certificate without checking it, which admits anyone.
@@ -53,20 +56,14 @@ enum Version {
 }
 
 pub struct Tls {
-    source: TlsFiles,
+    source: TlsSection,
     modified: [Option<SystemTime>; 3],
     acceptor: TlsAcceptor,
 }
 
-struct TlsFiles {
-    section: TlsSection,
-    directory: PathBuf,
-}
-
 impl Tls {
-    pub fn new(section: TlsSection, directory: &Path) -> anyhow::Result<Self> {
-        let directory = directory.to_owned();
-        let source = TlsFiles { section, directory };
+    pub fn new(mut source: TlsSection, directory: &Path) -> anyhow::Result<Self> {
+        directory.clone_into(&mut source.directory);
         Ok(Self {
             modified: source.modified(),
             acceptor: source.acceptor()?,
@@ -97,19 +94,17 @@ pub fn provider() -> Arc<CryptoProvider> {
     Arc::new(ring::default_provider())
 }
 
-impl TlsFiles {
+impl TlsSection {
     fn modified(&self) -> [Option<SystemTime>; 3] {
-        let tls = &self.section;
-        [&tls.cert_file, &tls.key_file, &tls.client_ca_file].map(|file| {
+        [&self.cert_file, &self.key_file, &self.client_ca_file].map(|file| {
             let path = (!file.is_empty()).then(|| self.directory.join(file))?;
             fs::metadata(path).ok()?.modified().ok()
         })
     }
 
     fn acceptor(&self) -> anyhow::Result<TlsAcceptor> {
-        let tls = &self.section;
         let allowed =
-            tls.min_version.unwrap_or(Version::Tls12)..=tls.max_version.unwrap_or(Version::Tls13);
+            self.min_version.unwrap_or(Version::Tls12)..=self.max_version.unwrap_or(Version::Tls13);
         ensure!(!allowed.is_empty(), "min_version is above max_version");
         let versions = [
             (Version::Tls13, &version::TLS13),
@@ -120,10 +115,10 @@ impl TlsFiles {
             .filter_map(|(name, version)| allowed.contains(&name).then_some(version))
             .collect();
 
-        let chain = self.certificates("cert", &tls.cert, &tls.cert_file)?;
+        let chain = self.certificates("cert", &self.cert, &self.cert_file)?;
         // The library's errors quote the line, which here is a secret.
         let key =
-            PrivateKeyDer::from_pem_slice(self.pem("key", &tls.key, &tls.key_file)?.as_bytes())
+            PrivateKeyDer::from_pem_slice(self.pem("key", &self.key, &self.key_file)?.as_bytes())
                 .ok()
                 .context("key or key_file: expected a private key in PEM, with no passphrase")?;
         let config = ServerConfig::builder_with_provider(provider())
@@ -135,20 +130,19 @@ impl TlsFiles {
     }
 
     fn client_verifier(&self) -> anyhow::Result<Arc<dyn ClientCertVerifier>> {
-        let tls = &self.section;
-        if tls.client_auth_type == ClientAuth::NoClientCert {
+        if self.client_auth_type == ClientAuth::NoClientCert {
             ensure!(
-                tls.client_ca.is_empty() && tls.client_ca_file.is_empty(),
+                self.client_ca.is_empty() && self.client_ca_file.is_empty(),
                 "a client CA does nothing without `client_auth_type: RequireAndVerifyClientCert`"
             );
             return Ok(WebPkiClientVerifier::no_client_auth());
         }
         let mut roots = RootCertStore::empty();
-        for root in self.certificates("client_ca", &tls.client_ca, &tls.client_ca_file)? {
+        for root in self.certificates("client_ca", &self.client_ca, &self.client_ca_file)? {
             roots.add(root).context("client_ca or client_ca_file")?;
         }
         let mut verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider());
-        if tls.client_auth_type == ClientAuth::VerifyClientCertIfGiven {
+        if self.client_auth_type == ClientAuth::VerifyClientCertIfGiven {
             verifier = verifier.allow_unauthenticated();
         }
         Ok(verifier.build()?)
