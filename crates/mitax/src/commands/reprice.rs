@@ -34,6 +34,5 @@ pub fn run(arguments: &RepriceArguments) -> anyhow::Result<()> {
         .with_reference(&reference)
         .with_context(|| format!("cannot use the reference {name}"))?;
     terminal::remark(&document(&recording).text());
-    output.write(&RecordingFile::from(recording))?;
-    Ok(())
+    output.write(&RecordingFile::from(recording))
 }

@@ -24,7 +24,7 @@ impl NamedInput {
             find(&history::read(state_dir)?, boot)?.clone()
         } else {
             let file = InputFile::read(path)?;
-            if file.kind() != Some(Entry::KIND) {
+            if file.kind.as_deref() != Some(Entry::KIND) {
                 return Ok(Self::File(file));
             }
             file.parse()?

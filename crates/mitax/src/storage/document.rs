@@ -41,7 +41,8 @@ pub fn read<File: Stored>(path: &Path) -> anyhow::Result<File> {
 pub struct InputFile {
     pub name: String,
     pub text: String,
-    kind: Option<String>,
+    /// This is `None` also for a truncated file, which [`Self::parse`] reports.
+    pub kind: Option<String>,
 }
 
 impl InputFile {
@@ -55,12 +56,6 @@ impl InputFile {
         let named = serde_json::from_str::<KindField>(&text).ok();
         let kind = named.map(|named| named.kind);
         Ok(Self { name, text, kind })
-    }
-
-    /// Returns the file's kind. It is `None` also for a truncated file, which [`Self::parse`]
-    /// reports.
-    pub fn kind(&self) -> Option<&str> {
-        self.kind.as_deref()
     }
 
     pub fn parse<File: Stored>(&self) -> anyhow::Result<File> {

@@ -51,7 +51,7 @@ impl Operand {
         let name = path.to_string_lossy().into_owned();
         let (side, boot, recording) = match NamedInput::read(path, state_dir)? {
             NamedInput::Boot(entry) => (Side::of_boot(name, &entry), Some(*entry), None),
-            NamedInput::File(file) if file.kind() == Some(Profile::KIND) => {
+            NamedInput::File(file) if file.kind.as_deref() == Some(Profile::KIND) => {
                 let profile: Profile = file.parse()?;
                 ensure!(
                     !profile.measurements.basket.is_empty(),

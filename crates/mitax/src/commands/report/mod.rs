@@ -56,8 +56,7 @@ pub fn run(arguments: &ReportArguments) -> anyhow::Result<()> {
     } else {
         of_files(arguments)?
     };
-    output.write_text(&ReportFile(documents).to_string())?;
-    Ok(())
+    output.write_bytes(ReportFile(documents).to_string().as_bytes())
 }
 
 fn of_history(directory: &Path) -> anyhow::Result<Document> {
@@ -83,7 +82,7 @@ fn of_files(arguments: &ReportArguments) -> anyhow::Result<Vec<Document>> {
              for CSV tables, give what `mitax compare A B --json` prints",
             file.name
         );
-        match file.kind() {
+        match file.kind.as_deref() {
             Some(TRIAL) => trials.push(file.parse()?),
             Some(COMPARISON) => comparisons.push(super::compare::reopen(&file)?),
             _ => {

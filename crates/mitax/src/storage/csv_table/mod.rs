@@ -19,7 +19,7 @@ pub fn parse_table(text: &str) -> anyhow::Result<CsvTable> {
     ensure!(!text.trim().is_empty(), "it is empty");
     // The reader counts line feeds only, and one too few after a carriage return.
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let mut widest: Option<(usize, u8, usize)> = None;
+    let mut widest: Option<(usize, Sheet, usize)> = None;
     for separator in SEPARATORS {
         let sheet = Sheet::split(&text, separator);
         if let Some(header) = long::find_header(&sheet) {
@@ -29,14 +29,14 @@ pub fn parse_table(text: &str) -> anyhow::Result<CsvTable> {
             });
         }
         if let Some((width, header)) = wide::find_header(&sheet)
-            && widest.is_none_or(|(most, ..)| width > most)
+            && widest.as_ref().is_none_or(|(most, ..)| width > *most)
         {
-            widest = Some((width, separator, header));
+            widest = Some((width, sheet, header));
         }
     }
-    let (_, separator, header) = widest.context(
+    let (_, sheet, header) = widest.context(
         "no row has the column names \"name\" and \"value\", or other names above a row of \
          numbers, separated by , ; | or a tab",
     )?;
-    wide::read(&Sheet::split(&text, separator), header)
+    wide::read(&sheet, header)
 }

@@ -80,12 +80,8 @@ impl<'a> Sheet<'a> {
 
 /// Counts the cells of a record, without the empty ones at its end.
 pub fn width(record: &StringRecord) -> usize {
-    record.len()
-        - record
-            .iter()
-            .rev()
-            .take_while(|cell| cell.is_empty())
-            .count()
+    let empty = record.iter().rev().take_while(|cell| cell.is_empty());
+    record.len() - empty.count()
 }
 
 pub fn parse_better(word: &str) -> anyhow::Result<Better> {

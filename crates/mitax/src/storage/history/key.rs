@@ -11,7 +11,7 @@ use ring::rand::{SecureRandom, SystemRandom};
 pub const FILE: &str = "boot-flags.key";
 const LENGTH: usize = 32;
 
-pub struct DigestKey([u8; LENGTH]);
+pub struct DigestKey(pub [u8; LENGTH]);
 
 impl DigestKey {
     pub fn generate() -> io::Result<Self> {
@@ -26,10 +26,6 @@ impl DigestKey {
         let mut bytes = [0; LENGTH];
         std::fs::File::open(path)?.read_exact(&mut bytes)?;
         Ok(Self(bytes))
-    }
-
-    pub fn to_vec(&self) -> Vec<u8> {
-        self.0.to_vec()
     }
 
     /// Makes the digests of this host's boot flags fit to be stored.

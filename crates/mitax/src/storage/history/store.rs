@@ -182,7 +182,7 @@ impl Writer {
         DigestKey::read(&path).or_else(|_| {
             let key = DigestKey::generate()?;
             self.unread.insert(path.clone());
-            self.pending.insert(path, Some(key.to_vec()));
+            self.pending.insert(path, Some(key.0.to_vec()));
             Ok(key)
         })
     }

@@ -64,11 +64,7 @@ impl Output {
     }
 
     pub fn write(self, value: &impl Serialize) -> anyhow::Result<()> {
-        self.write_text(&json::render(value)?)
-    }
-
-    pub fn write_text(self, text: &str) -> anyhow::Result<()> {
-        self.write_bytes(text.as_bytes())
+        self.write_bytes(json::render(value)?.as_bytes())
     }
 
     pub fn write_bytes(self, content: &[u8]) -> anyhow::Result<()> {

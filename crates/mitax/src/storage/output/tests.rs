@@ -1,11 +1,10 @@
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::symlink;
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use mitax_model::stored::{ProfileFile, RecordingFile};
 
 use super::*;
+use crate::daemon::server::gzip;
 use crate::example;
 use crate::render::document::html::ReportFile;
 use crate::render::stacks::{self, Stacks};
@@ -21,12 +20,6 @@ fn refusal(path: &Path, kind: Kind) -> String {
 
 fn page() -> String {
     ReportFile(Vec::new()).to_string()
-}
-
-fn gzip(content: &[u8]) -> Vec<u8> {
-    let mut packed = GzEncoder::new(Vec::new(), Compression::default());
-    packed.write_all(content).unwrap();
-    packed.finish().unwrap()
 }
 
 #[test]
@@ -66,9 +59,12 @@ fn a_result_replaces_only_an_empty_file_or_one_of_its_own_kind() -> anyhow::Resu
         ("<?xml version=\"1.0\"?><svg>Flame Graph</svg>".into(), &[]),
         (".\\\" Written by hand\n.TH NOTES 1\n".into(), &[]),
         ("complete -F _longopt mitax\n".into(), &[]),
-        (gzip(b"etc/passwd\0\0\0ustar"), &[]),
-        (gzip(b""), &[]),
-        (gzip(b"\x32\x00\x32\x03cpu\x32\x0bnanoseconds"), &[]),
+        (gzip::compress(b"etc/passwd\0\0\0ustar")?, &[]),
+        (gzip::compress(b"")?, &[]),
+        (
+            gzip::compress(b"\x32\x00\x32\x03cpu\x32\x0bnanoseconds")?,
+            &[],
+        ),
     ];
     let file = NamedTempFile::new()?;
     for (index, (old, replacers)) in cases.into_iter().enumerate() {
@@ -100,7 +96,7 @@ fn a_link_stays_a_link_and_an_old_file_keeps_its_mode() -> anyhow::Result<()> {
     let directory = tempfile::tempdir()?;
     let [path, link] = ["old", "link"].map(|name| directory.path().join(name));
     symlink("old", &link)?;
-    Output::prepare(&link, Kind::Report)?.write_text(&page())?;
+    Output::prepare(&link, Kind::Report)?.write_bytes(page().as_bytes())?;
     fs::set_permissions(&path, Permissions::from_mode(0o640))?;
     assert!(refusal(&link, Kind::Recording).contains("not a recording"));
     Output::prepare(&link, Kind::Report)?.write(&7)?;
