@@ -21,30 +21,21 @@ pub fn account(slowdown: &Slowdown) -> Option<Vec<String>> {
         amounts::rise(ratio),
         signed(cpus.value)
     );
-    let operations = (slowdown
-        .operations
-        .iter()
+    let operations = (slowdown.operations.iter())
         .filter(|it| it.ratio.value * ratio.value > 0.0)
-        .take(MAX_NAMED))
-    .map(|it| format!("{} {}%", it.name, change(it.ratio.value * 100.0, 0)));
-    let details = [
+        .take(MAX_NAMED)
+        .map(|it| format!("{} {}%", it.name, change(it.ratio.value * 100.0, 0)));
+    let sentences = [
+        Some(size),
         slowdown.causes.as_ref().map(split),
         list(operations).map(|it| format!("It shows most in {it}")),
         payers(slowdown),
     ];
-    Some(
-        [size]
-            .into_iter()
-            .chain(details.into_iter().flatten())
-            .collect(),
-    )
+    Some(sentences.into_iter().flatten().collect())
 }
 
 fn split(causes: &Causes) -> String {
-    let sizes = causes
-        .mechanisms
-        .iter()
-        .map(|(name, it)| (name, it.value.abs()));
+    let sizes = (causes.mechanisms.iter()).map(|(name, it)| (name, it.value.abs()));
     let main = largest(sizes).map_or(String::new(), |name| format!(", mostly {name},"));
     let [mitigations, other] =
         [causes.mitigations, causes.other].map(|it| change(it.value * 100.0, 1));

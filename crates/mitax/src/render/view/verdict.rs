@@ -26,11 +26,12 @@ pub struct UpdateVerdict {
 
 impl UpdateVerdict {
     pub fn on(update: &Update) -> Self {
+        let sentences = sentences(update);
         Self {
             state: update.state,
             slowdown: update.verdict(),
-            text: describe(update),
-            summary: (sentences(update).first()).map(|it| escaped(it) + "."),
+            text: paragraph(&sentences),
+            summary: sentences.get(..1).map(paragraph),
         }
     }
 
@@ -80,40 +81,37 @@ fn whole_leads(whole: Verdict, state: UpdateState) -> bool {
 }
 
 pub fn describe(update: &Update) -> String {
-    escaped(&(sentences(update).join(". ") + "."))
+    paragraph(&sentences(update))
+}
+
+fn paragraph(sentences: &[String]) -> String {
+    escaped(&(sentences.join(". ") + "."))
 }
 
 fn sentences(update: &Update) -> Vec<String> {
     let since = format!("Since {}", cause(update).unwrap_or_default());
-    let account = update.slowdown.as_ref().and_then(slowdown::account);
-    let mut whole = account
-        .clone()
-        .unwrap_or_else(|| slowdown::short_of_a_change(update));
-    let (mut sentences, rest) = if update
-        .verdict()
-        .is_some_and(|it| whole_leads(it, update.state))
-    {
+    let measured = update.slowdown.as_ref();
+    let account = measured.and_then(slowdown::account);
+    let is_a_change = account.is_some();
+    let mut whole = account.unwrap_or_else(|| slowdown::short_of_a_change(update));
+    let mut sentences: Vec<_> = update.change.iter().flat_map(changes).collect();
+    if (update.verdict()).is_some_and(|it| whole_leads(it, update.state)) {
         whole[0] = format!("{since}, {}", whole[0]);
-        (whole, Vec::new())
+        sentences = [whole, sentences].concat();
     } else {
-        whole.truncate(if account.is_some() { 1 } else { whole.len() });
-        if update
-            .slowdown
-            .as_ref()
-            .is_some_and(|it| it.ratio.is_some())
-        {
+        if is_a_change {
+            whole.truncate(1);
+        }
+        if measured.is_some_and(|it| it.ratio.is_some()) {
             whole[0] = format!("In all, {}", whole[0]);
         }
-        let evidence = update.change.iter().zip(&update.effect);
-        let evidence = evidence.flat_map(|(change, effect)| details(update.state, change, effect));
-        (
-            vec![on_the_tax(update, &since)],
-            evidence.chain(whole).collect(),
-        )
-    };
-    sentences.extend(update.change.iter().flat_map(changes));
-    sentences.extend(rest);
-    sentences.extend(update.slowdown.as_ref().and_then(slowdown::disagreement));
+        sentences.insert(0, on_the_tax(update, &since));
+        if let (Some(change), Some(effect)) = (&update.change, &update.effect) {
+            sentences.extend(details(update.state, change, effect));
+        }
+        sentences.extend(whole);
+    }
+    sentences.extend(measured.and_then(slowdown::disagreement));
     sentences
 }
 
