@@ -4,7 +4,6 @@
 
 #[cfg(test)]
 pub mod browser;
-mod colour;
 pub mod html;
 mod plot;
 mod section;
@@ -12,7 +11,6 @@ pub mod text;
 
 use std::fmt::{self, Display};
 
-pub use self::colour::Colour;
 pub use self::plot::{Axis, Plot, Stack};
 pub use self::section::{Cell, Fold, Section};
 
@@ -42,6 +40,19 @@ pub struct Callout {
     pub label: String,
     pub colour: Colour,
     pub text: String,
+}
+
+/// A document asks for a colour by its meaning.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Colour {
+    #[default]
+    Neutral,
+    Accent,
+    Good,
+    Bad,
+    Doubt,
+    /// The series of a plot are told apart by their index.
+    Series(usize),
 }
 
 impl Document {

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::colour::Colour;
+use super::Colour;
 
 /// A phone has room for this many labels.
 const MAX_LABELS: usize = 6;
@@ -104,9 +104,7 @@ impl Plot {
             legend,
         }
     }
-}
 
-impl Plot {
     pub(super) fn has_gaps(&self) -> bool {
         self.stacks.iter().any(|it| it.total.is_none())
     }

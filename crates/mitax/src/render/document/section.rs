@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::colour::Colour;
+use super::Colour;
 use super::plot::Plot;
 
 #[derive(Clone, Debug, Default)]
