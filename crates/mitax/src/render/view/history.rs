@@ -52,14 +52,12 @@ pub fn document(entries: &[Entry], current: &Entry) -> Document {
         .last()
         .map(|it| &it.prices.unit_costs[..]);
     let (span, end) = (words::span(bill.wall_seconds), date(current.seen_at));
+    let when = format!("over the {span} up to {end}");
     let mut sections = vec![boots(entries)];
     sections.extend(rises::of_update(&update));
     Document {
         headline: words::headline(&bill, "this host's busy CPU time"),
-        details: Vec::from_iter(words::in_cpus(
-            &bill,
-            &format!("over the {span} up to {end}"),
-        )),
+        details: Vec::from_iter(words::in_cpus(&bill, &when)),
         callouts: vec![UpdateVerdict::on(&update).callout()],
         notes: words::notes(&bill, &current.host, prices.unwrap_or_default()),
         ..Document::from_sections(sections)
@@ -72,7 +70,7 @@ pub fn in_full(entries: &[Entry], current: &Entry, hostname: Option<String>) -> 
     let name = hostname.unwrap_or("A saved history".to_owned());
     document.subjects = vec![(name, words::facts(&current.host))];
     let workload = Workload::from(current);
-    let advice = Advice::on_workload(&workload);
+    let (bill, advice) = (&workload.work.bill, Advice::on_workload(&workload));
     let offers: Vec<_> = advice.iter().map(|it| Offer::new(it, 1.0)).collect();
     (document.callouts).push(options::next_step(&offers, page::HOSTS));
 
@@ -88,13 +86,13 @@ pub fn in_full(entries: &[Entry], current: &Entry, hostname: Option<String>) -> 
         *elapsed += period.wall_seconds;
         Some(words::span(*elapsed))
     });
-    (document.sections).extend(activity::sections(&current.activity(), &workload.work.bill));
+    (document.sections).extend(activity::sections(&current.activity(), bill));
     let basis = "the tax as a share of busy CPU time";
     document.sections.extend([
         (palette.plot(&bills, Axis::Labels(ids.collect()))).titled("By fingerprint", basis),
         (palette.plot(&periods, Axis::Labels(ends.collect())))
             .titled("The latest, over time", basis),
-        tables::mechanisms(&current.bill(), &current.host, &palette),
+        tables::mechanisms(bill, &current.host, &palette),
     ]);
     (document.sections).extend(options::sections(offers, page::HOSTS));
     (document.sections).push(tables::vulnerabilities(&current.host.mitigations));

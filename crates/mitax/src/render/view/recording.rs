@@ -1,8 +1,8 @@
-//! A recording as people read it: its sound runs together.
+//! A recording as people read it: its successful runs together.
 
 use mitax_model::analysis::advice::Advice;
 use mitax_model::stats::Mean;
-use mitax_model::tax::{Recording, Run};
+use mitax_model::tax::{Bill, RecordedService, Recording, Run};
 
 use super::amounts::{self, BoundsStyle};
 use super::options::{self, Offer};
@@ -15,62 +15,44 @@ use crate::render::prose::list;
 /// A report gives the events of this many services, which are those that pay most.
 const MAX_DETAILED_SERVICES: usize = 10;
 
-/// Returns the headline and its notes alone.
-fn answer(recording: &Recording) -> Document {
-    let (bill, profile) = (recording.bill(), &recording.profile);
-    let subject = recording.subject();
-    let whole = if has_failed(recording) {
-        ", which failed"
-    } else {
-        ""
-    };
-    let notes = (failures(recording).into_iter())
-        .chain(words::notes(
-            &bill,
-            &recording.host,
-            &profile.prices.unit_costs,
-        ))
-        .chain(words::of_profile(&profile.notes));
+fn headline(recording: &Recording, bill: &Bill) -> Headline {
+    let mut subject = recording.subject();
+    if has_failed(recording) {
+        subject += ", which failed";
+    }
     // A command can be too brief to be charged any CPU time, and then there is no share to give.
-    let headline = match bill.tax_seconds.filter(|_| bill.share().is_none()) {
+    match bill.tax_seconds.filter(|_| bill.share().is_none()) {
         Some(tax) => Headline::new(
             "CPU mitigations cost ",
             BoundsStyle::suiting([tax]).time(tax),
-            format!(" in {subject}{whole}."),
+            format!(" in {subject}."),
         ),
-        None => words::headline(&bill, &format!("the CPU time of {subject}{whole}")),
-    };
-    Document {
-        headline,
-        notes: notes.collect(),
-        ..Document::default()
+        None => words::headline(bill, &format!("the CPU time of {subject}")),
     }
 }
 
 /// Returns what `mitax record` prints.
 pub fn document(recording: &Recording) -> Document {
-    with_tables(recording, &Palette::new([&recording.bill()]))
+    let palette = Palette::new([&recording.bill()]);
+    with_tables(recording, &recording.services(), &palette)
 }
 
 /// Adds what a report has room for.
 pub fn in_full(name: &str, recording: &Recording, palette: &Palette) -> Document {
-    let mut document = with_tables(recording, palette);
+    let services = recording.services();
+    let mut document = with_tables(recording, &services, palette);
     document.subjects = vec![(name.to_owned(), words::facts(&recording.host))];
     let runs = recording.averaged_runs().into_iter();
     let runs: Vec<_> = runs.map(|run| run.bill.clone()).collect();
     if runs.len() > 1 {
         let plot = palette.plot(&runs, Axis::numbering(runs.len()));
-        (document.sections).insert(
-            0,
-            plot.titled("Run by run", "the tax as a share of CPU time"),
-        );
+        let plot = plot.titled("Run by run", "the tax as a share of CPU time");
+        document.sections.insert(0, plot);
     }
-    for service in recording.services().iter().take(MAX_DETAILED_SERVICES) {
+    for service in services.iter().take(MAX_DETAILED_SERVICES) {
         let [events, ..] = activity::sections(&service.activity, &service.bill);
-        let events = events.titled(
-            words::service_name(&service.name),
-            "its syscalls, switches and flushes",
-        );
+        let name = words::service_name(&service.name);
+        let events = events.titled(name, "its syscalls, switches and flushes");
         document.sections.push(events.folded(Fold::Closed));
     }
     let advice = Advice::on_workload(&recording.into());
@@ -79,7 +61,7 @@ pub fn in_full(name: &str, recording: &Recording, palette: &Palette) -> Document
     document
 }
 
-fn with_tables(recording: &Recording, palette: &Palette) -> Document {
+fn with_tables(recording: &Recording, services: &[RecordedService], palette: &Palette) -> Document {
     let (runs, bill) = (recording.averaged_runs(), recording.bill());
     let [cpu, wall] = [bill.cpu_seconds.0, bill.wall_seconds.0].map(duration);
     let run = match runs.len() {
@@ -93,14 +75,9 @@ fn with_tables(recording: &Recording, palette: &Palette) -> Document {
         tax.unwrap_or_default()
     );
 
-    let services = recording.services();
-    let services = (services.iter()).map(|it| {
-        (
-            Cell::text(words::service_name(&it.name)),
-            &it.bill,
-            &it.why,
-            &it.activity,
-        )
+    let services = services.iter().map(|it| {
+        let name = Cell::text(words::service_name(&it.name));
+        (name, &it.bill, &it.why, &it.activity)
     });
     let mut sections = vec![tables::services(services, &bill)];
     sections.extend(activity::sections(&recording.activity(), &bill));
@@ -110,10 +87,19 @@ fn with_tables(recording: &Recording, palette: &Palette) -> Document {
         means(&runs),
         basis::of_recording(recording),
     ]);
+    let profile = &recording.profile;
+    let notes = (failures(recording).into_iter())
+        .chain(words::notes(
+            &bill,
+            &recording.host,
+            &profile.prices.unit_costs,
+        ))
+        .chain(words::of_profile(&profile.notes));
     Document {
+        headline: headline(recording, &bill),
         details: [times].into_iter().chain(opting_in(recording)).collect(),
-        sections,
-        ..answer(recording)
+        notes: notes.collect(),
+        ..Document::from_sections(sections)
     }
 }
 
