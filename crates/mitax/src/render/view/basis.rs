@@ -1,11 +1,12 @@
 //! Says of each price what was measured on the host, what was multiplied in, and on what evidence.
 
-use mitax_model::assumptions::{BARRIER, Factor, REPLAYED_SEQUENCE, UNMITIGATED_SYSCALL_CYCLES};
+use mitax_model::assumptions::{BARRIER, REPLAYED_SEQUENCE, UNMITIGATED_SYSCALL_CYCLES};
 use mitax_model::mechanism::{ActiveMechanism, Event, Experiment, Mechanism, Pricing};
 use mitax_model::pricing::{Method, Profile, UnitCost};
 use mitax_model::stats::{Estimate, Unit};
 use mitax_model::tax::Recording;
 
+use super::amounts::figures;
 use crate::render::document::{Cell, Fold, Section};
 use crate::render::figures::duration;
 
@@ -38,10 +39,8 @@ pub fn of_recording(recording: &Recording) -> Section {
             return Some(row(&by_basket, profile));
         }
         let costs = (profile.prices.unit_costs.iter()).filter(|it| it.mechanism == mechanism);
-        Some(row(
-            costs.max_by(|a, b| charge(a).total_cmp(&charge(b)))?,
-            profile,
-        ))
+        let largest = costs.max_by(|a, b| charge(a).total_cmp(&charge(b)))?;
+        Some(row(largest, profile))
     }))
 }
 
@@ -51,12 +50,11 @@ fn table(rows: impl Iterator<Item = [Cell; 2]>) -> Section {
 }
 
 fn row(cost: &UnitCost, profile: &Profile) -> [Cell; 2] {
-    let (each, timing) = (duration(cost.seconds.value), |it| {
-        profile.measurements.timing(it)
-    });
-    let syscall = timing(Experiment::NullSyscall).map_or("an empty syscall".to_owned(), |it| {
-        format!("an empty syscall ({})", duration(it.value))
-    });
+    let (each, factor) = (duration(cost.seconds.value), range(cost.seconds));
+    let syscall = match profile.measurements.timing(Experiment::NullSyscall) {
+        Some(it) => format!("an empty syscall ({})", duration(it.value)),
+        None => "an empty syscall".to_owned(),
+    };
     let (measured, assumed) = match cost.method {
         Method::Replay => (
             format!("the kernel's instructions, run in user space ({each})"),
@@ -64,17 +62,11 @@ fn row(cost: &UnitCost, profile: &Profile) -> [Cell; 2] {
         ),
         Method::SampledReplay if is_from_kernel_code(cost, profile) => (
             "the time sampled in its thunks, less cold code's cache misses".to_owned(),
-            format!(
-                "× {}, as in Linux's own code with and without them on Zen 3",
-                range(cost.seconds)
-            ),
+            format!("× {factor}, as in Linux's own code with and without them on Zen 3"),
         ),
         Method::SampledReplay | Method::Overlap => (
             "the time sampled in its thunks".to_owned(),
-            format!(
-                "× {}, as the same thunk costs in user space here",
-                range(cost.seconds)
-            ),
+            format!("× {factor}, as the same thunk costs in user space here"),
         ),
         Method::Handler => (
             "its thunks in an empty syscall's handler".to_owned(),
@@ -93,7 +85,10 @@ fn row(cost: &UnitCost, profile: &Profile) -> [Cell; 2] {
         ),
         Method::Reference | Method::ForeignReference if cost.event == Event::ProcessSwitch => (
             "a switch between processes, here and in the reference".to_owned(),
-            in_real_programs(BARRIER),
+            format!(
+                "× {}, as for Redis and hackbench on Zen 3 and Zen 5",
+                range(BARRIER)
+            ),
         ),
         Method::Reference => (
             format!("{syscall} and a page fault, here and in the reference"),
@@ -159,15 +154,7 @@ fn is_from_kernel_code(cost: &UnitCost, profile: &Profile) -> bool {
         && !profile.prices.has_older_thunks()
 }
 
-fn in_real_programs(factor: Factor) -> String {
-    format!(
-        "× {}, as for Redis and hackbench on Zen 3 and Zen 5",
-        range(factor)
-    )
-}
-
 fn range<Of: Unit>(factor: Estimate<Of>) -> String {
-    let [value, lower, upper] =
-        [factor.value, factor.lower, factor.upper].map(|it| (it * 100.0).round() / 100.0);
+    let [lower, value, upper] = figures(factor).map(|it| (it * 100.0).round() / 100.0);
     format!("{value} ({lower} to {upper})")
 }
