@@ -45,16 +45,9 @@ pub fn document(comparison: &Comparison) -> Document {
             "P",
             "Verdict",
         ];
-        Section::table(
-            columns,
-            metrics.iter().map(|it| row(it, before.host.is_some())),
-        )
-        .with_notes(
-            metrics
-                .iter()
-                .any(|it| it.verdict == Finding::Untested)
-                .then_some(UNTESTED),
-        )
+        let rows = metrics.iter().map(|it| row(it, before.host.is_some()));
+        let has_untested = metrics.iter().any(|it| it.verdict == Finding::Untested);
+        Section::table(columns, rows).with_notes(has_untested.then_some(UNTESTED))
     };
     let mut sections: Vec<_> = update.iter().flat_map(rises::of_update).collect();
     sections.extend(match update {
@@ -66,8 +59,9 @@ pub fn document(comparison: &Comparison) -> Document {
     });
     sections.push(mechanisms(&comparison.mechanisms));
 
-    let runs = |read: fn(&Metric) -> usize| metrics.iter().map(read).max().unwrap_or(0);
     let noun = if update.is_some() { "period" } else { "run" };
+    let runs =
+        |read: fn(&Metric) -> usize| counted(metrics.iter().map(read).max().unwrap_or(0), noun);
     // Between two boots, it would be a second size for the change, and one that traffic moves.
     let explained = comparison.explained.iter().filter(|_| update.is_none());
     let paired = comparison.paired.map(|test| paired(test, metrics.len()));
@@ -85,16 +79,8 @@ pub fn document(comparison: &Comparison) -> Document {
         .cloned();
     Document {
         subjects: vec![
-            subject(
-                "Before",
-                before,
-                &counted(runs(|it| it.before_runs.len()), noun),
-            ),
-            subject(
-                "After",
-                after,
-                &counted(runs(|it| it.after_runs.len()), noun),
-            ),
+            subject("Before", before, &runs(|it| it.before_runs.len())),
+            subject("After", after, &runs(|it| it.after_runs.len())),
         ],
         headline: headline(&judged),
         details: explained.map(explanation).chain(paired).collect(),

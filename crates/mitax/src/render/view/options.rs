@@ -42,13 +42,10 @@ impl<'a> Offer<'a> {
     }
 
     fn name(&self) -> String {
+        let summary = &self.remedy.summary;
         match &self.remedy.service {
-            Some(service) => format!(
-                "{} in {}",
-                self.remedy.summary,
-                words::service_name(service)
-            ),
-            None => self.remedy.summary.clone(),
+            Some(service) => format!("{summary} in {}", words::service_name(service)),
+            None => summary.clone(),
         }
     }
 }
@@ -80,16 +77,14 @@ pub fn sections<'a>(offers: impl IntoIterator<Item = Offer<'a>>, whose: &str) ->
         let row = |it: &Offer| {
             // Several services can get the same advice, which is explained once.
             let is_new = said.insert(it.remarks.clone());
+            let tax = it.tax_share.map(|it| style.share(Some(it)));
             let money = it.monthly_money.map(|it| amounts::money(it, style));
             let reopens = it.remedy.exposes.len();
             let reopens = (reopens > 0).then(|| words::counted(reopens, "CVE"));
             [
                 Cell::text(it.name()).remarks(it.remarks.iter().filter(|_| is_new)),
                 Cell::number(style.share(it.share)),
-                Cell::number(
-                    it.tax_share
-                        .map_or(String::new(), |it| style.share(Some(it))),
-                ),
+                Cell::number(tax.unwrap_or_default()),
                 Cell::number(style.cpus(it.cpus)),
                 Cell::number(money.unwrap_or_default()),
                 Cell::number(reopens.unwrap_or_default()),

@@ -74,33 +74,24 @@ fn cpu_times(prediction: &Prediction) -> Section {
         let monthly = prediction.monthly_cost(seconds)?;
         Some([1.0, MONTHS_IN_A_YEAR].map(|it| money(monthly * it, BoundsStyle::Brackets)))
     };
-    let rows = prediction
-        .predictions
-        .iter()
-        .map(|Outcome { name, cost, .. }| {
-            let rise = |seconds| amounts::rise(prediction.rise(seconds));
-            let extra = cost.extra_cpu.ok();
-            let whole = extra.map_or(Cell::text(UNKNOWN), |it| {
-                Cell::number(rise(it.whole)).and([Verdict::of(prediction.rise(it.whole))])
-            });
-            let parts = extra.into_iter().flat_map(|it| {
-                [
-                    Some(format!("kernel {}", rise(it.kernel))),
-                    (it.user != Estimate::default())
-                        .then(|| format!("user code {}", rise(it.user))),
-                    (cost.extra_tax).map(|tax| format!("of that, tax {}", rise(tax))),
-                ]
-            });
-            let money = extra.and_then(|it| both(it.whole)).unwrap_or_default();
-            let [month, year] = money.map(Cell::number);
-            [
-                Cell::text(name),
-                whole,
-                Cell::list(parts.flatten()),
-                month,
-                year,
-            ]
-        });
+    let rise = |seconds| amounts::rise(prediction.rise(seconds));
+    let row = |Outcome { name, cost, .. }: &Outcome| {
+        let name = Cell::text(name);
+        let Ok(extra) = cost.extra_cpu else {
+            let blank = Cell::default;
+            return [name, Cell::text(UNKNOWN), blank(), blank(), blank()];
+        };
+        let verdict = Verdict::of(prediction.rise(extra.whole));
+        let whole = Cell::number(rise(extra.whole)).and([verdict]);
+        let parts = [
+            Some(format!("kernel {}", rise(extra.kernel))),
+            (extra.user != Estimate::default()).then(|| format!("user code {}", rise(extra.user))),
+            (cost.extra_tax).map(|tax| format!("of that, tax {}", rise(tax))),
+        ];
+        let parts = Cell::list(parts.into_iter().flatten());
+        let [month, year] = both(extra.whole).unwrap_or_default().map(Cell::number);
+        [name, whole, parts, month, year]
+    };
     let recorded = Estimate::exact(prediction.recorded.cost.bill.cpu_seconds.0);
     let today = (prediction.price.zip(both(recorded))).map(|(price, [month, year])| {
         format!("At {price} for one CPU for an hour, the recorded work costs {month} a month, or {year} a year.")
@@ -112,7 +103,7 @@ fn cpu_times(prediction: &Prediction) -> Section {
         "Extra cost a month",
         "A year",
     ];
-    Section::table(columns, rows).with_notes(today)
+    Section::table(columns, prediction.predictions.iter().map(row)).with_notes(today)
 }
 
 fn about_cpu_time(outcome: &Outcome, recorded: &Outcome) -> Option<String> {

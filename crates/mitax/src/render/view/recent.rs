@@ -128,12 +128,8 @@ impl Recent {
         let new = &self.latest.snapshot;
         let service = |(name, [earlier, later], bill): (&String, [&snapshot::Service; 2], Bill)| {
             let exposed = later.exposed_seconds.iter().map(|(&mechanism, &seconds)| {
-                let before = earlier
-                    .exposed_seconds
-                    .get(&mechanism)
-                    .copied()
-                    .unwrap_or_default();
-                (mechanism, seconds - before)
+                let before = earlier.exposed_seconds.get(&mechanism);
+                (mechanism, seconds - before.copied().unwrap_or_default())
             });
             let grown = later
                 .events

@@ -58,29 +58,25 @@ fn vulnerabilities<'a>(hosts: impl Iterator<Item = (&'a str, &'a Host)>) -> Opti
 fn overview(recordings: &[(String, Recording)], palette: &Palette) -> Document {
     let bill = |(_, it): &(_, Recording)| (!recording::has_failed(it)).then(|| it.bill());
     let bills: Vec<_> = recordings.iter().map(bill).collect();
-    let sound =
+    let succeeded =
         || (recordings.iter().zip(&bills)).filter_map(|(it, bill)| Some((&it.0, bill.as_ref()?)));
     let size = |bill: &Bill| bill.share().map_or(-1.0, |share| share.value);
-    let headline = match (
-        sound().max_by(|a, b| size(a.1).total_cmp(&size(b.1))),
-        sound().count(),
-    ) {
-        (None, _) => Headline::new("The command ", "failed", " in every recording."),
-        (Some((name, bill)), 1) => words::headline(bill, &format!("CPU time in {name}")),
-        (Some((name, bill)), count) => words::headline(
-            bill,
-            &format!("CPU time in {name}, the most of {count} recordings"),
-        ),
+    let rank = match succeeded().count() {
+        1 => String::new(),
+        count => format!(", the most of {count} recordings"),
     };
-    let style = amounts::BoundsStyle::suiting(sound().filter_map(|(_, bill)| bill.share()));
+    let headline = match succeeded().max_by(|a, b| size(a.1).total_cmp(&size(b.1))) {
+        Some((name, bill)) => words::headline(bill, &format!("CPU time in {name}{rank}")),
+        None => Headline::new("The command ", "failed", " in every recording."),
+    };
+    let style = amounts::BoundsStyle::suiting(succeeded().filter_map(|(_, bill)| bill.share()));
     let rows = recordings.iter().zip(&bills).zip(1..);
     let rows = rows.map(|(((name, recording), bill), number)| {
         let host = &recording.host;
-        let share = bill
-            .as_ref()
-            .map_or(Cell::tag("failed", Colour::Bad), |bill| {
-                Cell::number(style.share(bill.share())).and(words::priced_part(bill))
-            });
+        let share = match bill {
+            Some(bill) => Cell::number(style.share(bill.share())).and(words::priced_part(bill)),
+            None => Cell::tag("failed", Colour::Bad),
+        };
         [
             Cell::text(format!("{number}. {name}")).remarks(recording::failures(recording)),
             Cell::text(recording.subject()),

@@ -8,19 +8,17 @@ use crate::render::figures::signed;
 use crate::render::prose::list;
 
 pub fn document(trial: &Trial) -> Document {
+    let runs = trial.base_cpu_seconds.len();
     let (verb, method) = match trial.method {
         TrialMethod::Modelled => (
             "would take",
             "That is modelled from the basket in two guests; -- CMD measures a program in them."
                 .to_owned(),
         ),
-        TrialMethod::Measured => {
-            let runs = trial.base_cpu_seconds.len();
-            (
-                "took",
-                format!("That is measured in two guests, over {runs} runs in each."),
-            )
-        }
+        TrialMethod::Measured => (
+            "took",
+            format!("That is measured in two guests, over {runs} runs in each."),
+        ),
     };
     let cpus = (trial.cpus).map(|it| format!(", or {} CPUs", signed(it.value)));
     let (cpus, doubt) = (cpus.unwrap_or_default(), slowdown::doubt(trial.change));
@@ -46,11 +44,8 @@ pub fn document(trial: &Trial) -> Document {
     }
 }
 
-fn what_was_tried(
-    Trial {
-        base, candidate, ..
-    }: &Trial,
-) -> String {
+fn what_was_tried(trial: &Trial) -> String {
+    let (base, candidate) = (&trial.base, &trial.candidate);
     let both = candidate.boot_flags.as_ref().zip(base.boot_flags.as_ref());
     let added = both.map_or_else(Vec::new, |(new, old)| new.missing_from(old));
     if (&base.kernel, &base.kernel_build) != (&candidate.kernel, &candidate.kernel_build) {
