@@ -19,10 +19,6 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_MIB: u64 = 32;
 const FOR_TLS: &str = "give --daemon https://HOST:PORT";
 
-pub struct Client {
-    server: HttpClient,
-}
-
 #[derive(Clone)]
 pub enum Address {
     Url(String),
@@ -38,49 +34,45 @@ pub fn parse_address(text: &str) -> anyhow::Result<Address> {
         .map_err(anyhow::Error::msg)
 }
 
-impl Client {
-    pub fn at(address: Address, access: &Access) -> anyhow::Result<Self> {
-        let url = match address {
-            Address::Url(url) => url,
-            Address::Plain(mut address) => {
-                // `:PORT` is this host.
-                if address.ip().is_unspecified() {
-                    address.set_ip(Ipv4Addr::LOCALHOST.into());
-                }
-                ensure!(
-                    address.ip().is_loopback() || !access.has_credentials(),
-                    "the password or token would travel in clear: begin --daemon with https://, or with http:// to allow that"
-                );
-                format!("http://{address}")
+pub fn at(address: Address, access: &Access) -> anyhow::Result<HttpClient> {
+    let url = match address {
+        Address::Url(url) => url,
+        Address::Plain(mut address) => {
+            // `:PORT` is this host.
+            if address.ip().is_unspecified() {
+                address.set_ip(Ipv4Addr::LOCALHOST.into());
             }
-        };
-        Ok(Self {
-            server: access.to(&url, TIMEOUT)?,
-        })
-    }
-
-    pub fn read(&self) -> anyhow::Result<Live> {
-        let address = self.server.url.trim_start_matches("http://");
-        self.fetch()
-            .and_then(|body| parse(&body))
-            .with_context(|| format!("cannot read the daemon at {address}"))
-    }
-
-    fn fetch(&self) -> anyhow::Result<Vec<u8>> {
-        let mut response = self.server.get(LIVE_PATH).call().map_err(explained)?;
-        let reader = response.body_mut().with_config().limit(MAX_MIB << 20);
-        let body = reader.read_to_vec()?;
-        match response.status() {
-            StatusCode::OK => Ok(body),
-            StatusCode::UNAUTHORIZED => {
-                bail!("it wants a password, or another one: give --user and --password-file")
-            }
-            StatusCode::BAD_REQUEST => bail!("it may want TLS: {FOR_TLS}"),
-            StatusCode::SERVICE_UNAVAILABLE => {
-                bail!("{}", self.server.quote(&String::from_utf8_lossy(&body)))
-            }
-            status => bail!("it answers {status}: is it mitax?"),
+            ensure!(
+                address.ip().is_loopback() || !access.has_credentials(),
+                "the password or token would travel in clear: begin --daemon with https://, or with http:// to allow that"
+            );
+            format!("http://{address}")
         }
+    };
+    access.to(&url, TIMEOUT)
+}
+
+pub fn read(daemon: &HttpClient) -> anyhow::Result<Live> {
+    let address = daemon.url.trim_start_matches("http://");
+    fetch(daemon)
+        .and_then(|body| parse(&body))
+        .with_context(|| format!("cannot read the daemon at {address}"))
+}
+
+fn fetch(daemon: &HttpClient) -> anyhow::Result<Vec<u8>> {
+    let mut response = daemon.get(LIVE_PATH).call().map_err(explained)?;
+    let reader = response.body_mut().with_config().limit(MAX_MIB << 20);
+    let body = reader.read_to_vec()?;
+    match response.status() {
+        StatusCode::OK => Ok(body),
+        StatusCode::UNAUTHORIZED => {
+            bail!("it wants a password, or another one: give --user and --password-file")
+        }
+        StatusCode::BAD_REQUEST => bail!("it may want TLS: {FOR_TLS}"),
+        StatusCode::SERVICE_UNAVAILABLE => {
+            bail!("{}", daemon.quote(&String::from_utf8_lossy(&body)))
+        }
+        status => bail!("it answers {status}: is it mitax?"),
     }
 }
 

@@ -9,7 +9,8 @@ use mitax_host::Roots;
 use mitax_measure::{Monitor, MonitorRequest, Settings};
 use mitax_model::pricing::Profile;
 
-use super::client::Client;
+use super::client;
+use crate::commands::http::HttpClient;
 use crate::render::Published;
 use crate::render::view::{Live, Recent};
 
@@ -18,11 +19,11 @@ const POLL_INTERVAL: Duration = Duration::from_secs(2);
 /// A channel of new figures. Its thread ends with the process, and any probes are detached then.
 pub type Feed = Receiver<anyhow::Result<Live>>;
 
-pub fn poll(daemon: Client) -> Feed {
+pub fn poll(daemon: HttpClient) -> Feed {
     let (sender, feed) = mpsc::sync_channel(1);
     thread::spawn(move || {
         thread::sleep(POLL_INTERVAL);
-        while sender.send(daemon.read()).is_ok() {
+        while sender.send(client::read(&daemon)).is_ok() {
             thread::sleep(POLL_INTERVAL);
         }
     });

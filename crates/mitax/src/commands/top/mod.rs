@@ -16,9 +16,9 @@ use ratatui::DefaultTerminal;
 use ratatui::crossterm::event;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use self::client::{Address, Client};
+use self::client::Address;
 use self::feed::Feed;
-use super::http::{Access, SecretParser};
+use super::http::{Access, HttpClient, SecretParser};
 use super::terminal;
 use crate::daemon::config::Config;
 use crate::daemon::logs;
@@ -48,7 +48,7 @@ pub struct TopArguments {
 }
 
 enum LiveSource {
-    Daemon(Client),
+    Daemon(HttpClient),
     Measuring(Feed),
 }
 
@@ -79,8 +79,8 @@ fn open(arguments: &TopArguments, once: bool) -> anyhow::Result<(Live, LiveSourc
     if !arguments.measure {
         let address = Config::default().listen_address;
         let named = arguments.daemon.clone().unwrap_or(Address::Plain(address));
-        let daemon = Client::at(named, &arguments.access)?;
-        match daemon.read() {
+        let daemon = client::at(named, &arguments.access)?;
+        match client::read(&daemon) {
             Err(error) if arguments.daemon.is_none() && client::is_absent(&error) => {
                 terminal::remark(&format!("mitax: no daemon listens on {address}\n"));
             }
