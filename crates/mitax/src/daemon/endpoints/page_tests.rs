@@ -37,23 +37,14 @@ impl Daemon {
         let (recent, receiver) = watch::channel(Recent::new(first));
         let (running, stopped) = oneshot::channel();
         listener.set_nonblocking(true).unwrap();
-        std::thread::spawn(move || {
-            Builder::new_current_thread()
-                .enable_all()
-                .build()
-                .unwrap()
-                .block_on(async {
-                    let listener = tokio::net::TcpListener::from_std(listener).unwrap();
-                    tokio::spawn(
-                        axum::serve(
-                            listener,
-                            router(receiver, Duration::from_secs(300), f64::INFINITY),
-                        )
-                        .into_future(),
-                    );
-                    stopped.await.unwrap_err();
-                });
-        });
+        let routes = router(receiver, Duration::from_secs(300), f64::INFINITY);
+        let runtime = Builder::new_current_thread().enable_all().build().unwrap();
+        let serve = async move {
+            let listener = tokio::net::TcpListener::from_std(listener).unwrap();
+            tokio::spawn(axum::serve(listener, routes).into_future());
+            stopped.await.unwrap_err();
+        };
+        std::thread::spawn(move || runtime.block_on(serve));
         Self {
             address,
             recent,
@@ -76,11 +67,20 @@ impl Daemon {
         });
     }
 
+    /// Publishes the snapshot, and waits until the browser shows it.
+    fn show(&self, browser: &mut Browser, seconds: u32, snapshot: Snapshot) {
+        self.publish(seconds, snapshot);
+        let text = format!("over the last {seconds} s");
+        browser.wait_for_text(&text).unwrap();
+    }
+
+    fn url(&self, path: &str) -> String {
+        format!("http://{}/{path}", self.address)
+    }
+
     fn opened_in(&self, program: &str) -> Browser {
         let mut browser = Browser::start(program).unwrap();
-        browser
-            .act("open", &format!("http://{}/", self.address))
-            .unwrap();
+        browser.act("open", &self.url("")).unwrap();
         browser
     }
 }
@@ -198,13 +198,10 @@ fn the_first_screen_answers_and_leads_to_each_service_and_each_option() {
 
     let requests: Vec<String> =
         serde_json::from_value(browser.act("requests", "").unwrap()).unwrap();
-    let is_ours =
-        |url: &String| url.starts_with(&format!("http://{}/", daemon.address)) || url == "data:,";
+    let is_ours = |url: &String| url.starts_with(&daemon.url("")) || url == "data:,";
     assert!(requests.iter().all(is_ours), "{requests:?}");
     browser.act("scripts", "off").unwrap();
-    browser
-        .act("open", &format!("http://{}/", daemon.address))
-        .unwrap();
+    browser.act("open", &daemon.url("")).unwrap();
     assert_shows(&mut browser, &["cost 4.0% (3.0 to 6.0)", "redis.service"]);
 }
 
@@ -213,7 +210,7 @@ fn the_manual_is_whole_and_fits_a_phone() {
     let daemon = Daemon::start();
     let mut browser = daemon.opened_in("chromium");
     let open = |browser: &mut Browser, path: &str| {
-        let url = format!("http://{}/manual{path}", daemon.address);
+        let url = daemon.url(&format!("manual{path}"));
         browser.act("open", &url).unwrap()
     };
     for path in ["", "/"] {
@@ -238,8 +235,7 @@ fn rows_are_ranked_at_once_under_the_focus_and_keep_their_selection() {
     let daemon = Daemon::start();
     let mut browser = daemon.opened_in("chromium");
     assert_shows(&mut browser, &["Measuring."]);
-    daemon.publish(25, with_many_services(25));
-    browser.wait_for_text("over the last 25 s").unwrap();
+    daemon.show(&mut browser, 25, with_many_services(25));
     assert_eq!(
         names_in(&mut browser, "What for"),
         json!(["kpti", "buffer_clear"])
@@ -251,8 +247,7 @@ fn rows_are_ranked_at_once_under_the_focus_and_keep_their_selection() {
     let mut later = with_many_services(50);
     let expensive = snapshot_after(500).services[REDIS].clone();
     later.services.insert("/new".into(), expensive);
-    daemon.publish(50, later);
-    browser.wait_for_text("over the last 50 s").unwrap();
+    daemon.show(&mut browser, 50, later);
     assert_eq!(names_in(&mut browser, "Who pays")[0], "/new");
     let held = "[getSelection().toString(), document.activeElement.textContent]";
     assert_eq!(evaluate(&mut browser, held), json!([REDIS, REDIS]));
@@ -270,8 +265,7 @@ fn assert_nothing_moves(width: &str, scrolled: u32) {
     lonely.services.retain(|name, _| name == REDIS);
     let crowded = with_small_writes(with_many_services(25), &long_name);
     for (seconds, snapshot) in [(25, crowded), (30, lonely)] {
-        daemon.publish(seconds, snapshot);
-        browser.wait_for_text(&format!("last {seconds} s")).unwrap();
+        daemon.show(&mut browser, seconds, snapshot);
         assert_eq!(evaluate(&mut browser, PLACES), places, "after {seconds} s");
     }
 
@@ -281,8 +275,7 @@ fn assert_nothing_moves(width: &str, scrolled: u32) {
     let daemon = Daemon::on(TcpListener::bind(address).unwrap());
     browser.wait_for_text("has started afresh").unwrap();
     assert_eq!(evaluate(&mut browser, PLACES), places);
-    daemon.publish(35, snapshot_after(35));
-    browser.wait_for_text("last 35 s").unwrap();
+    daemon.show(&mut browser, 35, snapshot_after(35));
     assert_eq!(evaluate(&mut browser, PLACES), places);
 }
 
@@ -308,8 +301,7 @@ fn a_long_list_that_shrinks_or_grows_above_the_reader_does_not_move_what_is_bein
     );
     let top = format!("Math.abs({section}.getBoundingClientRect().top) < 1");
     for (seconds, snapshot) in [(25, with_many_services(25)), (30, snapshot_after(30))] {
-        daemon.publish(seconds, snapshot);
-        browser.wait_for_text(&format!("last {seconds} s")).unwrap();
+        daemon.show(&mut browser, seconds, snapshot);
         assert_eq!(evaluate(&mut browser, &top), true, "after {seconds} s");
     }
 }
@@ -322,10 +314,7 @@ fn assert_outlasts_the_daemon(program: &str) {
         browser.wait_for_text(OLD).unwrap();
         assert_shows(browser, &["cost 4.0% (3.0 to 6.0)", "redis.service"]);
         let daemon = Daemon::on(listener);
-        daemon.publish(seconds, snapshot_after(seconds));
-        browser
-            .wait_for_text(&format!("over the last {seconds} s"))
-            .unwrap();
+        daemon.show(browser, seconds, snapshot_after(seconds));
         assert!(!browser.text().unwrap().contains(OLD));
         daemon
     };

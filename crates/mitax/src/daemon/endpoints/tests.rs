@@ -12,21 +12,14 @@ fn published_ago(age: Duration) -> (watch::Sender<Recent>, Latest) {
 }
 
 async fn statuses(latest: &Latest) -> [StatusCode; 4] {
-    [
-        health(State(latest.clone())).await.into_response().status(),
-        scrape(State(latest.clone()), HeaderMap::new())
-            .await
-            .into_response()
-            .status(),
-        show_page(State(latest.clone()), RawQuery(None))
-            .await
-            .into_response()
-            .status(),
-        show_json(State(latest.clone()))
-            .await
-            .into_response()
-            .status(),
-    ]
+    let state = || State(latest.clone());
+    let answers = [
+        health(state()).await.into_response(),
+        scrape(state(), HeaderMap::new()).await.into_response(),
+        show_page(state(), RawQuery(None)).await,
+        show_json(state()).await.into_response(),
+    ];
+    answers.map(|it| it.status())
 }
 
 #[tokio::test]
@@ -48,7 +41,7 @@ fn each_snapshot_is_rendered_once_and_its_readers_share_the_bytes() {
 }
 
 #[test]
-fn a_view_that_is_dear_for_its_share_outlasts_its_snapshot_but_a_scrape_never_does() {
+fn a_view_that_is_expensive_for_its_share_outlasts_its_snapshot_but_a_scrape_never_does() {
     let (sender, mut latest) = published_ago(Duration::from_secs(1));
     latest.view_share = 1e-9;
     let answers = || [CacheKey::Host, CacheKey::Metrics].map(|it| latest.answer(it).unwrap());
