@@ -85,20 +85,13 @@ impl HistoryTracker {
     /// Returns whether the basket should be timed more. An update needs that now, and any other
     /// boot by the time that it is a baseline.
     pub fn request(&self) -> MonitorRequest {
-        let is_judged = self
-            .status
-            .update
-            .as_ref()
-            .is_some_and(|it| it.slowdown.is_some());
+        let update = self.status.update.as_ref();
+        let is_judged = update.is_some_and(|it| it.slowdown.is_some());
         let needs_baskets = self.history.entries.last().is_some_and(|current| {
             !current.baskets.are_enough()
                 && (is_judged || current.seconds_since_start > SETTLING_SECONDS)
         });
         MonitorRequest { needs_baskets }
-    }
-
-    pub fn close(self, last: &Snapshot) {
-        self.close_at(last, unix_seconds());
     }
 
     fn track_at(&mut self, snapshot: &Snapshot, now: Instant, wall: u64) -> HistoryStatus {
@@ -127,11 +120,11 @@ impl HistoryTracker {
         }
     }
 
-    fn close_at(mut self, last: &Snapshot, wall: u64) {
+    pub fn close(mut self, last: &Snapshot) {
         // The snapshot lacks the work since the last interval, so that time must not count either.
         let now = self.tracked_at;
         if self.seconds_to(last, now).is_some() {
-            self.add(last, now, wall);
+            self.add(last, now, unix_seconds());
         }
         self.save();
         if let Some(store) = self.store {
@@ -171,7 +164,7 @@ impl HistoryTracker {
 
     /// Adds the time since the last snapshot, and returns whether it is time to save and judge.
     fn add(&mut self, snapshot: &Snapshot, now: Instant, wall: u64) -> bool {
-        let speed = self.status.update.as_ref().and_then(Update::verdict);
+        let verdict = self.status.update.as_ref().and_then(Update::verdict);
         let (Some((earlier, at)), Some(current)) = (self.added.take(), self.history.current())
         else {
             return false;
@@ -182,7 +175,7 @@ impl HistoryTracker {
         self.unsaved_seconds += seconds;
         self.unsaved_seconds >= (current.seconds_since_start * 0.5).min(MAX_SECONDS_UNSAVED)
             || was_measured != current.is_measured()
-            || (current.is_measured() && speed == Some(Verdict::Measuring))
+            || (current.is_measured() && verdict == Some(Verdict::Measuring))
             || self.store.as_ref().is_some_and(|store| !store.is_saved())
     }
 

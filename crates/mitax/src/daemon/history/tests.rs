@@ -1,8 +1,8 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::update::{MAX_ENTRIES, UpdateState};
 use mitax_model::tax::snapshot::Snapshot;
 use serde_json::json;
@@ -33,12 +33,12 @@ fn boot(directory: &Path, end: &Snapshot) -> [UpdateState; 2] {
     let later = start + Duration::from_secs(60);
     let first = tracker.track_at(&start_of(end), start, WALL);
     let last = tracker.track_at(end, later, WALL + 60);
-    tracker.close_at(end, WALL + 60);
+    tracker.close(end);
     [first, last].map(state)
 }
 
-fn path_of(directory: &Path, snapshot: &Snapshot) -> PathBuf {
-    file::path_of(directory, &snapshot.host.fingerprint)
+fn saved_entries(directory: &Path) -> Vec<Entry> {
+    file::read_all(directory).unwrap().entries
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn a_damaged_or_newer_file_is_kept_byte_for_byte() {
         (edited("\"format\":1", "\"format\":2"), "a newer mitax"),
     ] {
         let directory = tempdir().unwrap();
-        let path = path_of(directory.path(), &snapshot);
+        let path = file::path_of(directory.path(), &snapshot.host.fingerprint);
         for number in 1..=2 {
             fs::write(&path, &content).unwrap();
             let found = file::read_all(directory.path()).unwrap().unread.remove(0);
@@ -113,7 +113,7 @@ fn a_damaged_or_newer_file_is_kept_byte_for_byte() {
             let aside = path.with_extension(format!("set-aside-{number}"));
             assert_eq!(fs::read(aside).unwrap(), content);
         }
-        assert_eq!(file::read_all(directory.path()).unwrap().entries.len(), 1);
+        assert_eq!(saved_entries(directory.path()).len(), 1);
     }
 }
 
@@ -133,12 +133,7 @@ fn the_cap_removes_only_entries_that_were_read() {
         snapshot.host.fingerprint = number.to_string();
         boot(directory, &snapshot);
     }
-    assert_eq!(
-        file::read_all(directory).unwrap().entries[0]
-            .host
-            .fingerprint,
-        "2"
-    );
+    assert_eq!(saved_entries(directory)[0].host.fingerprint, "2");
     // The key is there too.
     assert_eq!(fs::read_dir(directory).unwrap().count(), MAX_ENTRIES + 3);
     assert!(others.iter().all(|other| other.exists()));
@@ -189,7 +184,7 @@ fn boot_with(directory: &Path, flags: &str) -> usize {
     let mut snapshot = example::snapshot();
     snapshot.host.boot_flags = Some(flags.split(' ').collect());
     boot(directory, &snapshot);
-    file::read_all(directory).unwrap().entries.len()
+    saved_entries(directory).len()
 }
 
 /// Returns the names and the contents of the files that other users can read.
@@ -226,7 +221,7 @@ fn two_hosts_store_unrelated_digests_of_the_same_options() {
     let digests = [(); 2].map(|()| {
         let directory = tempdir().unwrap();
         boot_with(directory.path(), "enrol=hunter1");
-        let entry = file::read_all(directory.path()).unwrap().entries.remove(0);
+        let entry = saved_entries(directory.path()).remove(0);
         let stored = json!(HistoryFile::from(entry));
         ["listed", "credentials"].map(|it| stored["boot_flag_digests"][it]["digest"].clone())
     });
@@ -276,13 +271,13 @@ fn an_older_releases_files_are_saved_again_without_secrets_and_with_no_false_upd
     assert!(!public_text(directory).contains("hunter"));
     let reference = fs::read_to_string(directory.join("reference-0123.json")).unwrap();
     assert!(reference.contains("enrol=[hidden]"), "{reference}");
-    let entries = file::read_all(directory).unwrap().entries;
+    let entries = saved_entries(directory);
     assert_eq!(entries[1].id, second.id);
     let told = describe(&Update::latest(&entries).unwrap());
     assert!(told.contains("a hidden boot flag changed"), "{told}");
 
     assert_eq!(boot_with(directory, "enrol=hunter1 ro vpn_token=a"), 2);
-    assert_eq!(file::read_all(directory).unwrap().entries[1].id, first.id);
+    assert_eq!(saved_entries(directory)[1].id, first.id);
 }
 
 #[test]
@@ -293,6 +288,6 @@ fn the_time_between_the_last_interval_and_a_stop_is_not_counted_as_idle() {
     tracker.track_at(&start_of(&end), start, WALL);
     tracker.track_at(&end, start + Duration::from_secs(10), WALL);
     tracker.close(&end);
-    let entry = file::read_all(directory.path()).unwrap().entries.remove(0);
+    let entry = saved_entries(directory.path()).remove(0);
     assert_eq!(entry.bill().wall_seconds, Seconds(10.0));
 }
