@@ -3,6 +3,9 @@
 pub mod basket;
 mod recording;
 
+use std::fs;
+use std::path::{Path, PathBuf};
+
 use mitax_model::analysis::history::Entry;
 use mitax_model::analysis::update::History;
 use mitax_model::counting::{
@@ -13,8 +16,8 @@ use mitax_model::mechanism::{
     ActiveMechanism, Call, Event, Experiment, FlushReason, Mechanism, Policy,
 };
 use mitax_model::pricing::{Calibration, Fit, Method, PriceList, Profile, UnitCost};
-use mitax_model::stats::{Count, Ratio, Seconds};
-use mitax_model::stats::{Estimate, Histogram};
+use mitax_model::stats::{Count, Estimate, Histogram, Ratio, Seconds};
+use mitax_model::stored::HistoryFile;
 use mitax_model::tax::snapshot::{
     OVERFLOW_SERVICE, Overhead, Probe, ProbeHealth, Service, Snapshot, Totals,
 };
@@ -22,6 +25,7 @@ use mitax_model::tax::{Bill, TaxCounters};
 
 pub use self::recording::recording;
 use crate::render::{HistoryStatus, Published};
+use crate::storage::{self, json};
 
 /// Publishes the snapshot with the verdict on [`history`].
 pub fn published(snapshot: Snapshot) -> Published {
@@ -48,6 +52,23 @@ pub fn history() -> Vec<Entry> {
         }
     }
     history.entries
+}
+
+/// Writes the entry into a state directory, and returns its file.
+pub fn save(directory: &Path, entry: Entry) -> PathBuf {
+    let path = storage::history::file::path_of(directory, &entry.id);
+    fs::write(&path, json::render(&HistoryFile::from(entry)).unwrap()).unwrap();
+    path
+}
+
+/// Gives `read` a file with this content, and returns any error as a user would see it.
+pub fn read_back<Value>(
+    content: impl AsRef<[u8]>,
+    read: fn(&Path) -> anyhow::Result<Value>,
+) -> Result<Value, String> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, content).unwrap();
+    read(file.path()).map_err(|error| format!("{error:#}"))
 }
 
 pub fn before_update() -> Snapshot {

@@ -1,17 +1,13 @@
-use std::fs;
-
 use mitax_model::pricing::Profile;
 use mitax_model::stored::{ProfileFile, RecordingFile};
 use mitax_model::tax::Recording;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::*;
 use crate::example;
 
 fn read(content: impl AsRef<[u8]>) -> Result<Profile, String> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, content).unwrap();
-    read_profile(file.path()).map_err(|error| format!("{error:#}"))
+    example::read_back(content, read_profile)
 }
 
 fn written() -> String {
@@ -64,14 +60,11 @@ fn a_file_without_an_end_is_refused_at_the_limit() {
 }
 
 #[test]
-fn a_recording_with_impossible_numbers_is_refused_with_the_place() -> anyhow::Result<()> {
-    let file = tempfile::NamedTempFile::new()?;
-    let whole = serde_json::to_value(RecordingFile::from(example::recording(&[(
-        1.0,
-        Some(10.0),
-    )])))?;
-    fs::write(&file, whole.to_string())?;
-    super::read::<Recording>(file.path())?;
+fn a_recording_with_impossible_numbers_is_refused_with_the_place() {
+    let read = |file: &Value| example::read_back(file.to_string(), super::read::<Recording>);
+    let recording = example::recording(&[(1.0, Some(10.0))]);
+    let whole = json!(RecordingFile::from(recording));
+    read(&whole).unwrap();
     for (pointer, value, reason) in [
         ("/runs", json!([]), "no runs"),
         ("/runs/0/wall_seconds", json!(0), "runs[0]: wall_seconds"),
@@ -88,12 +81,8 @@ fn a_recording_with_impossible_numbers_is_refused_with_the_place() -> anyhow::Re
         ),
     ] {
         let mut edited = whole.clone();
-        *edited.pointer_mut(pointer).context(pointer)? = value;
-        fs::write(&file, edited.to_string())?;
-        let error = super::read::<Recording>(file.path())
-            .err()
-            .context(pointer)?;
-        assert!(format!("{error:#}").contains(reason), "{error:#}");
+        *edited.pointer_mut(pointer).expect(pointer) = value;
+        let message = read(&edited).map(drop).expect_err(pointer);
+        assert!(message.contains(reason), "{message}");
     }
-    Ok(())
 }

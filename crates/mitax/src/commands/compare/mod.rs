@@ -79,7 +79,7 @@ mod tests {
     use mitax_model::analysis::comparison::Finding;
     use mitax_model::mechanism::Operation;
     use mitax_model::stats::Estimate;
-    use mitax_model::stored::{HistoryFile, ProfileFile};
+    use mitax_model::stored::ProfileFile;
     use serde_json::json;
 
     use super::*;
@@ -95,9 +95,8 @@ mod tests {
         stored["update"]["change"]["added_flags"] = json!(["enrol=hunter2"]);
         stored["after"]["host"]["boot_flags"] = json!(["enrol=hunter2"]);
         stored["warnings"] = json!(["Since booting with enrol=hunter2, this host is slower."]);
-        let file = tempfile::NamedTempFile::new()?;
-        fs::write(&file, stored.to_string())?;
-        let found = json::render(&reopen(&InputFile::read(file.path())?)?)?;
+        let found = example::read_back(stored.to_string(), |path| reopen(&InputFile::read(path)?));
+        let found = json::render(&found.unwrap())?;
         assert!(found.contains("booting with enrol=[hidden]"), "{found}");
         assert!(!found.contains("hunter2"), "{found}");
         Ok(())
@@ -122,18 +121,8 @@ mod tests {
     #[test]
     fn two_boots_are_judged_on_the_old_load_at_the_new_prices() -> anyhow::Result<()> {
         let state = tempfile::tempdir()?;
-        let mut files = Vec::new();
-        for entry in example::history() {
-            files.push(
-                state
-                    .path()
-                    .join(format!("history-{}.json", entry.host.fingerprint)),
-            );
-            fs::write(
-                &files[files.len() - 1],
-                json::render(&HistoryFile::from(entry))?,
-            )?;
-        }
+        let saved = |entry| example::save(state.path(), entry);
+        let files: Vec<_> = example::history().into_iter().map(saved).collect();
         let boots = ["boot:previous", "boot:6.12.3-amd64"].map(PathBuf::from);
         for operands in [&boots[..], &files] {
             let found = between(&operands[0], &operands[1], state.path())?;

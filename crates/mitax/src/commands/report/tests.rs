@@ -8,7 +8,7 @@ use mitax_model::analysis::prediction::Prediction;
 use mitax_model::analysis::update::Update;
 use mitax_model::mechanism::{Event, Mechanism};
 use mitax_model::stats::Seconds;
-use mitax_model::stored::{HistoryFile, RecordingFile};
+use mitax_model::stored::RecordingFile;
 use mitax_model::tax::Interleaved;
 
 use super::*;
@@ -115,16 +115,8 @@ fn a_browser_shows_recordings_and_their_comparison_from_the_one_file() {
 
 #[test]
 fn a_comparisons_rows_explain_themselves() {
-    let before = recording(&[
-        (1.0, Some(1.00e5)),
-        (1.0, Some(1.01e5)),
-        (1.0, Some(0.99e5)),
-    ]);
-    let after = recording(&[
-        (1.0, Some(1.10e5)),
-        (1.0, Some(1.11e5)),
-        (1.0, Some(1.09e5)),
-    ]);
+    let [before, after] = [[1.00e5, 1.01e5, 0.99e5], [1.10e5, 1.11e5, 1.09e5]]
+        .map(|runs| recording(&runs.map(|syscalls| (1.0, Some(syscalls)))));
     let text = |before, after| {
         let [before, after] = [before, after].map(|it| Side::of_recording(String::new(), it));
         view::comparison::document(&Comparison::between(&before, &after).unwrap()).text()
@@ -190,10 +182,7 @@ fn with_no_file_the_report_is_of_the_history() {
     let mut entries = example::history();
     entries[0].host.kernel = HOSTILE.into();
     for entry in entries {
-        let file = directory
-            .path()
-            .join(format!("history-{}.json", entry.host.fingerprint));
-        fs::write(file, json::render(&HistoryFile::from(entry)).unwrap()).unwrap();
+        example::save(directory.path(), entry);
     }
     report(&[], &output).unwrap();
     let mut browser = opened(&output);
@@ -225,8 +214,7 @@ fn only_a_history_of_this_very_boot_bears_the_readers_hostname() {
         let mut entry = example::history().remove(1);
         let here = mitax_host::read_host(&mitax_host::Roots::default()).unwrap();
         (entry.host.kernel, entry.host.cpu_id, entry.boot_id) = (here.kernel, here.cpu_id, boot_id);
-        let file = directory.path().join(format!("history-{}.json", entry.id));
-        fs::write(file, json::render(&HistoryFile::from(entry)).unwrap()).unwrap();
+        example::save(directory.path(), entry);
         assert_eq!(of_history(directory.path()).unwrap().subjects[0].0, name);
     }
 }
@@ -306,16 +294,10 @@ fn bad_input_is_named_and_costs_no_file() {
         let message = report(&[&good, &bad], &output).unwrap_err();
         assert!(message.contains(reason), "no {reason:?} in {message}");
     }
-    assert!(
-        report(&[&good], &good)
-            .unwrap_err()
-            .contains("would replace")
-    );
-    assert!(
-        report(&[&bad], &good)
-            .unwrap_err()
-            .contains("would replace")
-    );
+    for input in [&good, &bad] {
+        let message = report(&[input], &good).unwrap_err();
+        assert!(message.contains("would replace"), "{message}");
+    }
     assert_eq!(fs::read_to_string(&good).unwrap(), text);
     assert_eq!(fs::read_to_string(&output).unwrap(), last_report);
     assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 3);

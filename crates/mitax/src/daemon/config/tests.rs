@@ -1,13 +1,10 @@
-use std::fs;
-
 use super::*;
+use crate::example;
 
 const EXAMPLE: &str = include_str!("../../../../../config/mitax.toml");
 
 fn read(content: impl AsRef<[u8]>) -> Result<Config, String> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, content).unwrap();
-    Config::read(file.path()).map_err(|error| format!("{error:#}"))
+    example::read_back(content, Config::read)
 }
 
 #[test]

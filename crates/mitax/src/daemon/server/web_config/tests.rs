@@ -6,9 +6,7 @@ fn user() -> String {
 }
 
 fn read(text: &str) -> Result<WebConfig, String> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, text).unwrap();
-    WebConfig::read(file.path()).map_err(|error| format!("{error:#}"))
+    crate::example::read_back(text, WebConfig::read)
 }
 
 fn refusal(text: &str) -> String {
