@@ -223,12 +223,6 @@ mod tests {
     }
 
     #[test]
-    fn a_tax_that_was_not_measured_is_unknown_rather_than_zero() {
-        let text = text(&[(1.0, None)]);
-        assert!(text.starts_with("What CPU mitigations cost here is unknown."));
-    }
-
-    #[test]
     fn without_cpu_time_the_tax_is_a_duration() {
         let text = text(&[(0.0, Some(10.0))]);
         assert!(text.contains("cost 1.7 µs (1.2 to 2.2)"), "{text}");

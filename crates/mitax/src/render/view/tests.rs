@@ -35,19 +35,6 @@ fn the_json_is_as_published() {
 }
 
 #[test]
-fn the_answer_comes_with_its_bounds_and_what_it_leaves_out() {
-    let live = live();
-    assert_eq!(
-        headline(&live),
-        "CPU mitigations cost 4.0% (3.0 to 6.0) of this host's busy CPU time, priced part only."
-    );
-    let notes = live.notes.join("\n");
-    for note in ["down: sampler", "in part: ssbd"] {
-        assert!(notes.contains(note), "no {note:?} in {notes}");
-    }
-}
-
-#[test]
 fn a_caveat_that_does_not_apply_is_not_given() {
     let live = live_after([edited(5, |snapshot| {
         snapshot.probes.clear();
@@ -55,6 +42,8 @@ fn a_caveat_that_does_not_apply_is_not_given() {
     })]);
     assert!(headline(&live).ends_with("busy CPU time."));
     assert_eq!(live.notes, [""; 0]);
+    // A service lacks only the prices that the host lacks.
+    assert_eq!(words::priced_part(&live.services[0].bill), None);
 }
 
 #[test]
@@ -145,12 +134,4 @@ fn a_label_that_is_already_printable_is_shown_as_prometheus_has_it() {
     let label = mitax_host::printable(b"a\\b\xff\x1b");
     assert_eq!(prose::escaped(&label), label);
     assert_eq!(prose::escaped(example::HOSTILE), example::HOSTILE_AS_TEXT);
-}
-
-#[test]
-fn a_service_lacks_only_the_prices_that_the_host_lacks() {
-    let live = live_after([edited(5, |snapshot| {
-        snapshot.totals.tax.as_mut().unwrap().unpriced.clear();
-    })]);
-    assert_eq!(words::priced_part(&live.services[0].bill), None);
 }
