@@ -92,12 +92,12 @@ pub fn parse_mechanism(text: &str) -> Result<Mechanism, Error> {
 }
 
 fn with_boundary_spelled_out(named: &[Mechanism], targets: &[(String, Machine)]) -> Vec<Mechanism> {
-    let sharers: Vec<_> = targets
+    let in_boundary: Vec<_> = targets
         .iter()
         .flat_map(|(_, it)| it.prices.in_boundary.clone())
         .collect();
     let spelled = |&name: &Mechanism| match name {
-        Mechanism::Boundary if !sharers.is_empty() => sharers.clone(),
+        Mechanism::Boundary if !in_boundary.is_empty() => in_boundary.clone(),
         _ => vec![name],
     };
     named.iter().flat_map(spelled).collect()

@@ -25,19 +25,19 @@ impl Operand {
         ];
         if let [Some(before), Some(after)] = both.each_mut().map(|it| it.recording.take())
             && let mut recordings = [before, after]
-            && let ages = recordings
+            && let is_older = recordings
                 .each_ref()
                 .map(|it| it.profile.prices.has_older_thunks())
-            && let Some(giver) = Recording::share_prices(&mut recordings)
+            && let Some(source) = Recording::share_prices(&mut recordings)
         {
             for (operand, recording) in both.iter_mut().zip(&recordings) {
                 operand.side = Side::of_recording(operand.side.source.name.clone(), recording);
             }
-            let name = &both[giver].side.source.name;
+            let name = &both[source].side.source.name;
             let note = format!("Both are of one machine, so both have the prices of {name}.");
-            both[giver].side.warnings.push(note);
-            if ages[0] != ages[1] {
-                let side = &mut both[usize::from(ages[1])].side;
+            both[source].side.warnings.push(note);
+            if is_older[0] != is_older[1] {
+                let side = &mut both[usize::from(is_older[1])].side;
                 side.warnings.push(format!(
                     "An older mitax wrote {}, and counted cache misses in its thunks as tax.",
                     side.source.name

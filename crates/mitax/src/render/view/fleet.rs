@@ -100,13 +100,13 @@ impl FleetReport {
     fn notes(&self) -> Vec<String> {
         let Self { fleet, .. } = self;
         let [covered, asked] = [self.covered, self.asked].map(words::span);
-        let unpaid = fleet.whole.money.map_or(0, |_| fleet.hosts_with_no_price);
+        let without_price = fleet.whole.money.map_or(0, |_| fleet.hosts_with_no_price);
         let of_hosts = [
             (
                 fleet.hosts_with_unknown_tax,
                 "That leaves out {} whose tax is unknown.",
             ),
-            (unpaid, "The money leaves out {} with no price."),
+            (without_price, "The money leaves out {} with no price."),
             (
                 fleet.hosts_measured_in_part,
                 "There is data on {} for only a part of that time, and a host counts only while it is measured.",
@@ -138,7 +138,7 @@ impl FleetReport {
             all => format!("the {MAX_ROWS} most expensive of {all}"),
         };
         let style = BoundsStyle::suiting([self.fleet.whole.seconds]);
-        let unpaid = self.fleet.whole.money.map_or("", |_| "no price");
+        let if_no_price = self.fleet.whole.money.map_or("", |_| "no price");
         let rows = rows.into_iter().take(MAX_ROWS).map(|(name, total)| {
             let (cpus, monthly) = (self.cpus(total), self.monthly(total));
             [
@@ -146,7 +146,7 @@ impl FleetReport {
                 Cell::number(total.hosts),
                 Cell::number(style.cpus(Some(cpus))).bar(Some(figures(cpus)), Colour::Accent),
                 Cell::number(style.share(share(total))),
-                Cell::number(monthly.map_or(unpaid.to_owned(), |it| money(it, style))),
+                Cell::number(monthly.map_or(if_no_price.to_owned(), |it| money(it, style))),
             ]
         });
         let columns = [

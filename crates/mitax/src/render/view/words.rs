@@ -104,7 +104,7 @@ pub fn notes(bill: &Bill, host: &Host, prices: &[UnitCost]) -> Vec<String> {
         .filter(|it| it.method.lacks_a_reference() && matters(it.mechanism) && step.is_none());
     let borrowed = list(borrowed.map(|it| it.mechanism).collect::<BTreeSet<_>>());
     let vulnerabilities = host.mitigations.vulnerabilities.iter();
-    let unread = vulnerabilities.filter(|it| !it.unknown_wording.is_empty());
+    let unknown = vulnerabilities.filter(|it| !it.unknown_wording.is_empty());
     let notes = [
         step.clone(),
         unpriced(bill.unpriced.iter().filter(|_| bill.wall_seconds.0 > 0.0)),
@@ -114,7 +114,7 @@ pub fn notes(bill: &Bill, host: &Host, prices: &[UnitCost]) -> Vec<String> {
                  To measure it here, {TAKE_A_REFERENCE}."
             )
         }),
-        list(unread.map(|it| &it.name)).map(|names| {
+        list(unknown.map(|it| &it.name)).map(|names| {
             format!("The kernel's wording for {names} is new to mitax: a mechanism may be missing.")
         }),
     ];

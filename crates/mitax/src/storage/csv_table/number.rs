@@ -23,10 +23,11 @@ impl Notation {
         values: impl Iterator<Item = (u64, &'a str)>,
         separator: u8,
     ) -> anyhow::Result<Self> {
-        let mut telling = values.filter_map(|(line, text)| Some((line, text, only_mark(text)?)));
-        let first = telling.next();
+        let mut unambiguous =
+            values.filter_map(|(line, text)| Some((line, text, only_mark(text)?)));
+        let first = unambiguous.next();
         if let Some((line, text, mark)) = first
-            && let Some((other_line, other, _)) = telling.find(|&(.., other)| other != mark)
+            && let Some((other_line, other, _)) = unambiguous.find(|&(.., other)| other != mark)
         {
             bail!(
                 "line {line} has {text:?} and line {other_line} has {other:?}: \
