@@ -89,6 +89,22 @@ impl Mitigations {
             .find(|active| active.name == mechanism)
     }
 
+    pub(crate) fn active_where(
+        &self,
+        is_wanted: impl Fn(ActiveMechanism) -> bool,
+    ) -> Vec<ActiveMechanism> {
+        let all = self.mechanisms.iter().copied();
+        all.filter(|&active| is_wanted(active)).collect()
+    }
+
+    pub(crate) fn names_where<Names: FromIterator<Mechanism>>(
+        &self,
+        is_wanted: impl Fn(ActiveMechanism) -> bool,
+    ) -> Names {
+        let wanted = self.active_where(is_wanted);
+        wanted.iter().map(|active| active.name).collect()
+    }
+
     pub fn file(&self, name: &str) -> Option<&Vulnerability> {
         self.vulnerabilities.iter().find(|it| it.name == name)
     }
@@ -161,6 +177,12 @@ impl Host {
     /// Whether it can be a reference: some options keep a mechanism on under `mitigations=off`.
     pub fn is_unmitigated(&self) -> bool {
         self.booted_unmitigated && self.mitigations.mode == "none"
+    }
+
+    /// Returns the mechanisms that run at each kernel entry.
+    pub(crate) fn paid_on_entry(&self) -> Vec<ActiveMechanism> {
+        self.mitigations
+            .active_where(|it| it.is_paid_on_entry(self.architecture))
     }
 
     pub(crate) fn has_build_of(&self, other: &Self) -> bool {

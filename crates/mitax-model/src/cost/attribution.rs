@@ -1,6 +1,6 @@
 //! Attributes a change in a bill's lines to mechanisms, and says which of those are still in doubt.
 
-use super::lines::{at_entry, line_in, line_of, turns_on};
+use super::lines::{line_in, line_of, turns_on};
 use super::repricing::{Repriced, Repricing};
 use super::{Verdict, Work};
 use crate::assumptions::MINIMUM_EFFECT;
@@ -16,7 +16,8 @@ impl Repricing<'_> {
             |line| change.rises.contains_key(&line) && self.causes_of(line)[1].is_empty();
         let is_gone = |name| match name {
             Mechanism::Unexplained => {
-                at_entry(self.after).is_empty() && !at_entry(self.before).is_empty()
+                self.after.host.paid_on_entry().is_empty()
+                    && !self.before.host.paid_on_entry().is_empty()
             }
             _ => has_fallen(line_in(self.before, name)),
         };
@@ -55,14 +56,8 @@ impl Repricing<'_> {
                 .fold(rise.upper, |most, (_, share)| most.max(share.upper));
             most >= MINIMUM_EFFECT.0 && Verdict::of(rise) != Verdict::Slower
         };
-        after
-            .host
-            .mitigations
-            .mechanisms
-            .iter()
-            .filter(|&&active| turns_on(active, &before.host) && is_doubtful(active))
-            .map(|active| active.name)
-            .collect()
+        let mitigations = &after.host.mitigations;
+        mitigations.names_where(|it| turns_on(it, &before.host) && is_doubtful(it))
     }
 
     /// Returns the one mechanism that a shared line's change can be attributed to, or else the

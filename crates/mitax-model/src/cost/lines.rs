@@ -43,17 +43,11 @@ pub fn line_in(machine: &Machine, mechanism: Mechanism) -> Mechanism {
     }
 }
 
-/// Returns the mechanisms that run at each entry, whatever line they have.
-pub fn at_entry(machine: &Machine) -> Vec<ActiveMechanism> {
-    let mut active = machine.host.mitigations.mechanisms.clone();
-    active.retain(|it| it.is_paid_on_entry(machine.host.architecture));
-    active
-}
-
 pub fn members(machine: &Machine, line: Mechanism) -> Vec<ActiveMechanism> {
-    let mut members = machine.host.mitigations.mechanisms.clone();
-    members.retain(|&active| line_of(active) == line);
-    members
+    machine
+        .host
+        .mitigations
+        .active_where(|it| line_of(it) == line)
 }
 
 /// Returns the prices of each calibration of `before`, and of `after`.

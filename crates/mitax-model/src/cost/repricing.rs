@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::lines::{at_entry, comparable, is_judged, line_of, members};
+use super::lines::{comparable, is_judged, line_of, members};
 use super::significance::Costs;
 use super::{Machine, Rise, Work, carried};
 use crate::assumptions::OTHER_WORK_ERROR;
@@ -110,7 +110,7 @@ impl<'a> Repricing<'a> {
     pub(super) fn causes_of(&self, line: Mechanism) -> [Vec<ActiveMechanism>; 2] {
         let both = [self.before, self.after];
         if self.is_unexplained(line) {
-            both.map(at_entry)
+            both.map(|machine| machine.host.paid_on_entry())
         } else {
             both.map(|machine| members(machine, line))
         }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::Cost;
 use crate::assumptions::UNSAMPLED_THUNK;
 use crate::host::Host;
-use crate::mechanism::{ActiveMechanism, Event, Mechanism, Policy, Pricing};
+use crate::mechanism::{ActiveMechanism, Event, Mechanism, Policy};
 use crate::stats::{Estimate, Ratio, Seconds, Signed};
 use crate::tax::Bill;
 
@@ -150,11 +150,8 @@ impl Setting {
 /// Returns the mechanisms whose cost may be in `line`.
 fn sharers(line: Mechanism, bill: &Bill, host: &Host) -> BTreeSet<Mechanism> {
     let those = |is_wanted: &dyn Fn(ActiveMechanism) -> bool| -> BTreeSet<_> {
-        let active = host.mitigations.mechanisms.iter();
-        active
-            .filter(|it| it.policy == Policy::Always && is_wanted(**it))
-            .map(|it| it.name)
-            .collect()
+        host.mitigations
+            .names_where(|it| it.policy == Policy::Always && is_wanted(it))
     };
     match line {
         // One that slows the kernel's code too has a line for that, and its entries are still here.
@@ -165,7 +162,7 @@ fn sharers(line: Mechanism, bill: &Bill, host: &Host) -> BTreeSet<Mechanism> {
         Mechanism::Unexplained => {
             // A reference's total takes the place of the published ranges.
             let has_only_a_ceiling = |it: ActiveMechanism| {
-                matches!(it.pricing(), Pricing::Bounded(_))
+                it.is_bounded()
                     && it.paid_on(host.architecture).contains(&Event::KernelSecond)
                     && bill
                         .seconds_of(it.name)

@@ -52,9 +52,6 @@ pub fn distance_between_modes(samples: &[f64]) -> f64 {
 /// Returns the mechanisms that mitax's own filter turned on for its loops, but not for other
 /// programs.
 pub fn forced_by_seccomp(machine: &Machine) -> Vec<Mechanism> {
-    let active = machine.host.mitigations.mechanisms.iter();
-    active
-        .filter(|it| it.policy == Policy::Seccomp)
-        .map(|it| it.name)
-        .collect()
+    let mitigations = &machine.host.mitigations;
+    mitigations.names_where(|it| it.policy == Policy::Seccomp)
 }

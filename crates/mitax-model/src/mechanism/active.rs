@@ -47,6 +47,11 @@ impl ActiveMechanism {
         self.paid_on(architecture).contains(&Event::Syscall)
     }
 
+    /// Whether its only price is a published range.
+    pub(crate) fn is_bounded(self) -> bool {
+        matches!(self.pricing(), Pricing::Bounded(_))
+    }
+
     pub fn is_priced_at_kernel_entry(self) -> bool {
         matches!(self.pricing(), Pricing::KernelEntry { .. })
     }

@@ -15,8 +15,7 @@ pub fn price(
     measured: &Measurements,
     reference: Option<Reference>,
 ) {
-    let mut at_boundary = host.mitigations.mechanisms.clone();
-    at_boundary.retain(|it| it.is_paid_on_entry(host.architecture));
+    let at_boundary = host.paid_on_entry();
     // A sequence on this path that could not be replayed is in the null syscall all the same.
     let is_privileged = |active: &&ActiveMechanism| match active.pricing() {
         Pricing::Replay(_) => prices.cost(active.name, Event::Syscall).is_none(),
@@ -135,8 +134,8 @@ fn without_reference(
         _ => 0.0,
     };
     let published = at_boundary.iter().map(min_cycles).sum::<f64>() * cycle.unwrap_or(0.0);
-    let is_in_hardware = |it: &ActiveMechanism| matches!(it.pricing(), Pricing::Bounded(_));
-    Some(if at_boundary.iter().all(is_in_hardware) {
+
+    Some(if at_boundary.iter().all(|it| it.is_bounded()) {
         // No instruction runs there, so the rest is more likely a slow CPU's own time.
         range.ceiling()
     } else if published <= range.value {

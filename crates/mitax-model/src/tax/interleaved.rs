@@ -1,7 +1,7 @@
 //! Measures what one mechanism costs a command, from paired runs with and without opting in.
 
 use super::{Bill, Recording};
-use crate::mechanism::{Event, Mechanism};
+use crate::mechanism::{Event, Mechanism, Pricing};
 use crate::pricing::{Method, UnitCost};
 use crate::stats::{Estimate, Margins, Mean, Ratio, Seconds, Signed};
 
@@ -41,22 +41,19 @@ impl Recording {
 
     /// Returns the mechanisms that the runs turned on. One `prctl` can turn on two.
     pub fn opted_in_to(&self) -> Vec<Mechanism> {
-        let exposure = |name| {
-            Some(
-                Mechanism::optional()
-                    .find(|(it, _)| *it == name)?
-                    .1
-                    .exposure,
-            )
+        let exposure = |name: Mechanism| match name.row().pricing {
+            Pricing::OptIn(opt_in) => Some(opt_in.exposure),
+            _ => None,
         };
-        let chosen = self
+        let Some(chosen) = self
             .interleaved
             .as_ref()
-            .and_then(|it| exposure(it.mechanism));
-        let active = self.host.mitigations.mechanisms.iter();
-        let together = active
-            .filter(|it| it.can_be_chosen() && chosen.is_some() && exposure(it.name) == chosen);
-        together.map(|active| active.name).collect()
+            .and_then(|it| exposure(it.mechanism))
+        else {
+            return Vec::new();
+        };
+        let mitigations = &self.host.mitigations;
+        mitigations.names_where(|it| it.can_be_chosen() && exposure(it.name) == Some(chosen))
     }
 
     /// Prices each run afresh. A measured cost takes the place of calibration's prices.

@@ -215,7 +215,7 @@ fn with_smt(host: &Host) -> Option<Remedy> {
 }
 
 fn only_on_request(host: &Host) -> Vec<Remedy> {
-    let is_imposed = |active: &&ActiveMechanism| match (active.name, active.policy) {
+    let is_imposed = |active: ActiveMechanism| match (active.name, active.policy) {
         // Otherwise the CPU prefers it so, or Retbleed needs it.
         (Mechanism::Stibp, Policy::Always) => {
             status_says(host, Defence::SpectreV2User, "stibp: forced")
@@ -237,11 +237,9 @@ fn only_on_request(host: &Host) -> Vec<Remedy> {
         ),
     ];
     let remedy = |(defence, flags)| {
-        let imposed = host.mitigations.mechanisms.iter().filter(is_imposed);
-        let lessens: BTreeSet<_> = imposed
-            .filter(|it| defences_needing(**it, host).contains(&defence))
-            .map(|it| it.name)
-            .collect();
+        let lessens: BTreeSet<_> = host
+            .mitigations
+            .names_where(|it| is_imposed(it) && defences_needing(it, host).contains(&defence));
         (!lessens.is_empty()).then(|| Remedy {
             summary: format!("Keep {} only for programs that ask", names(&lessens)),
             turns_off: BTreeSet::new(),
@@ -254,14 +252,9 @@ fn only_on_request(host: &Host) -> Vec<Remedy> {
 }
 
 fn container_runtime(host: &Host) -> Option<Remedy> {
-    let has_seccomp_policy = |it: &&ActiveMechanism| it.policy == Policy::Seccomp;
     let lessens: BTreeSet<_> = host
         .mitigations
-        .mechanisms
-        .iter()
-        .filter(has_seccomp_policy)
-        .map(|it| it.name)
-        .collect();
+        .names_where(|it| it.policy == Policy::Seccomp);
     let defences = [Defence::StoreBypass, Defence::SpectreV2User].into();
     lessens.contains(&Mechanism::Ssbd).then(|| Remedy {
         summary: format!(

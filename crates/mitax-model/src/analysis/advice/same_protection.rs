@@ -33,10 +33,9 @@ pub fn status_says(host: &Host, defence: Defence, words: &str) -> bool {
 
 /// Returns the active mechanisms that retpolines make needless, on a CPU without enhanced IBRS.
 pub fn replaced_by_retpolines(host: &Host) -> BTreeSet<Mechanism> {
-    let replaced = [Mechanism::Ibrs, Mechanism::BhbClear, Mechanism::IbpbBpf].into_iter();
-    replaced
-        .filter(|&it| host.mitigations.active(it).is_some())
-        .collect()
+    use Mechanism::{BhbClear, IbpbBpf, Ibrs};
+    host.mitigations
+        .names_where(|it| matches!(it.name, Ibrs | BhbClear | IbpbBpf))
 }
 
 /// Returns the options that select retpolines. They keep the IBPB and STIBP that `spectre_v2=on`

@@ -6,7 +6,7 @@ use super::{Better, Gate, MeasuredSeries, Side, Source, warnings};
 use crate::analysis::history::{Entry, Period};
 use crate::counting::Round;
 use crate::host::Host;
-use crate::mechanism::{Event, Mechanism, Operation, Pricing};
+use crate::mechanism::{ActiveMechanism, Event, Mechanism, Operation};
 use crate::pricing::Profile;
 use crate::stats::{Estimate, Seconds};
 use crate::tax::{Bill, Recording, Run, WHOLE_HOST};
@@ -146,7 +146,7 @@ impl Side {
             .times((known().count() as f64).recip());
         let taxed = mean.tax_seconds.zip(mean.share());
         if let Some((seconds, share)) = taxed {
-            let assumed = assumed_on(host);
+            let assumed: BTreeSet<_> = host.mitigations.names_where(ActiveMechanism::is_bounded);
             let measured = without_ranges_of(&assumed, &mean, seconds);
             let estimated = |gate, [bounds, measured]: [[f64; 2]; 2], series| MeasuredSeries {
                 gate,
@@ -187,12 +187,6 @@ impl Side {
             ..Self::default()
         }
     }
-}
-
-fn assumed_on(host: &Host) -> BTreeSet<Mechanism> {
-    let active = host.mitigations.mechanisms.iter();
-    let assumed = active.filter(|it| matches!(it.pricing(), Pricing::Bounded(_)));
-    assumed.map(|active| active.name).collect()
 }
 
 /// Returns `tax` with the error of the `assumed` mechanisms' published ranges left out.

@@ -2,7 +2,7 @@
 
 use crate::cost::is_judged;
 use crate::host::{Host, State};
-use crate::mechanism::{ActiveMechanism, Mechanism, Policy, Pricing};
+use crate::mechanism::{ActiveMechanism, Policy, Pricing};
 
 pub struct StandIn {
     /// The mechanisms that the host runs, and the guest does not or not in that form.
@@ -65,17 +65,12 @@ pub fn presumed_flaws(host: &Host, guest: &Host) -> Vec<String> {
 /// Returns the mechanisms that take time from the tasks of `one`, and differ or are absent on
 /// `other`.
 fn only_on(one: &Host, other: &Host) -> Vec<ActiveMechanism> {
-    let matters = |it: &ActiveMechanism| {
+    one.mitigations.active_where(|it| {
         is_judged(it.name)
             && it.policy != Policy::Guests
             && !matches!(it.pricing(), Pricing::Unpriced)
-    };
-    let is_shared =
-        |name: Mechanism| one.mitigations.active(name) == other.mitigations.active(name);
-    let active = one.mitigations.mechanisms.iter().copied();
-    active
-        .filter(|it| matters(it) && !is_shared(it.name))
-        .collect()
+            && one.mitigations.active(it.name) != other.mitigations.active(it.name)
+    })
 }
 
 /// One timing on the host, and on the two guests.

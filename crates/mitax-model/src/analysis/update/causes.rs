@@ -55,11 +55,10 @@ impl Causes {
 
 /// Returns the mechanism that slows this `time` on the slower boot, and did not on the other.
 fn switched_on(time: Event, rise: Rise, [before, after]: [&Workload; 2]) -> Option<Mechanism> {
-    let slowing = |boot: &Workload| {
+    let slowing = |boot: &Workload| -> Vec<_> {
         let host = &boot.machine.host;
-        let active = host.mitigations.mechanisms.iter();
-        let paid = active.filter(|it| it.paid_on(host.architecture).contains(&time));
-        paid.map(|it| it.name).collect::<Vec<_>>()
+        host.mitigations
+            .names_where(|it| it.paid_on(host.architecture).contains(&time))
     };
     let [faster, slower] = if rise.value > 0.0 {
         [before, after]

@@ -46,10 +46,7 @@ impl Difference {
     pub(crate) fn between(before: &Host, after: &Host) -> Self {
         let (old, new) = (&before.mitigations, &after.mitigations);
         let facts = [
-            (
-                Fact::Kernel,
-                before.kernel != after.kernel || before.kernel_build != after.kernel_build,
-            ),
+            (Fact::Kernel, !before.has_build_of(after)),
             (Fact::Cpu, before.cpu_id != after.cpu_id),
             (Fact::Microcode, before.microcode != after.microcode),
             (Fact::Smt, before.smt != after.smt),
@@ -64,18 +61,8 @@ impl Difference {
                 .into_iter()
                 .filter_map(|(fact, differs)| differs.then_some(fact))
                 .collect(),
-            turned_on: new
-                .mechanisms
-                .iter()
-                .filter(|active| turns_on(**active, before))
-                .map(|active| active.name)
-                .collect(),
-            turned_off: old
-                .mechanisms
-                .iter()
-                .map(|active| active.name)
-                .filter(|&name| is_judged(name) && new.active(name).is_none())
-                .collect(),
+            turned_on: new.names_where(|it| turns_on(it, before)),
+            turned_off: old.names_where(|it| is_judged(it.name) && new.active(it.name).is_none()),
             unknown_wording: without(&unknown_wording(after), &unknown_wording(before)),
             added_flags: flags_only_on(after, before),
             removed_flags: flags_only_on(before, after),
