@@ -110,9 +110,7 @@ fn borrow_barrier(side: &mut Vec<PriceList>, own: &Machine, other: &Machine) {
         return;
     }
     for prices in side.iter_mut() {
-        prices
-            .unit_costs
-            .retain(|cost| cost.mechanism != Mechanism::IbpbAlways);
+        prices.remove_line(Mechanism::IbpbAlways);
     }
     for each in barriers {
         let mut prices = PriceList::default();

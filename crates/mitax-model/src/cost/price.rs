@@ -4,7 +4,6 @@ use super::speed::{self, ExtraCpuTime};
 use super::{Lack, Machine, Work, carried};
 use crate::host::Host;
 use crate::mechanism::{Call, Event, Events, Mechanism};
-use crate::pricing::UnitCost;
 use crate::stats::{Estimate, Seconds, Signed};
 use crate::tax::Bill;
 
@@ -100,7 +99,7 @@ fn extra_tax(
     (new, after): (&Bill, &Machine),
 ) -> Option<Estimate<Signed<Seconds>>> {
     let has_changed = |line| {
-        costs(before, line).ne(costs(after, line))
+        before.prices.costs_of(line).ne(after.prices.costs_of(line))
             || (line == Mechanism::Unexplained && before.prices.basket != after.prices.basket)
     };
     let changed = |bill: &Bill| -> Estimate<Seconds> {
@@ -112,12 +111,4 @@ fn extra_tax(
     let whole = new.tax_seconds?.change_from(old.tax_seconds?);
     let margins = changed(new).change_from(changed(old)).margins();
     Some(Estimate::around(whole.value, margins).map(|it| it.clamp(whole.lower, whole.upper)))
-}
-
-fn costs(machine: &Machine, line: Mechanism) -> impl Iterator<Item = &UnitCost> {
-    machine
-        .prices
-        .unit_costs
-        .iter()
-        .filter(move |cost| cost.mechanism == line)
 }

@@ -188,18 +188,15 @@ fn steady(was: &CostsByMethod, is: &CostsByMethod) -> (Option<Rise>, bool) {
 /// Keeps the events that both sides price. A later mitax may price one more, which is not a rise.
 fn on_the_events_of(others: &[PriceList], ours: &[PriceList], line: Mechanism) -> Vec<PriceList> {
     let mut events = BTreeMap::<Method, BTreeSet<Event>>::new();
-    let theirs = others.iter().flat_map(|it| &it.unit_costs);
-    for cost in theirs.filter(|it| it.mechanism == line) {
+    for cost in others.iter().flat_map(|it| it.costs_of(line)) {
         events.entry(cost.method).or_default().insert(cost.event);
     }
     let is_kept = |cost: &&UnitCost| {
-        cost.mechanism == line
-            && events
-                .get(&cost.method)
-                .is_none_or(|it| it.contains(&cost.event))
+        let theirs = events.get(&cost.method);
+        theirs.is_none_or(|it| it.contains(&cost.event))
     };
     let kept = |prices: &PriceList| PriceList {
-        unit_costs: prices.unit_costs.iter().filter(is_kept).cloned().collect(),
+        unit_costs: prices.costs_of(line).filter(is_kept).cloned().collect(),
         ..PriceList::default()
     };
     ours.iter().map(kept).collect()
@@ -214,11 +211,7 @@ fn parts(calibrations: &[PriceList], line: Mechanism, amounts: &Events) -> Costs
     let mut parts = CostsByMethod::new();
     for prices in calibrations {
         let mut costs = BTreeMap::new();
-        for cost in prices
-            .unit_costs
-            .iter()
-            .filter(|cost| cost.mechanism == line)
-        {
+        for cost in prices.costs_of(line) {
             let amount = match cost.event {
                 // The prices hold what cancels between the sides, which is not tax.
                 Event::TlbRefill => refills(amounts, &PriceList::default()),

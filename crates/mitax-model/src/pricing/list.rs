@@ -28,11 +28,7 @@ impl PriceList {
         for &active in &host.mitigations.mechanisms {
             let mut untimed = Self::default();
             price(&mut untimed, active, host, &Measurements::default(), None);
-            let has = |event| {
-                self.unit_costs
-                    .iter()
-                    .any(|it| (it.mechanism, it.event) == (active.name, event))
-            };
+            let has = |event| self.costs_of(active.name).any(|it| it.event == event);
             let is_sampled = matches!(
                 active.pricing(),
                 Pricing::Sampled(sampled) if has(Event::ThunkSecond(sampled.thunk))

@@ -87,10 +87,17 @@ impl PriceList {
         } else {
             mechanism
         };
-        self.unit_costs
-            .iter()
-            .find(|cost| cost.mechanism == line && cost.event == event)
-            .map(|cost| cost.seconds)
+        Some(self.costs_of(line).find(|it| it.event == event)?.seconds)
+    }
+
+    /// Returns the prices in one line of the bill.
+    pub(crate) fn costs_of(&self, line: Mechanism) -> impl Iterator<Item = &UnitCost> {
+        let all = self.unit_costs.iter();
+        all.filter(move |cost| cost.mechanism == line)
+    }
+
+    pub(crate) fn remove_line(&mut self, line: Mechanism) {
+        self.unit_costs.retain(|cost| cost.mechanism != line);
     }
 
     /// Returns the events that need a price for all of the mechanism's cost to be in the tax.

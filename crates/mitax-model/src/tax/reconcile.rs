@@ -36,9 +36,7 @@ impl Reconciler {
             ..prices.clone()
         };
         // The basket's total already includes the unexplained part of each kernel entry.
-        settled
-            .unit_costs
-            .retain(|cost| cost.mechanism != Mechanism::Unexplained);
+        settled.remove_line(Mechanism::Unexplained);
         let is_measured =
             |cost: &UnitCost| cost.event.is_in_basket() && cost.method != Method::Published;
         let measured = settled.unit_costs.iter().filter(|cost| is_measured(cost));

@@ -92,9 +92,7 @@ impl Entry {
         if bill.mechanism_seconds.contains_key(&Mechanism::Unexplained)
             && !PriceList::brackets_the_entry(&prices.unit_costs)
         {
-            prices
-                .unit_costs
-                .retain(|cost| cost.mechanism != Mechanism::Unexplained);
+            prices.remove_line(Mechanism::Unexplained);
         } else {
             prices.add_published(&self.host);
         }
