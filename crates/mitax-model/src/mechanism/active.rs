@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Architecture, Event, Experiment, Mechanism, Policy, Pricing, Row, Variant};
+use crate::stats::{Estimate, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ActiveMechanism {
@@ -26,6 +27,15 @@ impl ActiveMechanism {
             Some(Variant::ExitToUser | Variant::AssignedDevice)
         ) || self.name == Mechanism::IbpbVcpu
             || (self.name == Mechanism::L1dFlush && self.policy != Policy::Guests)
+    }
+
+    /// Keeps only the upper bound of a count or a price, if the mechanism runs uncounted.
+    pub(crate) fn ceiling_if_uncounted<Of: Unit>(self, figure: Estimate<Of>) -> Estimate<Of> {
+        if self.runs_uncounted() {
+            figure.ceiling()
+        } else {
+            figure
+        }
     }
 
     /// Whether a task turns it on for itself.

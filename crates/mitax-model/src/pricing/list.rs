@@ -2,7 +2,7 @@
 
 use super::reference::Reference;
 use super::{Method, PriceList, kernel_entry, published, switches, thunks};
-use crate::assumptions::{BARRIER, REPLAYED_SEQUENCE, UNSAMPLED_THUNK, UNTIMED_BARRIER};
+use crate::assumptions::{BARRIER, REPLAYED_SEQUENCE, UNTIMED_BARRIER};
 use crate::counting::Measurements;
 use crate::host::Host;
 use crate::mechanism::{ActiveMechanism, Event, Experiment, Pricing};
@@ -49,21 +49,16 @@ fn price(
     reference: Option<Reference>,
 ) {
     let (name, paid_on) = (active.name, active.paid_on(host.architecture));
-    let on_each_occurrence =
-        |prices: &mut PriceList, method, seconds: Option<Estimate<Seconds>>| {
-            let seconds = seconds.map(|each| {
-                if active.runs_uncounted() {
-                    each.ceiling()
-                } else {
-                    each
-                }
-            });
-            let occurrences = paid_on.iter().filter(|event| event.is_occurrence());
-            for (&event, seconds) in occurrences.filter_map(|event| Some((event, seconds?))) {
-                prices.add(name, event, method, seconds);
-            }
-        };
-    let replay = |experiment| Some(measured.timing(experiment)? * REPLAYED_SEQUENCE);
+    let on_each_occurrence = |prices: &mut PriceList, method, seconds: Estimate<Seconds>| {
+        for &event in paid_on.iter().filter(|event| event.is_occurrence()) {
+            prices.add(name, event, method, active.ceiling_if_uncounted(seconds));
+        }
+    };
+    let replay = |prices: &mut PriceList, sequence: Option<Experiment>| {
+        if let Some(timed) = sequence.and_then(|it| measured.timing(it)) {
+            on_each_occurrence(prices, Method::Replay, timed * REPLAYED_SEQUENCE);
+        }
+    };
     match active.pricing() {
         Pricing::Bounded(bounds) | Pricing::KernelEntry { beyond: bounds, .. } => {
             for &bound in bounds {
@@ -71,21 +66,10 @@ fn price(
                 prices.add(name, bound.event, method, seconds);
             }
         }
-        Pricing::Replay(sequence) => on_each_occurrence(prices, Method::Replay, replay(sequence)),
+        Pricing::Replay(sequence) => replay(prices, Some(sequence)),
         Pricing::Sampled(sampled) => {
-            on_each_occurrence(prices, Method::Replay, sampled.sequence.and_then(replay));
+            replay(prices, sampled.sequence);
             thunks::price(prices, name, sampled, measured);
-            if prices
-                .cost(name, Event::ThunkSecond(sampled.thunk))
-                .is_none()
-            {
-                prices.add(
-                    name,
-                    Event::KernelSecond,
-                    Method::Published,
-                    UNSAMPLED_THUNK,
-                );
-            }
         }
         Pricing::OptIn(opt_in) => {
             for &(event, experiment, in_real_code) in opt_in.timed {
@@ -110,11 +94,7 @@ fn price(
                 Some(timed) => (Method::Prctl, timed * BARRIER),
                 None => (Method::Published, UNTIMED_BARRIER),
             };
-            on_each_occurrence(
-                prices,
-                method,
-                Some(Estimate::new(0.0, each.value, each.upper)),
-            );
+            on_each_occurrence(prices, method, Estimate::new(0.0, each.value, each.upper));
         }
         Pricing::Unpriced => {}
     }

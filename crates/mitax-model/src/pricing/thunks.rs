@@ -1,13 +1,21 @@
 //! Prices thunks, which are paid on every indirect call or return and so can only be sampled.
 
 use super::{Method, PriceList};
-use crate::assumptions::{AS_MEASURED, EXIT_CODE_CYCLES, THUNKS_AT_ENTRY, UNSEEN_THUNK_DENSITY};
+use crate::assumptions::{
+    EXIT_CODE_CYCLES, THUNKS_AT_ENTRY, UNSAMPLED_THUNK, UNSEEN_THUNK_DENSITY,
+};
 use crate::counting::{Measurements, Region};
 use crate::mechanism::{Event, Experiment, Mechanism, Sampled};
 use crate::stats::{Count, Estimate, Ratio, Seconds, poisson, reaching};
 
 pub fn price(prices: &mut PriceList, name: Mechanism, sampled: Sampled, measured: &Measurements) {
     let Some(per_second) = per_sampled_second(sampled, measured) else {
+        prices.add(
+            name,
+            Event::KernelSecond,
+            Method::Published,
+            UNSAMPLED_THUNK,
+        );
         return;
     };
     let region = Region::Thunk(sampled.thunk);
@@ -28,20 +36,12 @@ pub fn price(prices: &mut PriceList, name: Mechanism, sampled: Sampled, measured
     let Some(density) = density(measured, region) else {
         return;
     };
+    let unseen = per_second * density;
+    prices.add(name, Event::InterruptsOffSecond, Method::Density, unseen);
     // A tick that falls due around a guest's exit looks like one in the guest.
-    let around_an_exit = measured
-        .cycle_seconds()
-        .map(|cycle| (Event::VmExit, EXIT_CODE_CYCLES * cycle));
-    for (unseen, seconds) in [(Event::InterruptsOffSecond, AS_MEASURED)]
-        .into_iter()
-        .chain(around_an_exit)
-    {
-        prices.add(
-            name,
-            unseen,
-            Method::Density,
-            per_second * density * seconds,
-        );
+    if let Some(cycle) = measured.cycle_seconds() {
+        let around_an_exit = unseen * (EXIT_CODE_CYCLES * cycle);
+        prices.add(name, Event::VmExit, Method::Density, around_an_exit);
     }
 }
 

@@ -97,11 +97,7 @@ impl Occurrence {
                 let runs = |active: ActiveMechanism| {
                     let paid_on = active.paid_on(host.architecture).iter();
                     let all: Estimate<_> = paid_on.map(|&it| count(it)).sum::<Option<_>>()?;
-                    Some(if active.runs_uncounted() {
-                        all.ceiling()
-                    } else {
-                        all
-                    })
+                    Some(active.ceiling_if_uncounted(all))
                 };
                 self.active(host).map(runs).sum()
             }
