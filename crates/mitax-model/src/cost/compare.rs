@@ -7,14 +7,12 @@ use super::repricing::{Repriced, Repricing};
 use super::sides::{Lack, Sides};
 use super::{Machine, Rise, Work, user_code, weights};
 use crate::mechanism::{Call, Event, Events, Operation};
-use crate::stats::Margins;
 
 /// Two machines, prepared for comparing any amount of work.
 pub struct Pair<'a> {
     pub(crate) repricing: Repricing<'a>,
     beyond_the_basket: Repricing<'a>,
     sides: Result<Sides, Lack>,
-    stand_in_error: f64,
 }
 
 pub struct Change {
@@ -40,10 +38,7 @@ pub struct OperationChange {
 
 impl CpuChange {
     pub fn user(self) -> Rise {
-        self.in_user_code
-            .iter()
-            .map(|it| it.1)
-            .fold(Rise::default(), Rise::plus_independent)
+        Rise::independent_sum(self.in_user_code.map(|(_, rise)| rise))
     }
 
     pub fn whole(self) -> Rise {
@@ -58,7 +53,6 @@ impl<'a> Pair<'a> {
             beyond_the_basket: repricing.clone().beyond_the_basket(),
             repricing,
             sides: Sides::new(before, after),
-            stand_in_error: after.stand_in_error,
         }
     }
 
@@ -101,10 +95,8 @@ impl<'a> Pair<'a> {
             (_, None) => return Err(Lack::BaselineMix),
         };
         let in_basket = sides.in_kernel(&mix).ok_or(Lack::BaselineMix)?;
-        let doubted = |rise: Rise| {
-            let doubt = Margins::both(self.stand_in_error * rise.value.abs());
-            rise.plus_independent(Rise::around(0.0, doubt))
-        };
+        let stand_in_error = self.repricing.after.stand_in_error;
+        let doubted = |rise: Rise| rise.with_doubt(stand_in_error * rise.value.abs());
         let beyond_the_basket = self.beyond_the_basket.reprice(work).rise();
         let in_user_code = user_code::rises(|it| sides.moved(it).unwrap_or_default(), &mix, work);
         Ok(CpuChange {

@@ -8,7 +8,6 @@ use super::{Machine, Rise, Work, carried};
 use crate::assumptions::OTHER_WORK_ERROR;
 use crate::mechanism::{ActiveMechanism, Event, Events, Mechanism};
 use crate::pricing::{Method, PriceList, UnitCost};
-use crate::stats::Margins;
 use crate::tax::refills;
 
 /// A line's costs by method. The prices of one method come from one experiment, and share its
@@ -33,10 +32,7 @@ pub struct Repriced {
 
 impl Repriced {
     pub fn rise(&self) -> Rise {
-        self.rises
-            .values()
-            .copied()
-            .fold(Rise::default(), Rise::plus_independent)
+        Rise::independent_sum(self.rises.values().copied())
     }
 }
 
@@ -145,10 +141,7 @@ impl<'a> Repricing<'a> {
                 method,
                 Method::SampledReplay | Method::Overlap | Method::Prctl
             ) {
-                rise = rise.plus_independent(Rise::around(
-                    0.0,
-                    Margins::both(OTHER_WORK_ERROR.0 * to.mean().value),
-                ));
+                rise = rise.with_doubt(OTHER_WORK_ERROR.0 * to.mean().value);
             }
         }
         if is_missing || old.iter().all(|active| new.contains(active)) {

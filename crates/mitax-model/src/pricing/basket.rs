@@ -249,7 +249,7 @@ fn charge(amount: Estimate<Count>, each: AddedTime) -> AddedTime {
 /// Scales the margins of a non-negative factor, and swaps them if `times` is negative.
 fn scale_margins(margins: Margins, times: f64) -> Margins {
     if times < 0.0 {
-        Margins::new(margins.above, margins.below) * -times
+        margins.mirrored() * -times
     } else {
         margins * times
     }

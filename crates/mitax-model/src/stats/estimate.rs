@@ -110,6 +110,13 @@ impl<Of: Unit> Estimate<Of> {
             .of_which_random(self.random.hypot(other.random))
     }
 
+    /// Adds up parts whose errors all have different causes.
+    pub(crate) fn independent_sum(parts: impl IntoIterator<Item = Self>) -> Self {
+        parts
+            .into_iter()
+            .fold(Self::exact(0.0), Self::plus_independent)
+    }
+
     /// Moves the value within the same bounds. The shift may be the same each time, so it is
     /// systematic.
     pub fn with_value(self, value: f64) -> Self {
@@ -186,6 +193,13 @@ impl<Of: Unit> Estimate<Of> {
     }
 }
 
+impl<Of: Unit> Estimate<Signed<Of>> {
+    /// Widens the bounds by an independent systematic error, which reaches this far either way.
+    pub(crate) fn with_doubt(self, margin: f64) -> Self {
+        self.plus_independent(Self::around(0.0, Margins::both(margin)))
+    }
+}
+
 /// Adds parts that share their systematic error, such as two stretches of time at one price.
 impl<Of: Unit> Add for Estimate<Of> {
     type Output = Self;
@@ -208,7 +222,7 @@ impl<Of: Unit> Sub for Estimate<Of> {
     fn sub(self, other: Self) -> Self {
         let (from, taken) = (self.systematic(), other.systematic());
         let (lower, upper) = (from.lower - taken.upper, from.upper - taken.lower);
-        let mirrored = Margins::new(other.random.above, other.random.below);
+        let mirrored = other.random.mirrored();
         Self::new(lower, from.value - taken.value, upper).with_random(self.random.hypot(mirrored))
     }
 }

@@ -27,6 +27,11 @@ impl Margins {
         Self::new(self.below * below, self.above * above)
     }
 
+    /// Returns the margins of the negated value.
+    pub(crate) fn mirrored(self) -> Self {
+        Self::new(self.above, self.below)
+    }
+
     /// Adds two independent errors in quadrature.
     pub fn hypot(self, other: Self) -> Self {
         Self::new(self.below.hypot(other.below), self.above.hypot(other.above))

@@ -9,7 +9,7 @@ use crate::assumptions::ONE_BOOT;
 use crate::cost::{Lack, OperationChange, Pair, Rise, Verdict, Workload, verdict};
 use crate::host::{Host, State};
 use crate::mechanism::Mechanism;
-use crate::stats::{Count, Estimate, Margins, Mean, Seconds, Signed};
+use crate::stats::{Count, Estimate, Mean, Seconds, Signed};
 
 pub const KIND: &str = "trial";
 pub const FORMAT: u32 = 1;
@@ -86,7 +86,7 @@ impl Trial {
         let (before, after) = (mean(base)?, mean(candidate)?);
         let [lower, upper] = after.change_interval(before)?;
         let between_runs = Rise::new(lower, after.change_from(before)?, upper);
-        let change = between_runs.plus_independent(Rise::around(0.0, Margins::both(ONE_BOOT.0)));
+        let change = between_runs.with_doubt(ONE_BOOT.0);
         Some(Self::new(
             name,
             TrialMethod::Measured,

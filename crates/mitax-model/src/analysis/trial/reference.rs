@@ -75,7 +75,7 @@ fn carried([here, on, off]: [Estimate<Seconds>; 3], stand_in: &StandIn) -> Estim
     let noise = here
         .margins()
         .hypot(off.margins())
-        .hypot(Margins::new(on.margins().above, on.margins().below))
+        .hypot(on.margins().mirrored())
         .hypot(Margins::both(ONE_BOOT.0 * on.value));
     // All by which the host is slower than its guest may be what the guest lacked, and the reverse.
     let unless_alike = |is_alike: bool, gap: f64| if is_alike { 0.0 } else { gap.max(0.0) };

@@ -8,7 +8,7 @@ use super::Effect;
 use crate::assumptions::THUNK_DENSITY;
 use crate::cost::{CpuChange, Rise, Workload};
 use crate::mechanism::{Event, Mechanism};
-use crate::stats::{Estimate, Margins, Ratio, reaching};
+use crate::stats::{Estimate, Ratio, reaching};
 
 /// The parts of a slowdown, as shares of the old CPU time. The first two add up to the whole.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,17 +37,11 @@ impl Causes {
             let rise = mechanisms.entry(mechanism).or_default();
             *rise = rise.plus_independent(reaching(share.value * more_code, ends));
         }
-        let mitigations = mechanisms
-            .values()
-            .copied()
-            .fold(Rise::default(), Rise::plus_independent);
-        let doubt = mitigations.margins();
+        let mitigations = Rise::independent_sum(mechanisms.values().copied());
+        let taken = Rise::around(-mitigations.value, mitigations.margins().mirrored());
         Self {
             mitigations,
-            other: whole.plus_independent(Rise::around(
-                -mitigations.value,
-                Margins::new(doubt.above, doubt.below),
-            )),
+            other: whole.plus_independent(taken),
             mechanisms,
         }
     }
