@@ -50,25 +50,16 @@ pub struct Trial {
 
 impl Trial {
     /// Prices the workload with the baskets of two guests that ran on `host`.
-    pub fn modelled(
-        workload: &Workload,
-        host: &Host,
-        guests @ [base, candidate]: &[Boot; 2],
-    ) -> Result<Self, Lack> {
+    pub fn modelled(workload: &Workload, host: &Host, guests: &[Boot; 2]) -> Result<Self, Lack> {
         let [before, after] = forecast::machines(workload, guests)?;
         let slowdown = Slowdown::new(&Compared::new(&Pair::new(&before, &after), workload, None))?;
         let change = slowdown.ratio.ok_or(Lack::Basket)?;
+        let work = workload.subject.clone();
         let mut trial = Self {
             cpus: slowdown.cpus,
             services: slowdown.services,
             operations: slowdown.operations,
-            ..Self::new(
-                workload.subject.clone(),
-                TrialMethod::Modelled,
-                change,
-                host,
-                [base, candidate],
-            )
+            ..Self::new(work, TrialMethod::Modelled, change, host, guests)
         };
         if workload.machine.host.cpu_id != host.cpu_id {
             let model = &workload.machine.host.cpu_model;
@@ -81,19 +72,13 @@ impl Trial {
 
     /// Compares the command's runs, or returns `None` if they were too few or too short for an
     /// interval.
-    pub fn measured(name: String, host: &Host, [base, candidate]: &[Boot; 2]) -> Option<Self> {
+    pub fn measured(name: String, host: &Host, guests: &[Boot; 2]) -> Option<Self> {
         let mean = |boot: &Boot| Mean::of(&boot.runs.iter().map(|it| it.0).collect::<Vec<_>>());
-        let (before, after) = (mean(base)?, mean(candidate)?);
+        let (before, after) = (mean(&guests[0])?, mean(&guests[1])?);
         let [lower, upper] = after.change_interval(before)?;
         let between_runs = Rise::new(lower, after.change_from(before)?, upper);
         let change = between_runs.with_doubt(ONE_BOOT.0);
-        Some(Self::new(
-            name,
-            TrialMethod::Measured,
-            change,
-            host,
-            [base, candidate],
-        ))
+        Some(Self::new(name, TrialMethod::Measured, change, host, guests))
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -116,7 +101,7 @@ impl Trial {
         method: TrialMethod,
         change: Rise,
         host: &Host,
-        [base, candidate]: [&Boot; 2],
+        [base, candidate]: &[Boot; 2],
     ) -> Self {
         let difference = Difference::between(&base.host, &candidate.host);
         let protected = base.host.mitigations.cves(State::Mitigated);
