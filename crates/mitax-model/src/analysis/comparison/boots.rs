@@ -2,7 +2,7 @@
 
 use super::{Better, Comparison, Finding, Incomparable, Metric, Side};
 use crate::analysis::update::{Effect, Slowdown, Update, UpdateState};
-use crate::cost::Verdict;
+use crate::cost::{Rise, Verdict};
 
 impl Comparison {
     /// Compares two boots, given the update between them.
@@ -28,44 +28,44 @@ fn repriced(effect: &Effect, state: UpdateState) -> Metric {
         let after = Effect::share_after(before, rise);
         Some(after / before - 1.0).filter(|change| change.is_finite())
     };
-    Metric {
-        name: "repriced_tax_ratio".to_owned(),
-        unit: None,
-        better: Some(Better::Lower),
-        before: before.0,
-        after: effect.after.0,
-        before_runs: vec![before.0],
-        after_runs: vec![effect.after.0],
-        change: change(rise.value),
-        change_lower: change(rise.lower),
-        change_upper: change(rise.upper),
-        p_value: None,
-        verdict: match state {
-            UpdateState::Check => Finding::Untested,
-            _ => Verdict::of(rise).into(),
-        },
-        loss: Some(rise.value),
-    }
+    let verdict = match state {
+        UpdateState::Check => Finding::Untested,
+        _ => Verdict::of(rise).into(),
+    };
+    let values = [before.0, effect.after.0];
+    modelled("repriced_tax_ratio", values, rise, change, verdict)
 }
 
 /// Returns the ratio of the old load's CPU time on the new boot to its CPU time on the old one.
 fn slowed(slowdown: &Slowdown) -> Option<Metric> {
     let rise = slowdown.ratio?;
-    Some(Metric {
-        name: "repriced_cpu_ratio".to_owned(),
+    let (values, verdict) = ([1.0, 1.0 + rise.value], slowdown.verdict().into());
+    Some(modelled("repriced_cpu_ratio", values, rise, Some, verdict))
+}
+
+/// Makes a metric that has no runs to test. `change` turns a rise into a fraction of `before`.
+fn modelled(
+    name: &str,
+    [before, after]: [f64; 2],
+    rise: Rise,
+    change: impl Fn(f64) -> Option<f64>,
+    verdict: Finding,
+) -> Metric {
+    Metric {
+        name: name.to_owned(),
         unit: None,
         better: Some(Better::Lower),
-        before: 1.0,
-        after: 1.0 + rise.value,
-        before_runs: vec![1.0],
-        after_runs: vec![1.0 + rise.value],
-        change: Some(rise.value),
-        change_lower: Some(rise.lower),
-        change_upper: Some(rise.upper),
+        before,
+        after,
+        before_runs: vec![before],
+        after_runs: vec![after],
+        change: change(rise.value),
+        change_lower: change(rise.lower),
+        change_upper: change(rise.upper),
         p_value: None,
-        verdict: slowdown.verdict().into(),
+        verdict,
         loss: Some(rise.value),
-    })
+    }
 }
 
 impl From<Verdict> for Finding {
