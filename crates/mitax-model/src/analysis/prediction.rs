@@ -98,8 +98,8 @@ impl Outcome {
         if setting.turns_off.is_empty() {
             return self;
         }
-        let names: Vec<_> = setting.turns_off.iter().map(ToString::to_string).collect();
-        self.name = format!("{} without {}", self.name, names.join(", "));
+        let names = Mechanism::list(&setting.turns_off);
+        self.name = format!("{} without {names}", self.name);
         for name in setting.turns_off.intersection(&bill.unpriced) {
             self.notes
                 .push(format!("{name} is unpriced, so what it saves is unknown."));

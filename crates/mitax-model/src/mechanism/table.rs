@@ -90,6 +90,12 @@ impl Mechanism {
         self.row_in(policy, None, Architecture::default())
     }
 
+    /// Joins the names with commas.
+    pub(crate) fn list<'a>(all: impl IntoIterator<Item = &'a Self>) -> String {
+        let names: Vec<_> = all.into_iter().map(ToString::to_string).collect();
+        names.join(", ")
+    }
+
     /// Returns the mechanisms that are priced by sampling, each in its usual form.
     pub fn sampled() -> impl Iterator<Item = (Self, Sampled)> {
         Self::iter().filter_map(|mechanism| match mechanism.row().pricing {

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use strum::IntoEnumIterator;
 
-use super::remedy::names;
 use super::same_protection::{
     defences_needing, replaced_by_retpolines, status_says, with_retpolines,
 };
@@ -133,7 +132,7 @@ fn giving_up(
         );
     }
     Remedy {
-        summary: format!("Turn off {}", names(&remedy.turns_off)),
+        summary: format!("Turn off {}", Mechanism::list(&remedy.turns_off)),
         risk: Some(risks.join(" ")),
         ..remedy
     }
@@ -241,7 +240,7 @@ fn only_on_request(host: &Host) -> Vec<Remedy> {
             .mitigations
             .names_where(|it| is_imposed(it) && defences_needing(it, host).contains(&defence));
         (!lessens.is_empty()).then(|| Remedy {
-            summary: format!("Keep {} only for programs that ask", names(&lessens)),
+            summary: format!("Keep {} only for programs that ask", Mechanism::list(&lessens)),
             turns_off: BTreeSet::new(),
             lessens,
             risk: Some("Programs that do not ask for protection can be read by others, or by code that they run in a JIT.".to_owned()),
@@ -259,7 +258,7 @@ fn container_runtime(host: &Host) -> Option<Remedy> {
     lessens.contains(&Mechanism::Ssbd).then(|| Remedy {
         summary: format!(
             "Stop the container runtime from opting every container in to {}",
-            names(&lessens)
+            Mechanism::list(&lessens)
         ),
         change:
             "Upgrade runc to 1.2 or later, which does not opt them in, and restart the containers. \
@@ -337,7 +336,7 @@ fn attack_vectors(host: &Host) -> Vec<Remedy> {
             change: format!(
                 "{} That turns off {}.",
                 remedy.change,
-                names(&remedy.turns_off)
+                Mechanism::list(&remedy.turns_off)
             ),
             ..remedy
         })

@@ -88,8 +88,3 @@ impl Remedy {
         self.turns_off.contains(&mechanism) || self.lessens.contains(&mechanism)
     }
 }
-
-pub(super) fn names(mechanisms: &BTreeSet<Mechanism>) -> String {
-    let names: Vec<_> = mechanisms.iter().map(ToString::to_string).collect();
-    names.join(", ")
-}

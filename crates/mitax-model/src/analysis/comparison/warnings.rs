@@ -2,6 +2,7 @@
 
 use super::{MeasuredSeries, Side};
 use crate::host::Host;
+use crate::mechanism::Mechanism;
 use crate::tax::Recording;
 
 pub const WORKLOAD_DIFFERS: &str = "The workload differs as well, and may be the cause";
@@ -22,19 +23,13 @@ const FACTS: [(&str, HostFact); 5] = [
 
 pub fn about_sides(before: &Side, after: &Side) -> Vec<String> {
     let mut warnings = [&before.warnings[..], &after.warnings].concat();
-    let mut contrast = |what: &str, old: Option<String>, new: Option<String>| {
-        if old != new {
-            let [old, new] = [old, new].map(|fact| fact.unwrap_or_else(|| "none".to_owned()));
-            warnings.push(format!(
-                "The {what} differs as well, and may be the cause: {} before, {} after.",
-                old.trim(),
-                new.trim()
-            ));
-        }
-    };
     if let (Some(old), Some(new)) = (&before.source.host, &after.source.host) {
-        for (what, fact) in FACTS {
-            contrast(what, fact(old), fact(new));
+        for (what, fact) in FACTS.iter().filter(|(_, fact)| fact(old) != fact(new)) {
+            let [old, new] = [old, new].map(|it| fact(it).unwrap_or_else(|| "none".to_owned()));
+            let (old, new) = (old.trim(), new.trim());
+            warnings.push(format!(
+                "The {what} differs as well, and may be the cause: {old} before, {new} after."
+            ));
         }
     }
     if let (Some(old), Some(new)) = (&before.source.subject, &after.source.subject)
@@ -43,11 +38,7 @@ pub fn about_sides(before: &Side, after: &Side) -> Vec<String> {
         warnings.push(about_workloads(old, new));
     }
     for side in [before, after] {
-        let unpriced = side.taxed.iter().flat_map(|(bill, _)| &bill.unpriced);
-        let names = unpriced
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join(", ");
+        let names = Mechanism::list(side.taxed.iter().flat_map(|(bill, _)| &bill.unpriced));
         if !names.is_empty() {
             let name = &side.source.name;
             warnings.push(format!(

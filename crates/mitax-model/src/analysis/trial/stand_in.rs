@@ -2,7 +2,7 @@
 
 use crate::cost::is_judged;
 use crate::host::{Host, State};
-use crate::mechanism::{ActiveMechanism, Policy, Pricing};
+use crate::mechanism::{ActiveMechanism, Mechanism, Policy, Pricing};
 
 pub struct StandIn {
     /// The mechanisms that the host runs, and the guest does not or not in that form.
@@ -23,8 +23,7 @@ impl StandIn {
 
     pub fn notes(&self) -> Vec<String> {
         let names = |all: &[ActiveMechanism]| {
-            let names: Vec<_> = all.iter().map(|it| it.name.to_string()).collect();
-            (!names.is_empty()).then(|| names.join(", "))
+            (!all.is_empty()).then(|| Mechanism::list(all.iter().map(|it| &it.name)))
         };
         let notes = [
             names(&self.missing).map(|names| {
