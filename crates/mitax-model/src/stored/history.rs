@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::parts::{Bounded, Named, each, named, unnamed, values};
-use super::profile::{BreakdownFields, PriceFields};
+use super::profile::{BreakdownFields, CostFields};
 use crate::analysis::history::{Entry, Period, Usage};
 use crate::boot_flags::{BootFlags, StoredDigests};
 use crate::cost::Baskets;
 use crate::counting::{Latencies, Round, TimedBasket};
 use crate::host::Host;
 use crate::mechanism::{Event, Experiment, Mechanism, Operation};
-use crate::pricing::Calibration;
+use crate::pricing::{Calibration, PriceList};
 use crate::stats::{Count, Estimate, Seconds};
 use crate::tax::{Bill, Identity};
 
@@ -109,6 +109,12 @@ struct CalibrationFields {
     breakdowns: BTreeMap<Experiment, BreakdownFields>,
 }
 
+#[derive(Serialize, Deserialize)]
+struct PriceFields {
+    unit_costs: Vec<CostFields>,
+    in_boundary: Vec<Mechanism>,
+}
+
 impl HistoryFile {
     pub const KIND: &str = "history";
     pub const FORMAT: u32 = 1;
@@ -125,7 +131,10 @@ impl From<Entry> for HistoryFile {
             (name, fields)
         };
         let calibration = |it: Calibration| CalibrationFields {
-            prices: it.prices.into(),
+            prices: PriceFields {
+                unit_costs: each(it.prices.unit_costs),
+                in_boundary: it.prices.in_boundary,
+            },
             null_syscall: it.null_syscall.map(Into::into),
             filtered: it.filtered,
             breakdowns: values(it.breakdowns),
@@ -166,15 +175,19 @@ impl From<HistoryFile> for Entry {
             flags.restore_digests(digests);
         }
         let service = |(name, it): (String, UsageFields)| {
-            let workload = Usage {
+            let usage = Usage {
                 cpu_seconds: it.cpu_seconds,
                 unsampled_seconds: it.unsampled_seconds.unwrap_or_default(),
                 events: unnamed(it.events),
             };
-            (name, workload)
+            (name, usage)
         };
         let calibration = |it: CalibrationFields| Calibration {
-            prices: it.prices.into(),
+            prices: PriceList {
+                unit_costs: each(it.prices.unit_costs),
+                in_boundary: it.prices.in_boundary,
+                basket: None,
+            },
             null_syscall: it.null_syscall.map(Into::into),
             filtered: it.filtered,
             breakdowns: values(it.breakdowns),

@@ -122,13 +122,7 @@ impl From<BreakdownFields> for Breakdown {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct PriceFields {
-    unit_costs: Vec<CostFields>,
-    in_boundary: Vec<Mechanism>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct CostFields {
+pub struct CostFields {
     mechanism: Mechanism,
     event: Named<Event>,
     method: Method,
@@ -144,10 +138,7 @@ impl From<Profile> for ProfileFile {
     fn from(mut profile: Profile) -> Self {
         let unmitigated = profile.prices.basket.take().map(|prices| prices.there);
         let others = std::mem::take(&mut profile.measurements.other_cores);
-        let (first, prices) = (
-            MeasuredFields::from(profile.measurements),
-            PriceFields::from(profile.prices),
-        );
+        let first = MeasuredFields::from(profile.measurements);
         Self {
             kind: Self::KIND.to_owned(),
             format: Self::FORMAT,
@@ -156,8 +147,8 @@ impl From<Profile> for ProfileFile {
             operations: first.operations,
             other_cores: each(others),
             unmitigated_operations: OperationFields::from_basket(unmitigated.unwrap_or_default()),
-            unit_costs: prices.unit_costs,
-            in_boundary: prices.in_boundary,
+            unit_costs: each(profile.prices.unit_costs),
+            in_boundary: profile.prices.in_boundary,
             notes: profile.notes,
             from_trial: profile.is_from_trial,
         }
@@ -166,7 +157,6 @@ impl From<Profile> for ProfileFile {
 
 impl From<ProfileFile> for Profile {
     fn from(file: ProfileFile) -> Self {
-        let (unit_costs, in_boundary) = (file.unit_costs, file.in_boundary);
         let first = MeasuredFields {
             measurements: file.measurements,
             operations: file.operations,
@@ -176,15 +166,12 @@ impl From<ProfileFile> for Profile {
             ..first.into()
         };
         let unmitigated = OperationFields::to_basket(file.unmitigated_operations);
-        let itemised = PriceFields {
-            unit_costs,
-            in_boundary,
-        };
         Self {
             host: file.host,
             prices: PriceList {
                 basket: BasketPrices::between(&measurements, unmitigated),
-                ..itemised.into()
+                unit_costs: each(file.unit_costs),
+                in_boundary: file.in_boundary,
             },
             measurements,
             notes: file.notes,
@@ -193,33 +180,24 @@ impl From<ProfileFile> for Profile {
     }
 }
 
-impl From<PriceList> for PriceFields {
-    fn from(prices: PriceList) -> Self {
-        let cost = |it: UnitCost| CostFields {
-            mechanism: it.mechanism,
-            event: Named(it.event),
-            method: it.method,
-            seconds: it.seconds.into(),
-        };
+impl From<UnitCost> for CostFields {
+    fn from(cost: UnitCost) -> Self {
         Self {
-            unit_costs: prices.unit_costs.into_iter().map(cost).collect(),
-            in_boundary: prices.in_boundary,
+            mechanism: cost.mechanism,
+            event: Named(cost.event),
+            method: cost.method,
+            seconds: cost.seconds.into(),
         }
     }
 }
 
-impl From<PriceFields> for PriceList {
-    fn from(fields: PriceFields) -> Self {
-        let cost = |it: CostFields| UnitCost {
-            mechanism: it.mechanism,
-            event: it.event.0,
-            method: it.method,
-            seconds: it.seconds.into(),
-        };
+impl From<CostFields> for UnitCost {
+    fn from(fields: CostFields) -> Self {
         Self {
-            unit_costs: fields.unit_costs.into_iter().map(cost).collect(),
-            in_boundary: fields.in_boundary,
-            basket: None,
+            mechanism: fields.mechanism,
+            event: fields.event.0,
+            method: fields.method,
+            seconds: fields.seconds.into(),
         }
     }
 }
