@@ -4,7 +4,7 @@
 //! that hold on each.
 
 use super::reference::{Reference, at_speed_of, unmitigated_basket};
-use super::{BasketPrices, PriceList, UnitCost, list};
+use super::{BasketPrices, PriceList, Profile, UnitCost, list};
 use crate::counting::{Basket, Measurements};
 use crate::host::Host;
 use crate::stats::{Estimate, Seconds, reaching};
@@ -16,10 +16,7 @@ struct PricedCore<'a> {
     unmitigated: Basket,
 }
 
-/// The host and the measurements of a reference profile.
-type Unmitigated<'a> = (&'a Host, &'a Measurements);
-
-pub fn prices(host: &Host, measured: &Measurements, reference: Option<Unmitigated>) -> PriceList {
+pub fn prices(host: &Host, measured: &Measurements, reference: Option<&Profile>) -> PriceList {
     let kinds: Vec<_> = measured
         .on_each_kind()
         .map(|measured| PricedCore::priced(host, measured, reference))
@@ -57,14 +54,14 @@ pub fn prices(host: &Host, measured: &Measurements, reference: Option<Unmitigate
     prices
 }
 
-pub fn notes(measured: &Measurements, reference: Option<&Measurements>) -> Vec<String> {
+pub fn notes(measured: &Measurements, reference: Option<&Profile>) -> Vec<String> {
     let note = |kind: &Measurements| {
         let name = kind.core_name()?;
         if kind.timings.is_empty() {
             Some(format!(
                 "The {name} cores were not calibrated, so the bounds may not hold for work on them."
             ))
-        } else if reference?.on_kind_of(kind).is_none() {
+        } else if reference?.measurements.on_kind_of(kind).is_none() {
             Some(format!(
                 "The reference has no timings from the {name} cores, so the bounds may not hold. Take it again."
             ))
@@ -76,20 +73,18 @@ pub fn notes(measured: &Measurements, reference: Option<&Measurements>) -> Vec<S
 }
 
 impl<'a> PricedCore<'a> {
-    fn priced(host: &Host, measured: &'a Measurements, reference: Option<Unmitigated>) -> Self {
-        let scaled = reference.map(|(other, off)| {
-            let same_kind = off.on_kind_of(measured);
-            let is_alike = measured.core.is_none() || same_kind.is_some();
-            let scaled = at_speed_of(measured, same_kind.unwrap_or(off));
-            (scaled, is_alike && other.has_build_of(host))
-        });
-        let off = scaled.as_ref().map(|(measured, is_same_build)| Reference {
+    fn priced(host: &Host, measured: &'a Measurements, reference: Option<&Profile>) -> Self {
+        let same_kind = reference.and_then(|it| it.measurements.on_kind_of(measured));
+        let is_alike = measured.core.is_none() || same_kind.is_some();
+        let scaled =
+            reference.map(|it| at_speed_of(measured, same_kind.unwrap_or(&it.measurements)));
+        let off = scaled.as_ref().map(|measured| Reference {
             measured,
-            is_same_build: *is_same_build,
+            is_same_build: is_alike && reference.is_some_and(|it| it.is_build_of(host)),
         });
         let prices = list::prices(host, measured, off);
         // Two series of kernels differ by more than most taxes.
-        let is_near = reference.is_some_and(|(it, _)| it.kernel_series() == host.kernel_series());
+        let is_near = reference.is_some_and(|it| it.host.kernel_series() == host.kernel_series());
         let unmitigated = off
             .filter(|_| is_near && !host.is_unmitigated())
             .map(|off| unmitigated_basket(measured, off, &prices));

@@ -50,9 +50,8 @@ pub enum Fit {
 
 impl Profile {
     pub fn new(host: Host, measurements: Measurements, reference: Option<&Self>) -> Self {
-        let off = reference.map(|it| &it.measurements);
-        let prices = cores::prices(&host, &measurements, reference.map(|it| &it.host).zip(off));
-        let mut notes = cores::notes(&measurements, off);
+        let prices = cores::prices(&host, &measurements, reference);
+        let mut notes = cores::notes(&measurements, reference);
         if let Some(reference) = reference.filter(|reference| !reference.is_build_of(&host)) {
             notes.push(format!(
                 "The reference is from another kernel build ({:?}), so the bounds are wider.",
