@@ -127,34 +127,21 @@ impl BasketPrices {
                 Estimate::exact(-share * of.seconds),
             ))
         };
+        let syscall = entry(null, Experiment::NullSyscall, middle.value);
         let exception = entry(fault, Experiment::PageFault, in_faults);
         let mut by_count = vec![
-            (
-                Event::Syscall,
-                entry(null, Experiment::NullSyscall, middle.value),
-            ),
+            (Event::Syscall, syscall),
             (Event::PageFault, exception),
             (Event::Interrupt, exception),
         ];
-        let switch = |whole, part, times| {
+        let switch = |event: Event, whole, part, times| {
             let rest = timed(whole)?.less(timed(part)?, times);
-            Some((rest.added - Estimate::exact(rest.seconds * middle.value)) * 0.5)
+            let round_trip = rest.added - Estimate::exact(rest.seconds * middle.value);
+            Some((event, round_trip * 0.5))
         };
-        let switches = [
-            (
-                Event::ContextSwitch,
-                switch(Operation::ThreadSwitch, Operation::Pipe, 2.0),
-            ),
-            (
-                Event::ProcessSwitch,
-                switch(Operation::ProcessSwitch, Operation::ThreadSwitch, 1.0),
-            ),
-        ];
-        by_count.extend(
-            switches
-                .into_iter()
-                .filter_map(|(event, each)| Some((event, each?))),
-        );
+        let (threads, processes) = (Operation::ThreadSwitch, Operation::ProcessSwitch);
+        by_count.extend(switch(Event::ContextSwitch, threads, Operation::Pipe, 2.0));
+        by_count.extend(switch(Event::ProcessSwitch, processes, threads, 1.0));
         Some(Self {
             there,
             by_count,
@@ -218,19 +205,14 @@ impl BasketPrices {
 /// Clamps the loopback's share to the range of the others. A host's firewall rules slow its
 /// loopback too, and a reference's host may have had none.
 fn clamp_loopback_share(bodies: &mut BTreeMap<Operation, Body>) {
-    let others = bodies
-        .iter()
-        .filter(|(it, _)| **it != Operation::TcpLoopback);
-    let shares: Vec<f64> = others.map(|(_, body)| body.share.value).collect();
-    let (Some(min), Some(max)) = (
-        shares.iter().copied().reduce(f64::min),
-        shares.iter().copied().reduce(f64::max),
-    ) else {
+    let Some(mut loopback) = bodies.remove(&Operation::TcpLoopback) else {
         return;
     };
-    bodies
-        .entry(Operation::TcpLoopback)
-        .and_modify(|it| it.share = it.share.map(|share| share.clamp(min, max)));
+    let others = || bodies.values().map(|body| body.share.value);
+    if let Some((min, max)) = others().reduce(f64::min).zip(others().reduce(f64::max)) {
+        loopback.share = loopback.share.map(|share| share.clamp(min, max));
+    }
+    bodies.insert(Operation::TcpLoopback, loopback);
 }
 
 fn longest<'a>(bodies: impl Iterator<Item = &'a Body>) -> f64 {
