@@ -171,10 +171,8 @@ impl Samples {
 
     /// Returns the share of the time that is spent in, or entering, the calls counted as this kind.
     pub(super) fn share_behind(&self, counted: Call) -> f64 {
-        let alike = Call::all().filter(|call| call.counted_as() == counted);
-        let seconds: f64 = alike
-            .map(|call| self.calls[call] + self.entries[call])
-            .sum();
+        let behind = |call: Call| self.calls[call] + self.entries[call];
+        let seconds: f64 = counted.parts().map(behind).sum();
         seconds / self.seconds().0.max(f64::EPSILON)
     }
 

@@ -117,11 +117,9 @@ impl Call {
 
     /// Returns the total time and count of this kind, and of the kinds that are counted with it.
     pub(crate) fn seconds_and_count(self, events: &Events) -> (f64, f64) {
-        let alike = Self::all().filter(|other| other.counted_as() == self.counted_as());
-        (
-            alike.map(|it| Event::CallSecond(it).value_in(events)).sum(),
-            self.counted_by().value_in(events),
-        )
+        let parts = self.counted_as().parts();
+        let seconds = parts.map(|it| Event::CallSecond(it).value_in(events)).sum();
+        (seconds, self.counted_by().value_in(events))
     }
 }
 

@@ -166,6 +166,11 @@ impl Call {
         }
     }
 
+    /// Returns the kinds that are counted as this one.
+    pub(crate) fn parts(self) -> impl Iterator<Item = Self> {
+        Self::all().filter(move |part| part.counted_as() == self)
+    }
+
     /// Returns the basket's operations that are most like this call. If there are none, any may be.
     pub(crate) fn similar_operations(self) -> &'static [Operation] {
         use Operation as Like;

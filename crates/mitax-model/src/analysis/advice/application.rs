@@ -106,8 +106,7 @@ impl Program {
             Some(case.basket.get(&operation)?.seconds.value / operation.syscalls().max(1.0))
         };
         let time = |call: &Call| Event::CallSecond(*call).value_in(&self.counts);
-        let alike = Call::all().filter(|it| it.counted_as() == counted);
-        let main = alike.max_by(|a, b| time(a).total_cmp(&time(b)))?;
+        let main = counted.parts().max_by(|a, b| time(a).total_cmp(&time(b)))?;
         let entry = each(Operation::NullSyscall)?;
         let (seconds, count) = counted.seconds_and_count(&self.counts);
         let in_call = seconds / count.max(1.0) + entry;

@@ -61,8 +61,7 @@ pub fn compare(service: &str, pair: &Pair, boots: [&Workload; 2]) -> Vec<LiveCal
         let (before, after) = (old.each(call)?, new.each(call)?);
         let times: Estimate<Ratio> = (after * (old.pace / new.pace)).over(before)?;
         let ratio = (times * LIVE_CALL).change_from(Estimate::exact(1.0));
-        let parts = Call::all().filter(|part| part.counted_as() == call);
-        let expected = parts.map(|part| {
+        let expected = call.parts().map(|part| {
             let weight = Event::CallSecond(part).value_in(&old.mix) / seconds;
             Some(pair.rise_in(part, &old.mix)? * weight)
         });
