@@ -46,9 +46,7 @@ impl Costs {
         let (old, new) = (self.mean(), after.mean());
         // Calibrations of one boot share errors, such as the layout of memory, that their spread
         // does not show. A price's bounds allow for them.
-        if (old.lower..=old.upper).contains(&new.value)
-            || (new.lower..=new.upper).contains(&old.value)
-        {
+        if old.holds(new.value) || new.holds(old.value) {
             return false;
         }
         let assumed = [self.assumed_spread(); 2];

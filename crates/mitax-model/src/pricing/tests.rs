@@ -83,7 +83,7 @@ fn events(prices: &PriceList) -> Vec<Event> {
 }
 
 fn holds(seconds: Estimate<Seconds>, nanoseconds: f64) -> bool {
-    (seconds.lower..=seconds.upper).contains(&(nanoseconds * NANOSECOND))
+    seconds.holds(nanoseconds * NANOSECOND)
 }
 
 #[track_caller]

@@ -77,6 +77,11 @@ impl<Of: Unit> Estimate<Of> {
         self.lower >= 0.0 && self.upper > 4.0 * self.lower
     }
 
+    /// Whether `figure` lies within the bounds.
+    pub(crate) fn holds(self, figure: f64) -> bool {
+        (self.lower..=self.upper).contains(&figure)
+    }
+
     pub fn excludes_zero(self) -> bool {
         self.lower > 0.0 || self.upper < 0.0
     }
@@ -268,10 +273,6 @@ impl From<Seconds> for Estimate<Seconds> {
 mod tests {
     use super::*;
 
-    fn holds<Of: Unit>(estimate: Estimate<Of>, truth: f64) -> bool {
-        (estimate.lower..=estimate.upper).contains(&truth)
-    }
-
     #[test]
     fn arithmetic_keeps_any_truth_that_the_operands_held() {
         let mut random = fastrand::Rng::with_seed(1);
@@ -292,9 +293,9 @@ mod tests {
             ];
             results.extend(a.over(b).map(|quotient| (quotient, true_a / true_b)));
             for (result, truth) in results {
-                assert!(holds(result, truth), "{result:?} lost {truth}");
+                assert!(result.holds(truth), "{result:?} lost {truth}");
             }
-            assert!(holds(a.change_from(b), true_a - true_b));
+            assert!(a.change_from(b).holds(true_a - true_b));
         }
     }
 
@@ -317,7 +318,7 @@ mod tests {
                 Estimate::<Seconds>::around(10.0 + bias + normal(), Margins::both(1.96 * 0.2))
                     .with_random(Margins::both(1.96))
             };
-            holds((0..30).map(part).sum::<Estimate<_>>(), 300.0)
+            (0..30).map(part).sum::<Estimate<_>>().holds(300.0)
         });
         let held = held.count();
         assert!((930..=970).contains(&held), "{held}");

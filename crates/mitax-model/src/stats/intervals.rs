@@ -107,7 +107,7 @@ mod tests {
             };
             let estimate: Estimate<Count> = median((0..100).map(timing).collect()).unwrap();
             assert!(estimate.upper < 11.0);
-            (estimate.lower..=estimate.upper).contains(&10.526)
+            estimate.holds(10.526)
         });
         assert!(held.count() >= 380);
     }

@@ -27,10 +27,6 @@ const COMPUTE: Load = Load {
     ..EMPTY_CALLS
 };
 
-fn holds(estimate: Estimate<Count>, truth: f64) -> bool {
-    (estimate.lower..=estimate.upper).contains(&truth)
-}
-
 #[track_caller]
 fn assert_within(tolerance: f64, value: f64, truth: f64) {
     assert!(
@@ -52,7 +48,7 @@ fn steady_half_minutes_are_unbiased_and_inside_their_bounds_however_small_the_se
         let spans: Vec<_> = (0..60).map(|_| run(&mut simulation, &[load; 6])).collect();
         let held = spans
             .iter()
-            .filter(|&&(estimate, truth)| holds(estimate, truth));
+            .filter(|&&(estimate, truth)| estimate.holds(truth));
         assert!(held.count() >= 54, "{load:?}");
         let ratios = spans.iter().map(|(estimate, truth)| estimate.value / truth);
         assert_within(0.02, ratios.sum::<f64>() / 60.0, 1.0);
@@ -70,7 +66,7 @@ fn a_long_sum_has_narrower_bounds_than_its_parts_and_they_still_hold() {
     let mut simulation = Simulation::new(2);
     let (hour, truth) = run(&mut simulation, &vec![SMALL; 720]);
     assert!(width(hour) < width(simulation.interval(SMALL).0) / 3.0);
-    assert!(holds(hour, truth));
+    assert!(hour.holds(truth));
 }
 
 #[test]
@@ -120,7 +116,7 @@ fn an_owner_with_no_account_and_no_sample_in_the_gap_is_not_counted_as_exact() {
     simulation.next.samples.remove("/");
     let count = simulation.estimate().owners["/"].events[&Event::Syscall];
     assert_within(1e-9, count.lower, counted);
-    assert!(holds(count, simulation.truth["/"]), "{count:?}");
+    assert!(count.holds(simulation.truth["/"]), "{count:?}");
 }
 
 #[test]
@@ -231,7 +227,7 @@ fn syscalls_that_the_kernel_kept_from_the_probe_are_added_with_bounds() {
     simulation.next.windows[0].missed_syscalls = Count(1000.0);
     let (work, counted) = (simulation.estimate(), simulation.truth["a"]);
     let own = work.owners["a"].events[&Event::Syscall];
-    assert!(holds(own, counted) && holds(own, counted + 1000.0));
+    assert!(own.holds(counted) && own.holds(counted + 1000.0));
     let all = simulation.truth.values().sum::<f64>() + 1000.0;
     assert_within(1e-9, work.total.events[&Event::Syscall].value, all);
 }
@@ -256,7 +252,7 @@ fn the_bounds_allow_for_probes_that_were_not_calibrated() {
         simulation.estimate().total.events[&Event::Syscall],
         simulation.truth["a"],
     );
-    assert!(estimate.value < truth * 0.9 && holds(estimate.systematic(), truth));
+    assert!(estimate.value < truth * 0.9 && estimate.systematic().holds(truth));
 }
 
 #[test]
@@ -294,8 +290,8 @@ fn an_owner_that_no_window_met_may_have_done_nothing_and_has_opted_in_to_nothing
     simulation.add("unseen", STAT);
     simulation.next.windows[0].tallies.remove("unseen");
     let unseen = &simulation.estimate().owners["unseen"].events;
-    assert!(holds(unseen[&Event::Syscall], 0.0));
-    assert!(holds(unseen[&Event::Syscall], simulation.truth["unseen"]));
+    assert!(unseen[&Event::Syscall].holds(0.0));
+    assert!(unseen[&Event::Syscall].holds(simulation.truth["unseen"]));
     assert_within(0.0, unseen[&Event::SsbdSecond].value, 0.0);
 }
 
@@ -311,7 +307,7 @@ fn an_event_that_no_window_saw_may_still_have_happened() {
         );
     }
     // Ten a second would slip past such a window half of the time.
-    assert!(holds(events[&Event::PageFault], 50.0));
+    assert!(events[&Event::PageFault].holds(50.0));
 }
 
 #[test]
@@ -424,7 +420,7 @@ fn pages_filled_with_no_entry_are_not_taken_for_faults() {
         by_windows * 0.99,
     );
     let with_populate = faults(Some(by_windows * 100.0));
-    assert!(with_populate.value < by_windows * 2.5 && holds(with_populate, by_windows));
+    assert!(with_populate.value < by_windows * 2.5 && with_populate.holds(by_windows));
 }
 
 #[test]
