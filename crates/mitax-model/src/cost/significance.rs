@@ -6,7 +6,7 @@ use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 use super::Rise;
 use crate::assumptions::{CALIBRATION_SPREAD, INTERVAL_TAIL, REPRICING_ERROR, SIGNIFICANCE_LEVEL};
-use crate::stats::{Estimate, Margins, Seconds, median};
+use crate::stats::{Estimate, Margins, Seconds, medians};
 
 /// What one line costs by each calibration. With none, the line is not there and costs nothing.
 #[derive(Clone, Debug, Default)]
@@ -16,15 +16,7 @@ impl Costs {
     /// Returns the mean, with the median bounds: a disturbed calibration's can be a thousand times
     /// as wide.
     pub fn mean(&self) -> Estimate<Seconds> {
-        let typical = |end: fn(&Estimate<Seconds>) -> f64| {
-            median::<Seconds>(self.0.iter().map(end).collect()).map_or(0.0, |median| median.value)
-        };
-        let value = mean(&self.values());
-        Estimate::new(
-            typical(|cost| cost.lower),
-            value,
-            typical(|cost| cost.upper),
-        )
+        medians(self.0.iter().copied()).with_value(mean(&self.values()))
     }
 
     pub fn rise_to(&self, after: &Self) -> Rise {
