@@ -8,7 +8,7 @@ use super::significance::mean;
 use crate::assumptions::UNCONTENDED_TOLERANCE;
 use crate::counting::{Basket, Round, TimedBasket};
 use crate::mechanism::Operation;
-use crate::stats::{Estimate, Seconds, median};
+use crate::stats::{Count, Estimate, Seconds, median};
 
 const MAX_BASKETS: usize = 16;
 /// More uncontended baskets than this would hardly narrow a comparison.
@@ -31,7 +31,7 @@ impl Baskets {
         // Baskets with and without a seccomp filter cannot be compared.
         self.0.retain(|kept| kept.filtered == basket.filtered);
         if self.0.len() >= MAX_BASKETS {
-            let least = self.min_contention();
+            let least = min_contention(&self.0);
             let was_shared = |kept: &TimedBasket| {
                 !was_uncontended(kept, least) && kept.contention() > Some(least)
             };
@@ -43,7 +43,7 @@ impl Baskets {
     }
 
     pub fn are_enough(&self) -> bool {
-        self.uncontended(self.min_contention()).len() >= ENOUGH_UNCONTENDED
+        self.uncontended(min_contention(&self.0)).len() >= ENOUGH_UNCONTENDED
     }
 
     /// Returns the mean time of the yardsticks, which says how fast the CPU ran, contended or not.
@@ -52,8 +52,9 @@ impl Baskets {
         mean(&each)
     }
 
-    fn min_contention(&self) -> f64 {
-        min_contention(&self.0)
+    /// Whether the baskets were timed under a seccomp filter, or `None` if there are none.
+    pub(crate) fn are_filtered(&self) -> Option<bool> {
+        Some(self.0.last()?.filtered)
     }
 
     pub(crate) fn uncontended(&self, min_contention: f64) -> Vec<&TimedBasket> {
@@ -65,17 +66,13 @@ impl Baskets {
 
     /// Returns the median of the baskets that had their core to themselves.
     pub fn typical(&self) -> Basket {
-        let uncontended = self.uncontended(self.min_contention());
+        let uncontended = self.uncontended(min_contention(&self.0));
         let pace = uncontended
             .last()
             .and_then(|last| last.pace())
             .unwrap_or(1.0);
-        median_basket(
-            &uncontended
-                .iter()
-                .map(|it| it.at_pace(pace))
-                .collect::<Vec<_>>(),
-        )
+        let scaled: Vec<_> = uncontended.iter().map(|it| it.at_pace(pace)).collect();
+        median_basket(&scaled)
     }
 }
 
@@ -112,11 +109,10 @@ pub fn median_basket(baskets: &[Basket]) -> Basket {
             let rounds = baskets.iter().filter_map(|it| it.get(&operation));
             Some(median::<Seconds>(rounds.map(figure).collect())?.value)
         };
-        let mut round = Round {
+        let round = Round {
             seconds: Estimate::exact(of(|it| it.seconds.value)?),
-            ..Round::default()
+            page_faults: Count(of(|it| it.page_faults.0)?),
         };
-        round.page_faults.0 = of(|it| it.page_faults.0)?;
         Some((operation, round))
     };
     Operation::all().filter_map(round).collect()

@@ -53,7 +53,7 @@ impl Machine {
     pub(crate) fn measurements_with(&self, basket: Basket) -> Measurements {
         let mut measured = Measurements {
             basket,
-            filtered: self.baskets.0.last().is_some_and(|it| it.filtered),
+            filtered: self.baskets.are_filtered().unwrap_or(false),
             ..Measurements::default()
         };
         for (&experiment, more) in self.calibrations.iter().flat_map(|it| &it.breakdowns) {

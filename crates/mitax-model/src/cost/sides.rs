@@ -42,13 +42,10 @@ pub struct Sides {
 
 impl Sides {
     pub fn new(before: &Machine, after: &Machine) -> Result<Self, Lack> {
-        let is_filtered = |machine: &Machine| Some(machine.baskets.0.last()?.filtered);
-        let filtered = is_filtered(before).ok_or(Lack::BaselineBasket)?
-            | is_filtered(after).ok_or(Lack::Basket)?;
-        let (old, new) = (
-            &in_sandbox(before, filtered)?,
-            &in_sandbox(after, filtered)?,
-        );
+        let filtered = before.baskets.are_filtered().ok_or(Lack::BaselineBasket)?
+            | after.baskets.are_filtered().ok_or(Lack::Basket)?;
+        let old = &in_sandbox(before, filtered)?;
+        let new = &in_sandbox(after, filtered)?;
         let mut least = [old, new].map(|side| min_contention(&side.0));
         if before.host.cpu_id == after.host.cpu_id {
             least = [min_contention(old.0.iter().chain(&new.0)); 2];

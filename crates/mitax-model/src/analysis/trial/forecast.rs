@@ -13,7 +13,7 @@ pub fn machines(workload: &Workload, [base, candidate]: &[Boot; 2]) -> Result<[M
     let host = &workload.machine;
     let here = TimedBasket {
         rounds: host.baskets.typical(),
-        filtered: host.baskets.0.last().ok_or(Lack::BaselineBasket)?.filtered,
+        filtered: host.baskets.are_filtered().ok_or(Lack::BaselineBasket)?,
     };
     let pace = here.pace().ok_or(Lack::BaselineBasket)?;
     let usual = base.usual_basket_at(pace);
