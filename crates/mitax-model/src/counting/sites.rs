@@ -90,23 +90,18 @@ impl Hits {
 impl Sites {
     /// Makes one site for each kind of call, for work whose samples were not kept.
     pub fn from_call_times(events: &Events) -> Self {
-        let mut sites = Self::default();
-        for call in Call::all() {
+        let site_of = |call| {
+            let seconds = Seconds(Event::CallSecond(call).value_in(events));
             let mut hits = Hits::default();
-            hits.record(
-                Place::Kernel,
-                Seconds(Event::CallSecond(call).value_in(events)),
-            );
+            hits.record(Place::Kernel, seconds);
             hits.seconds[Place::Entry] = f64::MIN_POSITIVE;
-            sites.add(
-                Site {
-                    call: Some(call),
-                    ..Site::default()
-                },
-                hits,
-            );
-        }
-        sites
+            let site = Site {
+                call: Some(call),
+                ..Site::default()
+            };
+            (site, hits)
+        };
+        Call::all().map(site_of).collect()
     }
 
     pub fn add(&mut self, site: Site, more: Hits) {
@@ -153,17 +148,12 @@ impl Sites {
         }
     }
 
-    pub fn without_stacks(&self) -> Self {
-        let bare = |(site, hits): (&Site, &Hits)| {
-            (
-                Site {
-                    stack: Vec::new(),
-                    ..site.clone()
-                },
-                *hits,
-            )
+    pub(crate) fn without_stacks(self) -> Self {
+        let bare = |(mut site, hits): (Site, Hits)| {
+            site.stack.clear();
+            (site, hits)
         };
-        self.0.iter().map(bare).collect()
+        self.0.into_iter().map(bare).collect()
     }
 
     /// Returns the sites of each service, and its part of `events`.
@@ -225,12 +215,8 @@ impl Sites {
             };
             let each: Vec<_> = self.0.iter().map(of_site).collect();
             let all = each.iter().sum::<f64>();
-            (
-                each.into_iter()
-                    .map(|it| if all > 0.0 { it / all } else { 0.0 })
-                    .collect(),
-                all,
-            )
+            let share = |seconds: f64| if all > 0.0 { seconds / all } else { 0.0 };
+            (each.into_iter().map(share).collect(), all)
         };
         let ((best, in_best), (any, in_any)) = (seconds_in(best), seconds_in(any));
         let sum = |part: fn(&Hits) -> f64| self.0.values().map(part).sum::<f64>();
@@ -260,12 +246,8 @@ impl SiteShares {
         key: impl Fn(&'a Site) -> Key,
     ) -> BTreeMap<Key, f64> {
         let mut groups = BTreeMap::new();
-        for (site, share) in sites
-            .0
-            .keys()
-            .zip(&self.shares)
-            .filter(|(_, it)| **it > 0.0)
-        {
+        let shares = sites.0.keys().zip(&self.shares);
+        for (site, share) in shares.filter(|(_, share)| **share > 0.0) {
             *groups.entry(key(site)).or_default() += share;
         }
         groups
