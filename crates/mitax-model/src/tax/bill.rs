@@ -85,6 +85,11 @@ impl Bill {
         }
     }
 
+    pub(crate) fn mean(bills: &[&Self]) -> Self {
+        let sum: Self = bills.iter().copied().sum();
+        sum.times((bills.len() as f64).recip())
+    }
+
     /// Scales the wall time, the CPU time and the tax by `factor`.
     pub fn times(mut self, factor: f64) -> Self {
         (self.wall_seconds, self.cpu_seconds) =

@@ -163,10 +163,7 @@ impl Recording {
     /// Returns the bill of the mean run.
     pub fn bill(&self) -> Bill {
         let runs = self.averaged_runs();
-        runs.iter()
-            .map(|run| &run.bill)
-            .sum::<Bill>()
-            .times((runs.len() as f64).recip())
+        Bill::mean(&runs.iter().map(|run| &run.bill).collect::<Vec<_>>())
     }
 
     /// Returns the mean of a figure over the runs, or `None` if one of them lacks it.

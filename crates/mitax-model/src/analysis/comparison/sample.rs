@@ -135,45 +135,35 @@ impl Side {
             }),
             series(cpu, unit, cost, &|one| Some(one.bill.cpu_seconds.0)),
         ];
-        let known = || {
-            samples
-                .iter()
-                .map(|one| &one.bill)
-                .filter(|bill| bill.tax_seconds.is_some())
-        };
-        let mean = known()
-            .sum::<Bill>()
-            .times((known().count() as f64).recip());
+        let bills = samples.iter().map(|one| &one.bill);
+        let known: Vec<_> = bills.filter(|bill| bill.tax_seconds.is_some()).collect();
+        let mean = Bill::mean(&known);
         let taxed = mean.tax_seconds.zip(mean.share());
         if let Some((seconds, share)) = taxed {
             let assumed: BTreeSet<_> = host.mitigations.names_where(ActiveMechanism::is_bounded);
             let measured = without_ranges_of(&assumed, &mean, seconds);
-            let estimated = |gate, [bounds, measured]: [[f64; 2]; 2], series| MeasuredSeries {
-                gate,
-                bounds: Some(bounds),
+            let measured = [measured.lower, measured.upper];
+            let amounts = MeasuredSeries {
+                gate: Gate::Exempt,
+                bounds: Some([seconds.lower, seconds.upper]),
                 assumed: assumed.clone(),
                 measured_bounds: Some(measured),
                 unpriced: mean.unpriced.clone(),
-                ..series
+                ..series(tax, unit, cost, &|one| Some(one.bill.tax_seconds?.value))
             };
-            let amounts = series(tax, unit, cost, &|one| Some(one.bill.tax_seconds?.value));
-            // Their mean is the share of all the CPU time, as in every other view.
-            let shares = series("tax_ratio", None, Some(Better::Lower), &|one| {
-                let excess = one.bill.tax_seconds?.value - share.value * one.bill.cpu_seconds.0;
-                Some(share.value + excess / mean.cpu_seconds.0)
-            });
-            let measured = [measured.lower, measured.upper];
-            all.push(estimated(
-                Gate::Exempt,
-                [[seconds.lower, seconds.upper], measured],
-                amounts,
-            ));
-            let measured = measured.map(|end| end / mean.cpu_seconds.0);
-            all.push(estimated(
-                Gate::Points,
-                [[share.lower, share.upper], measured],
-                shares,
-            ));
+            let shares = MeasuredSeries {
+                gate: Gate::Points,
+                bounds: Some([share.lower, share.upper]),
+                assumed,
+                measured_bounds: Some(measured.map(|end| end / mean.cpu_seconds.0)),
+                unpriced: mean.unpriced.clone(),
+                // Their mean is the share of all the CPU time, as in every other view.
+                ..series("tax_ratio", None, Some(Better::Lower), &|one| {
+                    let excess = one.bill.tax_seconds?.value - share.value * one.bill.cpu_seconds.0;
+                    Some(share.value + excess / mean.cpu_seconds.0)
+                })
+            };
+            all.extend([amounts, shares]);
         }
         all.extend(COUNTS.iter().enumerate().map(|(index, (name, _))| {
             series(&format!("{name}{rate}"), None, None, &|one| {
