@@ -101,28 +101,25 @@ fn giving_up(
         }
         remedy.exposes.extend(lost);
     }
-    if remedy.turns_off.contains(&Mechanism::Stibp)
-        && status_says(host, Defence::Retbleed, "stibp protection")
-    {
-        let retbleed = host.mitigations.file("retbleed");
-        remedy
-            .exposes
-            .extend(retbleed.into_iter().flat_map(|it| it.cves.clone()));
+    let stibp_stops_retbleed = status_says(host, Defence::Retbleed, "stibp protection");
+    if remedy.turns_off.contains(&Mechanism::Stibp) && stibp_stops_retbleed {
+        if let Some(retbleed) = host.mitigations.file("retbleed") {
+            remedy.exposes.extend(retbleed.cves.clone());
+        }
         risks.push(
             "Through Retbleed, a program can read the kernel's memory from a core's other thread.",
         );
     }
     // Between programs and between guests, only the IBPB of `spectre_v2_user` stops SRSO.
-    let srso = host.mitigations.file("spec_rstack_overflow");
-    let srso = srso.filter(|it| it.state == State::Mitigated && it.detail != "IBPB");
-    if defences.contains(&Defence::SpectreV2User) {
-        remedy
-            .exposes
-            .extend(srso.into_iter().flat_map(|it| it.cves.clone()));
+    if defences.contains(&Defence::SpectreV2User)
+        && let Some(srso) = host.mitigations.file("spec_rstack_overflow")
+        && srso.state == State::Mitigated
+        && srso.detail != "IBPB"
+    {
+        remedy.exposes.extend(srso.cves.clone());
     }
-    let is_stibp_for_retbleed = status_says(host, Defence::Retbleed, "stibp protection")
-        && status_says(host, Defence::SpectreV2User, "stibp: always-on");
-    if is_stibp_for_retbleed
+    if stibp_stops_retbleed
+        && status_says(host, Defence::SpectreV2User, "stibp: always-on")
         && defences.contains(&Defence::Retbleed)
         && !remedy.turns_off.contains(&Mechanism::Stibp)
     {
@@ -225,15 +222,11 @@ fn only_on_request(host: &Host) -> Vec<Remedy> {
         Architecture::X86_64 => "spec_store_bypass_disable=prctl",
         Architecture::Aarch64 => "ssbd=kernel",
     };
+    let mut user_flags = vec!["spectre_v2_user=prctl"];
+    user_flags.extend(unforcing(host));
     let choices = [
         (Defence::StoreBypass, vec![store_bypass]),
-        (
-            Defence::SpectreV2User,
-            ["spectre_v2_user=prctl"]
-                .into_iter()
-                .chain(unforcing(host))
-                .collect(),
-        ),
+        (Defence::SpectreV2User, user_flags),
     ];
     let remedy = |(defence, flags)| {
         let lessens: BTreeSet<_> = host
@@ -289,7 +282,6 @@ fn attack_vectors(host: &Host) -> Vec<Remedy> {
             format!("{flag},{it}")
         });
         let gives_up = |vector: Vector| flag.contains(&vector.to_string());
-        let runs = |name| host.mitigations.active(name).is_some();
         let goes = |defence: &Defence| {
             let switch = defence.switch(host.architecture);
             // A vulnerability's own option overrules the vectors.
@@ -300,7 +292,7 @@ fn attack_vectors(host: &Host) -> Vec<Remedy> {
                 .and_then(|name| host.boot_flag(name));
             // The CPU has no way to apply it to guests alone.
             let stays_for_guests = *defence == Defence::BranchHistory
-                && runs(Mechanism::BhiDisS)
+                && host.mitigations.active(Mechanism::BhiDisS).is_some()
                 && !gives_up(GuestHost);
             !switch.vectors.is_empty()
                 && switch.vectors.iter().all(|&it| gives_up(it))
