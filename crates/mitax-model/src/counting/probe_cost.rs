@@ -81,10 +81,8 @@ impl ProbeCosts {
         let sampled_in = |region, probed: ProbeExperiments| {
             let (with, without) = timings(probed)?;
             let share = |experiment| measured.breakdowns.get(&experiment)?.share(region);
-            let (with, without) = (
-                with * share(probed.with)?,
-                without * share(probed.operation)?,
-            );
+            let with = with * share(probed.with)?;
+            let without = without * share(probed.operation)?;
             Some(independent_difference(with, without))
         };
         let sampled = Region::sampled_events().map(|(event, region)| {

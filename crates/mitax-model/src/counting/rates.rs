@@ -143,10 +143,8 @@ impl Rates {
 
     /// Tests whether any kind of call has another share of the gap's time than of the windows'.
     fn has_other_mix(&self, in_gap: &Samples) -> bool {
-        let (in_windows, between) = (
-            self.tally.samples.effective_count(),
-            in_gap.effective_count(),
-        );
+        let in_windows = self.tally.samples.effective_count();
+        let between = in_gap.effective_count();
         // An owner that no window has seen need not be like the others.
         if !self.is_known() {
             return between > 0.0;

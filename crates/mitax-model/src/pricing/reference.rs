@@ -105,10 +105,8 @@ fn filter_seconds(
         (false, false) => Some(Estimate::exact(0.0)),
         (false, true) => None,
         _ if runs_filter(on) || runs_filter(off) => {
-            let (added, tax) = (
-                (null(on)? - null(off)?).value,
-                prices.total(Event::Syscall).value,
-            );
+            let added = (null(on)? - null(off)?).value;
+            let tax = prices.total(Event::Syscall).value;
             Some(Estimate::new(0.0, added - tax, added))
         }
         _ => Some(off.timing(Experiment::FilteredNullSyscall)? - null(off)?),

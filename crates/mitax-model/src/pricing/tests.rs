@@ -439,10 +439,8 @@ fn each_kind_of_core_is_set_against_the_same_kind_in_the_reference() {
     };
     let off = Profile::new(host(&[]), hybrid([("little", 400.0), ("big", 100.0)]), None);
     let off = Profile::from(ProfileFile::from(off));
-    let (kpti, on) = (
-        host(&[Mechanism::Kpti]),
-        hybrid([("big", 300.0), ("little", 800.0)]),
-    );
+    let kpti = host(&[Mechanism::Kpti]);
+    let on = hybrid([("big", 300.0), ("little", 800.0)]);
     let profile = Profile::new(kpti.clone(), on.clone(), Some(&off));
     let price = profile
         .prices

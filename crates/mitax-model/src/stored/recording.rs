@@ -125,10 +125,7 @@ impl From<Recording> for RecordingFile {
     fn from(mut recording: Recording) -> Self {
         recording.sites = recording.sites.without_stacks();
         recording.sites.trim(Self::MAX_SITES);
-        let Why {
-            syscalls,
-            processes,
-        } = recording.split().why();
+        let why = recording.split().why();
         let service = |it: RecordedService| ServiceFields {
             name: it.name,
             cpu_seconds: it.bill.cpu_seconds,
@@ -161,8 +158,8 @@ impl From<Recording> for RecordingFile {
             command: recording.command,
             cgroup: recording.cgroup,
             process: recording.process,
-            syscalls,
-            processes,
+            syscalls: why.syscalls,
+            processes: why.processes,
             services,
             activity,
             latencies: recording.latencies,

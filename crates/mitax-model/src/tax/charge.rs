@@ -179,10 +179,8 @@ fn is_priced(
 /// time, which is what is left after the entries' tax and the refills themselves.
 pub(crate) fn refills(events: &Events, prices: &PriceList) -> Option<Estimate<Count>> {
     const MICROSECOND: f64 = 1e-6;
-    let (syscalls, faults) = (
-        *events.get(&Event::Syscall)?,
-        *events.get(&Event::PageFault)?,
-    );
+    let syscalls = *events.get(&Event::Syscall)?;
+    let faults = *events.get(&Event::PageFault)?;
     let on_entries =
         syscalls * prices.total(Event::Syscall) + faults * prices.total(Event::PageFault);
     let (entries, cpu_seconds) = (syscalls + faults, events.get(&Event::CpuSecond)?.value);

@@ -42,10 +42,8 @@ pub fn count_times_price<'a>(
             ErrorSource::Samples(cost.event)
         };
         let priced = |margins: Margins| margins.times(price.lower, price.upper);
-        let (of_price, of_amount) = (
-            price.margins() * amount.value,
-            priced(amount.systematic().margins()),
-        );
+        let of_price = price.margins() * amount.value;
+        let of_amount = priced(amount.systematic().margins());
         value += amount.value * price.value;
         *random.entry(counted_by).or_default() += priced(amount.random());
         if cost.method.gives_a_range() || price.value == 0.0 {

@@ -77,19 +77,14 @@ impl Advice {
         all
     }
 
-    pub fn on_workload(
-        Workload {
-            machine,
-            work,
-            services,
-            ..
-        }: &Workload,
-    ) -> Vec<Self> {
+    pub fn on_workload(workload: &Workload) -> Vec<Self> {
+        let (machine, work) = (&workload.machine, &workload.work);
         let program = |service: Option<&String>, work: &Work| Program {
             service: service.cloned(),
             counts: work.events.clone(),
         };
-        let mut programs: Vec<_> = services
+        let mut programs: Vec<_> = workload
+            .services
             .iter()
             .map(|(name, it)| program(Some(name), it))
             .collect();

@@ -248,10 +248,8 @@ fn the_bounds_allow_for_probes_that_were_not_calibrated() {
     simulation.slowness = 3.0;
     simulation.add("a", EMPTY_CALLS);
     simulation.next.costs = ProbeCosts::default();
-    let (estimate, truth) = (
-        simulation.estimate().total.events[&Event::Syscall],
-        simulation.truth["a"],
-    );
+    let estimate = simulation.estimate().total.events[&Event::Syscall];
+    let truth = simulation.truth["a"];
     assert!(estimate.value < truth * 0.9 && estimate.systematic().holds(truth));
 }
 

@@ -108,10 +108,8 @@ impl Simulation {
             ..Tally::default()
         };
         tally.counts[Event::CpuSecond] = in_window;
-        (
-            tally.counts[Event::Syscall],
-            tally.counts[Event::Call(load.call)],
-        ) = (calls, calls);
+        tally.counts[Event::Syscall] = calls;
+        tally.counts[Event::Call(load.call)] = calls;
 
         let samples = self.sample(load.call, load.kernel_share, in_gap, PERIOD);
         self.next.samples.insert(name.into(), samples);
