@@ -79,14 +79,15 @@ impl Breakdown {
     }
 
     pub fn total(&self) -> Count {
-        self.0.values().map(|&count| Count(count.into())).sum()
+        self.count_where(|_| true)
     }
 
     pub fn in_interruptible_kernel(&self) -> Count {
-        let regions = self
-            .0
-            .iter()
-            .filter(|(region, _)| region.is_interruptible_kernel());
+        self.count_where(Region::is_interruptible_kernel)
+    }
+
+    fn count_where(&self, is_wanted: impl Fn(Region) -> bool) -> Count {
+        let regions = self.0.iter().filter(|&(region, _)| is_wanted(region));
         regions.map(|(region, _)| self.count(region)).sum()
     }
 
@@ -95,8 +96,7 @@ impl Breakdown {
     }
 
     pub fn share_where(&self, is_wanted: impl Fn(Region) -> bool) -> Option<Estimate<Ratio>> {
-        let regions = self.0.iter().filter(|&(region, _)| is_wanted(region));
-        let count = regions.map(|(region, _)| self.count(region)).sum();
+        let count = self.count_where(is_wanted);
         let share = poisson(count).over(Estimate::<Count>::exact(self.total().0))?;
         Some(share.at_most(1.0))
     }
@@ -131,13 +131,12 @@ impl Samples {
     }
 
     pub(super) fn scaled(&self, factor: f64) -> Self {
-        let scale = |seconds: f64| seconds * factor;
         Self {
             count: self.count,
-            regions: self.regions.map(|_, seconds| scale(seconds)),
-            calls: self.calls.map(|_, seconds| scale(seconds)),
-            entries: self.entries.map(|_, seconds| scale(seconds)),
-            sum_squared_weights: scale(scale(self.sum_squared_weights)),
+            regions: self.regions.map(|_, seconds| seconds * factor),
+            calls: self.calls.map(|_, seconds| seconds * factor),
+            entries: self.entries.map(|_, seconds| seconds * factor),
+            sum_squared_weights: self.sum_squared_weights * factor * factor,
         }
     }
 
