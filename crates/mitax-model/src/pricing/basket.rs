@@ -157,8 +157,7 @@ impl BasketPrices {
         events.get(&Event::CallSecond(Call::Other))?;
         events.get(&Event::Syscall)?;
         let by_count = self.by_count.iter().filter_map(|&(event, each)| {
-            let beyond = scale_margins(BEYOND_TIMED_ENTRIES.margins(), each.value);
-            let each = Estimate::around(each.value, each.margins().hypot(beyond));
+            let each = each.with_relative_error(BEYOND_TIMED_ENTRIES.margins());
             Some(charge(*events.get(&event)?, each))
         });
         let by_time = Call::all().filter_map(|call| {
@@ -194,11 +193,7 @@ impl BasketPrices {
         let of_its_time = (longest / per_call).min(1.0);
         let by_count = Estimate::exact(0.0_f64.clamp(share.lower, share.upper) * of_its_time);
         let value = share.value * (1.0 - self.weight_of_count * (1.0 - of_its_time));
-        let margins = reaching(value, [share, by_count]).margins();
-        Estimate::around(
-            value,
-            margins.hypot(scale_margins(SIMILAR_OPERATION.margins(), value)),
-        )
+        reaching(value, [share, by_count]).with_relative_error(SIMILAR_OPERATION.margins())
     }
 }
 

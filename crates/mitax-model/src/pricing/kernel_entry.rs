@@ -46,21 +46,13 @@ pub fn price(
         None => (Method::BoundaryBracket, range, range),
     };
     narrow_entry_thunks(prices, host, measured, method);
-    for (event, seconds) in Event::ENTRIES
-        .into_iter()
-        .zip([syscall, exception, exception])
-    {
-        let mut margins = TIMING_DRIFT.margins();
-        if line != Mechanism::Unexplained {
-            margins.above = ENTRY_IN_OTHER_CALLS.margins().above;
-        }
-        let margins = seconds.margins().hypot(margins * seconds.value);
-        prices.add(
-            line,
-            event,
-            method,
-            Estimate::around(seconds.value, margins),
-        );
+    let mut drift = TIMING_DRIFT.margins();
+    if line != Mechanism::Unexplained {
+        drift.above = ENTRY_IN_OTHER_CALLS.margins().above;
+    }
+    let each = [syscall, exception, exception].map(|it| it.with_relative_error(drift));
+    for (event, seconds) in Event::ENTRIES.into_iter().zip(each) {
+        prices.add(line, event, method, seconds);
     }
     if line == Mechanism::Boundary {
         prices.in_boundary = privileged;

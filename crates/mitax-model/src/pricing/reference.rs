@@ -77,11 +77,7 @@ pub fn unmitigated_basket(on: &Measurements, off: Reference, prices: &PriceList)
     };
     let drift = build.margins().hypot(Margins::both(drift(on, &basket).0));
     for round in basket.values_mut() {
-        let seconds = round.seconds;
-        round.seconds = Estimate::around(
-            seconds.value,
-            seconds.margins().hypot(drift * seconds.value),
-        );
+        round.seconds = round.seconds.with_relative_error(drift);
     }
     basket
 }

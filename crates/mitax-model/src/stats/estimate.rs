@@ -57,6 +57,17 @@ impl<Of: Unit> Estimate<Of> {
         Self::around(self.value, self.margins().hypot(more)).beyond(self.systematic())
     }
 
+    /// Widens the bounds by an independent error, given as a share of the value. All of the error
+    /// then counts as systematic.
+    pub(crate) fn with_relative_error(self, error: Margins) -> Self {
+        let error = if self.value < 0.0 {
+            error.mirrored()
+        } else {
+            error
+        };
+        Self::around(self.value, self.margins().hypot(error * self.value.abs()))
+    }
+
     /// Marks this much of the error as random, and keeps the bounds.
     pub fn of_which_random(self, random: Margins) -> Self {
         let whole = self.margins();
