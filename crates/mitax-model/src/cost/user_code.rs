@@ -23,16 +23,12 @@ pub fn rises(moved: impl Fn(Operation) -> Rise, mix: &Events, work: &Work) -> [(
             .get(&event)
             .map(|it| it.value)
             .or_else(|| Some(since()? / (1.0 + change.value)));
-        (
-            event,
-            change * share.filter(|share| share.is_finite()).unwrap_or(0.0),
-        )
+        let share = share.filter(|share| share.is_finite()).unwrap_or(0.0);
+        (event, change * share)
     };
+    let in_any_code = reaching(middle * size.value, reach) * user_share;
     [
-        (
-            Event::UserSecond,
-            reaching(middle * size.value, reach) * user_share,
-        ),
+        (Event::UserSecond, in_any_code),
         on_instruction(Operation::Gather, Event::GatherSecond),
         on_instruction(Operation::RandomNumber, Event::RandomNumberSecond),
     ]

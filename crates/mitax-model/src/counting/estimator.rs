@@ -60,11 +60,8 @@ impl Estimator {
             .or_fallback(&Mix::by_ticks(observation.totals.user_share));
 
         let gap_events = |(name, part): (&&str, &OwnerObservation)| {
-            let own = &self.owners[*name].rates;
-            (
-                (*name).to_owned(),
-                self.estimate_gap_events(own, part, observation),
-            )
+            let events = self.estimate_gap_events(&self.owners[*name].rates, part, observation);
+            ((*name).to_owned(), events)
         };
         let mut gaps: BTreeMap<_, _> = parts.iter().map(gap_events).collect();
         let mut all_gaps = recentred_on_owners(

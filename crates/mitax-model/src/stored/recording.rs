@@ -204,19 +204,12 @@ impl From<RunFields> for Run {
     fn from(run: RunFields) -> Self {
         let tax = run.tax;
         let total = || {
-            Some(estimate(
-                [tax.lower_seconds?, tax.seconds?, tax.upper_seconds?],
-                tax.random,
-            ))
+            let figures = [tax.lower_seconds?, tax.seconds?, tax.upper_seconds?];
+            Some(estimate(figures, tax.random))
         };
         let line = |line: &LineFields| {
-            (
-                line.name,
-                estimate(
-                    [line.lower_seconds, line.seconds, line.upper_seconds],
-                    line.random,
-                ),
-            )
+            let figures = [line.lower_seconds, line.seconds, line.upper_seconds];
+            (line.name, estimate(figures, line.random))
         };
         Self {
             exit_status: run.exit_status,

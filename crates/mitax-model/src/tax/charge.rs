@@ -45,12 +45,8 @@ impl Bill {
     fn itemised(events: &Events, prices: &PriceList, host: &Host) -> Self {
         let charges = charges(events, prices, host);
         let line = |name| {
-            sum::count_times_price(
-                charges
-                    .iter()
-                    .copied()
-                    .filter(|(_, cost)| cost.mechanism == name),
-            )
+            let own = charges.iter().filter(|(_, cost)| cost.mechanism == name);
+            sum::count_times_price(own.copied())
         };
         let mut bill = Self {
             cpu_seconds: Seconds(Event::CpuSecond.value_in(events)),

@@ -68,10 +68,8 @@ impl Bill {
             return unknown;
         };
         let line = |(name, now): (&Mechanism, &Running)| {
-            (
-                *name,
-                now.since(earlier.mechanisms.get(name).copied().unwrap_or_default()),
-            )
+            let then = earlier.mechanisms.get(name).copied().unwrap_or_default();
+            (*name, now.since(then))
         };
         let bill = Self {
             tax_seconds: Some(later.total.since(earlier.total)),

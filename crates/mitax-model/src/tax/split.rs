@@ -87,10 +87,8 @@ impl<'a> Split<'a> {
             }
         }
         let estimate = |(key, (value, margin))| {
-            (
-                key,
-                Estimate::around(value, Margins::both(margin)).at_most(1.0),
-            )
+            let share = Estimate::around(value, Margins::both(margin));
+            (key, share.at_most(1.0))
         };
         let mut groups: Vec<_> = groups.into_iter().map(estimate).collect();
         groups.sort_by(|a, b| b.1.value.total_cmp(&a.1.value));
