@@ -129,17 +129,16 @@ impl Measurements {
         let Some(newest) = calibrations.last() else {
             return Self::default();
         };
-        let mut kinds = newest.on_each_kind().map(|kind| {
+        let pooled = |kind: &Self| {
             let all = calibrations.iter().flat_map(Self::on_each_kind);
             let alike: Vec<_> = all
                 .filter(|it| it.core_name() == kind.core_name())
                 .collect();
             kind.pooled_with(&alike)
-        });
-        let first = kinds.next().unwrap_or_default();
+        };
         Self {
-            other_cores: kinds.collect(),
-            ..first
+            other_cores: newest.other_cores.iter().map(pooled).collect(),
+            ..pooled(newest)
         }
     }
 
