@@ -29,7 +29,7 @@ pub struct Services {
     names: Names,
     identities: Identities,
     time: ServiceTime,
-    max_services: usize,
+    max_admitted: usize,
     /// The services that have a series, each with the time when it was last known to exist.
     admitted: BTreeMap<String, Seconds>,
     /// Each service's samples since the last review, whether it has a series or not.
@@ -47,7 +47,7 @@ impl Services {
             names,
             identities: Identities::new(roots),
             time: ServiceTime::new(roots),
-            max_services: settings.max_cgroups,
+            max_admitted: settings.max_cgroups,
             admitted: BTreeMap::new(),
             samples: BTreeMap::new(),
             sites: BTreeMap::new(),
@@ -64,7 +64,7 @@ impl Services {
     }
 
     fn name(&mut self, owner_ref: OwnerRef) -> String {
-        let name = (self.max_services > 0)
+        let name = (self.max_admitted > 0)
             .then(|| owner_ref.service(&mut self.names))
             .flatten();
         if let Some(name) = &name {
@@ -72,7 +72,7 @@ impl Services {
         }
         match name {
             Some(name)
-                if self.admitted.len() < self.max_services || self.admitted.contains_key(&name) =>
+                if self.admitted.len() < self.max_admitted || self.admitted.contains_key(&name) =>
             {
                 self.admitted.insert(name.clone(), monotonic_seconds());
                 name
@@ -124,7 +124,7 @@ impl Services {
     /// ones, and returns those that now have a series.
     pub fn review(&mut self) -> BTreeSet<String> {
         let samples = std::mem::take(&mut self.samples);
-        if self.max_services == 0 {
+        if self.max_admitted == 0 {
             return BTreeSet::new();
         }
         let (live, now) = (self.names.live(), monotonic_seconds());
@@ -142,7 +142,7 @@ impl Services {
             }
         }
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let kept = ranked.into_iter().take(self.max_services);
+        let kept = ranked.into_iter().take(self.max_admitted);
         self.admitted = kept.map(|(_, name, seen_at)| (name, seen_at)).collect();
         self.sites.retain(|name, sites| {
             Arc::make_mut(sites).decay();

@@ -1,6 +1,6 @@
 //! Checks each thing that the host can withhold from mitax.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 
 use mitax_host::cgroups::Names;
@@ -14,12 +14,20 @@ const BTF: &str = "/sys/kernel/btf/vmlinux";
 /// A check returns what it found, or else what is wrong and how to fix it.
 type CheckResult = Result<String, String>;
 
-/// What is checked, what is lost without it, and the outcome.
-pub type Check = (&'static str, &'static str, CheckResult);
+pub struct Check {
+    pub name: &'static str,
+    pub at_stake: &'static str,
+    pub outcome: CheckResult,
+}
 
 /// Runs every check. `down` has the probes that failed when tried, which overrules the settings.
 pub fn all(roots: &Roots, down: &BTreeMap<Probe, String>) -> Vec<Check> {
     let allowed = Restrictions::read(roots);
+    let check = |name, at_stake, outcome| Check {
+        name,
+        at_stake,
+        outcome,
+    };
     let unless = |obstacle: Option<&str>, found: &str| {
         obstacle.map_or_else(|| Ok(found.to_owned()), |fix| Err(fix.to_owned()))
     };
@@ -28,14 +36,14 @@ pub fn all(roots: &Roots, down: &BTreeMap<Probe, String>) -> Vec<Check> {
         .filter(|_| down.contains_key(&Probe::Sampler));
     let lockdown = allowed.lockdown.as_deref();
     vec![
-        ("Kernel", "everything", kernel(roots)),
-        ("BTF", "address-space switches, opt-ins, `record`", btf()),
-        (
+        check("Kernel", "everything", kernel(roots)),
+        check("BTF", "address-space switches, opt-ins, `record`", btf()),
+        check(
             "Capabilities",
             "every probe; the mode and the kernel's own counters remain",
             unless(allowed.on_probes(), "enough to load probes"),
         ),
-        (
+        check(
             "Lockdown",
             "the price of retpolines and safe returns",
             unless(
@@ -43,23 +51,23 @@ pub fn all(roots: &Roots, down: &BTreeMap<Probe, String>) -> Vec<Check> {
                 lockdown.unwrap_or("not reported"),
             ),
         ),
-        (
+        check(
             "Perf events",
             "the sampler and the page-fault probe: the bounds widen, most of all for thunks",
             unless(on_perf_events, "no setting is in the way"),
         ),
-        (
+        check(
             "Symbols",
             "the price of thunks",
             unless(allowed.on_symbols(), "visible"),
         ),
-        (
+        check(
             "Cgroups",
             "the tax by service",
             unless(Names::new(roots, 1).limit().as_deref(), "v2, all visible"),
         ),
-        ("KVM", "the tax on guests' exits", guests(roots)),
-        ("Probes", "what those probes count", probes(down)),
+        check("KVM", "the tax on guests' exits", guests(roots)),
+        check("Probes", "what those probes count", probes(down)),
     ]
 }
 
@@ -108,12 +116,13 @@ fn guests(roots: &Roots) -> CheckResult {
 }
 
 fn probes(down: &BTreeMap<Probe, String>) -> CheckResult {
-    let mut by_cause = BTreeMap::<_, Vec<_>>::new();
-    for (probe, cause) in down {
-        by_cause.entry(cause).or_default().push(probe.to_string());
-    }
-    let lines = (by_cause.iter()).map(|(cause, names)| format!("{}: {cause}", names.join(", ")));
-    let lines: Vec<_> = lines.collect();
+    let causes: BTreeSet<_> = down.values().collect();
+    let line = |cause: &String| {
+        let probes = down.iter().filter(|(_, own)| *own == cause);
+        let names: Vec<_> = probes.map(|(probe, _)| probe.to_string()).collect();
+        format!("{}: {cause}", names.join(", "))
+    };
+    let lines: Vec<_> = causes.into_iter().map(line).collect();
     if lines.is_empty() {
         Ok("each one loads and attaches".into())
     } else {

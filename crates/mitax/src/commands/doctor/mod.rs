@@ -20,21 +20,21 @@ pub fn run(paths: &Paths) -> anyhow::Result<ExitCode> {
         Err(obstacle) => ["no", "Trial", &obstacle].map(Cell::text),
     });
     terminal::print(&Document::from_sections([Section::table([""; 3], rows)]).text())?;
-    Ok(if checks.iter().all(|(.., outcome)| outcome.is_ok()) {
+    Ok(if checks.iter().all(|check| check.outcome.is_ok()) {
         ExitCode::SUCCESS
     } else {
         ExitCode::FAILURE
     })
 }
 
-fn row((name, at_stake, outcome): &Check) -> [Cell; 3] {
-    let (verdict, lines) = match outcome {
+fn row(check: &Check) -> [Cell; 3] {
+    let (verdict, lines) = match &check.outcome {
         Ok(found) => ("ok", Cell::text(found)),
         Err(fix) => {
-            let lost = format!("Lost: {at_stake}");
+            let lost = format!("Lost: {}", check.at_stake);
             let lines = fix.lines().map(str::to_owned).chain([lost]);
             ("FIX", Cell::list(lines))
         }
     };
-    [Cell::text(verdict), Cell::text(name), lines]
+    [Cell::text(verdict), Cell::text(check.name), lines]
 }
