@@ -15,26 +15,25 @@ use super::failure::ProbeError;
 pub type HookSpec = (&'static CStr, &'static [&'static str]);
 
 /// The counting probes are attached in this order, so that the most expensive runs the shortest.
-pub const COUNTING: &[(Probe, &CStr, &[&str])] = &[
+/// A probe is up only if all of its hooks are.
+pub const COUNTING: &[(Probe, &[HookSpec])] = &[
     #[cfg(target_arch = "x86_64")]
-    (Probe::TlbFlush, c"tlb_flush", &["count_flush"]),
-    #[cfg(target_arch = "x86_64")]
-    (Probe::PageFault, c"page_fault_user", &["count_user_fault"]),
+    (Probe::TlbFlush, &[(c"tlb_flush", &["count_flush"])]),
     #[cfg(target_arch = "x86_64")]
     (
         Probe::PageFault,
-        c"page_fault_kernel",
-        &["count_kernel_fault"],
+        &[
+            (c"page_fault_user", &["count_user_fault"]),
+            (c"page_fault_kernel", &["count_kernel_fault"]),
+        ],
     ),
     (
         Probe::ContextSwitch,
-        c"sched_switch",
-        &["count_switch", "count_switch_plain"],
+        &[(c"sched_switch", &["count_switch", "count_switch_plain"])],
     ),
     (
         Probe::Syscall,
-        c"sys_enter",
-        &["count_syscall", "count_syscall_plain"],
+        &[(c"sys_enter", &["count_syscall", "count_syscall_plain"])],
     ),
 ];
 

@@ -53,7 +53,7 @@ pub struct Probes {
     config: ProbeConfig,
     /// Each probe that has been used has an entry, with the cause if its last use failed.
     failures: BTreeMap<Probe, Option<String>>,
-    counting: Vec<(Probe, Hook)>,
+    counting: Vec<(Probe, Vec<Hook>)>,
     timing: Vec<Hook>,
     following: Vec<Hook>,
     holder: Holder,
@@ -189,10 +189,10 @@ impl Probes {
             let outcome = program.load().map_err(ProbeError::from);
             self.record_health(Probe::PageFault, outcome);
         }
-        for &(probe, tracepoint, programs) in hooks::COUNTING {
-            let outcome = Hook::load(&mut self.ebpf, (tracepoint, programs), btf);
-            let hook = self.record_health(probe, outcome);
-            self.counting.extend(hook.map(|it| (probe, it)));
+        for &(probe, specs) in hooks::COUNTING {
+            let outcome = self.load_hooks(specs, btf);
+            let hooks = self.record_health(probe, outcome);
+            self.counting.extend(hooks.map(|it| (probe, it)));
         }
         if self.is_up(Probe::Syscall) {
             let timing = self.load_hooks(hooks::TIMING, btf);
@@ -272,7 +272,7 @@ impl Probes {
 
     fn hooks_of(&self, probe: Probe) -> impl Iterator<Item = &Hook> {
         let own = self.counting.iter().filter(move |(of, _)| *of == probe);
-        own.map(|(_, hook)| hook)
+        own.flat_map(|(_, hooks)| hooks)
     }
 
     /// Records a probe's health, and logs when it goes down.

@@ -15,6 +15,7 @@ use tracing::warn;
 
 use super::failure::ProbeError;
 use super::holder::LinkSet;
+use super::hooks::Hook;
 use super::perf_event::{PerfEvent, PerfSource};
 use super::{OpenWindow, Probes, Record};
 use crate::sources::clocks::{monotonic_seconds, nanoseconds, seconds};
@@ -87,10 +88,14 @@ impl Probes {
         let attached: Vec<_> = self
             .counting
             .iter()
-            .map(|(probe, hook)| (*probe, hook.attach()))
+            .map(|(probe, hooks)| (*probe, hooks.iter().map(Hook::attach).collect()))
             .collect();
-        let record_health = |(probe, link)| self.record_health(probe, link);
-        let links = attached.into_iter().filter_map(record_health).collect();
+        let record_health = |(probe, links)| self.record_health::<Vec<_>>(probe, links);
+        let links = attached
+            .into_iter()
+            .filter_map(record_health)
+            .flatten()
+            .collect();
         if !self.holder.hold(LinkSet::Counting, links) || !self.is_up(Probe::ContextSwitch) {
             self.holder.hold(LinkSet::Counting, Vec::new());
             return false;
