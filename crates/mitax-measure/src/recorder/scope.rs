@@ -111,10 +111,12 @@ impl Cgroup {
     fn includes(&mut self, id: u64) -> bool {
         if !self.members.contains_key(&id) && !self.walked_in_batch {
             self.walked_in_batch = true;
+            // Only a walk that comes after an id was seen can show that it is outside.
+            self.members.insert(id, false);
             let found = self.tree().into_iter().flat_map(fs::metadata);
             self.members.extend(found.map(|found| (found.ino(), true)));
         }
-        *self.members.entry(id).or_default()
+        self.members.get(&id) == Some(&true)
     }
 
     pub(super) fn holds_mitax(&self) -> bool {
@@ -160,6 +162,8 @@ mod tests {
         let mut scope = Scope::Cgroup(Cgroup::open(&roots, Path::new("/web"))?);
         assert_eq!(ids.map(|id| scope.includes(id)), [true, true, false]);
         let late = create("web/a/late")?;
+        // This batch has had its walk, so the answer must not be remembered.
+        scope.includes(late);
         drop(scope.namer());
         assert!(scope.includes(late));
         Ok(())
