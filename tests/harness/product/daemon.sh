@@ -25,7 +25,7 @@ busy_seconds() {
 }
 
 has_published_since() {
-	[ "$(busy_seconds)" != "$1" ]
+	busy_now=$(busy_seconds) && [ "$busy_now" != "$1" ]
 }
 
 await_publication() {

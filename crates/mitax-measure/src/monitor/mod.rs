@@ -55,7 +55,7 @@ const BUDGET_BETWEEN_TIMINGS: Seconds = Seconds(0.15);
 const MAX_TIMING_ROUND: Seconds = Seconds(0.25);
 /// Cgroups' CPU times are not used if more than this share of the busy time is on excluded CPUs.
 const NEGLIGIBLE_SHARE: f64 = 0.01;
-/// Measuring ends after this many failures in a row. The next interval covers one that failed.
+/// Measuring survives this many failures in a row. The next interval covers one that failed.
 const MAX_FAILED_INTERVALS: usize = 5;
 /// This variable names a file that gets each observation as a line of JSON, for replays.
 const OBSERVATIONS_VARIABLE: &str = "MITAX_OBSERVATIONS";

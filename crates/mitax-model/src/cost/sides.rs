@@ -84,7 +84,7 @@ impl Sides {
             baskets,
             each_priced,
             bias,
-            scheduler_error: if series(before).eq(series(after)) {
+            scheduler_error: if before.host.kernel_series() == after.host.kernel_series() {
                 0.0
             } else {
                 OTHER_SCHEDULER.0
@@ -175,10 +175,6 @@ fn in_sandbox(machine: &Machine, filtered: bool) -> Result<Baskets, Lack> {
         }
     }
     Ok(baskets)
-}
-
-fn series(machine: &Machine) -> impl Iterator<Item = &str> {
-    machine.host.kernel.split(['.', '-']).take(2)
 }
 
 /// Drops the samples that lie far above the lower quartile. Other load only ever adds time, and an

@@ -163,7 +163,9 @@ impl Measurements {
             let is_disturbed = null_syscall(one).is_some_and(|it| it.value > usual.upper);
             for (&experiment, breakdown) in one.breakdowns.iter().filter(|_| !is_disturbed) {
                 let sum = pooled.breakdowns.entry(experiment).or_default();
-                sum.0 = sum.0.map(|region, count| count + breakdown.0[region]);
+                sum.0 = sum
+                    .0
+                    .map(|region, count| count.saturating_add(breakdown.0[region]));
             }
         }
         for (&experiment, seconds) in &mut pooled.timings {

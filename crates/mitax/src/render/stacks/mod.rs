@@ -52,7 +52,7 @@ impl Stacks {
             .collect();
         weighted
             .first()
-            .context("the recording is written, but it has no stacks: no sample met any tax")?;
+            .context("there are no stacks to write: no sample met any tax")?;
         Ok(Self {
             title: format!(
                 "What pays the tax of this work: {} of its CPU time",
@@ -86,7 +86,7 @@ pub fn flamegraph(stacks: &Stacks) -> anyhow::Result<Vec<u8>> {
 /// Keeps the end, which is the telling part of a path.
 fn shortened(subject: &str) -> String {
     match subject.char_indices().nth_back(MAX_SUBJECT_LENGTH) {
-        Some((start, _)) => format!("…{}", &subject[start..]),
+        Some((cut, last_cut)) => format!("…{}", &subject[cut + last_cut.len_utf8()..]),
         None => subject.to_owned(),
     }
 }
