@@ -49,6 +49,7 @@ struct Billed<'a> {
     bill: &'a Bill,
     events: &'a Events,
     profile: &'a Profile,
+    timed_syscall: MaybeSeconds,
     /// The fixed tax of one syscall and of one switch.
     on_syscall: MaybeSeconds,
     on_switch: MaybeSeconds,
@@ -67,7 +68,7 @@ impl Activity {
         profile: &Profile,
         is_whole_host: bool,
     ) -> Self {
-        let work = Billed::new(bill, events, profile);
+        let work = Billed::new(bill, events, latencies, profile);
         let applies = |it: &Occurrence| {
             it.mechanisms().is_empty() || it.active(&profile.host).next().is_some()
         };
@@ -90,7 +91,12 @@ impl Activity {
 }
 
 impl<'a> Billed<'a> {
-    fn new(bill: &'a Bill, events: &'a Events, profile: &'a Profile) -> Self {
+    fn new(
+        bill: &'a Bill,
+        events: &'a Events,
+        latencies: &Latencies,
+        profile: &'a Profile,
+    ) -> Self {
         let settled = Reconciler::default().reconcile(events, &profile.prices);
         let prices = settled.as_ref().map_or(&profile.prices, |it| &it.prices);
         let charges = charges(events, prices, &profile.host);
@@ -112,17 +118,22 @@ impl<'a> Billed<'a> {
                 ThunkSecond(_) | InterruptsOffSecond | KernelSecond | CallSecond(_)
             )
         });
-        let in_kernel = Event::KernelSecond.value_in(events).max(f64::EPSILON);
+        // Syscalls are timed only now and then, so together they can seem to outlast the kernel's
+        // time. They must not seem to pay more than it did.
+        let timed_syscall = timed_syscall(latencies, profile);
+        let in_syscalls = timed_syscall.unwrap_or_default().value * Event::Syscall.value_in(events);
+        let in_kernel = Event::KernelSecond.value_in(events).max(in_syscalls);
         Self {
             bill,
             events,
             profile,
+            timed_syscall,
             on_syscall: each(tax_on(|it| it == Event::Syscall), Event::Syscall),
             on_switch: each(
                 tax_on(|it| Event::SWITCHES.contains(&it)),
                 Event::ContextSwitch,
             ),
-            in_kernel_code: (in_code.unwrap_or_default() * in_kernel.recip())
+            in_kernel_code: (in_code.unwrap_or_default() * in_kernel.max(f64::EPSILON).recip())
                 .at_most(1.0)
                 .retyped(),
         }
@@ -134,10 +145,7 @@ impl<'a> Billed<'a> {
         let each = |total: MaybeSeconds| per(total, count);
         let (seconds, tax_seconds) = match of {
             Occurrence::Syscall => {
-                let timed = mean(latencies.syscalls.values()).zip(self.empty_syscall());
-                let seconds = timed
-                    .map(|(body, entry)| body + entry)
-                    .or_else(|| self.sampled_syscall(count?));
+                let seconds = self.timed_syscall.or_else(|| self.sampled_syscall(count?));
                 (seconds, self.tax_within(seconds, self.on_syscall))
             }
             Occurrence::ContextSwitch => {
@@ -251,6 +259,14 @@ impl<'a> Billed<'a> {
         let each = with_barrier - self.profile.prices.total(Event::ProcessSwitch);
         Some(*self.events.get(&Event::AddressSpaceSwitch)? * each)
     }
+}
+
+/// Returns the mean of the timed syscalls, with the entry and exit that the probes cannot see.
+fn timed_syscall(latencies: &Latencies, profile: &Profile) -> MaybeSeconds {
+    Some(
+        mean(latencies.syscalls.values())?
+            + profile.measurements.timing(Experiment::NullSyscall)?,
+    )
 }
 
 /// Divides `total` by `count`. The count's error is left out, since the total mostly shares it.

@@ -92,6 +92,18 @@ fn an_event_pays_its_own_prices_and_the_thunks_in_its_time() {
 }
 
 #[test]
+fn syscalls_that_were_timed_at_a_slow_moment_do_not_pay_more_than_the_whole_tax() {
+    let (profile, mut events) = (with_thunks(), server());
+    events.insert(Event::Syscall, Estimate::exact(500_000.0));
+    let each = activity(&profile, &events, &timed(100)).get(Occurrence::Syscall);
+    let clear = profile.prices.cost(BufferClear, Event::Syscall).unwrap();
+    assert_close(
+        each.tax_seconds.unwrap().value,
+        clear.value + 0.1 / 500_000.0,
+    );
+}
+
+#[test]
 fn what_was_not_measured_is_unknown_or_a_range() {
     let mut events = server();
     events.remove(&Event::WakeUp);
