@@ -42,17 +42,17 @@ impl From<&Entry> for Workload {
 }
 
 impl Entry {
-    /// Returns the rate, duration and tax of the host's events.
-    pub fn activity(&self) -> Activity {
-        let Workload { machine, work, .. } = self.into();
+    /// Returns the rate, duration and tax of the host's events, from this entry's own `workload`.
+    pub fn activity(&self, workload: &Workload) -> Activity {
+        let Workload { machine, work, .. } = workload;
         let mut measured = machine.typical_measurements();
         let null_syscall = self.calibrations.last().and_then(|it| it.null_syscall);
         measured
             .timings
             .extend(null_syscall.map(|it| (Experiment::NullSyscall, it)));
         let profile = Profile {
-            prices: machine.prices,
-            ..Profile::new(machine.host, measured, None)
+            prices: machine.prices.clone(),
+            ..Profile::new(machine.host.clone(), measured, None)
         };
         Activity::new(&work.bill, &work.events, &self.latencies, &profile, true)
     }

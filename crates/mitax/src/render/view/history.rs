@@ -86,7 +86,7 @@ pub fn in_full(entries: &[Entry], current: &Entry, hostname: Option<String>) -> 
         *elapsed += period.wall_seconds;
         Some(words::span(*elapsed))
     });
-    (document.sections).extend(activity::sections(&current.activity(), bill));
+    (document.sections).extend(activity::sections(&current.activity(&workload), bill));
     let basis = "the tax as a share of busy CPU time";
     document.sections.extend([
         (palette.plot(&bills, Axis::Labels(ids.collect()))).titled("By fingerprint", basis),
