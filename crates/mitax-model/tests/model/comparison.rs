@@ -88,6 +88,14 @@ fn commands_that_split_their_words_differently_are_two_workloads() {
 }
 
 #[test]
+fn two_stretches_of_a_service_may_hold_unequal_work() {
+    let mut service = recorded(&[BufferClear], 1e6, 1.0);
+    (service.command, service.cgroup) = (Vec::new(), Some("/redis".into()));
+    let warnings = compare(&service, &service).warnings.concat();
+    assert!(warnings.contains("Divide by the requests"), "{warnings}");
+}
+
+#[test]
 fn a_price_that_was_lost_is_no_improvement() {
     let before = recorded(&[BufferClear], 1e6, 1.0);
     let found = compare(

@@ -18,6 +18,8 @@ use crate::storage::history::DEFAULT_DIRECTORY;
 
 const AFTER_THE_BOOT: &str = "After the boot, check that the new options are in /proc/cmdline, \
     and that `mitax status` shows the mechanisms that you expect.";
+const NO_COMMANDS: &str = "There are no commands to set these options, since the work is from \
+    another host or this one has no boot tool that mitax knows. Add them to the kernel's command line.";
 const ON_REQUEST: &str = "`mitax advise --commands` adds each option's boot flags and risk, with the commands for this host.";
 
 #[derive(clap::Args)]
@@ -136,14 +138,16 @@ fn add_options(document: &mut Document, options: &[Instructions], with_commands:
     document
         .sections
         .extend(options::sections(offers, "this work's"));
-    let hint = if with_commands {
-        AFTER_THE_BOOT
-    } else {
-        ON_REQUEST
+    let can_apply = options.iter().any(|it| it.apply_command.is_some());
+    let hints: &[_] = match (needs_a_boot, with_commands) {
+        (false, _) => &[],
+        (true, false) => &[ON_REQUEST],
+        (true, true) if can_apply => &[AFTER_THE_BOOT],
+        (true, true) => &[NO_COMMANDS, AFTER_THE_BOOT],
     };
-    let closing = needs_a_boot
-        .then_some(hint)
-        .into_iter()
+    let closing = hints
+        .iter()
+        .copied()
         .chain(["mitax changes nothing itself."]);
     document
         .sections

@@ -3,9 +3,12 @@
 use super::{MeasuredSeries, Side};
 use crate::host::Host;
 use crate::mechanism::Mechanism;
-use crate::tax::Recording;
+use crate::tax::{Recording, WHOLE_HOST};
 
 pub const WORKLOAD_DIFFERS: &str = "The workload differs as well, and may be the cause";
+
+const UNEQUAL_WORK: &str = "Each side is a stretch of time, and a faster service may have done more \
+    in it. Divide by the requests that each side served.";
 
 type HostFact = fn(&Host) -> Option<String>;
 
@@ -36,6 +39,17 @@ pub fn about_sides(before: &Side, after: &Side) -> Vec<String> {
         && (old != new || before.command != after.command)
     {
         warnings.push(about_workloads(old, new));
+    }
+    let is_running_service = |side: &Side| {
+        side.command.is_empty()
+            && side
+                .source
+                .subject
+                .as_ref()
+                .is_some_and(|it| it != WHOLE_HOST)
+    };
+    if is_running_service(before) && is_running_service(after) {
+        warnings.push(UNEQUAL_WORK.to_owned());
     }
     for side in [before, after] {
         let names = Mechanism::list(side.taxed.iter().flat_map(|(bill, _)| &bill.unpriced));

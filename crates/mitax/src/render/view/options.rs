@@ -133,7 +133,11 @@ pub fn next_step(offers: &[Offer], whose: &str) -> Callout {
             share => {
                 let share = (share.strip_prefix("0% to "))
                     .map_or(share.to_owned(), |most| format!("up to {most}"));
-                format!("{}, to save {share} of {whose} CPU time.", it.name())
+                let caveat = it.tax_share.map_or("", |_| ", not all of it tax");
+                format!(
+                    "{}, to save {share} of {whose} CPU time{caveat}.",
+                    it.name()
+                )
             }
         },
     );

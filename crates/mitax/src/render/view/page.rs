@@ -31,7 +31,11 @@ pub fn summary(live: &Live) -> Document {
     (document.details)
         .extend(in_cpus.map(|it| format!("{it} mitax itself took {own}% of one CPU.")));
     (document.callouts).extend(live.update.iter().map(UpdateVerdict::callout));
-    (document.callouts).push(options::next_step(&offers(live), HOSTS));
+    let mut next_step = options::next_step(&offers(live), HOSTS);
+    if live.is_measuring() {
+        "Wait for the first figure.".clone_into(&mut next_step.text);
+    }
+    document.callouts.push(next_step);
     let services = live.services.iter().map(|service| {
         let mut query = form_urlencoded::Serializer::for_suffix("?".to_owned(), 1);
         let name = Cell {

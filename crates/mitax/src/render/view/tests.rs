@@ -76,6 +76,11 @@ fn the_figures_forget_what_is_over_two_minutes_old() {
 fn before_the_first_interval_there_is_no_figure() {
     let live = live_after([]);
     assert!(headline(&live).starts_with("Measuring."));
+    assert!(
+        page::summary(&live)
+            .text()
+            .contains("Next step: Wait for the first figure.")
+    );
     let service = page::of_service(&live, Some("/system.slice/redis.service"));
     assert_eq!(service.headline.answer, "Measuring.");
 }
