@@ -10,7 +10,7 @@ LAB_C := $(filter-out tests/guest-programs/linux/%,$(wildcard tests/guest-progra
 CHECK_C := clang -fsyntax-only -D_GNU_SOURCE -Wall -Wextra -Werror
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/* packaging/debian/p*) $(shell find crates tests -name '*.sh' -not -path '*/node_modules/*')
 
-.PHONY: build run build-arm64 dist lint check test test-full soak accept accuracy accuracy-silicon study update-noise bench bench-host fleet dashboards lint-browser fuzz build-tools test-tools
+.PHONY: build run build-arm64 deb dist lint check test test-full soak accept accuracy accuracy-silicon study update-noise bench bench-host fleet dashboards lint-browser fuzz build-tools test-tools
 # The package manager and cargo each take a lock.
 .NOTPARALLEL:
 
@@ -33,6 +33,10 @@ run: build
 build-arm64: build-tools
 	scripts/install-tools arm64
 	cargo rustc --release --locked --target $(ARM64) $(STATIC)
+
+# Only this machine's Debian package, in target/dist.
+deb: build
+	scripts/build-deb "$$(dpkg --print-architecture)" "$(TARGET_DIR)/release/mitax" "$(TARGET_DIR)/release/mitax" "$(DIST)"
 
 # Static binaries, packages and the container image, in target/dist, for this machine and for arm64.
 dist: build build-arm64
