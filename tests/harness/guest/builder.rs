@@ -102,8 +102,8 @@ impl Guest {
 
     /// Boots once more if the script times out, unless the kernel has complained or hangs too.
     ///
-    /// It is for guests under emulated SVM. With a count of instructions, QEMU delivers their
-    /// interrupt twice if one of its own timers ends just then, which now and then deadlocks one.
+    /// It is for guests under emulated SVM, where an interrupt that comes twice can still deadlock
+    /// one, though rarely. `kvm.rs` says why.
     pub fn second_try(mut self) -> Self {
         self.machine.has_second_try = true;
         self
