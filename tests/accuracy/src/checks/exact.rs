@@ -13,8 +13,8 @@ use crate::lab::workload::Workload::{
 };
 use crate::lab::{Lab, in_parallel};
 
-/// The emulator also counts the recorder and misses the command's first process, so a smaller count
-/// is judged as if it were this large.
+/// The emulator misses the command's first process, so a smaller count is judged as if it were
+/// this large.
 const LEAST_COUNT: f64 = 2_000.0;
 const EVENTS: [&str; 4] = ["Syscalls", "CR3 writes", "VERW", "IBPB"];
 
@@ -99,15 +99,15 @@ fn rows(lab: &Lab, boot: Boot) -> Result<Vec<Row>> {
     jobs.iter().zip(run.counts.chunks(2)).map(row).collect()
 }
 
-/// Each of the sampler's own interrupts switches page tables and clears buffers too, and mitax
-/// rightly leaves those out. So those two are counted on a run with no mitax.
+/// The recorder makes syscalls, and each of the sampler's interrupts switches page tables and clears
+/// buffers. mitax rightly leaves those out, so they are counted on a run with no mitax.
 fn pairs(
     found: &EventSummary,
     recorded: Counts,
     bare: Counts,
     arch: Arch,
 ) -> Option<Vec<(u64, u64)>> {
-    let mut pairs = vec![(found.syscalls?, recorded.syscalls)];
+    let mut pairs = vec![(found.syscalls?, bare.syscalls)];
     if arch == Arch::Amd64 {
         pairs.extend([
             (found.page_table_switches?, bare.cr3_writes),
