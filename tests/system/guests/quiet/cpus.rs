@@ -10,6 +10,7 @@ const ISOLATED: &str = r"
     interrupts() { awk 'NR > 1 { sum += $3 } END { print sum }' /proc/interrupts; }
     over_a_while() { before=$(interrupts); sleep 130; echo $(($(interrupts) - before)) >/out/$1; }
     sleep 10
+    interrupts >/out/since-boot
     over_a_while without
     start_mitax
     sleep 10
@@ -34,7 +35,9 @@ const ISOLATED: &str = r"
 fn an_isolated_cpu_is_left_alone_and_its_busy_time_is_owned_up_to() -> Result<()> {
     let guest = guest()?.cpus(2).flags("isolcpus=1 nohz_full=1");
     let run = guest.run(ISOLATED)?.checked()?;
-    let [without, with] = ["without", "with"].map(|name| run.json::<f64>(name).unwrap());
+    let [since_boot, without, with] =
+        ["since-boot", "without", "with"].map(|name| run.json::<f64>(name).unwrap());
+    assert!(since_boot > 0.0, "the script read no interrupts");
     println!("{with} interrupts with mitax, and {without} without");
     assert!(with <= 1.1 * without + 10.0, "{with} against {without}");
     assert_eq!(run.text("allowed")?, "0\n0\n");
