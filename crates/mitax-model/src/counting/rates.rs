@@ -23,13 +23,44 @@ pub struct Gap<'a> {
     usual_call_rate: f64,
 }
 
-/// Decaying sums over one owner's windows, each weighted by the time that it represents.
+/// Decaying sums over some windows, each weighted by the time that it represents.
 #[derive(Clone, Default)]
-pub struct Rates {
+struct WindowSums {
     tally: Tally,
     /// The CPU time without mitax's part. Its bounds are those of the probes' cost.
     cpu: Estimate<Seconds>,
     probes: f64,
+}
+
+impl WindowSums {
+    fn add(&mut self, tally: &Tally, cpu: Estimate<Seconds>, probes: f64) {
+        self.tally += tally;
+        self.cpu += cpu;
+        self.probes += probes;
+    }
+
+    fn decay(&mut self, factor: f64) {
+        self.tally = self.tally.scaled(factor);
+        (self.cpu, self.probes) = (self.cpu * factor, self.probes * factor);
+    }
+
+    /// Returns the events in a second of the windows' CPU time.
+    fn rate(&self, event: Event) -> f64 {
+        let seconds = if event.is_occurrence() {
+            self.cpu.value
+        } else {
+            self.tally.cpu_seconds().0
+        };
+        self.tally.counts[event] / seconds
+    }
+}
+
+/// What one owner did in its recent windows.
+#[derive(Clone, Default)]
+pub struct Rates {
+    all: WindowSums,
+    /// Only the windows in which a sample landed.
+    with_samples: WindowSums,
     /// The probes take at most this share of any call's time.
     max_probe_share: f64,
     /// These sums of products give the variance between the windows.
@@ -60,9 +91,10 @@ impl Rates {
                 self.count_by_count[event] += count * count;
                 self.count_by_cpu[event] += count * cpu.value;
             }
-            self.tally += &weighted;
-            self.cpu += cpu;
-            self.probes += probes.value * weight;
+            self.all.add(&weighted, cpu, probes.value * weight);
+            if tally.samples.count > Count::ZERO {
+                self.with_samples.add(&weighted, cpu, probes.value * weight);
+            }
             self.cpu_by_cpu += cpu.value * cpu.value;
             self.weight_by_cpu += weight * cpu.value;
         }
@@ -70,8 +102,8 @@ impl Rates {
 
     fn decay(&mut self, factor: f64) {
         let squared = factor * factor;
-        self.tally = self.tally.scaled(factor);
-        (self.cpu, self.probes) = (self.cpu * factor, self.probes * factor);
+        self.all.decay(factor);
+        self.with_samples.decay(factor);
         self.count_by_count = self.count_by_count.map(|_, sum| sum * squared);
         self.count_by_cpu = self.count_by_cpu.map(|_, sum| sum * squared);
         self.cpu_by_cpu *= squared;
@@ -79,12 +111,12 @@ impl Rates {
     }
 
     pub fn is_known(&self) -> bool {
-        self.cpu.lower > 0.0
+        self.all.cpu.lower > 0.0
     }
 
     /// Returns the CPU time that the scheduler charges for each second that samples would show.
     pub fn charged_per_sampled_second(&self) -> f64 {
-        let (charged, run) = (self.tally.cpu_seconds(), self.tally.run_seconds);
+        let (charged, run) = (self.all.tally.cpu_seconds(), self.all.tally.run_seconds);
         if run > Seconds::ZERO {
             (charged / run).clamp(MAX_CLOCK_RATIO.recip(), MAX_CLOCK_RATIO)
         } else {
@@ -105,7 +137,7 @@ impl Rates {
             cpu_seconds: seconds,
             samples,
             has_other_mix: self.has_other_mix(samples),
-            usual_call_rate: host.rate(Event::Syscall) / (share + host.one_sample()),
+            usual_call_rate: host.sampled().rate(Event::Syscall) / (share + host.one_sample()),
         }
     }
 
@@ -117,33 +149,36 @@ impl Rates {
             Event::Syscall => syscall_kinds()
                 .map(of_kind)
                 .fold((0.0, 0.0_f64), |sum, it| (sum.0 + it.0, sum.1.hypot(it.1))),
-            _ => (self.rate(event), 0.0),
+            _ => (self.all.rate(event), 0.0),
         };
         let mut scatter_margin = self.scatter_margin(event);
         if event == Event::Syscall && self.effective_windows() < MIN_WINDOWS {
             scatter_margin = scatter_margin.min(self.difference_in_samples(gap.samples));
         }
         let random = Margins::both(sampling.hypot(rate * scatter_margin));
-        let by_probes = |cpu: f64| rate * self.cpu.value / cpu;
-        let rate =
-            Estimate::<Count>::new(by_probes(self.cpu.upper), rate, by_probes(self.cpu.lower));
+        let by_probes = |cpu: f64| rate * self.all.cpu.value / cpu;
+        let rate = Estimate::<Count>::new(
+            by_probes(self.all.cpu.upper),
+            rate,
+            by_probes(self.all.cpu.lower),
+        );
         let rate = (rate * BETWEEN_WINDOWS).with_random(random.hypot(self.count_margins(event)));
         (rate * gap.cpu_seconds.value).with_random(gap.cpu_seconds.random() * rate.value)
     }
 
-    /// Returns the events in a second of the windows' CPU time.
-    fn rate(&self, event: Event) -> f64 {
-        let seconds = if event.is_occurrence() {
-            self.cpu.value
+    /// Returns the windows whose counts can be divided by their sampled time. A brief window may
+    /// have many calls and no sample, and its calls over the others' samples would be far too many.
+    fn sampled(&self) -> &WindowSums {
+        if self.with_samples.cpu.value > 0.0 {
+            &self.with_samples
         } else {
-            self.tally.cpu_seconds().0
-        };
-        self.tally.counts[event] / seconds
+            &self.all
+        }
     }
 
     /// Tests whether any kind of call has another share of the gap's time than of the windows'.
     fn has_other_mix(&self, in_gap: &Samples) -> bool {
-        let in_windows = self.tally.samples.effective_count();
+        let in_windows = self.all.tally.samples.effective_count();
         let between = in_gap.effective_count();
         // An owner that no window has seen need not be like the others.
         if !self.is_known() {
@@ -152,10 +187,10 @@ impl Rates {
         // This is a z-test of two proportions. Its error is at least one sample, however rare a kind.
         let resolution = in_windows.recip() + between.recip();
         let differs = |kind| {
-            let (then, now) = (self.share_of(kind), in_gap.share_behind(kind));
+            let (then, now) = (self.imputed_share_of(kind), in_gap.share_behind(kind));
             let pooled = (then * in_windows + now * between) / (in_windows + between);
             let variance = pooled * (1.0 - pooled) * resolution;
-            let with_probes = pooled.max(self.tally.samples.share_behind(kind));
+            let with_probes = pooled.max(self.all.tally.samples.share_behind(kind));
             let error = variance.sqrt().hypot(with_probes * MIX_IN_WINDOWS.0);
             (now - then).abs() > SIGNIFICANT_ERRORS * error.max(resolution)
         };
@@ -164,16 +199,17 @@ impl Rates {
 
     /// Returns the calls per CPU second in the gap, and their margin of sampling error.
     fn rate_of_kind(&self, kind: Call, gap: &Gap) -> (f64, f64) {
-        let rate = self.rate(kind.counted_by());
+        let rate = self.all.rate(kind.counted_by());
         let (then, now) = (self.share_of(kind), gap.samples.share_behind(kind));
         let between = gap.samples.effective_count().max(1.0);
         // A pseudo-count of one sample at the host's rate gives a rate to a kind that is new.
         let one = self.one_sample();
-        let per_second = (rate + gap.usual_call_rate * one) / (then + one);
+        let sampled_rate = self.sampled().rate(kind.counted_by());
+        let per_second = (sampled_rate + gap.usual_call_rate * one) / (then + one);
         if gap.has_other_mix {
             let of_samples = (then / one + 1.0).recip() + (now * between + 1.0).recip();
             // Samples cannot show a fall in a kind of call that had none in the windows.
-            let is_unseen = self.tally.samples.share_behind(kind) == 0.0;
+            let is_unseen = self.all.tally.samples.share_behind(kind) == 0.0;
             let scaled = (per_second * now).max(if is_unseen { rate } else { 0.0 });
             (scaled, Z_95 * scaled * of_samples.sqrt())
         } else {
@@ -185,28 +221,36 @@ impl Rates {
     /// Returns the share of the windows' time that was sampled in one kind of call, less the
     /// probes'.
     fn share_of(&self, kind: Call) -> f64 {
-        let (counts, samples) = (&self.tally.counts, &self.tally.samples);
+        let windows = self.sampled();
+        let (counts, samples) = (&windows.tally.counts, &windows.tally.samples);
         let entries = (counts[Event::Syscall] + counts[Event::PageFault]).max(f64::MIN_POSITIVE);
-        let probes = self.probes / (self.cpu.value + self.probes);
+        let probes = windows.probes / (windows.cpu.value + windows.probes);
         let share = samples.share_behind(kind);
         // Rates are divided by what is left, so the calls keep at least an empty one's time.
         let in_kind = probes * counts[kind.counted_by()] / entries;
         ((share - in_kind.min(share * self.max_probe_share)) / (1.0 - probes)).clamp(0.0, 1.0)
     }
 
+    /// Extends [`Self::share_of`] to the windows with no sample, by ratio imputation from their calls.
+    fn imputed_share_of(&self, kind: Call) -> f64 {
+        let [all, sampled] = [&self.all, self.sampled()].map(|it| it.rate(kind.counted_by()));
+        let ratio = if sampled > 0.0 { all / sampled } else { 1.0 };
+        (self.share_of(kind) * ratio).min(1.0)
+    }
+
     /// Returns the share of the windows' time that one of their samples represents.
     fn one_sample(&self) -> f64 {
-        self.tally.samples.effective_count().max(1.0).recip()
+        self.all.tally.samples.effective_count().max(1.0).recip()
     }
 
     fn effective_windows(&self) -> f64 {
-        self.cpu.value.powi(2) / self.cpu_by_cpu
+        self.all.cpu.value.powi(2) / self.cpu_by_cpu
     }
 
     /// Returns a bound on the relative difference between the gap's and the windows' time in
     /// syscalls.
     fn difference_in_samples(&self, in_gap: &Samples) -> f64 {
-        let then: f64 = syscall_kinds().map(|kind| self.share_of(kind)).sum();
+        let then: f64 = syscall_kinds().map(|it| self.imputed_share_of(it)).sum();
         let now: f64 = syscall_kinds().map(|kind| in_gap.share_behind(kind)).sum();
         let variance = self.one_sample() / then + (now * in_gap.effective_count()).recip();
         (now / then - 1.0).abs() + Z_95 * variance.sqrt().hypot(MIX_IN_WINDOWS.0)
@@ -216,7 +260,7 @@ impl Rates {
     /// Each window has one interval's worth of influence in all, so these margins add in
     /// quadrature.
     fn scatter_margin(&self, event: Event) -> f64 {
-        let (count, cpu) = (self.tally.counts[event], self.cpu.value);
+        let (count, cpu) = (self.all.tally.counts[event], self.all.cpu.value);
         let windows = self.effective_windows();
         if count == 0.0 || windows < 2.0 {
             return 1.0;
@@ -233,11 +277,11 @@ impl Rates {
     /// Returns the Poisson or Wilson margins of a rate, which matter if the windows seldom saw the
     /// event.
     fn count_margins(&self, event: Event) -> Margins {
-        let seconds = self.cpu.value.powi(2) / self.weight_by_cpu;
+        let seconds = self.all.cpu.value.powi(2) / self.weight_by_cpu;
         if event.is_occurrence() {
-            poisson(Count(self.rate(event) * seconds)).margins() * seconds.recip()
+            poisson(Count(self.all.rate(event) * seconds)).margins() * seconds.recip()
         } else {
-            wilson(self.rate(event), seconds / SECONDS_PER_LOOK)
+            wilson(self.all.rate(event), seconds / SECONDS_PER_LOOK)
         }
     }
 }

@@ -203,6 +203,33 @@ fn windows_that_meet_only_the_bursts_do_not_take_the_lulls_for_more_of_them() {
 }
 
 #[test]
+fn a_burst_in_a_window_too_short_for_a_sample_does_not_multiply_the_count() {
+    let part_of_the_time = |share: f64| Load {
+        calls: EMPTY_CALLS.calls * share,
+        kernel_share: EMPTY_CALLS.kernel_share * share,
+        ..EMPTY_CALLS
+    };
+    for (seed, in_gap) in (0..20).zip([0.2, 0.6].into_iter().cycle()) {
+        let mut simulation = Simulation::new(seed);
+        simulation.begin(0.003);
+        simulation.add("a", EMPTY_CALLS).samples = Samples::default();
+        let burst = simulation.next.windows.remove(0);
+        simulation.begin(0.5);
+        simulation.add("a", part_of_the_time(0.2));
+        let lull = simulation.next.windows.remove(0);
+        simulation.begin(0.503);
+        simulation.add("a", part_of_the_time(in_gap));
+        simulation.next.windows = vec![burst, lull];
+        simulation.next.windows[1].represented_seconds = Seconds(0.1);
+
+        let count = simulation.estimate().total.events[&Event::Syscall];
+        let truth = simulation.truth["a"];
+        assert!((0.5..2.0).contains(&(count.value / truth)), "{count:?}");
+        assert!(count.holds(truth), "{count:?} for {truth}");
+    }
+}
+
+#[test]
 fn an_interval_with_no_gap_is_exact_and_the_probes_time_is_not_the_works() {
     let mut simulation = Simulation::new(6);
     simulation.begin(5.0);
