@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use mitax_harness::{Figure, Kernel};
 use mitax_model::analysis::advice::{Advice, Remedy, RemedyKind};
 use mitax_model::host::{Host, State};
-use mitax_model::mechanism::Policy;
+use mitax_model::mechanism::{Mechanism, Policy};
 
 use crate::judge::report::{Report, signed_percent, with_bounds};
 use crate::lab::boot::Boot;
@@ -81,14 +81,17 @@ fn surprises(remedy: &Remedy, before: &Host, after: &Host) -> Vec<String> {
     // A status reads the same whether seccomp opts tasks in or only `prctl` does.
     let is_narrowed = (remedy.lessens.iter())
         .any(|&it| before.mitigations.active(it) != after.mitigations.active(it));
+    let loses_ibpb = (&running(before) - &running(after)).contains(&Mechanism::Ibpb);
     for old in &before.mitigations.vulnerabilities {
         let new = after.mitigations.file(&old.name).unwrap_or(old);
+        // Only IBPB stops SRSO between programs, and the kernel reports it in another file.
+        let is_changed = old != new || (loses_ibpb && old.name == "spec_rstack_overflow");
         for cve in &old.cves {
             let is_lost =
                 old.state_of(cve) == State::Mitigated && new.state_of(cve) == State::Vulnerable;
             // One defence of several can go and leave the verdict as it was.
             let is_unfounded =
-                (old == new && !is_narrowed) || remedy.kind == RemedyKind::SameProtection;
+                (!is_changed && !is_narrowed) || remedy.kind == RemedyKind::SameProtection;
             if remedy.exposes.contains(cve) {
                 found.extend(is_unfounded.then(|| format!("{cve} stays closed")));
             } else {
