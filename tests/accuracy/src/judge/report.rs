@@ -10,6 +10,9 @@ use comfy_table::presets::ASCII_MARKDOWN;
 use mitax_harness::{Figure, Scorecard};
 use mitax_model::cost::Rise;
 
+/// The worst of several errors can double between two runs of one binary, where a median is steady.
+const WORST_CASE_NOISE: f64 = 1.0;
+
 pub struct Report {
     text: String,
     targets: Vec<Vec<String>>,
@@ -63,11 +66,8 @@ impl Report {
         if let Some((name, error)) = worst {
             let target = format!("within {:.0}%", limit * 100.0);
             let figure = format!("worst {} ({name})", signed_percent(*error));
-            self.target(
-                check,
-                &target,
-                &Figure::at_most(error.abs() * 100.0, limit * 100.0, figure),
-            );
+            let figure = Figure::at_most(error.abs() * 100.0, limit * 100.0, figure);
+            self.target(check, &target, &figure.with_noise(WORST_CASE_NOISE));
         }
     }
 
