@@ -1,13 +1,38 @@
+advice:
+  'A boot option does what mitax said: all':
+    figure: 87 of 87
+    value: 0.0
+    met: true
+  'A saving, no reference: bounds hold in 90% of cases':
+    figure: 42 of 42
+    value: 0.0
+    met: true
+  'A saving, with a reference: bounds hold in 90% of cases':
+    figure: 40 of 42
+    value: 2.0
+    met: true
 busy:
   'Calibration under load: the same prices':
     figure: 39 of 40
     value: 1.0
     met: false
 daemon:
+  'The daemon''s bounds: hold the truth in 90% of cases':
+    figure: 4 of 4
+    value: 0.0
+    met: true
   'The daemon''s counts, bursts: within 15%':
-    figure: worst +16%
-    value: 16.0
+    figure: worst -25.6% (bursts syscalls)
+    value: 25.6428
     met: false
+  'The daemon''s counts, steady: within 5%':
+    figure: worst -4.6% (paced-pipe syscalls)
+    value: 4.5904
+    met: true
+  'The daemon''s tax: median error 25% or less':
+    figure: 4.6%
+    value: 4.5808
+    met: true
 daemon --cpu amd:
   'The daemon''s bounds: hold the truth in 90% of cases':
     figure: 3 of 3
