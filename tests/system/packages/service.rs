@@ -48,7 +48,9 @@ fn the_service_finds_the_tax_that_a_root_shell_does() -> Result<()> {
         println!("{name}: {confined:.4} of the load's time, and {root:.4} as root");
         errors.push((confined / root - 1.0).abs());
     }
-    assert!(errors.iter().all(|&error| error < 0.1), "{errors:?}");
+    // One calibration and five seconds of counts can be a fifth off. The filter, if it were taken
+    // for tax, would double the figure.
+    assert!(errors.iter().all(|&error| error < 0.3), "{errors:?}");
     Ok(())
 }
 

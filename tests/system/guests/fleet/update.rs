@@ -13,7 +13,8 @@ const SCRIPT: &str = include_str!("update.sh");
 #[test]
 #[ignore = "two boots and minutes of guest time"]
 fn an_alert_names_the_new_mechanism_within_five_minutes_of_the_reboot() -> Result<()> {
-    let host = with_alertmanager(Guest::new(Cpu::Amd, Kernel::V6_12).icount_shift(3))?;
+    // On a slower CPU, the load wakes too often for half of the basket to be timed.
+    let host = with_alertmanager(Guest::new(Cpu::Amd, Kernel::V6_12).icount_shift(1))?;
     let before = host
         .clone()
         .flags("retbleed=off spec_rstack_overflow=off")

@@ -5,7 +5,7 @@ export STATE=/out/state
 mkdir -p /state
 cp -r /state $STATE
 
-# The load comes first: on so slow a CPU, the budget buys few windows after those of start-up.
+# The load comes first, so that the windows at the start meet it.
 in_service web.service workload getpid 600s --pace 20 >/dev/null &
 start_mitax
 
