@@ -15,7 +15,7 @@ restart() {
 measure() {
 	start_mitax 'interval_seconds = 1'
 	sleep 32 &
-	in_service app "$@" >/out/work
+	in_service app workload time "$@" >/out/work
 	wait $!
 	while [ -n "${UNTIL_JUDGED:-}" ] && scrape verdict && grep -q '^mitax_update_slowdown_info.*state="measuring"' /out/verdict.prom; do
 		sleep 10

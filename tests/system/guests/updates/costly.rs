@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
-use mitax_harness::{Browser, Cpu, Guest, Kernel, Tally};
+use mitax_harness::{Browser, Cpu, Guest, Kernel, Timing};
 use mitax_model::cost::Verdict;
 use mitax_model::mechanism::Mechanism;
 
@@ -23,10 +23,11 @@ fn skylake() -> Guest {
     Guest::new(Cpu::Skylake, Kernel::V6_12)
 }
 
-/// Returns how much longer the same work took on the second boot, as a share.
+/// Returns how much more CPU time the same work took on the second boot, as a share. Wall time
+/// would include the baskets that the daemon times after an update.
 fn true_rise(before: &Boot, after: &Boot) -> Result<f64> {
-    let wall = |boot: &Boot| anyhow::Ok(boot.0.json::<Tally>("work")?.wall_ns as f64);
-    Ok(wall(after)? / wall(before)? - 1.0)
+    let cpu = |boot: &Boot| anyhow::Ok(boot.0.json::<Timing>("work")?.cpu_ns as f64);
+    Ok(cpu(after)? / cpu(before)? - 1.0)
 }
 
 /// Returns the rise of the service over the true one, which the same work on both boots gives.
