@@ -193,7 +193,12 @@ impl BasketPrices {
         let of_its_time = (longest / per_call).min(1.0);
         let by_count = Estimate::exact(0.0_f64.clamp(share.lower, share.upper) * of_its_time);
         let value = share.value * (1.0 - self.weight_of_count * (1.0 - of_its_time));
-        reaching(value, [share, by_count]).with_relative_error(SIMILAR_OPERATION.margins())
+        // Either may be true, so the bounds do not move with the weight.
+        let either = reaching(share.value, [share, by_count]);
+        reaching(
+            value,
+            [either.with_relative_error(SIMILAR_OPERATION.margins())],
+        )
     }
 }
 

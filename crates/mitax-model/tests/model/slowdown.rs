@@ -100,6 +100,22 @@ fn a_kernel_that_is_slower_with_no_mitigation_is_sized_on_the_old_work_whatever_
 }
 
 #[test]
+fn a_call_longer_than_the_baskets_may_lose_the_same_time_or_a_fifth_more_than_the_same_share() {
+    let mut before = boot(UNMITIGATED);
+    for period in &mut before.periods {
+        for event in [Event::Syscall, Event::Call(Call::Lookup)] {
+            let count = period.events.get_mut(&event).unwrap();
+            *count *= 0.5;
+        }
+    }
+    let update = Update::between(&before, &boot(SLOWER_BODIES));
+    let ratio = update.slowdown.unwrap().ratio.unwrap();
+    assert_close(ratio.value, 0.75 * SLOWER_BY);
+    assert!(ratio.lower <= 0.5 * SLOWER_BY, "{ratio:?}");
+    assert!(ratio.upper >= 1.2 * SLOWER_BY, "{ratio:?}");
+}
+
+#[test]
 fn making_and_removing_files_pays_for_a_slower_lookup_of_their_names() {
     const ADDED: f64 = 200e-9;
     let mut before = boot(UNMITIGATED);
