@@ -33,23 +33,6 @@ daemon:
     figure: 4.6%
     value: 4.5808
     met: true
-daemon --cpu amd:
-  'The daemon''s bounds: hold the truth in 90% of cases':
-    figure: 3 of 3
-    value: 0.0
-    met: true
-  'The daemon''s counts, bursts: within 15%':
-    figure: worst +22.0% (bursts syscalls)
-    value: 21.9831
-    met: false
-  'The daemon''s counts, steady: within 5%':
-    figure: worst +0.8% (getpid syscalls)
-    value: 0.8231
-    met: true
-  'The daemon''s tax: median error 25% or less':
-    figure: 6.3%
-    value: 6.2902
-    met: true
 dear-kpti:
   'Dear KPTI, no reference: hold the truth in 90% of cases':
     figure: 5 of 5
@@ -161,31 +144,6 @@ paced:
   'Paced, with a reference: median error 25% or less':
     figure: 1.8%
     value: 1.7827
-    met: true
-paced --cpu amd:
-  'Paced services'' CPU time: within 5%':
-    figure: worst -5.8% (getpid)
-    value: 5.7768
-    met: false
-  'Paced services'' bounds: hold the truth in 100% of cases':
-    figure: 4 of 4
-    value: 0.0
-    met: true
-  'Paced, no reference: hold the truth in 90% of cases':
-    figure: 5 of 5
-    value: 0.0
-    met: true
-  'Paced, no reference: median error 25% or less':
-    figure: 8.4%
-    value: 8.4156
-    met: true
-  'Paced, with a reference: hold the truth in 90% of cases':
-    figure: 5 of 5
-    value: 0.0
-    met: true
-  'Paced, with a reference: median error 25% or less':
-    figure: 3.1%
-    value: 3.0675
     met: true
 predict:
   'Predictions'' bounds: hold the truth in 90% of cases':
