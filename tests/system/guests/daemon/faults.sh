@@ -25,6 +25,17 @@ pause_daemon() {
 	kill -CONT "$daemon"
 }
 
+# The other CPU stays idle, since QEMU can starve one of two busy CPUs for seconds.
+on_the_replugged_cpu() {
+	service replugged taskset 2 workload read 2s
+	wait $!
+}
+
+# Its name would not do, since BusyBox's commands and the probes' holder also start as `exe`.
+calibrating_child() {
+	grep -ls 'calibration[-]worker' /proc/[0-9]*/cmdline | cut -d / -f 3 | grep .
+}
+
 is_counting() {
 	grep -q sys_enter /proc/"$(pidof mitax-holder)"/fdinfo/*
 }
@@ -42,14 +53,13 @@ service steady taskset 1 workload read 600s
 steady=$!
 span usual sleep 2
 span overflow pause_daemon 25
+kill $steady
 
 echo 0 >/sys/devices/system/cpu/cpu1/online
 echo 1 >/sys/devices/system/cpu/cpu1/online
-service replugged taskset 2 workload read 600s
-replugged=$!
-sleep 3
-span hotplug sleep 2
-kill $steady $replugged
+taskset 2 workload read 3s
+sleep 1.5
+span hotplug on_the_replugged_cpu
 
 echo forceoff >smt
 mount --bind smt /sys/devices/system/cpu/smt/control
@@ -60,8 +70,9 @@ span smt workload read 2s
 umount /sys/devices/system/cpu/smt/control
 stop_daemon
 
-# The child is killed in the middle of an experiment.
-(until child=$(pidof exe); do sleep 0.02; done && sleep 0.05 && kill -KILL "$child") &
+# The child is killed in the middle of an experiment, from its own CPU: it could starve another.
+taskset -p 1 $$ >/dev/null
+(until child=$(calibrating_child); do sleep 0.02; done && sleep 0.05 && kill -KILL "$child") &
 start_daemon crashed --config mitax.toml --state-dir /out/state
 fetch metrics crashed.prom
 

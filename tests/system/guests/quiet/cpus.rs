@@ -99,8 +99,8 @@ const HYBRID: &str = "
     done
     mitax calibrate --output /out/profile.json >/dev/null &
     while [ ! -e /out/profile.json ] && kill -0 $!; do
-        for pid in $(pidof mitax exe); do
-            sed -n 's/^Cpus_allowed_list:.//p' /proc/$pid/status 2>/dev/null || true
+        for worker in $(grep -ls 'calibration[-]worker' /proc/[0-9]*/cmdline); do
+            sed -n 's/^Cpus_allowed_list:.//p' ${worker%/*}/status 2>/dev/null || true
         done
         sleep 0.2
     done | grep -v - | uniq >/out/pinned

@@ -43,7 +43,7 @@ fn assert_regressed(before: &Boot, after: &Boot, mechanism: &str) -> Result<f64>
 
 #[test]
 fn a_reboot_into_return_thunks_is_slower_by_what_the_work_truly_lost() -> Result<()> {
-    let (host, work) = (Guest::new(Cpu::Amd, Kernel::V6_12), "workload stat 200000");
+    let (host, work) = (Guest::new(Cpu::Amd, Kernel::V6_12), "workload stat 600000");
     let without = host.clone().flags("retbleed=off spec_rstack_overflow=off");
     let before = Boot::run(
         "no-thunks",
