@@ -42,6 +42,12 @@ eventually() {
 	"$@"
 }
 
+# Prints the PID of the process that calibrates, and fails while there is none.
+# Its name would not do, since BusyBox's commands and the probes' holder also start as `exe`.
+calibrating_child() {
+	grep -ls 'calibration[-]worker' /proc/[0-9]*/cmdline | cut -d / -f 3 | grep .
+}
+
 # service NAME COMMAND...: starts the command in a cgroup of its own.
 service() {
 	local cgroup="/sys/fs/cgroup/$1"

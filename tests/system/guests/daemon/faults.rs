@@ -57,8 +57,8 @@ fn a_full_ring_of_samples_is_logged_and_the_tax_holds() -> Result<()> {
 #[ignore = "the guest takes minutes"]
 fn a_cpu_that_was_offline_for_a_moment_is_sampled_again() -> Result<()> {
     let seconds = span("hotplug")?.sum_by("mitax_cgroup_cpu_seconds_total", "cgroup");
-    let ratio = seconds["/replugged"] / 2.0;
-    assert!((0.7..1.4).contains(&ratio), "{seconds:?}");
+    // The script's `on_the_replugged_cpu` works for two seconds.
+    assert!((1.4..2.8).contains(&seconds["/replugged"]), "{seconds:?}");
     assert_agrees_with_the_usual("hotplug")
 }
 
@@ -162,9 +162,10 @@ fn no_kernel_address_reaches_a_scrape_a_log_or_the_history() -> Result<()> {
 #[ignore = "the guest takes minutes"]
 fn calibration_stalls_no_cpu_when_most_of_its_time_is_stolen() -> Result<()> {
     let script = "
+        . /shared_boot.sh
         taskset 1 mitax calibrate --output profile.json >&2 &
         calibration=$!
-        until grep -qs 'calibration[-]worker' /proc/[0-9]*/cmdline; do sleep 0.01; done
+        until calibrating_child >/dev/null; do sleep 0.01; done
         for cpu in 2 4 8; do taskset $cpu workload compute 600s >/dev/null & done
         wait $calibration";
     // Where calibration happens to time a tick that was stolen from, it samples slowly from the

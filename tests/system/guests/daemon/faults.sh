@@ -31,11 +31,6 @@ on_the_replugged_cpu() {
 	wait $!
 }
 
-# Its name would not do, since BusyBox's commands and the probes' holder also start as `exe`.
-calibrating_child() {
-	grep -ls 'calibration[-]worker' /proc/[0-9]*/cmdline | cut -d / -f 3 | grep .
-}
-
 is_counting() {
 	grep -q sys_enter /proc/"$(pidof mitax-holder)"/fdinfo/*
 }
@@ -49,7 +44,7 @@ meter kernel >/out/objects-before
 # This budget takes 1,000 samples a second of a busy CPU, which fill the ring within 16 seconds.
 configure 'budget_percent = 50'
 start_daemon first --config mitax.toml --state-dir /out/state
-service steady taskset 1 workload read 600s
+taskset 1 workload read 600s >/dev/null &
 steady=$!
 span usual sleep 2
 span overflow pause_daemon 25

@@ -90,7 +90,7 @@ fn record_raises_a_low_limit_on_open_files_for_itself_alone_or_refuses() -> Resu
 
 /// No emulated CPU is hybrid, so each is given the register of another Arm core.
 const HYBRID: &str = "
-    set -e
+    . /shared_boot.sh
     for cpu in 0 1; do
         directory=/sys/devices/system/cpu/cpu$cpu
         mount -t tmpfs none $directory
@@ -99,8 +99,8 @@ const HYBRID: &str = "
     done
     mitax calibrate --output /out/profile.json >/dev/null &
     while [ ! -e /out/profile.json ] && kill -0 $!; do
-        for worker in $(grep -ls 'calibration[-]worker' /proc/[0-9]*/cmdline); do
-            sed -n 's/^Cpus_allowed_list:.//p' ${worker%/*}/status 2>/dev/null || true
+        for worker in $(calibrating_child); do
+            sed -n 's/^Cpus_allowed_list:.//p' /proc/$worker/status 2>/dev/null || true
         done
         sleep 0.2
     done | grep -v - | uniq >/out/pinned

@@ -5,13 +5,10 @@ mod cpus;
 mod starved;
 
 use anyhow::Result;
-use mitax_harness::{Cpu, Guest, Kernel, Scrape};
+use mitax_harness::{Guest, Scrape};
 
-/// The guest's clock counts instructions, so a busy host changes no result.
 fn guest() -> Result<Guest> {
-    Guest::new(Cpu::Amd, Kernel::V6_12)
-        .icount_shift(3)
-        .with_meter()
+    crate::shared_boot::guest().with_meter()
 }
 
 fn syscalls(span: &Scrape) -> Result<f64> {
