@@ -9,7 +9,7 @@ use crate::guest::Run;
 #[derive(Clone, Debug)]
 pub struct Scrape {
     /// Each series as it was written, with its value.
-    series: Vec<(String, f64)>,
+    pub series: BTreeMap<String, f64>,
 }
 
 impl Run {
@@ -30,15 +30,16 @@ impl Run {
 }
 
 impl Scrape {
-    pub fn series_count(&self) -> usize {
-        self.series.len()
+    /// Returns whether any metric's name starts with `prefix`.
+    pub fn has(&self, prefix: &str) -> bool {
+        self.series.keys().any(|series| series.starts_with(prefix))
     }
 
     /// Only the series that have this label.
     #[must_use]
     pub fn having(&self, label: &str, value: &str) -> Self {
         let mut series = self.series.clone();
-        series.retain(|(series, _)| label_of(series, label) == Some(value));
+        series.retain(|series, _| label_of(series, label) == Some(value));
         Self { series }
     }
 
@@ -46,6 +47,13 @@ impl Scrape {
     pub fn sum(&self, metric: &str) -> Result<f64> {
         ensure!(self.of(metric).next().is_some(), "there is no {metric}");
         Ok(self.of(metric).map(|(_, value)| value).sum())
+    }
+
+    /// Returns the sum, and fails unless it is above zero.
+    pub fn positive(&self, metric: &str) -> Result<f64> {
+        let sum = self.sum(metric)?;
+        ensure!(sum > 0.0, "{metric} is {sum}");
+        Ok(sum)
     }
 
     /// The sum for each value of the label, which stays escaped.
@@ -61,10 +69,9 @@ impl Scrape {
     /// What each counter has grown by. One that is new has grown from zero.
     #[must_use]
     pub fn since(&self, earlier: &Self) -> Self {
-        let before: BTreeMap<_, _> = earlier.series.iter().cloned().collect();
         let mut series = self.series.clone();
         for (series, value) in &mut series {
-            *value -= before.get(series).unwrap_or(&0.0);
+            *value -= earlier.series.get(series).unwrap_or(&0.0);
         }
         Self { series }
     }
@@ -78,7 +85,7 @@ impl Scrape {
             .collect()
     }
 
-    fn of(&self, metric: &str) -> impl Iterator<Item = &(String, f64)> {
+    fn of(&self, metric: &str) -> impl Iterator<Item = (&String, &f64)> {
         (self.series.iter()).filter(move |(series, _)| name_of(series) == metric)
     }
 }
@@ -120,6 +127,14 @@ a_total_more{kind="y"} 7"#,
         let expected = [(r#"say \"hi\" \\"#.to_owned(), 1.5), ("y".to_owned(), 2.0)];
         assert_eq!(scrape.sum_by("a_total", "kind"), expected.into());
         assert!(scrape.having("kind", "x").sum("a_total").is_err());
+    }
+
+    #[test]
+    fn a_zero_is_present_but_not_positive() {
+        let scrape = parse("a_total 0\nb_total 2");
+        assert!(scrape.has("a_") && !scrape.has("c_"));
+        let sums = ["a_total", "b_total", "c_total"].map(|name| scrape.positive(name).ok());
+        assert_eq!(sums, [None, Some(2.0), None]);
     }
 
     #[test]

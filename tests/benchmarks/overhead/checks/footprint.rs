@@ -62,15 +62,15 @@ pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
     let (ours, theirs) = (run.scrape("mitax")?, run.scrape("node")?);
     let of_cgroups = ours.sum_by("mitax_cgroup_cpu_seconds_total", "cgroup");
     let of_cgroups: usize = (of_cgroups.keys())
-        .map(|name| ours.having("cgroup", name).series_count())
+        .map(|name| ours.having("cgroup", name).series.len())
         .sum();
-    let series = ours.series_count() - of_cgroups;
+    let series = ours.series.len() - of_cgroups;
     report.target(
         "there are under 1,000 series before cgroups",
         &Figure::at_most(
             series as f64,
             999.0,
-            format!("{series}, and node_exporter has {}", theirs.series_count()),
+            format!("{series}, and node_exporter has {}", theirs.series.len()),
         ),
     );
     Ok(())

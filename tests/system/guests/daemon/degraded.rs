@@ -1,24 +1,25 @@
 //! The daemon with a part switched off, or broken.
 
 use anyhow::Result;
+use mitax_harness::Scrape;
 
-use super::scrape::Scrape;
+use super::promtool;
 use crate::shared_boot::{SharedBoot, assert_says, guest};
 
 static BOOT: SharedBoot = SharedBoot::new(|| guest().run(include_str!("degraded.sh"))?.checked());
 
 /// The scrape and the log of a daemon that served to the end, with the kernel's free counters.
-fn observed(name: &str) -> Result<(Scrape<'static>, &'static str)> {
+fn observed(name: &str) -> Result<(Scrape, &'static str)> {
     let daemon = BOOT.attempt(name)?;
     assert_eq!(daemon.status, 0, "{daemon:?}");
-    let scrape = Scrape::parse(BOOT.text(&format!("{name}.prom"))?)?;
-    scrape.check_with_promtool()?;
-    scrape.positive("mitax_cpu_busy_seconds_total");
-    scrape.positive("mitax_context_switches_total");
+    promtool::check_metrics(BOOT.text(&format!("{name}.prom"))?)?;
+    let scrape = BOOT.run()?.scrape(name)?;
+    scrape.positive("mitax_cpu_busy_seconds_total")?;
+    scrape.positive("mitax_context_switches_total")?;
     Ok((scrape, daemon.stderr))
 }
 
-fn without_a_fault(name: &str) -> Result<Scrape<'static>> {
+fn without_a_fault(name: &str) -> Result<Scrape> {
     let (scrape, log) = observed(name)?;
     assert!(!log.contains("WARN") && !log.contains("ERROR"), "{log}");
     for (series, &up) in &scrape.series {
@@ -31,15 +32,15 @@ fn without_a_fault(name: &str) -> Result<Scrape<'static>> {
 }
 
 fn up(scrape: &Scrape, probe: &str) -> Option<f64> {
-    scrape.sum(&format!("mitax_probe_up{{probe=\"{probe}\"}}"))
+    scrape.having("probe", probe).sum("mitax_probe_up").ok()
 }
 
 #[test]
 fn without_windows_there_is_a_tax_but_no_latency() -> Result<()> {
     let scrape = without_a_fault("no-windows")?;
     assert_eq!(up(&scrape, "syscall"), None);
-    assert_eq!(scrape.sum("mitax_syscall_duration_seconds"), None);
-    scrape.positive("mitax_tax_seconds_total");
+    assert!(!scrape.has("mitax_syscall_duration_seconds"));
+    scrape.positive("mitax_tax_seconds_total")?;
     Ok(())
 }
 
@@ -47,8 +48,10 @@ fn without_windows_there_is_a_tax_but_no_latency() -> Result<()> {
 fn without_the_sampler_the_windows_still_count() -> Result<()> {
     let scrape = without_a_fault("no-sampler")?;
     assert_eq!(up(&scrape, "sampler"), None);
-    scrape.positive("mitax_kernel_entries_total{cause=\"syscall\"");
-    scrape.positive("mitax_tax_seconds_total");
+    scrape
+        .having("cause", "syscall")
+        .positive("mitax_kernel_entries_total")?;
+    scrape.positive("mitax_tax_seconds_total")?;
     Ok(())
 }
 
@@ -57,8 +60,9 @@ fn without_calibration_the_tax_is_absent_rather_than_zero() -> Result<()> {
     for name in ["no-calibration", "nothing"] {
         let scrape = without_a_fault(name)?;
         assert_eq!(up(&scrape, "calibration"), None);
-        assert_eq!(scrape.sum("mitax_tax_"), None);
-        assert!(!scrape.text.contains("priced=\"true\""), "{}", scrape.text);
+        assert!(!scrape.has("mitax_tax_"));
+        let priced = scrape.sum_by("mitax_mechanism_info", "priced");
+        assert_eq!(priced.keys().collect::<Vec<_>>(), ["false"]);
     }
     Ok(())
 }
@@ -67,7 +71,7 @@ fn without_calibration_the_tax_is_absent_rather_than_zero() -> Result<()> {
 fn a_profile_stands_in_for_calibration() -> Result<()> {
     let scrape = without_a_fault("profile")?;
     assert_eq!(up(&scrape, "calibration"), None);
-    scrape.positive("mitax_tax_seconds_total");
+    scrape.positive("mitax_tax_seconds_total")?;
     Ok(())
 }
 
@@ -75,9 +79,13 @@ fn a_profile_stands_in_for_calibration() -> Result<()> {
 fn without_btf_the_probes_count_what_they_can_and_the_log_says_what_is_missing() -> Result<()> {
     let (scrape, log) = observed("no-btf")?;
     assert_says(log, &["WARN", "/sys/kernel/btf/vmlinux"]);
-    scrape.positive("mitax_kernel_entries_total{cause=\"syscall\"");
-    scrape.positive("mitax_context_switches_total{kind=\"unknown\"");
-    scrape.positive("mitax_tax_seconds_total");
+    scrape
+        .having("cause", "syscall")
+        .positive("mitax_kernel_entries_total")?;
+    scrape
+        .having("kind", "unknown")
+        .positive("mitax_context_switches_total")?;
+    scrape.positive("mitax_tax_seconds_total")?;
     Ok(())
 }
 
@@ -91,12 +99,10 @@ fn a_probe_that_cannot_load_is_down_with_its_cause_and_the_rest_carry_on() -> Re
             &[&format!("probe={probe} cause=\"mitax lacks privileges")],
         );
     }
-    assert_eq!(
-        scrape.sum("mitax_kernel_entries_total{cause=\"syscall\""),
-        None
-    );
+    let syscalls = scrape.having("cause", "syscall");
+    assert!(!syscalls.has("mitax_kernel_entries_total"));
     assert_eq!(up(&scrape, "calibration"), Some(1.0), "{log}");
-    scrape.positive("mitax_tax_seconds_total");
+    scrape.positive("mitax_tax_seconds_total")?;
     Ok(())
 }
 
@@ -107,7 +113,9 @@ fn the_tracepoint_probes_carry_on_when_perf_events_fail() -> Result<()> {
         ["page_fault", "sampler", "syscall", "context_switch"].map(|probe| up(&scrape, probe));
     assert_eq!(health, [1.0, 0.0, 1.0, 1.0].map(Some), "{log}");
     assert_says(log, &["probe=sampler", "perf_event_open"]);
-    scrape.positive("mitax_kernel_entries_total{cause=\"syscall\"");
-    scrape.positive("mitax_tax_seconds_total");
+    scrape
+        .having("cause", "syscall")
+        .positive("mitax_kernel_entries_total")?;
+    scrape.positive("mitax_tax_seconds_total")?;
     Ok(())
 }

@@ -5,5 +5,5 @@ mod dashboard;
 mod degraded;
 mod faults;
 mod prometheus;
-mod scrape;
+mod promtool;
 mod views;

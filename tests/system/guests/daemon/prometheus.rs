@@ -1,11 +1,11 @@
 //! The daemon with its defaults, under load, scraped by a real Prometheus.
 
 use anyhow::{Context, Result};
-use mitax_harness::{Run, program};
+use mitax_harness::{Run, Scrape, program};
 use serde_json::Value;
 
 use super::dashboard::{self, Query};
-use super::scrape::Scrape;
+use super::promtool;
 use crate::shared_boot::{SharedBoot, assert_says, guest};
 
 static BOOT: SharedBoot = SharedBoot::new(boot);
@@ -13,6 +13,7 @@ static BOOT: SharedBoot = SharedBoot::new(boot);
 const SCRAPES: usize = 6;
 /// The last scrape under the first mode.
 const BEFORE_THE_CHANGE: usize = 3;
+const EXPOSURE: &str = "mitax_cgroup_exposure_seconds_total";
 
 fn boot() -> Result<Run> {
     // The shipped job, scraping often enough for a short test to have rates.
@@ -36,8 +37,12 @@ fn boot() -> Result<Run> {
     guest.run(include_str!("prometheus.sh"))?.checked()
 }
 
-fn scrape(index: usize) -> Result<Scrape<'static>> {
-    Scrape::parse(BOOT.text(&format!("{index}.prom"))?)
+fn scrape(index: usize) -> Result<Scrape> {
+    BOOT.run()?.scrape(&index.to_string())
+}
+
+fn text_of_scrape(index: usize) -> Result<&'static str> {
+    BOOT.text(&format!("{index}.prom"))
 }
 
 /// The series that Prometheus answered with.
@@ -56,7 +61,9 @@ fn prometheus_gets_a_tax_that_lies_within_its_bounds() -> Result<()> {
     assert!(answer("before-tax")?.first().and_then(value) > Some(0.0));
     let scrape = scrape(BEFORE_THE_CHANGE)?;
     let seconds = ["tax_lower", "tax", "tax_upper", "cpu_busy"]
-        .map(|name| scrape.positive(&format!("mitax_{name}_seconds_total")));
+        .iter()
+        .map(|name| scrape.positive(&format!("mitax_{name}_seconds_total")))
+        .collect::<Result<Vec<_>>>()?;
     assert!(seconds.is_sorted(), "{seconds:?}");
     Ok(())
 }
@@ -64,9 +71,9 @@ fn prometheus_gets_a_tax_that_lies_within_its_bounds() -> Result<()> {
 #[test]
 fn every_scrape_passes_promtool_and_stays_small() -> Result<()> {
     for index in 0..SCRAPES {
-        let scrape = scrape(index)?;
-        scrape.check_with_promtool()?;
-        assert!(scrape.series.len() < 1000, "{}", scrape.text);
+        let text = text_of_scrape(index)?;
+        promtool::check_metrics(text)?;
+        assert!(scrape(index)?.series.len() < 1000, "{text}");
     }
     Ok(())
 }
@@ -112,12 +119,14 @@ fn the_daemon_is_healthy_and_stops_cleanly_on_sigterm() -> Result<()> {
 
 #[test]
 fn a_change_of_mode_shows_and_is_then_priced() -> Result<()> {
-    let before = scrape(BEFORE_THE_CHANGE)?.text;
+    let before = text_of_scrape(BEFORE_THE_CHANGE)?;
     assert!(!before.contains("buffer_clear"), "{before}");
-    let after = scrape(BEFORE_THE_CHANGE + 1)?.text;
+    let after = text_of_scrape(BEFORE_THE_CHANGE + 1)?;
     assert_says(after, &["mitigation_mode=\"buffer_clear+"]);
-    scrape(SCRAPES - 1)?.positive("mitax_mechanism_events_total{mechanism=\"buffer_clear\"");
-    let last = scrape(SCRAPES - 1)?.text;
+    scrape(SCRAPES - 1)?
+        .having("mechanism", "buffer_clear")
+        .positive("mitax_mechanism_events_total")?;
+    let last = text_of_scrape(SCRAPES - 1)?;
     assert_says(
         last,
         &["mitax_tax_seconds_total{mechanism=\"buffer_clear\""],
@@ -150,8 +159,8 @@ fn counters_never_step_back() -> Result<()> {
 fn the_services_add_up_to_the_host() -> Result<()> {
     let scrape = scrape(BEFORE_THE_CHANGE)?;
     for (parts, whole) in [("cgroup_tax", "tax"), ("cgroup_cpu", "cpu_busy")] {
-        let [parts, whole] =
-            [parts, whole].map(|name| scrape.positive(&format!("mitax_{name}_seconds_total")));
+        let seconds = |name| scrape.positive(&format!("mitax_{name}_seconds_total"));
+        let (parts, whole) = (seconds(parts)?, seconds(whole)?);
         assert!((parts / whole - 1.0).abs() < 1e-6, "{parts} of {whole}");
     }
     Ok(())
@@ -160,13 +169,12 @@ fn the_services_add_up_to_the_host() -> Result<()> {
 #[test]
 fn each_service_shows_its_own_tax_and_exposure() -> Result<()> {
     let scrape = scrape(BEFORE_THE_CHANGE)?;
-    let load = |family| format!("mitax_cgroup_{family}{{cgroup=\"/load.service\"");
-    scrape.positive(&load("tax_seconds_total"));
-    scrape.positive(&load("info"));
-    assert_eq!(scrape.sum(&load("exposure_seconds_total")), None);
-    scrape.positive(
-        r#"mitax_cgroup_exposure_seconds_total{cgroup="/sandbox.service",mechanism="ssbd"}"#,
-    );
+    let load = scrape.having("cgroup", "/load.service");
+    load.positive("mitax_cgroup_tax_seconds_total")?;
+    load.positive("mitax_cgroup_info")?;
+    assert!(!load.has(EXPOSURE));
+    let sandbox = scrape.having("cgroup", "/sandbox.service");
+    sandbox.having("mechanism", "ssbd").positive(EXPOSURE)?;
     Ok(())
 }
 
@@ -174,11 +182,11 @@ fn each_service_shows_its_own_tax_and_exposure() -> Result<()> {
 fn no_part_of_a_service_exceeds_its_cpu_time() -> Result<()> {
     let scrape = scrape(BEFORE_THE_CHANGE)?;
     for cgroup in ["/", "/load.service", "/sandbox.service"] {
-        let series = |family| format!("mitax_cgroup_{family}_seconds_total{{cgroup=\"{cgroup}\"");
-        let cpu = scrape.positive(&series("cpu"));
-        let upper = scrape.positive(&series("tax_upper"));
+        let service = scrape.having("cgroup", cgroup);
+        let cpu = service.positive("mitax_cgroup_cpu_seconds_total")?;
+        let upper = service.positive("mitax_cgroup_tax_upper_seconds_total")?;
         // Only a service that opted in has this series.
-        let exposure = scrape.sum(&series("exposure")).unwrap_or(0.0);
+        let exposure = service.sum(EXPOSURE).unwrap_or(0.0);
         for (part, seconds) in [("tax_upper", upper), ("exposure", exposure)] {
             assert!(
                 seconds <= cpu * 1.000_001,
@@ -201,17 +209,13 @@ fn any_bytes_in_a_cgroups_name_reach_prometheus_as_text() -> Result<()> {
 #[test]
 fn every_probe_is_up_and_mitax_reports_its_own_cost() -> Result<()> {
     let scrape = scrape(BEFORE_THE_CHANGE)?;
-    scrape.positive("mitax_probe_up");
-    assert!(
-        !scrape
-            .series
-            .iter()
-            .any(|(series, &up)| series.starts_with("mitax_probe_up") && up == 0.0)
-    );
-    let duty = scrape.positive("mitax_probe_duty_ratio{probe=\"syscall\"}");
+    let up = scrape.sum_by("mitax_probe_up", "probe");
+    assert!(!up.is_empty() && up.values().all(|&up| up > 0.0), "{up:?}");
+    let probe = |name| scrape.having("probe", name);
+    let duty = probe("syscall").positive("mitax_probe_duty_ratio")?;
     assert!(duty < 0.05, "{duty}");
     for part in ["windows", "sampler", "calibration", "daemon"] {
-        scrape.positive(&format!("mitax_overhead_seconds_total{{probe=\"{part}\"}}"));
+        probe(part).positive("mitax_overhead_seconds_total")?;
     }
     Ok(())
 }

@@ -38,7 +38,7 @@ fn an_alert_names_the_new_mechanism_within_five_minutes_of_the_reboot() -> Resul
     };
     let alert = &notification.alerts[0];
     let summary = alert["annotations"]["summary"].as_str().unwrap_or_default();
-    let series = after.scrape("after")?.series_count();
+    let series = after.scrape("after")?.series.len();
     println!("{uptime} s after the boot, from {series} series: {summary}");
     assert!(*uptime < 300.0, "{uptime} s");
     assert_eq!(notification.status, "firing");
