@@ -7,12 +7,12 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Interval {
+pub struct ConfidenceInterval {
     pub mean: f64,
     pub margin: f64,
 }
 
-impl Interval {
+impl ConfidenceInterval {
     pub fn of(runs: impl IntoIterator<Item = f64>) -> Result<Self> {
         let runs: Vec<f64> = runs.into_iter().collect();
         ensure!(runs.len() > 1, "an interval needs two runs, not {runs:?}");
@@ -48,7 +48,7 @@ impl Interval {
     }
 }
 
-impl Display for Interval {
+impl Display for ConfidenceInterval {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let digits = formatter.precision().unwrap_or(0);
         write!(
@@ -66,14 +66,14 @@ mod tests {
     #[test]
     fn three_runs_get_students_margin_and_one_gets_none() {
         // 4.303 standard errors, from a table.
-        let interval = Interval::of([9.0, 10.0, 11.0]).unwrap();
+        let interval = ConfidenceInterval::of([9.0, 10.0, 11.0]).unwrap();
         assert_eq!(format!("{interval:.2}"), "10.00 ± 2.48");
-        assert!(Interval::of([1.0]).is_err());
+        assert!(ConfidenceInterval::of([1.0]).is_err());
     }
 
     #[test]
     fn both_operands_widen_a_difference_and_a_ratio() {
-        let interval = |mean, margin| Interval { mean, margin };
+        let interval = |mean, margin| ConfidenceInterval { mean, margin };
         let (a, b) = (interval(200.0, 6.0), interval(100.0, 4.0));
         assert_eq!(format!("{:.1}", a.minus(b)), "100.0 ± 7.2");
         assert_eq!(format!("{:.2}", a.over(b)), "2.00 ± 0.10");

@@ -22,14 +22,14 @@ mod names;
 mod product;
 mod scorecard;
 
-pub use debian::{Kernel, Program, user_mode_linux};
-pub use guest::{Counts, Cpu, Guest, Run, Tally, Timing, workload_binary};
+pub use debian::{GuestProgram, Kernel, user_mode_linux};
+pub use guest::{Cpu, ExecutedEvents, Guest, Run, Timing, WorkloadTally, workload_binary};
 pub use host::cache::{directory as cache_directory, lock as cache_lock};
 pub use host::{Arch, Browser, compile, mitax_binary, program, stdout_of};
-pub use interval::Interval;
+pub use interval::ConfidenceInterval;
 pub use names::name_of;
 pub use product::{
     DAEMON_SH, DASHBOARDS, DashboardQueries, Footprint, Query, Scrape, TwoServices, meter_binary,
     run_on_host, run_with_services,
 };
-pub use scorecard::{Figure, Scorecard, Verdict, accept, update_manual};
+pub use scorecard::{Figure, Scorecard, Standing, accept, update_manual};

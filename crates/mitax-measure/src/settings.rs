@@ -5,7 +5,7 @@ use std::time::Duration;
 use mitax_host::cgroups::Pattern;
 use mitax_model::stats::Ratio;
 
-pub const USUAL_INTERVAL: Duration = Duration::from_secs(5);
+pub const DEFAULT_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -21,7 +21,7 @@ pub struct Settings {
     /// mitax leaves these CPUs alone. `None` means those that the kernel isolates.
     pub excluded_cpus: Option<Vec<usize>>,
     /// Calibration never runs on these CPUs.
-    pub calibration_free_cpus: Vec<usize>,
+    pub calibration_excluded_cpus: Vec<usize>,
     /// This many levels of the cgroup tree tell services apart.
     pub cgroup_depth: usize,
     /// The cgroups that match are split one level further.
@@ -33,13 +33,13 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            interval: USUAL_INTERVAL,
+            interval: DEFAULT_INTERVAL,
             budget_ratio: Ratio(0.005),
             windows: None,
             sampler: true,
             calibration: true,
             excluded_cpus: None,
-            calibration_free_cpus: Vec::new(),
+            calibration_excluded_cpus: Vec::new(),
             cgroup_depth: 2,
             split_cgroups: Vec::new(),
             max_cgroups: 200,

@@ -14,7 +14,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use self::stand_in::{StandIn, response};
+use self::stand_in::{FakeDaemon, response};
 
 const CRATE: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -34,7 +34,7 @@ fn examples(page: &str) -> impl Iterator<Item = (&str, &str)> {
 /// The files and the daemon that the examples read, in place of this host's own.
 struct ExampleHost {
     directory: TempDir,
-    daemon: StandIn,
+    daemon: FakeDaemon,
 }
 
 impl ExampleHost {
@@ -44,7 +44,7 @@ impl ExampleHost {
             fs::copy(&file, directory.path().join(file.file_name().unwrap())).unwrap();
         }
         let live = fs::read_to_string(directory.path().join("live.json")).unwrap();
-        let daemon = StandIn::answering(response("200 OK", &live));
+        let daemon = FakeDaemon::answering(response("200 OK", &live));
         Self { directory, daemon }
     }
 

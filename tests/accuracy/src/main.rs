@@ -14,8 +14,8 @@ use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 use mitax_harness::Scorecard;
 
-use crate::checks::Check;
-use crate::judge::report::Report;
+use crate::checks::LabCheck;
+use crate::judge::report::AccuracyReport;
 use crate::lab::Lab;
 use crate::lab::selection::Selection;
 
@@ -28,7 +28,7 @@ struct Arguments {
     command: Option<Command>,
     /// Only these checks
     #[arg(long = "check", value_name = "CHECK", value_delimiter = ',')]
-    checks: Vec<Check>,
+    checks: Vec<LabCheck>,
     #[command(flatten)]
     selection: Selection,
     /// Where the report, the plot, the recordings and the profiles go
@@ -44,7 +44,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// The checks on this machine's own CPU. Needs root, and attaches mitax to the running kernel
-    Silicon(silicon::Plan),
+    Silicon(silicon::SiliconPlan),
 }
 
 fn main() -> Result<()> {
@@ -57,10 +57,10 @@ fn main() -> Result<()> {
     fs::create_dir_all(&out).with_context(|| format!("cannot create {}", out.display()))?;
     let mut report;
     if let Some(Command::Silicon(plan)) = command {
-        report = Report::new(Scorecard::for_this_cpu("accuracy-silicon")?);
+        report = AccuracyReport::new(Scorecard::for_this_cpu("accuracy-silicon")?);
         plan.run(&out, &mut report);
     } else {
-        report = Report::new(Scorecard::for_lab("accuracy")?);
+        report = AccuracyReport::new(Scorecard::for_lab("accuracy")?);
         checks::run(&checks, &Lab::new(selection, out.clone())?, &mut report);
     }
     eprintln!("The report and its evidence are in {}", out.display());

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::prometheus::Prometheus;
+use crate::prometheus::PrometheusServer;
 
 const DAY_MINUTES: u32 = 24 * 60;
 const HISTORIES: [(&str, u32); 2] = [
@@ -23,7 +23,7 @@ const HISTORIES: [(&str, u32); 2] = [
 ];
 
 /// Repeats what was recorded at `recorded` for each minute before `start`.
-pub fn extend(prometheus: &Prometheus, recorded: f64, start: f64, data: &Path) -> Result<()> {
+pub fn extend(prometheus: &PrometheusServer, recorded: f64, start: f64, data: &Path) -> Result<()> {
     let file = tempfile::NamedTempFile::new()?;
     let mut text = BufWriter::new(File::create(&file)?);
     for (names, minutes) in HISTORIES {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use crate::clock::now;
-use crate::host::Host;
+use crate::host::SyntheticHost;
 use crate::series;
 
 /// Returns the config of a Prometheus that scrapes them, and itself, and runs the shipped rules.
@@ -23,7 +23,7 @@ pub fn serve(hosts: u32, rollout: f64) -> Result<String> {
     });
 
     let target = |index| {
-        let host = Host::new(index, rollout);
+        let host = SyntheticHost::new(index, rollout);
         let labels = json!({
             "__metrics_path__": format!("/{index}"),
             "instance": format!("synthetic-{index}"),
@@ -49,7 +49,7 @@ fn answer(mut stream: &TcpStream, rollout: f64) -> Result<()> {
     let lines = BufReader::new(stream).lines().map_while(Result::ok);
     let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
     let path = head.first().and_then(|line| line.split([' ', '/']).nth(2));
-    let host = Host::new(path.context("no path")?.parse()?, rollout);
+    let host = SyntheticHost::new(path.context("no path")?.parse()?, rollout);
     let body = series::render(&host, &host.at(now()));
     let head = "HTTP/1.0 200 OK\r\nContent-Type: text/plain; version=0.0.4\r\n\r\n";
     Ok(stream.write_all([head, &body].concat().as_bytes())?)

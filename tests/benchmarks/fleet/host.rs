@@ -18,7 +18,7 @@ const HARDWARE: [(&str, Prices, Prices); 3] = [
 pub const KERNELS: [&str; 2] = ["6.1.119", "6.12.3"];
 const WAVE_SECONDS: f64 = 20.0;
 
-pub struct Host {
+pub struct SyntheticHost {
     pub index: u32,
     pub pool: &'static str,
     pub rollout: &'static str,
@@ -27,7 +27,7 @@ pub struct Host {
 }
 
 /// The boot that a host is in, as it stands at one moment.
-pub struct Boot {
+pub struct SyntheticBoot {
     pub cpu_model: &'static str,
     pub is_updated: bool,
     pub old_prices: Prices,
@@ -40,7 +40,7 @@ pub struct Boot {
     pub syscalls: f64,
 }
 
-impl Host {
+impl SyntheticHost {
     pub fn new(index: u32, rollout_time: f64) -> Self {
         let pool = ["web", "batch", "cache"][index as usize / 3 % 3];
         let rollout = match (pool, index / 9 % 5) {
@@ -61,7 +61,7 @@ impl Host {
         }
     }
 
-    pub fn at(&self, time: f64) -> Boot {
+    pub fn at(&self, time: f64) -> SyntheticBoot {
         let (cpu_model, old_prices, new_prices) = HARDWARE[self.index as usize % 3];
         let is_updated = time >= self.update;
         let (booted, prices) = if is_updated {
@@ -79,7 +79,7 @@ impl Host {
             1.0
         };
         let per_core = surge * (60e3 + 5e3 * f64::from(self.index % 11));
-        Boot {
+        SyntheticBoot {
             cpu_model,
             is_updated,
             old_prices,

@@ -17,7 +17,7 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 
 use crate::clock::now;
-use crate::prometheus::Prometheus;
+use crate::prometheus::PrometheusServer;
 
 const BEFORE_THE_ROLLOUT: Duration = Duration::from_secs(180);
 /// The rollout's waves, and then a whole window of `rate` under the new kernel.
@@ -46,7 +46,7 @@ fn main() -> Result<()> {
         fs::write(&span, serde_json::to_string(&(start, now() - 30.0))?)?;
     }
     let (start, end) = serde_json::from_slice(&fs::read(&span)?)?;
-    let prometheus = Prometheus::start(&out, "")?;
+    let prometheus = PrometheusServer::start(&out, "")?;
     queries::run(&prometheus, start, end, &out)
 }
 
@@ -57,7 +57,7 @@ fn roll_out(hosts: u32, out: &Path) -> Result<()> {
     }
     let start = now();
     let config = exporter::serve(hosts, start + BEFORE_THE_ROLLOUT.as_secs_f64())?;
-    let prometheus = Prometheus::start(out, &config)?;
+    let prometheus = PrometheusServer::start(out, &config)?;
     println!("Scraping {hosts} synthetic hosts through a rollout. This takes 11 minutes.");
 
     sleep(BEFORE_THE_ROLLOUT);
@@ -69,7 +69,7 @@ fn roll_out(hosts: u32, out: &Path) -> Result<()> {
     check(&prometheus, hosts)
 }
 
-fn report(prometheus: &Prometheus) -> Result<()> {
+fn report(prometheus: &PrometheusServer) -> Result<()> {
     for (name, promql) in [
         ("Series scraped", "sum(scrape_samples_scraped{job='mitax'})"),
         ("Scrapes that worked", "avg(avg_over_time(up[10m]))"),
@@ -88,7 +88,7 @@ fn report(prometheus: &Prometheus) -> Result<()> {
 }
 
 /// An alert that is still pending counts: its `for` is tested elsewhere.
-fn check(prometheus: &Prometheus, hosts: u32) -> Result<()> {
+fn check(prometheus: &PrometheusServer, hosts: u32) -> Result<()> {
     let counted = prometheus.number("sum(cohort:mitax_hosts:count)")?;
     ensure!(counted >= f64::from(hosts), "only {counted} hosts counted");
     let failures = prometheus.number("sum(prometheus_rule_evaluation_failures_total)")?;

@@ -14,24 +14,24 @@ use serde_json::Value;
 
 use crate::clock::now;
 
-pub struct Prometheus {
+pub struct PrometheusServer {
     process: Child,
     url: String,
 }
 
 #[derive(Deserialize)]
-pub struct Sample {
+pub struct InstantSample {
     pub metric: BTreeMap<String, String>,
     value: (f64, String),
 }
 
-impl Sample {
+impl InstantSample {
     pub fn number(&self) -> Result<f64> {
         Ok(self.value.1.parse()?)
     }
 }
 
-impl Prometheus {
+impl PrometheusServer {
     /// In `config`, `OWN_ADDRESS` stands for its own.
     pub fn start(directory: &Path, config: &str) -> Result<Self> {
         let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?.to_string();
@@ -68,7 +68,7 @@ impl Prometheus {
         Ok(answer["data"]["result"].take())
     }
 
-    pub fn instant(&self, promql: &str, time: f64) -> Result<Vec<Sample>> {
+    pub fn instant(&self, promql: &str, time: f64) -> Result<Vec<InstantSample>> {
         let series = self.ask("query", promql, &[("time", time)])?;
         Ok(serde_json::from_value(series)?)
     }
@@ -80,7 +80,7 @@ impl Prometheus {
     }
 }
 
-impl Drop for Prometheus {
+impl Drop for PrometheusServer {
     fn drop(&mut self) {
         // Its write-ahead log has everything, and it may have ended already.
         let _ = self.process.kill();

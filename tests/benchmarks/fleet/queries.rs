@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use mitax_harness::{DASHBOARDS, DashboardQueries, Query};
 use serde_json::{Value, json};
 
-use crate::prometheus::Prometheus;
+use crate::prometheus::PrometheusServer;
 
 const DAY_SECONDS: f64 = 86_400.0;
 /// About as many as Grafana asks for.
@@ -32,7 +32,7 @@ impl Range {
         DashboardQueries::read(dashboard, &chosen)
     }
 
-    fn ask(&self, prometheus: &Prometheus, query: &Query) -> Result<Value> {
+    fn ask(&self, prometheus: &PrometheusServer, query: &Query) -> Result<Value> {
         let Self { start, end } = *self;
         let series = if query.instant {
             prometheus.ask("query", &query.promql, &[("time", end)])?
@@ -47,7 +47,7 @@ impl Range {
     }
 }
 
-pub fn run(prometheus: &Prometheus, start: f64, end: f64, out: &Path) -> Result<()> {
+pub fn run(prometheus: &PrometheusServer, start: f64, end: f64, out: &Path) -> Result<()> {
     let rollout = Range { start, end };
     let day = Range {
         start: end - DAY_SECONDS,

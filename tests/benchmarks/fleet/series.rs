@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::host::{Boot, Host, IBRS, ICE_LAKE, KERNELS, Prices};
+use crate::host::{IBRS, ICE_LAKE, KERNELS, Prices, SyntheticBoot, SyntheticHost};
 
 const SERVICES: [&str; 10] = [
     "redis", "nginx", "postgres", "app", "envoy", "kubelet", "journald", "sshd", "cron", "dns",
@@ -13,12 +13,12 @@ const ENTRIES: [(&str, f64); 3] = [("syscall", 1.0), ("page_fault", 0.05), ("int
 const REDIS: &str = "cgroup='/system.slice/redis.service'";
 const UNMITIGATED_SYSCALL_SECONDS: f64 = 100e-9;
 
-struct Page {
+struct MetricsPage {
     text: String,
     mode: String,
 }
 
-impl Page {
+impl MetricsPage {
     fn add(&mut self, name: &str, labels: &str, value: f64) {
         let labels = labels.replace('\'', "\"");
         writeln!(self.text, "mitax_{name}{{{labels}}} {value}").expect("a String takes it");
@@ -44,7 +44,7 @@ impl Page {
     }
 }
 
-impl Boot {
+impl SyntheticBoot {
     fn tax(&self, prices: &[(&str, f64)]) -> f64 {
         let entries: f64 = ENTRIES.iter().map(|(_, share)| share * self.syscalls).sum();
         let nanoseconds: f64 = prices.iter().map(|(_, nanoseconds)| nanoseconds).sum();
@@ -56,9 +56,9 @@ impl Boot {
     }
 }
 
-pub fn render(host: &Host, boot: &Boot) -> String {
+pub fn render(host: &SyntheticHost, boot: &SyntheticBoot) -> String {
     let mechanisms: Vec<_> = boot.prices.iter().map(|&(name, _)| name).collect();
-    let mut page = Page {
+    let mut page = MetricsPage {
         text: String::new(),
         mode: mechanisms.join("+"),
     };
@@ -70,7 +70,7 @@ pub fn render(host: &Host, boot: &Boot) -> String {
     page.text
 }
 
-fn identity(page: &mut Page, host: &Host, boot: &Boot) {
+fn identity(page: &mut MetricsPage, host: &SyntheticHost, boot: &SyntheticBoot) {
     let (kernel, cpu_model) = (KERNELS[usize::from(boot.is_updated)], boot.cpu_model);
     let fingerprint = format!("{}-{kernel}", host.index % 3);
     let labels = format!("kernel='{kernel}',cpu_model='{cpu_model}',fingerprint='{fingerprint}'");
@@ -100,7 +100,7 @@ fn identity(page: &mut Page, host: &Host, boot: &Boot) {
     page.add("cpus", "", 32.0);
 }
 
-fn tax(page: &mut Page, boot: &Boot) {
+fn tax(page: &mut MetricsPage, boot: &SyntheticBoot) {
     for &(name, nanoseconds) in boot.prices {
         let labels = format!("mechanism='{name}'");
         let tax = boot.tax(&[(name, nanoseconds)]);
@@ -129,7 +129,7 @@ fn tax(page: &mut Page, boot: &Boot) {
     }
 }
 
-fn events(page: &mut Page, boot: &Boot) {
+fn events(page: &mut MetricsPage, boot: &SyntheticBoot) {
     for (cause, share) in ENTRIES {
         let labels = format!("cause='{cause}'");
         page.by_mode("kernel_entries_total", &labels, share * boot.syscalls);
@@ -174,7 +174,7 @@ fn events(page: &mut Page, boot: &Boot) {
 }
 
 /// All of the tax is put on one of them.
-fn operations(page: &mut Page, boot: &Boot) {
+fn operations(page: &mut MetricsPage, boot: &SyntheticBoot) {
     let seconds = UNMITIGATED_SYSCALL_SECONDS + boot.tax(boot.prices) / boot.syscalls;
     let weight = seconds * boot.syscalls / boot.busy_seconds;
     let others = (0..20).map(|number| (format!("synthetic_{number}"), 1e-6, 0.0));
@@ -190,7 +190,7 @@ fn operations(page: &mut Page, boot: &Boot) {
     }
 }
 
-fn slowdown(page: &mut Page, boot: &Boot, rise: f64) {
+fn slowdown(page: &mut MetricsPage, boot: &SyntheticBoot, rise: f64) {
     let [_, kernel] = KERNELS;
     let state = if rise > 0.0 { "slower" } else { "unchanged" };
     let labels = format!("state='{state}',kernel='{kernel}',cause='{kernel}'");
@@ -212,7 +212,7 @@ fn slowdown(page: &mut Page, boot: &Boot, rise: f64) {
     }
 }
 
-fn verdict(page: &mut Page, host: &Host, boot: &Boot) {
+fn verdict(page: &mut MetricsPage, host: &SyntheticHost, boot: &SyntheticBoot) {
     page.add("update_timestamp_seconds", "", boot.time);
     let [old, new] = KERNELS;
     if !boot.is_updated || host.pool == "batch" {

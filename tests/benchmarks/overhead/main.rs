@@ -10,7 +10,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use mitax_harness::Scorecard;
 
-use crate::report::Report;
+use crate::report::BenchReport;
 
 /// Exits with 1 if a figure has regressed or a check cannot run.
 #[derive(Parser)]
@@ -19,7 +19,7 @@ struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    lab: checks::Plan,
+    lab: checks::LabPlan,
     /// Where the results go
     #[arg(
         long,
@@ -33,17 +33,17 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Measure on this machine instead of in the lab. Needs root, and attaches mitax's probes
-    Host(host::Plan),
+    Host(host::HostPlan),
 }
 
 fn main() -> Result<()> {
     let Arguments { command, lab, out } = Arguments::parse();
     let mut report;
     if let Some(Command::Host(plan)) = command {
-        report = Report(Scorecard::for_this_cpu("bench-host")?);
+        report = BenchReport(Scorecard::for_this_cpu("bench-host")?);
         plan.run(&out, &mut report);
     } else {
-        report = Report(Scorecard::for_lab("bench")?);
+        report = BenchReport(Scorecard::for_lab("bench")?);
         lab.run(&mut report)?;
     }
     report.0.finish(&out)

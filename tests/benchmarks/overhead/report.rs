@@ -7,7 +7,7 @@ use mitax_harness::{Figure, Scorecard};
 /// Memory repeats between runs more closely than times and counts do.
 const MEMORY_NOISE: f64 = 0.1;
 
-pub struct Report(pub Scorecard);
+pub struct BenchReport(pub Scorecard);
 
 /// A figure that has no target.
 pub fn note(name: &str, figure: impl Display) {
@@ -22,7 +22,7 @@ pub fn memory_at_most(megabytes: f64, limit: f64) -> Figure {
     Figure::at_most(megabytes, limit, format!("{megabytes:.1} MB")).with_noise(MEMORY_NOISE)
 }
 
-impl Report {
+impl BenchReport {
     pub fn target(&mut self, target: &str, figure: &Figure) {
         let verdict = self.0.judge(target, figure);
         println!("  {target}: {}: {verdict}", figure.text);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use mitax_harness::{Cpu, Guest, Kernel, Program};
+use mitax_harness::{Cpu, Guest, GuestProgram, Kernel};
 
 /// Runs a shell script in an emulated machine that has busybox, mitax and workload.
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
@@ -43,7 +43,7 @@ struct Arguments {
     timeout: Option<u64>,
     /// Add Debian's programs
     #[arg(long, value_delimiter = ',')]
-    with: Vec<Program>,
+    with: Vec<GuestProgram>,
     /// Boot a real systemd, and run the script as a service
     #[arg(long)]
     systemd: bool,

@@ -6,6 +6,6 @@ mod program;
 mod user_mode;
 
 pub use kernel::Kernel;
-pub use program::Program;
+pub use program::GuestProgram;
 pub(crate) use program::{base_system, unpacked};
 pub use user_mode::user_mode_linux;

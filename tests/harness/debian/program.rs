@@ -13,7 +13,7 @@ const SUITE: &str = "trixie";
 
 /// A program that a guest can ask for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Program {
+pub enum GuestProgram {
     /// redis-server, redis-benchmark and redis-cli
     Redis,
     Hackbench,
@@ -27,7 +27,7 @@ pub enum Program {
     Runc,
 }
 
-impl Program {
+impl GuestProgram {
     fn package(self) -> &'static str {
         match self {
             Self::Redis => "redis-tools",

@@ -9,10 +9,10 @@ use anyhow::{Context, Result};
 use super::cpu::Cpu;
 use super::initramfs::Initramfs;
 use super::kvm;
-use super::qemu::Machine;
+use super::qemu::EmulatedMachine;
 use super::run::Run;
 use super::workload::workload_binary;
-use crate::debian::{self, Kernel, Program};
+use crate::debian::{self, GuestProgram, Kernel};
 use crate::host::{Arch, mitax_binary};
 
 #[derive(Clone, Debug)]
@@ -25,15 +25,15 @@ enum Content {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Guest {
-    machine: Machine,
-    programs: Vec<Program>,
+    machine: EmulatedMachine,
+    programs: Vec<GuestProgram>,
     files: Vec<(Content, PathBuf)>,
 }
 
 impl Guest {
     pub fn new(cpu: Cpu, kernel: Kernel) -> Self {
         Self {
-            machine: Machine::new(cpu, kernel),
+            machine: EmulatedMachine::new(cpu, kernel),
             programs: Vec::new(),
             files: Vec::new(),
         }
@@ -115,7 +115,7 @@ impl Guest {
         self
     }
 
-    pub fn with(mut self, program: Program) -> Self {
+    pub fn with(mut self, program: GuestProgram) -> Self {
         self.programs.push(program);
         self
     }
@@ -134,7 +134,7 @@ impl Guest {
 
     /// Boots and runs `script` as root. A script that fails is no error: see [`Run::checked`].
     pub fn run(&self, script: &str) -> Result<Run> {
-        let Machine { cpu, kernel, .. } = self.machine;
+        let EmulatedMachine { cpu, kernel, .. } = self.machine;
         self.initramfs(script)
             .and_then(|initramfs| self.machine.boot(&initramfs))
             .with_context(|| format!("in the lab, on {cpu:?} with kernel {kernel:?}"))

@@ -13,6 +13,6 @@ mod workload;
 
 pub use builder::Guest;
 pub use cpu::Cpu;
-pub use plugin::Counts;
+pub use plugin::ExecutedEvents;
 pub use run::Run;
-pub use workload::{Tally, Timing, workload_binary};
+pub use workload::{Timing, WorkloadTally, workload_binary};

@@ -13,7 +13,7 @@ const OUTPUT: &str = "counts";
 
 /// What all CPUs executed between a workload's markers. arm64 has only `syscalls`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-pub struct Counts {
+pub struct ExecutedEvents {
     pub syscalls: u64,
     /// Writes that switch page tables, for KPTI or between address spaces.
     pub cr3_writes: u64,
@@ -46,7 +46,7 @@ impl Plugin {
 }
 
 /// One entry for each marked region, from the directory that QEMU ran in.
-pub(crate) fn read_counts(scratch: &Path) -> Result<Vec<Counts>> {
+pub(crate) fn read_counts(scratch: &Path) -> Result<Vec<ExecutedEvents>> {
     let text = fs::read_to_string(scratch.join(OUTPUT)).context("the plugin wrote no counts")?;
     let parse = |line| serde_json::from_str(line).context("cannot parse the plugin's counts");
     text.lines().map(parse).collect()

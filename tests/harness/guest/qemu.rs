@@ -25,7 +25,7 @@ const GRACE: Duration = Duration::from_secs(10);
 const QUICK_BOOT: &str = "quiet cryptomgr.notests initcall_blacklist=jent_mod_init";
 
 #[derive(Clone, Debug)]
-pub(crate) struct Machine {
+pub(crate) struct EmulatedMachine {
     pub cpu: Cpu,
     pub kernel: Kernel,
     pub flags: Vec<String>,
@@ -48,7 +48,7 @@ struct TimedOut {
     is_kernel_sound: bool,
 }
 
-impl Machine {
+impl EmulatedMachine {
     pub(crate) fn new(cpu: Cpu, kernel: Kernel) -> Self {
         Self {
             cpu,

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 
-use super::plugin::Counts;
+use super::plugin::ExecutedEvents;
 
 /// How the kernel reports an oops, a failed assertion or a stall. A bare `WARNING:`
 /// will not do: the kernel also prints that about vulnerable CPUs.
@@ -34,7 +34,7 @@ pub struct Run {
     /// What the script left in `/out`, by relative path.
     pub files: BTreeMap<PathBuf, Vec<u8>>,
     /// The emulator's counts for each marked region, in order, under `Guest::count_events`.
-    pub counts: Vec<Counts>,
+    pub counts: Vec<ExecutedEvents>,
 }
 
 impl Run {

@@ -14,7 +14,7 @@ pub fn workload_binary(arch: Arch) -> Result<PathBuf> {
 
 /// What a workload's loop did, by its own account. `None` is a count that it cannot know.
 #[derive(Clone, Copy, Debug, Deserialize)]
-pub struct Tally {
+pub struct WorkloadTally {
     pub operations: u64,
     pub syscalls: Option<u64>,
     pub page_faults: Option<u64>,

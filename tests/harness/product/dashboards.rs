@@ -10,7 +10,7 @@ pub const DASHBOARDS: [&str; 3] = ["fleet", "host", "update"];
 
 #[derive(Deserialize)]
 struct Dashboard {
-    panels: Vec<Panel>,
+    panels: Vec<DashboardPanel>,
     annotations: List<Annotation>,
     templating: List<Variable>,
 }
@@ -21,13 +21,13 @@ struct List<T> {
 }
 
 #[derive(Deserialize)]
-struct Panel {
+struct DashboardPanel {
     title: String,
-    targets: Vec<Target>,
+    targets: Vec<PanelTarget>,
 }
 
 #[derive(Deserialize)]
-struct Target {
+struct PanelTarget {
     expr: String,
     #[serde(default)]
     instant: bool,

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::scrape::Scrape;
 use crate::debian::Kernel;
-use crate::guest::{Cpu, Guest, Tally};
+use crate::guest::{Cpu, Guest, WorkloadTally};
 
 const SCRIPT: &str = r#"
 . daemon.sh
@@ -40,7 +40,7 @@ impl TwoServices {
             Ok(of("read")? / (of("read")? + of("getpid")?))
         };
         Ok(Self {
-            true_share: share(&|name| Ok(run.json::<Tally>(name)?.operations as f64))?,
+            true_share: share(&|name| Ok(run.json::<WorkloadTally>(name)?.operations as f64))?,
             reported_share: share(&|name| {
                 let service = scrape.having("cgroup", &format!("/system.slice/{name}.service"));
                 service.sum("mitax_cgroup_tax_seconds_total")

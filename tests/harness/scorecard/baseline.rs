@@ -9,11 +9,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// The results by check, and then by target.
-pub(super) type Checks = BTreeMap<String, BTreeMap<String, Entry>>;
+pub(super) type Checks = BTreeMap<String, BTreeMap<String, AcceptedFigure>>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Entry {
+pub(super) struct AcceptedFigure {
     pub figure: String,
     pub value: f64,
     pub met: bool,

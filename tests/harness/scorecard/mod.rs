@@ -10,14 +10,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 pub use self::baseline::accept;
-use self::baseline::{Checks, Entry, RunResults};
+use self::baseline::{AcceptedFigure, Checks, RunResults};
 pub use self::figure::Figure;
 pub use self::page::update_manual;
 
 const BASELINES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/baselines");
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Standing {
     Met,
     /// The target is missed, but by no more than the accepted figure and its noise.
     MissedAsBefore(String),
@@ -25,7 +25,7 @@ pub enum Verdict {
     Regressed(Option<String>),
 }
 
-impl Display for Verdict {
+impl Display for Standing {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Met => write!(formatter, "met"),
@@ -73,20 +73,20 @@ impl Scorecard {
         self.run.checks.entry(self.check.clone()).or_default();
     }
 
-    pub fn judge(&mut self, target: &str, figure: &Figure) -> Verdict {
+    pub fn judge(&mut self, target: &str, figure: &Figure) -> Standing {
         let accepted = (self.accepted.get(&self.check)).and_then(|targets| targets.get(target));
         let verdict = match accepted {
-            _ if figure.is_met() => Verdict::Met,
+            _ if figure.is_met() => Standing::Met,
             Some(was) if figure.is_within_noise_of(was.value) => {
-                Verdict::MissedAsBefore(was.figure.clone())
+                Standing::MissedAsBefore(was.figure.clone())
             }
-            was => Verdict::Regressed(was.map(|was| was.figure.clone())),
+            was => Standing::Regressed(was.map(|was| was.figure.clone())),
         };
         let name = format!("{}: {target}", self.check);
-        if matches!(verdict, Verdict::Regressed(_)) {
+        if matches!(verdict, Standing::Regressed(_)) {
             (self.problems).push(format!("{name}: {}: {verdict}", figure.text));
         }
-        let entry = Entry {
+        let entry = AcceptedFigure {
             figure: figure.text.clone(),
             value: (figure.value * 1e4).round() / 1e4,
             met: figure.is_met(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use mitax_harness::{Counts, Cpu, Guest, Kernel, Tally, Timing};
+use mitax_harness::{Cpu, ExecutedEvents, Guest, Kernel, Timing, WorkloadTally};
 
 const OPERATIONS: u64 = 2_000;
 /// For interrupts and kernel threads, which the workloads cannot foresee.
@@ -12,8 +12,8 @@ const STRAYS: u64 = 40;
 const START_UP: u64 = 100;
 
 struct Witnesses {
-    workload: Tally,
-    emulator: Counts,
+    workload: WorkloadTally,
+    emulator: ExecutedEvents,
     kernel: Timing,
 }
 

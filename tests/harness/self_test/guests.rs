@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use mitax_harness::{Cpu, Guest, Kernel, Program};
+use mitax_harness::{Cpu, Guest, GuestProgram, Kernel};
 
 #[test]
 fn files_output_and_status_cross_intact() -> Result<()> {
@@ -78,8 +78,8 @@ fn assert_programs_run(cpu: Cpu) -> Result<()> {
         until redis-cli ping; do sleep 0.2; done
         redis-benchmark --csv -n 100 -c 1 -t get
         hackbench --groups 1 --loops 1";
-    let guest = Guest::new(cpu, Kernel::V6_12).with(Program::Redis);
-    let run = guest.with(Program::Hackbench).run(script)?.checked()?;
+    let guest = Guest::new(cpu, Kernel::V6_12).with(GuestProgram::Redis);
+    let run = guest.with(GuestProgram::Hackbench).run(script)?.checked()?;
     for expected in ["PONG", "\"GET\"", "Time:"] {
         assert!(run.stdout.contains(expected), "{}", run.stdout);
     }

@@ -3,11 +3,11 @@
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
-use mitax_harness::{Cpu, Guest, Kernel, Tally};
+use mitax_harness::{Cpu, Guest, Kernel, WorkloadTally};
 
 fn getpid_ns(guest: &Guest) -> Result<f64> {
     let run = guest.run("workload getpid 10000 >/out/tally")?.checked()?;
-    let tally: Tally = run.json("tally")?;
+    let tally: WorkloadTally = run.json("tally")?;
     Ok(tally.wall_ns as f64 / tally.operations as f64)
 }
 

@@ -1,7 +1,7 @@
 //! The `workload` program's timed modes and its wrappers around other commands.
 
 use anyhow::Result;
-use mitax_harness::{Cpu, Guest, Kernel, Tally, Timing};
+use mitax_harness::{Cpu, Guest, Kernel, Timing, WorkloadTally};
 
 #[test]
 fn timed_loops_keep_their_schedule() -> Result<()> {
@@ -12,7 +12,7 @@ fn timed_loops_keep_their_schedule() -> Result<()> {
     let guest = Guest::new(Cpu::Amd, Kernel::V6_12).icount_shift(5);
     let run = guest.run(script)?.checked()?;
 
-    let paced: Tally = run.json("paced")?;
+    let paced: WorkloadTally = run.json("paced")?;
     assert!(paced.operations.abs_diff(5_000) <= 10, "{paced:?}");
     let timing: Timing = run.json("timing")?;
     assert!(
@@ -21,8 +21,8 @@ fn timed_loops_keep_their_schedule() -> Result<()> {
     );
 
     // Two seconds of bursts hold one second of syscalls.
-    let steady: Tally = run.json("steady")?;
-    let bursts: Tally = run.json("bursts")?;
+    let steady: WorkloadTally = run.json("steady")?;
+    let bursts: WorkloadTally = run.json("bursts")?;
     let ratio = bursts.syscalls.unwrap() as f64 / steady.syscalls.unwrap() as f64;
     assert!((0.9..1.1).contains(&ratio), "{bursts:?} against {steady:?}");
     Ok(())

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use mitax_harness::{Cpu, Guest, Kernel, Program, Run, Tally, program, stdout_of};
+use mitax_harness::{Cpu, Guest, GuestProgram, Kernel, Run, WorkloadTally, program, stdout_of};
 use serde_json::{Value, json};
 
 use crate::chart::chart;
@@ -45,8 +45,8 @@ fn run() -> Result<&'static Run> {
             .memory_mib(3072)
             .timeout(Duration::from_secs(2400))
             .with_meter()?
-            .with(Program::Containerd)
-            .with(Program::Runc)
+            .with(GuestProgram::Containerd)
+            .with(GuestProgram::Runc)
             .file(program("kubelet")?, "/usr/bin/kubelet")
             .file(program("prometheus")?, "/usr/bin/prometheus")
             .file(distributed("mitax_image.tar")?, "/lab/image.tar")
@@ -87,7 +87,7 @@ fn pods(answer: &str, workload: &str) -> Result<Vec<(String, f64)>> {
 fn two_pods_have_their_true_shares_under_their_names() -> Result<()> {
     let share =
         |of: &dyn Fn(&str) -> Result<f64>| anyhow::Ok(of("read")? / (of("read")? + of("getpid")?));
-    let truth = share(&|name| Ok(run()?.json::<Tally>(name)?.operations as f64))?;
+    let truth = share(&|name| Ok(run()?.json::<WorkloadTally>(name)?.operations as f64))?;
     let found = share(&|name| Ok(pods("first", name)?.first().context("no pod")?.1))?;
     println!("a share of {found:.4}, for a true {truth:.4}");
     assert!((found / truth - 1.0).abs() < 0.1);

@@ -11,14 +11,14 @@ pub(crate) use status::Status;
 pub(crate) struct Facts {
     /// The vulnerability files, sorted by name.
     pub statuses: Vec<Status>,
-    pub cpu: Cpu,
+    pub cpu: CpuFacts,
     pub guest: bool,
     /// The facts about the running kernel, which a report lacks.
     pub boot: Option<BootFacts>,
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Cpu {
+pub(crate) struct CpuFacts {
     /// The x86 vendor string, such as `GenuineIntel`.
     pub vendor: String,
     /// The CPU's flags, separated by spaces. The string is empty if they are unknown.
@@ -80,7 +80,7 @@ impl Facts {
     }
 }
 
-impl Cpu {
+impl CpuFacts {
     pub fn has(&self, flag: &str) -> bool {
         lists(&self.flags, flag)
     }

@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader};
 
 use mitax_model::host::Architecture;
 
-use crate::facts::{ArmCore, Cpu};
+use crate::facts::{ArmCore, CpuFacts};
 use crate::{HostError, Roots, mode};
 
 /// The kernel formats processors until the reader's buffer is full, so a small one spares it
@@ -18,7 +18,7 @@ pub(super) struct Processor {
     pub model: String,
     pub id: String,
     pub microcode: Option<String>,
-    pub cpu: Cpu,
+    pub cpu: CpuFacts,
 }
 
 type CpuinfoFields = HashMap<String, String>;
@@ -50,11 +50,11 @@ fn x86(fields: &CpuinfoFields) -> Option<Processor> {
         model: field("model name").unwrap_or_else(|| id.clone()),
         id,
         microcode: field("microcode"),
-        cpu: Cpu {
+        cpu: CpuFacts {
             vendor,
             flags: field("flags")?,
             bugs: field("bugs").unwrap_or_default(),
-            ..Cpu::default()
+            ..CpuFacts::default()
         },
     })
 }
@@ -67,11 +67,11 @@ fn arm64(fields: &CpuinfoFields) -> Option<Processor> {
     let revision = fields.get("CPU revision")?.parse().ok()?;
     let midr = implementer << 24 | variant << 20 | 0xf << 16 | part << 4 | revision;
     let id = format!("{midr:#010x}");
-    let cpu = Cpu {
+    let cpu = CpuFacts {
         flags: fields.get("Features")?.clone(),
         arm_core: Some(ArmCore::Midr { implementer, part }),
         revision: Some((variant, revision)),
-        ..Cpu::default()
+        ..CpuFacts::default()
     };
     Some(Processor {
         architecture: Architecture::Aarch64,

@@ -21,7 +21,7 @@ use mitax_model::host::Mitigations;
 pub use self::doubts::Doubt;
 use self::entry::ReportEntry;
 pub use self::error::{MAX_BYTES, ReportError};
-use crate::facts::{ArmCore, Cpu, Facts, Status};
+use crate::facts::{ArmCore, CpuFacts, Facts, Status};
 use crate::mode::{self, cves};
 use crate::printable;
 
@@ -154,14 +154,14 @@ fn deduplicate(statuses: Vec<Status>) -> Result<(Vec<Status>, BTreeSet<String>),
     Ok((by_name.into_values().collect(), repeated))
 }
 
-fn cpu(entries: &[ReportEntry]) -> Cpu {
+fn cpu(entries: &[ReportEntry]) -> CpuFacts {
     let text = |key| value(entries, key).unwrap_or_default().to_owned();
     let revision = || {
         let stepping = text("Stepping").to_lowercase();
         let (variant, revision) = stepping.strip_prefix('r')?.split_once('p')?;
         Some((variant.parse().ok()?, revision.parse().ok()?))
     };
-    Cpu {
+    CpuFacts {
         vendor: text("Vendor ID"),
         flags: text("Flags"),
         bugs: String::new(),

@@ -5,14 +5,14 @@ use std::os::unix::fs::MetadataExt;
 
 use mitax_host::cgroups::Names;
 
-use crate::Tree;
+use crate::FixtureTree;
 
-fn unified() -> Tree {
-    Tree::with(&[("sys/fs/cgroup/cgroup.controllers", "")])
+fn unified() -> FixtureTree {
+    FixtureTree::with(&[("sys/fs/cgroup/cgroup.controllers", "")])
 }
 
 /// Returns the new cgroup's id.
-fn create(tree: &Tree, path: impl AsRef<[u8]>) -> u64 {
+fn create(tree: &FixtureTree, path: impl AsRef<[u8]>) -> u64 {
     let path = tree
         .path("sys/fs/cgroup")
         .join(OsStr::from_bytes(path.as_ref()));
@@ -134,13 +134,16 @@ fn constant_churn_in_a_large_tree_spaces_the_walks_out() {
 
 #[test]
 fn each_layout_works_or_names_its_limit() {
-    let hybrid = Tree::with(&[("sys/fs/cgroup/unified/cgroup.controllers", "")]);
+    let hybrid = FixtureTree::with(&[("sys/fs/cgroup/unified/cgroup.controllers", "")]);
     let id = create(&hybrid, "unified/init.scope");
     let mut names = Names::new(&hybrid.roots, 2);
     assert_eq!(next_batch(&mut names, id).as_deref(), Some("/init.scope"));
     assert_eq!(names.limit(), None);
 
-    let mut names = Names::new(&Tree::with(&[("sys/fs/cgroup/cpu/tasks", "")]).roots, 2);
+    let mut names = Names::new(
+        &FixtureTree::with(&[("sys/fs/cgroup/cpu/tasks", "")]).roots,
+        2,
+    );
     assert_eq!(next_batch(&mut names, 1).as_deref(), Some("/"));
     assert!(names.limit().unwrap().contains("no cgroup v2"));
 

@@ -1,7 +1,7 @@
 use mitax_host::Roots;
 use mitax_host::counters::{self, Counters, CpuTime};
 
-use crate::Tree;
+use crate::FixtureTree;
 
 fn read(cpus: &str, total: u64) -> Counters {
     let stat = format!(
@@ -9,7 +9,8 @@ fn read(cpus: &str, total: u64) -> Counters {
         total * 2
     );
     let vmstat = format!("pgfault_other 1\npgfault {}", total * 3);
-    counters::read(&Tree::with(&[("proc/stat", &stat), ("proc/vmstat", &vmstat)]).roots).unwrap()
+    counters::read(&FixtureTree::with(&[("proc/stat", &stat), ("proc/vmstat", &vmstat)]).roots)
+        .unwrap()
 }
 
 fn time(busy_seconds: f64, user_seconds: f64) -> CpuTime {
@@ -71,7 +72,7 @@ fn interrupts_are_counted_across_the_wraps_of_the_cpus_own_counters() {
 
 #[test]
 fn a_missing_counter_is_an_error_that_names_it() {
-    let tree = Tree::with(&[
+    let tree = FixtureTree::with(&[
         ("proc/stat", "cpu0 1 1 1 1 1 1 1\nintr 1\nctxt 1"),
         ("proc/vmstat", ""),
     ]);

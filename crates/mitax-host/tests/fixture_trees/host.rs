@@ -2,7 +2,7 @@ use mitax_host::read_host;
 use mitax_model::host::{Architecture, Host, State};
 use mitax_model::mechanism::{Mechanism, Variant};
 
-use crate::Tree;
+use crate::FixtureTree;
 
 const X86: &str = "processor\t: 0\nvendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 85\n\
     model name\t: Xeon\nstepping\t: 7\nmicrocode\t: 0x1\ncpu MHz\t\t: 1000\nflags\t\t: fpu\n\
@@ -14,7 +14,7 @@ const SPECTRE_V2: &str = "sys/devices/system/cpu/vulnerabilities/spectre_v2";
 const SMT: &str = "sys/devices/system/cpu/smt/control";
 const VENDOR: &str = "sys/class/dmi/id/sys_vendor";
 
-fn tree(cpuinfo: &str, changes: &[(&str, &str)]) -> Tree {
+fn tree(cpuinfo: &str, changes: &[(&str, &str)]) -> FixtureTree {
     let files = [
         ("proc/cpuinfo", cpuinfo),
         ("proc/cmdline", "root=/dev/sda1"),
@@ -23,7 +23,7 @@ fn tree(cpuinfo: &str, changes: &[(&str, &str)]) -> Tree {
         (SMT, "on"),
         (MELTDOWN, "Not affected"),
     ];
-    Tree::with(&[&files, changes].concat())
+    FixtureTree::with(&[&files, changes].concat())
 }
 
 fn host(cpuinfo: &str, changes: &[(&str, &str)]) -> Host {
@@ -131,8 +131,8 @@ fn one_unreadable_status_is_unknown() {
 
 #[test]
 fn an_error_names_the_file() {
-    let message = |tree: &Tree| read_host(&tree.roots).unwrap_err().to_string();
-    assert!(message(&Tree::with(&[])).contains("proc/cpuinfo"));
+    let message = |tree: &FixtureTree| read_host(&tree.roots).unwrap_err().to_string();
+    assert!(message(&FixtureTree::with(&[])).contains("proc/cpuinfo"));
     assert!(message(&tree("isa\t: rv64", &[])).contains("neither x86-64 nor arm64"));
     let masked = tree(X86, &[]);
     std::fs::remove_file(masked.path(MELTDOWN)).unwrap();

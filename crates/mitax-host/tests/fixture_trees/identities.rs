@@ -4,11 +4,11 @@ use std::os::unix::fs::symlink;
 
 use mitax_host::cgroups::Identities;
 
-use crate::Tree;
+use crate::FixtureTree;
 
 const UID: &str = "7d1f0c52-9a3e-4b7c-8d21-0123456789ab";
 
-fn link(tree: &Tree, pod: &str, uid: &str, id: char) {
+fn link(tree: &FixtureTree, pod: &str, uid: &str, id: char) {
     let links = tree.path("var/log/containers");
     fs::create_dir_all(&links).unwrap();
     let name = format!("{pod}_shop_nginx-{}.log", id.to_string().repeat(64));
@@ -35,7 +35,7 @@ fn titles(identities: &Identities, services: &[String]) -> Vec<String> {
 #[test]
 fn pods_containers_and_machines_get_their_names_as_text() {
     let [docker, podman] = ["d", "e"].map(|it| it.repeat(64));
-    let tree = Tree::with(&[
+    let tree = FixtureTree::with(&[
         (
             &format!("var/lib/docker/containers/{docker}/config.v2.json"),
             r#"{"Config": {}, "Name": "/db\u001b[2J"}"#,
@@ -76,7 +76,7 @@ fn pods_containers_and_machines_get_their_names_as_text() {
 
 #[test]
 fn with_no_links_old_names_stay_and_new_ones_come_later_after_one_warning() {
-    let tree = Tree::with(&[]);
+    let tree = FixtureTree::with(&[]);
     let services = ["1", "2"].map(|uid| format!("/kubepods/pod-{uid}"));
     let mut identities = Identities::new(&tree.roots);
     link(&tree, "old", "1", 'a');

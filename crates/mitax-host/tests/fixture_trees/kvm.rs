@@ -1,9 +1,9 @@
 use mitax_host::kvm::{self, KvmCounters};
 
-use crate::Tree;
+use crate::FixtureTree;
 
 fn read(machines: &[(&str, u64)]) -> KvmCounters {
-    let tree = Tree::with(&[
+    let tree = FixtureTree::with(&[
         ("sys/kernel/debug/kvm/exits", "0"),
         ("sys/kernel/debug/kvm/l1d_flush", "0"),
     ]);
@@ -38,8 +38,8 @@ fn a_machine_that_ends_does_not_hide_the_others_exits() {
 
 #[test]
 fn what_cannot_be_read_is_unknown() {
-    assert_eq!(kvm::read(&Tree::with(&[]).roots), None);
-    let arm64 = Tree::with(&[
+    assert_eq!(kvm::read(&FixtureTree::with(&[]).roots), None);
+    let arm64 = FixtureTree::with(&[
         ("sys/kernel/debug/kvm/exits", "7"),
         ("sys/kernel/debug/kvm/1-4/exits", "7"),
     ]);

@@ -12,12 +12,12 @@ use std::path::PathBuf;
 use mitax_host::Roots;
 use tempfile::TempDir;
 
-struct Tree {
+struct FixtureTree {
     directory: TempDir,
     roots: Roots,
 }
 
-impl Tree {
+impl FixtureTree {
     fn with(files: &[(&str, &str)]) -> Self {
         let directory = TempDir::new().unwrap();
         let roots = Roots {

@@ -30,7 +30,7 @@ pub use self::prices::SETTLING_SECONDS;
 use self::services::Services;
 use crate::error::with_causes;
 use crate::session::{Budget, KernelAccounts, Session, read_host_for};
-use crate::settings::USUAL_INTERVAL;
+use crate::settings::DEFAULT_INTERVAL;
 use crate::sources::clocks::{monotonic_seconds, thread_cpu_seconds};
 use crate::sources::counters::{Interval, Reading};
 use crate::sources::cpus::Cpus;
@@ -231,7 +231,7 @@ impl Monitor {
         let affordable =
             self.pricing_seconds * (self.settings.budget_ratio.0 * PRICING_SHARE).recip();
         let configured = Seconds::from(self.settings.interval);
-        if self.settings.interval < USUAL_INTERVAL {
+        if self.settings.interval < DEFAULT_INTERVAL {
             configured
         } else {
             configured.max(affordable.min(MAX_STRETCHED_INTERVAL))
@@ -350,7 +350,7 @@ impl Monitor {
 
     fn current_host(&mut self, must_be_fresh: bool) -> Result<Host, Error> {
         let is_recent = self.reading.time - self.host_read_at < HOST_READING_GAP;
-        if is_recent && !must_be_fresh && self.settings.interval >= USUAL_INTERVAL {
+        if is_recent && !must_be_fresh && self.settings.interval >= DEFAULT_INTERVAL {
             return Ok(self.prices.profile.host.clone());
         }
         self.host_read_at = self.reading.time;

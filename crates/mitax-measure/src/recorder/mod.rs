@@ -22,7 +22,7 @@ use mitax_model::mechanism::{Event, Events};
 use mitax_model::pricing::Profile;
 use mitax_model::stats::{Estimate, Ratio, Seconds};
 use mitax_model::tax::snapshot::Probe;
-use mitax_model::tax::{Bill, Recording, Run};
+use mitax_model::tax::{Bill, RecordedRun, Recording};
 use tracing::warn;
 
 use self::detail::Detail;
@@ -144,7 +144,7 @@ impl Recorder {
     }
 
     /// Runs the command and records it. The scope must be [`Scope::Command`].
-    pub fn run(&mut self, command: &mut Command) -> Result<Run, Error> {
+    pub fn run(&mut self, command: &mut Command) -> Result<RecordedRun, Error> {
         if let Some(limit) = self.descriptor_limit {
             limit.restore_for(command);
         }
@@ -169,14 +169,14 @@ impl Recorder {
         self.guest_seconds = exit.guest_seconds;
         // The kernel's accounts miss a descendant until its parent has waited for it.
         let is_complete = !exit.left_running && self.session.unwaited_exits() == unwaited;
-        Ok(Run {
+        Ok(RecordedRun {
             exit_status: exit.status,
             ..self.finish_run(&interval, Some(used), is_complete, guests)
         })
     }
 
     /// Runs a control run, whose samples [`Self::keep_run`] ignores.
-    pub fn run_control(&mut self, command: &mut Command) -> Result<Run, Error> {
+    pub fn run_control(&mut self, command: &mut Command) -> Result<RecordedRun, Error> {
         let latest = std::mem::take(&mut self.detail.latest);
         let run = self.run(command);
         self.detail.latest = latest;
@@ -189,7 +189,7 @@ impl Recorder {
         &mut self,
         duration: Duration,
         mut may_go_on: impl FnMut(Ratio) -> bool,
-    ) -> Result<Run, Error> {
+    ) -> Result<RecordedRun, Error> {
         self.begin_run(duration.into())?;
         let before = self.session.read_counters()?;
         let cgroup_before = self.scope.cgroup().map(Cgroup::read);
@@ -310,7 +310,7 @@ impl Recorder {
         used: Option<ResourceUsage>,
         is_complete: bool,
         guests: Events,
-    ) -> Run {
+    ) -> RecordedRun {
         let is_whole_host = matches!(self.scope, Scope::Host);
         // Without the sampler, a part of the work is the best figure that there is.
         let whole = used.filter(|_| is_complete || !self.session.is_up(Probe::Sampler));
@@ -329,7 +329,7 @@ impl Recorder {
         let usage = Estimator::default().estimate(&observation).total;
         let mut counts = usage.events;
         counts.extend(guests);
-        Run {
+        RecordedRun {
             exit_status: 0,
             bill: Bill::of_run(&counts, &self.profile, interval.wall_seconds),
             overhead_seconds: usage.overhead_seconds,

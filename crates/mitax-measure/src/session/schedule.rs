@@ -110,7 +110,7 @@ mod tests {
     const TICK: f64 = 0.001;
     const ATTACH: f64 = 0.001;
 
-    struct Outcome {
+    struct SimulatedWindows {
         duty: f64,
         cost: f64,
         windows: u32,
@@ -118,7 +118,7 @@ mod tests {
 
     /// Runs the default budget against the kernel's token bucket. `load` gives the share of a CPU
     /// that the probes would take at each time.
-    fn simulate(seconds: u32, load: impl Fn(f64) -> f64) -> Outcome {
+    fn simulate(seconds: u32, load: impl Fn(f64) -> f64) -> SimulatedWindows {
         fastrand::seed(1);
         let budget = Budget::for_daemon(Ratio(0.005), Ratio(0.0005), Seconds::ZERO);
         let (mut schedule, allowance) = (Schedule::default(), budget.allowance(false));
@@ -143,7 +143,7 @@ mod tests {
                 (attached, cost, spent) = (attached + TICK, cost + paid, spent + paid);
             }
         }
-        Outcome {
+        SimulatedWindows {
             duty: attached / f64::from(seconds),
             cost: cost / f64::from(seconds),
             windows,
@@ -163,7 +163,7 @@ mod tests {
     fn more_load_lowers_the_duty_and_stays_inside_the_budget() {
         let outcomes = [0.004, 0.01, 0.05, 0.3].map(|load| simulate(300, |_| load));
         assert!(outcomes.is_sorted_by(|lighter, heavier| lighter.duty > heavier.duty));
-        for Outcome { cost, windows, .. } in outcomes {
+        for SimulatedWindows { cost, windows, .. } in outcomes {
             assert!(
                 cost < 0.00375 && windows >= 20,
                 "{cost} in {windows} windows"

@@ -18,7 +18,7 @@ pub struct Cpus {
     /// mitax leaves these CPUs alone.
     pub excluded: BTreeSet<usize>,
     /// Calibration never runs on these CPUs either.
-    pub calibration_free: Vec<usize>,
+    pub excluded_from_calibration: Vec<usize>,
 }
 
 impl Cpus {
@@ -28,7 +28,7 @@ impl Cpus {
                 .excluded_cpus
                 .clone()
                 .map_or_else(|| isolated_cpus(roots), BTreeSet::from_iter),
-            calibration_free: settings.calibration_free_cpus.clone(),
+            excluded_from_calibration: settings.calibration_excluded_cpus.clone(),
         }
     }
 
@@ -91,7 +91,7 @@ impl Cpus {
         let confined = |(name, cpus): (String, BTreeSet<usize>)| {
             let mut choice = self.clone();
             choice
-                .calibration_free
+                .excluded_from_calibration
                 .extend(online.iter().filter(|it| !cpus.contains(it)));
             let cpus = cpus.difference(&self.excluded).count();
             (cpus > 0).then_some((Some(CoreKind { name, cpus }), choice))
@@ -117,7 +117,9 @@ impl Cpus {
         std::iter::once(sched_getcpu()?)
             .chain((0..CpuSet::count()).rev())
             .filter(|cpu| !self.excluded.contains(cpu))
-            .find(|cpu| allowed.is_set(*cpu) == Ok(true) && !self.calibration_free.contains(cpu))
+            .find(|cpu| {
+                allowed.is_set(*cpu) == Ok(true) && !self.excluded_from_calibration.contains(cpu)
+            })
             .ok_or_else(|| io::Error::other("every CPU is to be kept free of calibration"))
     }
 }

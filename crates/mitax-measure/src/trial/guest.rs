@@ -21,7 +21,7 @@ const BOOT_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_LINE_BYTES: u64 = 64 * 1024;
 const MAX_QUOTED_CHARACTERS: usize = 200;
 
-pub struct Guest {
+pub struct TrialGuest {
     name: String,
     qemu: Child,
     console: BufReader<UnixStream>,
@@ -31,7 +31,7 @@ pub struct Guest {
     seen: Boot,
 }
 
-impl Guest {
+impl TrialGuest {
     /// Starts QEMU and waits for the guest to boot. The kernel kills QEMU when the calling thread
     /// ends.
     pub fn boot(mut command: Command, name: String, deadline: Instant) -> Result<Self, TrialError> {
@@ -130,7 +130,7 @@ impl Guest {
     }
 }
 
-impl Drop for Guest {
+impl Drop for TrialGuest {
     fn drop(&mut self) {
         let _ = self.qemu.kill().and_then(|()| self.qemu.wait());
     }

@@ -21,7 +21,7 @@ use mitax_model::analysis::trial::Boot;
 use mitax_model::host::Host;
 
 pub use self::error::TrialError;
-use self::guest::Guest;
+use self::guest::TrialGuest;
 pub use self::image::Image;
 pub use self::init::{is_init, run_init};
 use self::protocol::{GuestRequest, Job};
@@ -105,7 +105,7 @@ pub fn run(
     let mut boot = |(image, options): &(&Image, GuestOptions)| {
         step("Booting a guest");
         let command = qemu.command(image, &initramfs, options, plan.memory_mib, host);
-        Guest::boot(command, format!("{} ({options})", image.name), deadline)
+        TrialGuest::boot(command, format!("{} ({options})", image.name), deadline)
     };
     let mut guests = [boot(&plan.guests[0])?, boot(&plan.guests[1])?];
     for turn in 0..turns {
@@ -121,7 +121,7 @@ pub fn run(
             guests[side].take(GuestRequest::Run { counts: run > 0 })?;
         }
     }
-    let guests = guests.map(Guest::finish);
+    let guests = guests.map(TrialGuest::finish);
     time_host(1..turns)?;
     Ok(Observed {
         host: own,

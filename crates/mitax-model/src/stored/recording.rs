@@ -11,7 +11,7 @@ use crate::host::Host;
 use crate::mechanism::{Event, Events, Mechanism};
 use crate::stats::{Estimate, Ratio, Seconds, Signed};
 use crate::tax::{
-    Activity, Bill, Interleaved, Occurrence, Part, RecordedService, Recording, Run, Why,
+    Activity, Bill, Interleaved, Occurrence, Part, RecordedRun, RecordedService, Recording, Why,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -135,7 +135,7 @@ impl From<Recording> for RecordingFile {
         };
         let services = recording.services().into_iter().map(service).collect();
         let activity = recording.activity();
-        let run = |run: Run| RunFields {
+        let run = |run: RecordedRun| RunFields {
             exit_status: run.exit_status,
             wall_seconds: run.bill.wall_seconds,
             cpu_seconds: run.bill.cpu_seconds,
@@ -200,7 +200,7 @@ impl From<RecordingFile> for Recording {
     }
 }
 
-impl From<RunFields> for Run {
+impl From<RunFields> for RecordedRun {
     fn from(run: RunFields) -> Self {
         let tax = run.tax;
         let total = || {

@@ -26,7 +26,7 @@ pub use self::identity::Identity;
 pub use self::ledger::{GuestEvents, Ledger};
 pub use self::occurrence::Occurrence;
 pub(crate) use self::reconcile::Reconciler;
-pub use self::recording::{Interleaved, RecordedService, Recording, Run};
+pub use self::recording::{Interleaved, RecordedRun, RecordedService, Recording};
 pub use self::split::{Part, Split, Why};
 pub(crate) use self::subject::WHOLE_HOST;
 pub use self::subject::{safe_subject, without_arguments};

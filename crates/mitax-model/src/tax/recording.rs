@@ -21,7 +21,7 @@ pub struct Recording {
     pub exact: bool,
     pub host: Host,
     pub profile: Profile,
-    pub runs: Vec<Run>,
+    pub runs: Vec<RecordedRun>,
     pub interleaved: Option<Interleaved>,
     /// The samples of all the runs that are averaged.
     pub sites: Sites,
@@ -47,7 +47,7 @@ pub struct RecordedService {
 }
 
 #[derive(Clone, Debug)]
-pub struct Run {
+pub struct RecordedRun {
     pub exit_status: u8,
     /// The bill's wall time includes mitax's overhead, and its CPU time does not.
     pub bill: Bill,
@@ -61,7 +61,12 @@ pub struct Run {
 }
 
 impl Recording {
-    pub fn new(command: Vec<String>, exact: bool, profile: Profile, runs: Vec<Run>) -> Self {
+    pub fn new(
+        command: Vec<String>,
+        exact: bool,
+        profile: Profile,
+        runs: Vec<RecordedRun>,
+    ) -> Self {
         Self {
             command,
             cgroup: None,
@@ -154,9 +159,9 @@ impl Recording {
 
     /// Returns the runs to average. A failed one did other work, so it counts only if all have
     /// failed.
-    pub fn averaged_runs(&self) -> Vec<&Run> {
+    pub fn averaged_runs(&self) -> Vec<&RecordedRun> {
         let any_succeeded = self.runs.iter().any(|run| run.exit_status == 0);
-        let is_averaged = |run: &&Run| run.exit_status == 0 || !any_succeeded;
+        let is_averaged = |run: &&RecordedRun| run.exit_status == 0 || !any_succeeded;
         self.runs.iter().filter(is_averaged).collect()
     }
 
@@ -169,7 +174,7 @@ impl Recording {
     /// Returns the mean of a figure over the runs, or `None` if one of them lacks it.
     pub(crate) fn mean<Of: Unit>(
         &self,
-        read: impl Fn(&Run) -> Option<Estimate<Of>>,
+        read: impl Fn(&RecordedRun) -> Option<Estimate<Of>>,
     ) -> Option<Estimate<Of>> {
         let runs = self.averaged_runs();
         let sum: Option<Estimate<Of>> = runs.iter().map(|run| read(run)).sum();

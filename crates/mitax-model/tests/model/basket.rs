@@ -9,7 +9,7 @@ use mitax_model::stored::ProfileFile;
 use mitax_model::tax::Bill;
 
 use crate::fixtures::{assert_close, recording};
-use crate::machine::{BODY, CALLS, MITIGATED, Machine, UNMITIGATED};
+use crate::machine::{BODY, CALLS, MITIGATED, SimulatedMachine, UNMITIGATED};
 
 fn reference() -> Profile {
     UNMITIGATED.profile(&[], None)
@@ -35,7 +35,7 @@ fn a_reference_gives_the_whole_tax_and_what_has_no_price_is_unexplained() {
 
 #[test]
 fn prices_above_the_total_meet_it_halfway_with_bounds_that_hold_both() {
-    let overpriced = Machine {
+    let overpriced = SimulatedMachine {
         replayed: 250e-9,
         ..MITIGATED
     };
@@ -49,7 +49,7 @@ fn prices_above_the_total_meet_it_halfway_with_bounds_that_hold_both() {
 #[test]
 fn the_speed_at_which_the_reference_was_taken_does_not_matter() {
     for slowness in [0.5, 1.1, 2.0] {
-        let machine = Machine {
+        let machine = SimulatedMachine {
             slowness,
             ..UNMITIGATED
         };
@@ -86,11 +86,12 @@ fn with_no_reference_hardware_is_bounded_by_the_time_in_the_kernel() {
 
 #[test]
 fn a_reference_narrows_what_slows_user_code() {
-    let slowed = |user_factor| Machine {
+    let slowed = |user_factor| SimulatedMachine {
         user_factor,
         ..UNMITIGATED
     };
-    let upper = |machine: Machine, reference| total(&machine.bill(&[Stibp], reference)).upper;
+    let upper =
+        |machine: SimulatedMachine, reference| total(&machine.bill(&[Stibp], reference)).upper;
     let reference = reference();
     let (free, dear) = (slowed(1.0), slowed(1.05));
     assert!(upper(free, Some(&reference)) < 0.001);
@@ -103,7 +104,7 @@ fn a_reference_narrows_what_slows_user_code() {
 #[test]
 fn an_entry_far_dearer_than_any_unmitigated_one_has_a_floor_with_no_reference() {
     for (added_to_entry, most_width) in [(30e-9, f64::INFINITY), (1500e-9, 2.1)] {
-        let machine = Machine {
+        let machine = SimulatedMachine {
             added_to_entry,
             ..UNMITIGATED
         };
@@ -145,11 +146,12 @@ fn a_stored_profile_gives_the_same_total_without_its_reference() {
 #[test]
 fn a_prediction_gives_what_a_recording_on_the_target_would() {
     let reference = reference();
-    let dearer = Machine {
+    let dearer = SimulatedMachine {
         body_factor: 2.0,
         ..MITIGATED
     };
-    let priced = |machine: Machine| machine.profile(&[BufferClear, Eibrs], Some(&reference));
+    let priced =
+        |machine: SimulatedMachine| machine.profile(&[BufferClear, Eibrs], Some(&reference));
     for (source, profile, target) in [
         (UNMITIGATED, reference.clone(), dearer),
         (dearer, priced(dearer), MITIGATED),

@@ -5,7 +5,7 @@ use mitax_model::host::Host;
 use mitax_model::mechanism::{ActiveMechanism, Event, Events, Experiment, Mechanism, Policy};
 use mitax_model::pricing::Profile;
 use mitax_model::stats::{Estimate, Margins, Seconds};
-use mitax_model::tax::{Bill, Recording, Run};
+use mitax_model::tax::{Bill, RecordedRun, Recording};
 
 pub const BUFFER_CLEAR_SECONDS: f64 = 50e-9;
 pub const L1D_FLUSH_SECONDS: f64 = 2e-6;
@@ -81,7 +81,7 @@ pub fn syscalls(count: f64) -> Events {
 
 /// Makes a recording of the command `true`, with a run of two seconds for each set of counts.
 pub fn recording(profile: &Profile, runs: &[Events]) -> Recording {
-    let run = |counts: &Events| Run {
+    let run = |counts: &Events| RecordedRun {
         exit_status: 0,
         bill: Bill::of_run(counts, profile, Seconds(2.0)),
         overhead_seconds: Seconds::ZERO,

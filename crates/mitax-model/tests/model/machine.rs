@@ -15,7 +15,7 @@ pub const BODY: f64 = 400e-9;
 pub const CALLS: f64 = 1e5;
 
 #[derive(Clone, Copy)]
-pub struct Machine {
+pub struct SimulatedMachine {
     pub added_to_entry: f64,
     pub body_factor: f64,
     pub user_factor: f64,
@@ -24,21 +24,21 @@ pub struct Machine {
     pub slowness: f64,
 }
 
-pub const UNMITIGATED: Machine = Machine {
+pub const UNMITIGATED: SimulatedMachine = SimulatedMachine {
     added_to_entry: 0.0,
     body_factor: 1.0,
     user_factor: 1.0,
     replayed: 0.0,
     slowness: 1.0,
 };
-pub const MITIGATED: Machine = Machine {
+pub const MITIGATED: SimulatedMachine = SimulatedMachine {
     added_to_entry: 50e-9,
     body_factor: 1.25,
     replayed: 50e-9,
     ..UNMITIGATED
 };
 
-impl Machine {
+impl SimulatedMachine {
     pub fn seconds(self, operation: Operation) -> Estimate<Seconds> {
         let (entry, body) = (ENTRY + self.added_to_entry, BODY * self.body_factor);
         let seconds = match operation {

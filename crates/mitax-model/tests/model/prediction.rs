@@ -1,6 +1,6 @@
 use mitax_model::analysis::advice::Remedy;
 use mitax_model::analysis::prediction::{Outcome, Prediction};
-use mitax_model::cost::{Machine as Target, Workload, cost};
+use mitax_model::cost::{Machine, Workload, cost};
 use mitax_model::counting::{Breakdown, Region};
 use mitax_model::host::Host;
 use mitax_model::mechanism::Mechanism::{BufferClear, Ibpb, Ibrs, Kpti, ReturnThunk, SmtOff};
@@ -12,9 +12,9 @@ use mitax_model::stored::EventSummary;
 use mitax_model::tax::{Bill, Recording};
 
 use crate::fixtures::{BUFFER_CLEAR_SECONDS, assert_close, counts, profile, recording, syscalls};
-use crate::machine::{MITIGATED, Machine, UNMITIGATED};
+use crate::machine::{MITIGATED, SimulatedMachine, UNMITIGATED};
 
-struct Row {
+struct PredictedRow {
     host: Host,
     counts: Events,
     bill: Bill,
@@ -23,18 +23,22 @@ struct Row {
     notes: Vec<String>,
 }
 
-fn predict(recording: &Recording, target: &Profile) -> (Row, Row) {
+fn predict(recording: &Recording, target: &Profile) -> (PredictedRow, PredictedRow) {
     predict_without(recording, target, &[])
 }
 
-fn predict_without(recording: &Recording, target: &Profile, off: &[Mechanism]) -> (Row, Row) {
+fn predict_without(
+    recording: &Recording,
+    target: &Profile,
+    off: &[Mechanism],
+) -> (PredictedRow, PredictedRow) {
     let prediction = Prediction::new(
         ("", &recording.into()),
         &[(String::new(), target.into())],
         off,
         100,
     );
-    let row = |it: &Outcome| Row {
+    let row = |it: &Outcome| PredictedRow {
         host: it.cost.host.clone(),
         counts: it.cost.events.clone(),
         bill: it.cost.bill.clone(),
@@ -65,7 +69,7 @@ fn with_return_thunk() -> Profile {
 fn a_dearer_mode_adds_its_events_its_time_and_its_cores() {
     let unmitigated = recording(&profile(&[]), &[syscalls(1e6), syscalls(3e6)]);
     let (recorded, predicted) = predict(&unmitigated, &profile(&[(BufferClear, Always)]));
-    let buffer_clears = |it: &Row| EventSummary::new(&it.counts, &it.host).buffer_clears;
+    let buffer_clears = |it: &PredictedRow| EventSummary::new(&it.counts, &it.host).buffer_clears;
     let tax = 2e6 * BUFFER_CLEAR_SECONDS;
     assert_eq!(buffer_clears(&recorded), Some(0));
     assert_eq!(buffer_clears(&predicted), Some(2_000_000));
@@ -189,7 +193,7 @@ fn the_unexplained_goes_with_the_last_mechanism_at_entry_and_advice_says_the_sam
 
 #[test]
 fn a_slower_cpu_takes_longer_in_the_kernel_and_in_user_code_whichever_had_a_filter() {
-    let slower = Machine {
+    let slower = SimulatedMachine {
         slowness: 2.0,
         ..MITIGATED
     };
@@ -197,11 +201,11 @@ fn a_slower_cpu_takes_longer_in_the_kernel_and_in_user_code_whichever_had_a_filt
     let work = Workload::from(&recording(&here, &[UNMITIGATED.work()])).work;
     let mut there = slower.profile(&[BufferClear], None);
     there.host.cpu_model = "another".into();
-    let mut before = Target::from(&here);
+    let mut before = Machine::from(&here);
     for is_filtered in [false, true] {
         there.measurements.filtered = is_filtered;
         before.filter_seconds = Some(mitax_model::stats::Seconds::ZERO);
-        let found = cost(&work, &before, &Target::from(&there));
+        let found = cost(&work, &before, &Machine::from(&there));
         let extra = found.extra_cpu.unwrap();
         assert_close(extra.whole.value, 1.0 + 2.0 * MITIGATED.truth());
         assert_close(extra.user.value, Event::UserSecond.value_in(&work.events));

@@ -10,17 +10,17 @@ use mitax_model::stored::HistoryFile;
 use mitax_model::tax::snapshot::{Service, Snapshot};
 
 use crate::fixtures::{assert_close, host};
-use crate::machine::{BODY, CALLS, MITIGATED, Machine, UNMITIGATED};
+use crate::machine::{BODY, CALLS, MITIGATED, SimulatedMachine, UNMITIGATED};
 
 const BUSY_SECONDS: f64 = 60.0;
-const SLOWER_BODIES: Machine = Machine {
+const SLOWER_BODIES: SimulatedMachine = SimulatedMachine {
     body_factor: 1.5,
     ..UNMITIGATED
 };
 const SLOWER_BY: f64 = CALLS * BODY * 0.5;
 
 /// Half a minute on two CPUs. `/db` has a quarter of the CPU time, and makes all of the calls.
-fn snapshot(machine: Machine, mechanisms: &[Mechanism], load: f64) -> Snapshot {
+fn snapshot(machine: SimulatedMachine, mechanisms: &[Mechanism], load: f64) -> Snapshot {
     let profile = machine.profile(mechanisms, None);
     let mut snapshot = Snapshot {
         host: profile.host.clone(),
@@ -44,10 +44,10 @@ fn snapshot(machine: Machine, mechanisms: &[Mechanism], load: f64) -> Snapshot {
 }
 
 /// Each half minute brings a basket, at a slightly other speed of the CPU.
-fn run(entry: &mut Entry, machine: Machine, mut snapshot: Snapshot, half_minutes: u32) {
+fn run(entry: &mut Entry, machine: SimulatedMachine, mut snapshot: Snapshot, half_minutes: u32) {
     for round in 0..half_minutes {
         let slowness = machine.slowness * (1.0 + f64::from(round) * 1e-12);
-        snapshot.basket = Machine {
+        snapshot.basket = SimulatedMachine {
             slowness,
             ..machine
         }
@@ -57,14 +57,19 @@ fn run(entry: &mut Entry, machine: Machine, mut snapshot: Snapshot, half_minutes
     }
 }
 
-fn boot_for(machine: Machine, mechanisms: &[Mechanism], load: f64, half_minutes: u32) -> Entry {
+fn boot_for(
+    machine: SimulatedMachine,
+    mechanisms: &[Mechanism],
+    load: f64,
+    half_minutes: u32,
+) -> Entry {
     let snapshot = snapshot(machine, mechanisms, load);
     let mut entry = Entry::new(snapshot.host.clone());
     run(&mut entry, machine, snapshot, half_minutes);
     entry
 }
 
-pub fn boot(machine: Machine) -> Entry {
+pub fn boot(machine: SimulatedMachine) -> Entry {
     boot_for(machine, &[], 1.0, 8)
 }
 
@@ -76,7 +81,7 @@ fn since_unmitigated(after: &Entry) -> Slowdown {
 fn a_kernel_that_is_slower_with_no_mitigation_is_sized_on_the_old_work_whatever_runs_now() {
     for (load, slowness) in [(1.0, 1.0), (5.0, 1.0), (0.01, 2.0)] {
         let after = boot_for(
-            Machine {
+            SimulatedMachine {
                 slowness,
                 ..SLOWER_BODIES
             },
@@ -139,7 +144,7 @@ fn making_and_removing_files_pays_for_a_slower_lookup_of_their_names() {
 fn the_way_back_is_faster_and_a_slower_cpu_is_no_change() {
     let back = Update::between(&boot(SLOWER_BODIES), &boot(UNMITIGATED));
     assert_eq!(back.verdict(), Some(Verdict::Faster));
-    let halved = since_unmitigated(&boot(Machine {
+    let halved = since_unmitigated(&boot(SimulatedMachine {
         slowness: 2.0,
         ..UNMITIGATED
     }));
@@ -163,7 +168,7 @@ fn a_new_mechanism_is_told_apart_from_the_rest() {
 
 #[test]
 fn loops_that_microcode_slows_leave_real_programs_anywhere_from_unchanged_to_far_slower() {
-    let slowdown = since_unmitigated(&boot(Machine {
+    let slowdown = since_unmitigated(&boot(SimulatedMachine {
         user_factor: 1.2,
         ..UNMITIGATED
     }));
@@ -182,7 +187,7 @@ fn loops_that_microcode_slows_leave_real_programs_anywhere_from_unchanged_to_far
 fn a_loop_in_user_code_must_move_further_than_it_does_by_itself() {
     let at = |user_factor, half_minutes| {
         boot_for(
-            Machine {
+            SimulatedMachine {
                 user_factor,
                 ..UNMITIGATED
             },
@@ -206,7 +211,7 @@ fn a_loop_in_user_code_must_move_further_than_it_does_by_itself() {
 fn live_calls_confirm_the_basket_or_are_said_to_contradict_it() {
     for (live, disagrees) in [(1.5, false), (4.0, true), (0.6, true)] {
         let work = snapshot(
-            Machine {
+            SimulatedMachine {
                 body_factor: live,
                 ..UNMITIGATED
             },
@@ -266,7 +271,7 @@ fn what_is_lacking_is_named_and_the_verdict_on_the_tax_stands() {
     let lacks = |spoil: fn(&mut Entry, &mut Entry)| {
         let mut before = boot(UNMITIGATED);
         let mut after = boot_for(
-            Machine {
+            SimulatedMachine {
                 replayed: 100e-9,
                 ..MITIGATED
             },
@@ -350,7 +355,7 @@ fn one_faulty_yardstick_does_not_set_the_bar() {
 
 #[test]
 fn slower_user_code_goes_to_ssbd_for_all_and_is_nothing_where_only_mitax_had_it() {
-    let slowed = Machine {
+    let slowed = SimulatedMachine {
         user_factor: 1.2,
         ..UNMITIGATED
     };

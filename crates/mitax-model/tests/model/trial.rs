@@ -10,10 +10,10 @@ use mitax_model::stats::{Estimate, Seconds};
 use mitax_model::stored::ProfileFile;
 
 use crate::fixtures::assert_close;
-use crate::machine::{BODY, CALLS, MITIGATED, Machine, UNMITIGATED};
+use crate::machine::{BODY, CALLS, MITIGATED, SimulatedMachine, UNMITIGATED};
 use crate::slowdown;
 
-fn boot(machine: Machine, mechanisms: &[Mechanism]) -> Boot {
+fn boot(machine: SimulatedMachine, mechanisms: &[Mechanism]) -> Boot {
     let mut host = machine.profile(mechanisms, None).host;
     if mechanisms.is_empty() {
         (host.booted_unmitigated, host.mitigations.mode) = (true, "none".into());
@@ -26,15 +26,19 @@ fn boot(machine: Machine, mechanisms: &[Mechanism]) -> Boot {
 }
 
 /// Makes every call longer, by the same on both guests, as nested paging does.
-fn in_a_guest(machine: Machine, more_body: f64) -> Machine {
-    Machine {
+fn in_a_guest(machine: SimulatedMachine, more_body: f64) -> SimulatedMachine {
+    SimulatedMachine {
         body_factor: machine.body_factor + more_body,
         slowness: 2.0,
         ..machine
     }
 }
 
-fn tax(host: &[Mechanism], like_host: &Boot, off: Machine) -> (Estimate<Seconds>, Profile) {
+fn tax(
+    host: &[Mechanism],
+    like_host: &Boot,
+    off: SimulatedMachine,
+) -> (Estimate<Seconds>, Profile) {
     let written = reference(&boot(MITIGATED, host), like_host, &boot(off, &[])).unwrap();
     let read = Profile::from(ProfileFile::from(written));
     (MITIGATED.bill(host, Some(&read)).tax_seconds.unwrap(), read)
@@ -58,7 +62,7 @@ fn the_difference_carries_over_and_an_unlike_guest_only_widens_the_bounds() {
 fn a_mechanism_that_the_guest_lacks_is_named_and_stays_inside_the_bounds() {
     let host = [BufferClear, Eibrs, GdsMicrocode];
     let guest = boot(
-        Machine {
+        SimulatedMachine {
             body_factor: 1.0,
             ..MITIGATED
         },
@@ -108,7 +112,7 @@ fn a_reference_from_a_real_boot_wins_over_a_trials() {
 #[test]
 fn a_change_is_priced_on_the_hosts_work_and_each_service() {
     let work = slowdown::boot(UNMITIGATED);
-    let slower = Machine {
+    let slower = SimulatedMachine {
         body_factor: 1.5,
         ..UNMITIGATED
     };

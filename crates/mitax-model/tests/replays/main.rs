@@ -15,26 +15,26 @@ use mitax_model::tax::{GuestEvents, Ledger};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
-struct Interval {
+struct ReplayLine {
     observation: Observation,
     syscalls: BTreeMap<String, f64>,
 }
 
 /// One service's syscalls over a whole replay.
 #[derive(Debug, Default)]
-struct Outcome {
+struct ReplayedSyscalls {
     estimate: Estimate<Count>,
     truth: f64,
 }
 
-fn replay(name: &str) -> BTreeMap<String, Outcome> {
+fn replay(name: &str) -> BTreeMap<String, ReplayedSyscalls> {
     let profile = include_str!("../../../mitax/tests/samples/profile/6687819.json");
     let profile = Profile::from(serde_json::from_str::<ProfileFile>(profile).unwrap());
     let lines = fs::read_to_string(format!("tests/replays/{name}.jsonl")).unwrap();
     let (mut estimator, mut ledger) = (Estimator::default(), Ledger::default());
-    let mut outcomes = BTreeMap::<String, Outcome>::new();
+    let mut outcomes = BTreeMap::<String, ReplayedSyscalls>::new();
     for line in lines.lines() {
-        let Interval {
+        let ReplayLine {
             observation,
             syscalls,
         } = serde_json::from_str(line).unwrap();
@@ -69,7 +69,7 @@ fn replay(name: &str) -> BTreeMap<String, Outcome> {
 
 #[test]
 fn a_light_load_is_counted_exactly() {
-    for (service, Outcome { estimate, truth }) in replay("light") {
+    for (service, ReplayedSyscalls { estimate, truth }) in replay("light") {
         assert_eq!(estimate, Estimate::exact(estimate.value), "{service}");
         assert!((estimate.value / truth - 1.0).abs() < 0.002, "{service}");
     }
@@ -83,7 +83,7 @@ fn a_heavy_load_is_estimated_closely_and_each_service_is_inside_its_bounds() {
         let truth: f64 = outcomes.values().map(|it| it.truth).sum();
         let error = estimated / truth - 1.0;
         assert!(error.abs() < 0.15, "{name}: {error}");
-        for (service, Outcome { estimate, truth }) in outcomes {
+        for (service, ReplayedSyscalls { estimate, truth }) in outcomes {
             let holds = estimate.lower < truth && truth < estimate.upper;
             assert!(holds, "{service}: {estimate:?} for {truth}");
         }

@@ -2,7 +2,7 @@
 
 use mitax_model::mechanism::{Event, Events};
 use mitax_model::stats::{Estimate, Seconds};
-use mitax_model::tax::{Bill, Recording, Run};
+use mitax_model::tax::{Bill, RecordedRun, Recording};
 
 /// Each run is its CPU time and, if they were counted, its syscalls.
 pub fn recording(runs: &[(f64, Option<f64>)]) -> Recording {
@@ -12,7 +12,7 @@ pub fn recording(runs: &[(f64, Option<f64>)]) -> Recording {
         if cpu_seconds > 0.0 {
             counts.insert(Event::CpuSecond, Estimate::exact(cpu_seconds));
         }
-        Run {
+        RecordedRun {
             exit_status: 0,
             bill: Bill::of_run(&counts, &profile, Seconds(9.0)),
             overhead_seconds: Seconds(0.5),

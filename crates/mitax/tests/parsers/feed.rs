@@ -17,7 +17,7 @@ use mitax_host::cgroups::Names;
 use mitax_host::{Roots, counters, read_host};
 use mitax_measure::{Symbols, Thunks};
 
-use self::stand_in::{StandIn, response};
+use self::stand_in::{FakeDaemon, response};
 
 /// The same from this crate and from the fuzzer's.
 fn samples() -> &'static Path {
@@ -85,7 +85,7 @@ fn read_as_authorization(input: &[u8]) {
 }
 
 fn serve_to_top(input: &[u8], mitax: &mut dyn FnMut(Vec<OsString>)) {
-    static DAEMON: LazyLock<StandIn> = LazyLock::new(|| StandIn::answering(String::new()));
+    static DAEMON: LazyLock<FakeDaemon> = LazyLock::new(|| FakeDaemon::answering(String::new()));
     DAEMON.answer(response("200 OK", &String::from_utf8_lossy(input)));
     let words = ["top", "--once", "--daemon", &DAEMON.address];
     mitax(words.map(OsString::from).into());

@@ -7,18 +7,18 @@ use std::process::{Command, Output};
 
 use expect_test::expect;
 
-use self::stand_in::{StandIn, response};
+use self::stand_in::{FakeDaemon, response};
 use self::tmux::Tmux;
 
 const MITAX: &str = env!("CARGO_BIN_EXE_mitax");
 const LIVE: &str = include_str!("../live.json");
 
-fn piped(daemon: &StandIn) -> Output {
+fn piped(daemon: &FakeDaemon) -> Output {
     let arguments = ["top", "--daemon", &daemon.address];
     Command::new(MITAX).args(arguments).output().unwrap()
 }
 
-fn in_terminal(daemon: &StandIn) -> Tmux {
+fn in_terminal(daemon: &FakeDaemon) -> Tmux {
     let top = format!("'{MITAX}' top --daemon {}", daemon.address);
     let terminal = Tmux::run(&format!(
         "echo before; {top}; echo status $?; stty -a; read -r _"
@@ -35,7 +35,7 @@ fn lists_in_order(screen: &str, names: [&str; 3]) -> bool {
 
 #[test]
 fn a_pipe_gets_plain_text_once() {
-    let output = piped(&StandIn::answering(response("200 OK", LIVE)));
+    let output = piped(&FakeDaemon::answering(response("200 OK", LIVE)));
     assert!(output.status.success(), "{output:?}");
     expect![[r"
         db-1 · Linux 6.12.3-amd64 · Intel(R) Xeon(R) Gold 6130 CPU @ 2.10GHz · microcode 0x2007006 · kvm guest
@@ -97,7 +97,7 @@ fn any_other_answer_is_refused_with_the_reason() {
         ("\x15\x03\x03\x00\x02\x02\x32".to_owned(), "TLS"),
         (String::new(), "hung up"),
     ] {
-        let output = piped(&StandIn::answering(answer));
+        let output = piped(&FakeDaemon::answering(answer));
         let message = String::from_utf8(output.stderr).unwrap();
         assert!(message.contains(reason), "no {reason:?} in {message}");
         assert_eq!((output.status.code(), output.stdout.len()), (Some(1), 0));
@@ -106,7 +106,7 @@ fn any_other_answer_is_refused_with_the_reason() {
 
 #[test]
 fn keys_sort_the_services_open_one_and_leave_the_terminal_as_it_was() {
-    let daemon = StandIn::answering(response("200 OK", LIVE));
+    let daemon = FakeDaemon::answering(response("200 OK", LIVE));
     let terminal = in_terminal(&daemon);
     terminal.wait_for("Last system update, slower: Since 6.12.3-amd64");
     let (redis, batch, hostile) = ("redis.service", "batch.service", r"[2J\u{202e}");
@@ -140,7 +140,7 @@ fn keys_sort_the_services_open_one_and_leave_the_terminal_as_it_was() {
 
 #[test]
 fn a_daemon_that_fails_is_reported_and_followed_again_when_it_is_back() {
-    let daemon = StandIn::answering(response("200 OK", LIVE));
+    let daemon = FakeDaemon::answering(response("200 OK", LIVE));
     let terminal = in_terminal(&daemon);
     daemon.answer(response("503 Late", "no measurement for 40 s"));
     terminal.wait_for("These figures are old");

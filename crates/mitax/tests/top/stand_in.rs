@@ -5,12 +5,12 @@ use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-pub struct StandIn {
+pub struct FakeDaemon {
     pub address: String,
     answer: Arc<Mutex<String>>,
 }
 
-impl StandIn {
+impl FakeDaemon {
     pub fn answering(answer: String) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap().to_string();

@@ -8,26 +8,26 @@ use mitax_model::analysis::advice::{Advice, Remedy, RemedyKind};
 use mitax_model::host::{Host, State};
 use mitax_model::mechanism::{Mechanism, Policy};
 
-use crate::judge::report::{Report, signed_percent, with_bounds};
-use crate::lab::boot::Boot;
+use crate::judge::report::{AccuracyReport, signed_percent, with_bounds};
+use crate::lab::boot::LabBoot;
 use crate::lab::recorder::priced_again;
-use crate::lab::workload::Workload;
+use crate::lab::workload::LabWorkload;
 use crate::lab::{Lab, in_parallel};
 
-const WORKLOADS: [Workload; 3] = [Workload::Getpid, Workload::Stat, Workload::Pipe];
+const WORKLOADS: [LabWorkload; 3] = [LabWorkload::Getpid, LabWorkload::Stat, LabWorkload::Pipe];
 const KERNELS: [Kernel; 4] = [Kernel::V5_10, Kernel::V6_1, Kernel::V6_12, Kernel::V7_3];
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
     effects(lab, report)?;
     savings(lab, report)
 }
 
-fn booted_with(boot: Boot, remedy: &Remedy) -> Boot {
+fn booted_with(boot: LabBoot, remedy: &Remedy) -> LabBoot {
     boot.flag(remedy.boot_flags.join(" ").leak())
 }
 
-fn effects(lab: &Lab, report: &mut Report) -> Result<()> {
-    let status = |boot: Boot| -> Result<Host> {
+fn effects(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
+    let status = |boot: LabBoot| -> Result<Host> {
         boot.guest()
             .run("mitax status --json >/out/status")?
             .checked()?
@@ -102,11 +102,11 @@ fn surprises(remedy: &Remedy, before: &Host, after: &Host) -> Vec<String> {
     found
 }
 
-fn savings(lab: &Lab, report: &mut Report) -> Result<()> {
+fn savings(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
     let offers = in_parallel(&lab.models(), |&boot| {
         let (jobs, _) = lab.jobs(boot, &WORKLOADS)?;
         let with = lab.recorder.record(boot, &jobs)?;
-        let mut offers = Vec::<(Boot, Boot, Vec<_>)>::new();
+        let mut offers = Vec::<(LabBoot, LabBoot, Vec<_>)>::new();
         for (job, recording) in jobs.into_iter().zip(with) {
             let mut without = recording.clone();
             without.runs[0].bill = priced_again(&recording, None);

@@ -1,26 +1,26 @@
 //! The daemon at its default budget, over a minute of load.
 
 use anyhow::{Context, Result};
-use mitax_harness::{Counts, Cpu, Scrape, Tally};
+use mitax_harness::{Cpu, ExecutedEvents, Scrape, WorkloadTally};
 
-use crate::judge::case::Case;
-use crate::judge::report::{Report, signed_percent};
+use crate::judge::case::JudgedTax;
+use crate::judge::report::{AccuracyReport, signed_percent};
 use crate::judge::targets::{judge_coverage, judge_median};
-use crate::lab::boot::{Boot, Clock};
+use crate::lab::boot::{GuestClock, LabBoot};
 use crate::lab::recorder::REFERENCE;
-use crate::lab::workload::Job;
+use crate::lab::workload::LabJob;
 use crate::lab::{Lab, in_parallel};
 
 /// A busy minute at one instruction a nanosecond takes too long to emulate. A slower CPU is the
 /// harder test, since the same budget buys fewer windows and samples.
-const CLOCK: Clock = Clock::Instructions { shift: 1 };
+const CLOCK: GuestClock = GuestClock::Instructions { shift: 1 };
 /// The default interval and a moment, after which the metrics have all of the load in them.
 const SETTLE_SECONDS: u32 = 6;
 /// The daemon's own few events would swamp a smaller count.
 const LEAST_COUNT: u64 = 50_000;
 
 #[derive(Clone, Copy)]
-struct Load {
+struct DaemonLoad {
     cpu: Cpu,
     name: &'static str,
     minute: &'static str,
@@ -29,29 +29,29 @@ struct Load {
     bursty: bool,
 }
 
-const LOADS: [Load; 4] = [
-    Load {
+const LOADS: [DaemonLoad; 4] = [
+    DaemonLoad {
         cpu: Cpu::Amd,
         name: "getpid",
         minute: "getpid 60s",
         sample: ("getpid 500000", 500_000),
         bursty: false,
     },
-    Load {
+    DaemonLoad {
         cpu: Cpu::Amd,
         name: "bursts",
         minute: "bursts 60s",
         sample: ("getpid 500000", 500_000),
         bursty: true,
     },
-    Load {
+    DaemonLoad {
         cpu: Cpu::Amd,
         name: "paced-stat",
         minute: "stat 60s --pace 30",
         sample: ("stat 60000 --pace 30", 62_000),
         bursty: false,
     },
-    Load {
+    DaemonLoad {
         cpu: Cpu::OldIntel,
         name: "paced-pipe",
         minute: "pipe 60s --pace 4",
@@ -60,13 +60,13 @@ const LOADS: [Load; 4] = [
     },
 ];
 
-struct Row {
-    load: Load,
-    tax: Case,
+struct DaemonRow {
+    load: DaemonLoad,
+    tax: JudgedTax,
     count_errors: Vec<(&'static str, f64)>,
 }
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
     let mut loads = LOADS.to_vec();
     loads.retain(|load| lab.has(load.cpu));
     let rows = loads.chunk_by(|a, b| a.cpu == b.cpu).collect::<Vec<_>>();
@@ -74,7 +74,7 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     let rows = in_parallel(&rows, |loads| {
         loads.iter().map(|&load| row(lab, load)).collect()
     })?;
-    let cells = |row: &Row| {
+    let cells = |row: &DaemonRow| {
         let counts = (row.count_errors.iter())
             .map(|&(event, error)| format!("{event} {}", signed_percent(error)));
         let counts = counts.collect::<Vec<_>>().join(", ");
@@ -106,11 +106,11 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-fn row(lab: &Lab, load: Load) -> Result<Row> {
-    let Load { name, minute, .. } = load;
-    let boot = Boot::new(load.cpu).clock(CLOCK);
+fn row(lab: &Lab, load: DaemonLoad) -> Result<DaemonRow> {
+    let DaemonLoad { name, minute, .. } = load;
+    let boot = LabBoot::new(load.cpu).clock(CLOCK);
     let (sample, sample_syscalls) = load.sample;
-    let sample = Job::plain("sample", format!("workload {sample}"));
+    let sample = LabJob::plain("sample", format!("workload {sample}"));
     let sample = lab.truth(boot, sample)?;
 
     let mut guest = boot.guest().count_events().with_meter()?;
@@ -133,7 +133,7 @@ fn row(lab: &Lab, load: Load) -> Result<Row> {
     let run = lab.recorder.run(boot, &guest, &script)?;
     let scrape = |when| run.scrape(&format!("{name}-{when}"));
     let growth = scrape("after")?.since(&scrape("before")?);
-    let tally: Tally = run.json(&format!("{name}-tally.json"))?;
+    let tally: WorkloadTally = run.json(&format!("{name}-tally.json"))?;
     let syscalls = tally.syscalls.context("the workload counted no syscalls")?;
     let seconds = |bound| growth.sum(&format!("mitax_tax{bound}_seconds_total"));
     let seconds = [seconds("_lower")?, seconds("")?, seconds("_upper")?];
@@ -143,14 +143,14 @@ fn row(lab: &Lab, load: Load) -> Result<Row> {
         truth.cpu_seconds = tally.wall_ns as f64 / 1e9;
     }
     let counted = run.counts.first().context("the emulator counted nothing")?;
-    Ok(Row {
+    Ok(DaemonRow {
         load,
-        tax: Case::new(format!("{boot} {name}"), truth, seconds),
+        tax: JudgedTax::new(format!("{boot} {name}"), truth, seconds),
         count_errors: count_errors(&growth, counted)?,
     })
 }
 
-fn count_errors(growth: &Scrape, counted: &Counts) -> Result<Vec<(&'static str, f64)>> {
+fn count_errors(growth: &Scrape, counted: &ExecutedEvents) -> Result<Vec<(&'static str, f64)>> {
     let syscalls = growth.having("cause", "syscall");
     let clears = growth.having("mechanism", "buffer_clear");
     let events = [

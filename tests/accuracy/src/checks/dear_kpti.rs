@@ -4,18 +4,18 @@ use anyhow::Result;
 use mitax_harness::{Cpu, Figure};
 
 use super::tax;
-use crate::judge::case::{Case, worst};
-use crate::judge::report::Report;
+use crate::judge::case::{JudgedTax, worst};
+use crate::judge::report::AccuracyReport;
 use crate::judge::targets::{judge_coverage, judge_width};
 use crate::lab::Lab;
-use crate::lab::boot::{Boot, Clock};
-use crate::lab::workload::Workload::{Fault, Getpid, Pipe, Stat, WorkingSet};
+use crate::lab::boot::{GuestClock, LabBoot};
+use crate::lab::workload::LabWorkload::{Fault, Getpid, Pipe, Stat, WorkingSet};
 
 const FACTOR: f64 = 1.5;
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
     let verw_delay_ns = None;
-    let boot = Boot::new(Cpu::OldIntel).clock(Clock::Host { verw_delay_ns });
+    let boot = LabBoot::new(Cpu::OldIntel).clock(GuestClock::Host { verw_delay_ns });
     if !lab.has(boot.cpu) {
         return Ok(());
     }
@@ -30,8 +30,8 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-fn judge(report: &mut Report, check: &str, cases: &[&Case]) {
-    let factor = |case: &Case| {
+fn judge(report: &mut AccuracyReport, check: &str, cases: &[&JudgedTax]) {
+    let factor = |case: &JudgedTax| {
         let ratio = case.value / case.truth.max(0.0);
         Some(ratio.max(ratio.recip()))
     };

@@ -8,8 +8,8 @@ use mitax_model::mechanism::{Event, Mechanism};
 use mitax_model::pricing::Profile;
 use mitax_model::stats::{Estimate, Seconds};
 
-use crate::judge::report::Report;
-use crate::lab::boot::Boot;
+use crate::judge::report::AccuracyReport;
+use crate::lab::boot::LabBoot;
 use crate::lab::recorder::{PROFILE, profile_with};
 use crate::lab::{Lab, in_parallel};
 
@@ -19,7 +19,7 @@ struct Disturbance {
     prefix: &'static str,
 }
 
-pub fn seccomp(lab: &Lab, report: &mut Report) -> Result<()> {
+pub fn seccomp(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
     let filter = Disturbance {
         name: "seccomp",
         prefix: "workload seccomp",
@@ -27,7 +27,7 @@ pub fn seccomp(lab: &Lab, report: &mut Report) -> Result<()> {
     run(lab, report, &lab.models(), &filter)
 }
 
-pub fn busy(lab: &Lab, report: &mut Report) -> Result<()> {
+pub fn busy(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
     if !lab.has(Cpu::Amd) {
         return Ok(());
     }
@@ -35,16 +35,16 @@ pub fn busy(lab: &Lab, report: &mut Report) -> Result<()> {
         name: "load",
         prefix: "for _ in 1 2 3 4; do workload compute 3600s & done;",
     };
-    run(lab, report, &[Boot::new(Cpu::Amd)], &rivals)
+    run(lab, report, &[LabBoot::new(Cpu::Amd)], &rivals)
 }
 
-struct Row {
+struct DisturbedRow {
     name: String,
     plain: Estimate<Seconds>,
     disturbed: Option<Estimate<Seconds>>,
 }
 
-impl Row {
+impl DisturbedRow {
     /// Each interval has its own error, and independent errors add in quadrature.
     fn agrees(&self) -> bool {
         self.disturbed.is_some_and(|disturbed| {
@@ -56,13 +56,13 @@ impl Row {
     }
 }
 
-fn run(lab: &Lab, report: &mut Report, boots: &[Boot], by: &Disturbance) -> Result<()> {
+fn run(lab: &Lab, report: &mut AccuracyReport, boots: &[LabBoot], by: &Disturbance) -> Result<()> {
     let rows = in_parallel(boots, |&boot| rows(lab, boot, by))?;
     let show = |price: Estimate<Seconds>| {
         let [value, lower, upper] = [price.value, price.lower, price.upper].map(|s| s * 1e9);
         format!("{value:.2} ({lower:.2} to {upper:.2})")
     };
-    let cells = |row: &Row| {
+    let cells = |row: &DisturbedRow| {
         let disturbed = row.disturbed.map_or_else(|| "none".to_owned(), show);
         vec![row.name.clone(), show(row.plain), disturbed]
     };
@@ -80,7 +80,7 @@ fn run(lab: &Lab, report: &mut Report, boots: &[Boot], by: &Disturbance) -> Resu
     Ok(())
 }
 
-fn rows(lab: &Lab, boot: Boot, by: &Disturbance) -> Result<Vec<Row>> {
+fn rows(lab: &Lab, boot: LabBoot, by: &Disturbance) -> Result<Vec<DisturbedRow>> {
     let recorder = &lab.recorder;
     let file = format!("{}-profile.json", by.name);
     if !recorder.has(boot, &file) {
@@ -93,7 +93,7 @@ fn rows(lab: &Lab, boot: Boot, by: &Disturbance) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for (label, reference) in [("with a reference", Some(&reference)), ("without", None)] {
         let disturbed = prices(&disturbed, reference);
-        let row = |(key @ (mechanism, event), plain)| Row {
+        let row = |(key @ (mechanism, event), plain)| DisturbedRow {
             name: format!("{boot} {mechanism} {event}, {label}"),
             plain,
             disturbed: disturbed.get(&key).copied(),

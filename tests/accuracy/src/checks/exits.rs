@@ -5,18 +5,18 @@ use mitax_harness::Cpu;
 use mitax_model::stored::RecordingFile;
 use mitax_model::tax::Recording;
 
-use super::tax::{self, Row};
-use crate::judge::report::Report;
+use super::tax::{self, TaxRow};
+use crate::judge::report::AccuracyReport;
 use crate::judge::targets::{judge_coverage, judge_median};
-use crate::lab::boot::Boot;
+use crate::lab::boot::LabBoot;
 use crate::lab::recorder::{PROFILE, REFERENCE};
-use crate::lab::workload::Job;
+use crate::lab::workload::LabJob;
 use crate::lab::{Lab, in_parallel};
 
 const FILE: &str = "host.json";
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
-    let plain = Boot::new(Cpu::Amd).hosting_guests();
+pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
+    let plain = LabBoot::new(Cpu::Amd).hosting_guests();
     lab.recorder.reference(plain)?;
     let rows = in_parallel(&[plain, plain.flag("pti=on")], |&boot| {
         Ok(vec![row(lab, boot)?])
@@ -31,8 +31,8 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
 }
 
 /// Only a recording of the whole host counts exits. It sees a part of the machine's life.
-fn row(lab: &Lab, boot: Boot) -> Result<Row> {
-    let job = Job::plain("guest", "workload guest 10000".to_owned());
+fn row(lab: &Lab, boot: LabBoot) -> Result<TaxRow> {
+    let job = LabJob::plain("guest", "workload guest 10000".to_owned());
     let truth = lab.truth(boot, job.clone())?;
     let recorder = &lab.recorder;
     if !recorder.has(boot, FILE) {
@@ -46,5 +46,5 @@ fn row(lab: &Lab, boot: Boot) -> Result<Row> {
     let recording: Recording = recorder.read::<RecordingFile>(boot, FILE)?.into();
     let taxes = recorder.taxes_of(boot, &recording)?;
     let times = taxes.without.cpu_seconds.0 / truth.cpu_seconds;
-    Row::new(boot, &job, truth.times(times), &taxes)
+    TaxRow::new(boot, &job, truth.times(times), &taxes)
 }

@@ -4,23 +4,23 @@ use anyhow::Result;
 use mitax_harness::{Cpu, Figure, Kernel};
 
 use super::tax;
-use crate::judge::case::Case;
-use crate::judge::report::Report;
+use crate::judge::case::JudgedTax;
+use crate::judge::report::AccuracyReport;
 use crate::lab::Lab;
-use crate::lab::boot::Boot;
+use crate::lab::boot::LabBoot;
 use crate::lab::recorder::{priced_again, profile_with};
-use crate::lab::workload::Workload;
+use crate::lab::workload::LabWorkload;
 
 const CHECK: &str = "Another build's reference";
-const WORKLOADS: [Workload; 3] = [Workload::Getpid, Workload::Pipe, Workload::Fault];
+const WORKLOADS: [LabWorkload; 3] = [LabWorkload::Getpid, LabWorkload::Pipe, LabWorkload::Fault];
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
-    let boot = Boot::new(Cpu::OldIntel);
+pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
+    let boot = LabBoot::new(Cpu::OldIntel);
     if !lab.has(boot.cpu) {
         return Ok(());
     }
     let kernel = Kernel::V6_1;
-    let reference = lab.recorder.reference(Boot { kernel, ..boot })?;
+    let reference = lab.recorder.reference(LabBoot { kernel, ..boot })?;
     let own = tax::rows(lab, boot, &WORKLOADS)?;
     let (jobs, truths) = lab.jobs(boot, &WORKLOADS)?;
     let recordings = lab.recorder.record(boot, &jobs)?;
@@ -29,7 +29,7 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     for ((recording, truth), own) in recordings.iter().zip(truths).zip(&own) {
         let own = &own.with_reference;
         let tax = priced_again(recording, Some(&reference));
-        let case = Case::recorded(own.name.clone(), truth, &tax)?;
+        let case = JudgedTax::recorded(own.name.clone(), truth, &tax)?;
         let notes = profile_with(&recording.profile, Some(&reference)).notes;
         let says_so = notes
             .iter()

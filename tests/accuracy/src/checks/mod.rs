@@ -23,12 +23,12 @@ mod verw;
 use clap::ValueEnum;
 use mitax_harness::name_of;
 
-use crate::judge::report::Report;
+use crate::judge::report::AccuracyReport;
 use crate::lab::Lab;
 use crate::lab::selection::or_usual;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Check {
+pub enum LabCheck {
     /// The tax of each workload, with and without a reference
     Tax,
     /// The same where the kernel seems to report only mechanisms that are in hardware
@@ -77,32 +77,32 @@ pub enum Check {
     Advice,
 }
 
-pub fn run(chosen: &[Check], lab: &Lab, report: &mut Report) {
-    for check in or_usual(chosen, Check::value_variants()) {
+pub fn run(chosen: &[LabCheck], lab: &Lab, report: &mut AccuracyReport) {
+    for check in or_usual(chosen, LabCheck::value_variants()) {
         let run = match check {
-            Check::Tax => tax::run,
-            Check::Unnamed => unnamed::run,
-            Check::Paced => paced::run,
-            Check::Off => off::run,
-            Check::Exact => exact::run,
-            Check::IbpbAlways => exact::ibpb_always,
-            Check::Daemon => daemon::run,
-            Check::Narrowing => narrowing::run,
-            Check::SwitchedOff => switched_off::run,
-            Check::Seccomp => disturbed::seccomp,
-            Check::Busy => disturbed::busy,
-            Check::Foreign => foreign::run,
-            Check::Speed => speed::run,
-            Check::DearKpti => dear_kpti::run,
-            Check::Verw => verw::run,
-            Check::Predict => predict::run,
-            Check::Update => update::run,
-            Check::TrialReference => trial::reference::run,
-            Check::TrialChange => trial::change::run,
-            Check::TrialCommand => trial::command::run,
-            Check::Exits => exits::run,
-            Check::Split => split::run,
-            Check::Advice => advice::run,
+            LabCheck::Tax => tax::run,
+            LabCheck::Unnamed => unnamed::run,
+            LabCheck::Paced => paced::run,
+            LabCheck::Off => off::run,
+            LabCheck::Exact => exact::run,
+            LabCheck::IbpbAlways => exact::ibpb_always,
+            LabCheck::Daemon => daemon::run,
+            LabCheck::Narrowing => narrowing::run,
+            LabCheck::SwitchedOff => switched_off::run,
+            LabCheck::Seccomp => disturbed::seccomp,
+            LabCheck::Busy => disturbed::busy,
+            LabCheck::Foreign => foreign::run,
+            LabCheck::Speed => speed::run,
+            LabCheck::DearKpti => dear_kpti::run,
+            LabCheck::Verw => verw::run,
+            LabCheck::Predict => predict::run,
+            LabCheck::Update => update::run,
+            LabCheck::TrialReference => trial::reference::run,
+            LabCheck::TrialChange => trial::change::run,
+            LabCheck::TrialCommand => trial::command::run,
+            LabCheck::Exits => exits::run,
+            LabCheck::Split => split::run,
+            LabCheck::Advice => advice::run,
         };
         let name = name_of(check) + &lab.selection.narrowing_options();
         report.check(&name, |report| run(lab, report));

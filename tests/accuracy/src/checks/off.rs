@@ -3,10 +3,10 @@
 use anyhow::Result;
 use mitax_harness::Figure;
 
-use crate::judge::report::Report;
+use crate::judge::report::AccuracyReport;
 use crate::lab::{Lab, in_parallel};
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
     let zeros = in_parallel(&lab.models(), |&boot| {
         let recording = lab.recorder.unmitigated(boot)?;
         let tax = recording.runs[0].bill.tax_seconds;

@@ -3,25 +3,25 @@
 use std::fmt::Write;
 
 use anyhow::{Context, Result};
-use mitax_harness::{Cpu, Run, Tally};
+use mitax_harness::{Cpu, Run, WorkloadTally};
 
 use super::tax;
-use crate::judge::case::Case;
-use crate::judge::report::{Report, signed_percent};
+use crate::judge::case::JudgedTax;
+use crate::judge::report::{AccuracyReport, signed_percent};
 use crate::judge::targets::{judge_coverage, judge_median};
 use crate::lab::Lab;
-use crate::lab::boot::Boot;
+use crate::lab::boot::LabBoot;
 use crate::lab::recorder::REFERENCE;
 use crate::lab::truth::Truth;
-use crate::lab::workload::Job;
+use crate::lab::workload::LabJob;
 
 /// Each workload with its operations a millisecond. Together they keep the CPU a tenth busy.
 const LOADS: [(&str, u32); 4] = [("pipe", 2), ("stat", 8), ("getpid", 40), ("mmap", 3)];
 const RECORDED_MILLISECONDS: u32 = 2000;
 const WATCHED_SECONDS: u32 = 40;
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
-    let boot = Boot::new(Cpu::Amd);
+pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
+    let boot = LabBoot::new(Cpu::Amd);
     if !lab.has(boot.cpu) {
         return Ok(());
     }
@@ -32,9 +32,9 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
         )
     };
     let mut jobs = LOADS
-        .map(|load| Job::plain(&format!("paced-{}", load.0), line(load)))
+        .map(|load| LabJob::plain(&format!("paced-{}", load.0), line(load)))
         .to_vec();
-    jobs.push(Job::plain(
+    jobs.push(LabJob::plain(
         "mixed",
         LOADS.map(|load| line(load) + " &\n").concat() + "wait",
     ));
@@ -53,7 +53,7 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     services(lab, boot, &truths, report)
 }
 
-fn services(lab: &Lab, boot: Boot, alone: &[Truth], report: &mut Report) -> Result<()> {
+fn services(lab: &Lab, boot: LabBoot, alone: &[Truth], report: &mut AccuracyReport) -> Result<()> {
     let mut script = format!(
         ". daemon.sh\nstart_mitax 'reference = \"{REFERENCE}\"'\nsleep 6\nscrape paced-before\n"
     );
@@ -85,7 +85,7 @@ fn services(lab: &Lab, boot: Boot, alone: &[Truth], report: &mut Report) -> Resu
         .map(|(load, &truth)| service(&run, load, truth));
     let found: Vec<_> = each.collect::<Result<_>>()?;
 
-    let cells = |(case, error): &(Case, f64)| {
+    let cells = |(case, error): &(JudgedTax, f64)| {
         let first = [case.name.clone(), case.truth_cell()];
         [&first[..], &case.cells(), &[signed_percent(*error)]].concat()
     };
@@ -115,12 +115,12 @@ fn services(lab: &Lab, boot: Boot, alone: &[Truth], report: &mut Report) -> Resu
 }
 
 /// Its tax, and the error of its CPU time. The true tax is that of the same work alone.
-fn service(run: &Run, (name, pace): (&str, u32), alone: Truth) -> Result<(Case, f64)> {
+fn service(run: &Run, (name, pace): (&str, u32), alone: Truth) -> Result<(JudgedTax, f64)> {
     let growth = run
         .scrape("paced-after")?
         .since(&run.scrape("paced-before")?);
     let own = growth.having("cgroup", &format!("/{name}"));
-    let tally: Tally = run.json(&format!("paced-{name}.tally"))?;
+    let tally: WorkloadTally = run.json(&format!("paced-{name}.tally"))?;
     let microseconds: Vec<f64> = run.series(&format!("paced-{name}.used"))?;
     let used = microseconds.first().context("the cgroup has no account")? / 1e6;
     let truth = Truth {
@@ -129,7 +129,7 @@ fn service(run: &Run, (name, pace): (&str, u32), alone: Truth) -> Result<(Case, 
     };
     let tax = |bound| own.sum(&format!("mitax_cgroup_tax{bound}_seconds_total"));
     Ok((
-        Case::new(
+        JudgedTax::new(
             name.to_owned(),
             truth,
             [tax("_lower")?, tax("")?, tax("_upper")?],

@@ -12,25 +12,25 @@ use mitax_model::stored::{ProfileFile, RecordingFile};
 use mitax_model::tax::Recording;
 use serde::Deserialize;
 
-use crate::judge::case::{Case, median_error, worst};
-use crate::judge::report::{Report, signed_percent};
+use crate::judge::case::{JudgedTax, median_error, worst};
+use crate::judge::report::{AccuracyReport, signed_percent};
 use crate::judge::targets::{judge_coverage, judge_median};
-use crate::lab::boot::Boot;
+use crate::lab::boot::LabBoot;
 use crate::lab::recorder::profile_with;
 use crate::lab::truth::Truth;
-use crate::lab::workload::Workload;
+use crate::lab::workload::LabWorkload;
 use crate::lab::{Lab, in_parallel};
 
 /// Everything in one is in the order of the workloads.
 struct Model {
-    boot: Boot,
+    boot: LabBoot,
     names: Vec<String>,
     recordings: Vec<Recording>,
     truths: Vec<Truth>,
     profile: Profile,
 }
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
     let models = in_parallel(&lab.models(), |&boot| Ok(vec![model(lab, boot)?]))?;
     let (mut rows, mut all) = (Vec::new(), Vec::new());
     for source in &models {
@@ -54,8 +54,8 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-fn model(lab: &Lab, boot: Boot) -> Result<Model> {
-    let (jobs, truths) = lab.jobs(boot, Workload::value_variants())?;
+fn model(lab: &Lab, boot: LabBoot) -> Result<Model> {
+    let (jobs, truths) = lab.jobs(boot, LabWorkload::value_variants())?;
     let reference = lab.recorder.reference(boot)?;
     let mut recordings = lab.recorder.record(boot, &jobs)?;
     let profile = profile_with(&recordings[0].profile, Some(&reference));
@@ -71,11 +71,11 @@ fn model(lab: &Lab, boot: Boot) -> Result<Model> {
     })
 }
 
-fn cases(out: &Path, source: &Model, target: &Model) -> Result<Vec<Case>> {
+fn cases(out: &Path, source: &Model, target: &Model) -> Result<Vec<JudgedTax>> {
     let case = |(index, name): (usize, &String)| {
         let tax = predict(out, &source.recordings[index], &target.profile)?;
         let tax = tax.with_context(|| format!("{name}: mitax priced nothing"))?;
-        Ok(Case::new(name.clone(), target.truths[index], tax))
+        Ok(JudgedTax::new(name.clone(), target.truths[index], tax))
     };
     source.names.iter().enumerate().map(case).collect()
 }
@@ -83,18 +83,18 @@ fn cases(out: &Path, source: &Model, target: &Model) -> Result<Vec<Case>> {
 /// The lower bound of the tax, its value and its upper bound, in seconds.
 fn predict(out: &Path, recording: &Recording, profile: &Profile) -> Result<Option<[f64; 3]>> {
     #[derive(Deserialize)]
-    struct Tax {
+    struct TaxJson {
         lower_seconds: Option<f64>,
         seconds: Option<f64>,
         upper_seconds: Option<f64>,
     }
     #[derive(Deserialize)]
-    struct Outcome {
-        tax: Tax,
+    struct OutcomeJson {
+        tax: TaxJson,
     }
     #[derive(Deserialize)]
-    struct Prediction {
-        predictions: [Outcome; 1],
+    struct PredictionJson {
+        predictions: [OutcomeJson; 1],
     }
     let [source, target] =
         ["predict-source.json", "predict-target.json"].map(|name| out.join(name));
@@ -110,14 +110,14 @@ fn predict(out: &Path, recording: &Recording, profile: &Profile) -> Result<Optio
         .output()?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{complaint}");
-    let Prediction {
-        predictions: [Outcome { tax }],
+    let PredictionJson {
+        predictions: [OutcomeJson { tax }],
     } = serde_json::from_slice(&output.stdout)?;
     let seconds = || Some([tax.lower_seconds?, tax.seconds?, tax.upper_seconds?]);
     Ok(seconds())
 }
 
-fn row(source: Boot, target: Boot, cases: &[Case]) -> Vec<String> {
+fn row(source: LabBoot, target: LabBoot, cases: &[JudgedTax]) -> Vec<String> {
     let cases: Vec<_> = cases.iter().collect();
     let median = median_error(&cases).map(|error| format!("{:.0}%", error * 100.0));
     let worst = worst(&cases, |case| case.error().map(f64::abs))

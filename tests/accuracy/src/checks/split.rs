@@ -3,15 +3,15 @@
 use anyhow::Result;
 use mitax_harness::Timing;
 
-use crate::judge::report::Report;
-use crate::lab::boot::{Boot, PRELUDE};
+use crate::judge::report::AccuracyReport;
+use crate::lab::boot::{LabBoot, PRELUDE};
 use crate::lab::recorder::{PROFILE, REFERENCE};
 use crate::lab::{Lab, in_parallel};
 
 const CHECK: &str = "One caller's share of the tax";
 const ROUNDS: u32 = 2000;
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
     let cases = in_parallel(&lab.models(), |&boot| {
         let guest = boot.guest().with_callers(boot.cpu.arch())?;
         let record = format!("mitax record --reference {REFERENCE} --output");
@@ -49,8 +49,8 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-fn true_share(boot: Boot) -> Result<f64> {
-    let time = |boot: Boot| {
+fn true_share(boot: LabBoot) -> Result<f64> {
+    let time = |boot: LabBoot| {
         let script = format!(
             "{PRELUDE}for it in light heavy; do workload time callers {ROUNDS} $it >>/out/times; done"
         );

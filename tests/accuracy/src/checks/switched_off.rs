@@ -5,20 +5,20 @@ use mitax_harness::{Cpu, Figure};
 use mitax_model::mechanism::Mechanism;
 use mitax_model::tax::Bill;
 
-use crate::judge::report::{Report, signed_percent};
-use crate::lab::boot::Boot;
-use crate::lab::workload::Workload;
+use crate::judge::report::{AccuracyReport, signed_percent};
+use crate::lab::boot::LabBoot;
+use crate::lab::workload::LabWorkload;
 use crate::lab::{Lab, in_parallel};
 
 const SWITCHES: [(Cpu, &str, Mechanism); 2] = [
     (Cpu::OldIntel, "nopti", Mechanism::Kpti),
     (Cpu::Skylake, "spectre_bhi=off", Mechanism::BhbClear),
 ];
-const WORKLOADS: [Workload; 3] = [Workload::Getpid, Workload::Read, Workload::Signal];
+const WORKLOADS: [LabWorkload; 3] = [LabWorkload::Getpid, LabWorkload::Read, LabWorkload::Signal];
 /// The difference between two recordings has the sampling error of both.
 const REPEAT: u8 = 4;
 
-struct Row {
+struct SwitchedOffRow {
     name: String,
     /// Both as shares of CPU time.
     true_fall: f64,
@@ -26,12 +26,12 @@ struct Row {
     line_went: bool,
 }
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
     let mut switches = SWITCHES.to_vec();
     switches.retain(|&(cpu, ..)| lab.has(cpu));
     let rows = in_parallel(&switches, |&(cpu, flag, line)| rows(lab, cpu, flag, line))?;
-    let error = |row: &Row| row.fall / row.true_fall - 1.0;
-    let cells = |row: &Row| {
+    let error = |row: &SwitchedOffRow| row.fall / row.true_fall - 1.0;
+    let cells = |row: &SwitchedOffRow| {
         let [truth, fall] = [row.true_fall, row.fall].map(|share| format!("{:.2}", share * 100.0));
         vec![row.name.clone(), truth, fall, signed_percent(error(row))]
     };
@@ -50,8 +50,8 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-fn rows(lab: &Lab, cpu: Cpu, flag: &'static str, line: Mechanism) -> Result<Vec<Row>> {
-    let (usual, changed) = (Boot::new(cpu), Boot::new(cpu).flag(flag));
+fn rows(lab: &Lab, cpu: Cpu, flag: &'static str, line: Mechanism) -> Result<Vec<SwitchedOffRow>> {
+    let (usual, changed) = (LabBoot::new(cpu), LabBoot::new(cpu).flag(flag));
     let (jobs, true_before) = lab.longer_jobs(usual, &WORKLOADS, REPEAT)?;
     let (_, true_after) = lab.longer_jobs(changed, &WORKLOADS, REPEAT)?;
     let before = lab.recorder.taxes(usual, &jobs)?;
@@ -60,7 +60,7 @@ fn rows(lab: &Lab, cpu: Cpu, flag: &'static str, line: Mechanism) -> Result<Vec<
     let row = |index: usize| {
         let (before, after) = (&before[index].with_reference, &after[index].with_reference);
         let share = |seconds| seconds / true_before[index].cpu_seconds;
-        Some(Row {
+        Some(SwitchedOffRow {
             name: format!("{changed} {}", jobs[index].name),
             true_fall: share(true_before[index].seconds - true_after[index].seconds),
             fall: share(before.tax_seconds?.value - after.tax_seconds?.value),

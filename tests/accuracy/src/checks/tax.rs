@@ -4,38 +4,38 @@ use anyhow::Result;
 use clap::ValueEnum;
 use mitax_harness::{Cpu, Figure};
 
-use crate::judge::case::{Case, worst};
+use crate::judge::case::{JudgedTax, worst};
 use crate::judge::plot::{self, Panel};
-use crate::judge::report::Report;
+use crate::judge::report::AccuracyReport;
 use crate::judge::targets::{judge_coverage, judge_median, judge_width};
-use crate::lab::boot::Boot;
+use crate::lab::boot::LabBoot;
 use crate::lab::recorder::Taxes;
 use crate::lab::truth::Truth;
-use crate::lab::workload::{Job, Workload};
+use crate::lab::workload::{LabJob, LabWorkload};
 use crate::lab::{Lab, in_parallel};
 
-pub struct Row {
-    boot: Boot,
+pub struct TaxRow {
+    boot: LabBoot,
     is_compute: bool,
-    pub with_reference: Case,
-    pub without: Case,
+    pub with_reference: JudgedTax,
+    pub without: JudgedTax,
 }
 
-impl Row {
-    pub fn new(boot: Boot, job: &Job, truth: Truth, taxes: &Taxes) -> Result<Self> {
-        let case = |tax| Case::recorded(format!("{boot} {}", job.name), truth, tax);
+impl TaxRow {
+    pub fn new(boot: LabBoot, job: &LabJob, truth: Truth, taxes: &Taxes) -> Result<Self> {
+        let case = |tax| JudgedTax::recorded(format!("{boot} {}", job.name), truth, tax);
         Ok(Self {
             boot,
-            is_compute: job.name.starts_with(&Workload::Compute.job().name),
+            is_compute: job.name.starts_with(&LabWorkload::Compute.job().name),
             with_reference: case(&taxes.with_reference)?,
             without: case(&taxes.without)?,
         })
     }
 }
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
     let rows = in_parallel(&lab.models(), |&boot| {
-        rows(lab, boot, Workload::value_variants())
+        rows(lab, boot, LabWorkload::value_variants())
     })?;
     tabulate(report, "Tax, in % of CPU time", &rows);
     let panels = [
@@ -65,19 +65,19 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-pub fn rows(lab: &Lab, boot: Boot, usual: &[Workload]) -> Result<Vec<Row>> {
+pub fn rows(lab: &Lab, boot: LabBoot, usual: &[LabWorkload]) -> Result<Vec<TaxRow>> {
     let (jobs, truths) = lab.jobs(boot, usual)?;
     rows_of(lab, boot, &jobs, &truths)
 }
 
-pub fn rows_of(lab: &Lab, boot: Boot, jobs: &[Job], truths: &[Truth]) -> Result<Vec<Row>> {
+pub fn rows_of(lab: &Lab, boot: LabBoot, jobs: &[LabJob], truths: &[Truth]) -> Result<Vec<TaxRow>> {
     let taxes = lab.recorder.taxes(boot, jobs)?;
-    let row = |(index, job): (usize, &Job)| Row::new(boot, job, truths[index], &taxes[index]);
+    let row = |(index, job): (usize, &LabJob)| TaxRow::new(boot, job, truths[index], &taxes[index]);
     jobs.iter().enumerate().map(row).collect()
 }
 
-pub fn tabulate(report: &mut Report, title: &str, rows: &[Row]) {
-    let cells = |row: &Row| {
+pub fn tabulate(report: &mut AccuracyReport, title: &str, rows: &[TaxRow]) {
+    let cells = |row: &TaxRow| {
         let case = [row.without.name.clone(), row.without.truth_cell()];
         [case, row.with_reference.cells(), row.without.cells()].concat()
     };
@@ -92,8 +92,13 @@ pub fn tabulate(report: &mut Report, title: &str, rows: &[Row]) {
     report.table(title, &header, rows.iter().map(cells).collect());
 }
 
-fn panel<'a>(lab: &Lab, title: &'a str, rows: &'a [Row], case: fn(&Row) -> &Case) -> Panel<'a> {
-    let series = |boot: Boot| {
+fn panel<'a>(
+    lab: &Lab,
+    title: &'a str,
+    rows: &'a [TaxRow],
+    case: fn(&TaxRow) -> &JudgedTax,
+) -> Panel<'a> {
+    let series = |boot: LabBoot| {
         let rows = rows.iter().filter(|row| row.boot == boot);
         (boot.to_string(), rows.map(case).collect())
     };
@@ -101,7 +106,7 @@ fn panel<'a>(lab: &Lab, title: &'a str, rows: &'a [Row], case: fn(&Row) -> &Case
     Panel { title, series }
 }
 
-fn judge_compute(report: &mut Report, rows: &[Row]) {
+fn judge_compute(report: &mut AccuracyReport, rows: &[TaxRow]) {
     let compute: Vec<_> = (rows.iter().filter(|row| row.is_compute))
         .flat_map(|row| [&row.with_reference, &row.without])
         .collect();

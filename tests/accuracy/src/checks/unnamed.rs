@@ -6,22 +6,22 @@ use mitax_harness::{Cpu, Figure};
 use mitax_model::mechanism::Event;
 
 use super::tax;
-use crate::judge::report::Report;
+use crate::judge::report::AccuracyReport;
 use crate::judge::targets::{judge_coverage, judge_median};
 use crate::lab::Lab;
-use crate::lab::boot::Boot;
+use crate::lab::boot::LabBoot;
 use crate::lab::recorder::priced_again;
-use crate::lab::workload::Workload;
+use crate::lab::workload::LabWorkload;
 
 /// Of kernel time. A bound below this would read as nothing.
 const LEAST_UPPER_SHARE: f64 = 0.1;
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
-    let honest = Boot::new(Cpu::Amd);
+pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
+    let honest = LabBoot::new(Cpu::Amd);
     if !lab.has(honest.cpu) {
         return Ok(());
     }
-    let (jobs, truths) = lab.jobs(honest, Workload::value_variants())?;
+    let (jobs, truths) = lab.jobs(honest, LabWorkload::value_variants())?;
     let rows = tax::rows_of(lab, honest.hidden(), &jobs, &truths)?;
     tax::tabulate(
         report,

@@ -6,15 +6,15 @@ use mitax_model::mechanism::Mechanism;
 use mitax_model::stored::RecordingFile;
 use mitax_model::tax::Recording;
 
-use crate::judge::report::Report;
+use crate::judge::report::AccuracyReport;
 use crate::lab::Lab;
-use crate::lab::boot::{Boot, Clock};
+use crate::lab::boot::{GuestClock, LabBoot};
 use crate::lab::recorder::PROFILE;
 
 const DELAY_NS: u64 = 3_000;
 const SYSCALLS: u64 = 300_000;
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
     if !lab.has(Cpu::OldIntel) {
         return Ok(());
     }
@@ -28,7 +28,7 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
 /// What the `buffer_clear` line comes to for each null syscall.
 fn charged_ns(lab: &Lab, delay_ns: u64) -> Result<f64> {
     let verw_delay_ns = Some(delay_ns);
-    let boot = Boot::new(Cpu::OldIntel).clock(Clock::Host { verw_delay_ns });
+    let boot = LabBoot::new(Cpu::OldIntel).clock(GuestClock::Host { verw_delay_ns });
     let script = format!(
         "mitax record --profile /out/{PROFILE} --output /out/getpid.json \
          -- workload getpid {SYSCALLS}"

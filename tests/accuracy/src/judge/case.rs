@@ -12,7 +12,7 @@ const SMALL_ERROR: f64 = 0.002;
 
 /// Each figure is a share of the CPU time that the job takes with mitigations on.
 #[derive(Clone, Debug)]
-pub struct Case {
+pub struct JudgedTax {
     pub name: String,
     pub truth: f64,
     pub truth_error: f64,
@@ -21,7 +21,7 @@ pub struct Case {
     pub upper: f64,
 }
 
-impl Case {
+impl JudgedTax {
     pub fn new(name: String, truth: Truth, [lower, value, upper]: [f64; 3]) -> Self {
         let share = |seconds| seconds / truth.cpu_seconds;
         Self {
@@ -82,7 +82,7 @@ impl Case {
     }
 }
 
-pub fn median_error(cases: &[&Case]) -> Option<f64> {
+pub fn median_error(cases: &[&JudgedTax]) -> Option<f64> {
     let errors: Vec<f64> = (cases.iter().filter_map(|case| case.error()))
         .map(f64::abs)
         .collect();
@@ -91,9 +91,9 @@ pub fn median_error(cases: &[&Case]) -> Option<f64> {
 
 /// The case with the most of `badness`, of those that have any.
 pub fn worst<'a>(
-    cases: &[&'a Case],
-    badness: impl Fn(&Case) -> Option<f64>,
-) -> Option<(&'a Case, f64)> {
+    cases: &[&'a JudgedTax],
+    badness: impl Fn(&JudgedTax) -> Option<f64>,
+) -> Option<(&'a JudgedTax, f64)> {
     let scored = cases
         .iter()
         .filter_map(|&case| Some((case, badness(case)?)));
@@ -104,13 +104,13 @@ pub fn worst<'a>(
 mod tests {
     use super::*;
 
-    fn case(truth: f64, value: f64) -> Case {
+    fn case(truth: f64, value: f64) -> JudgedTax {
         let truth = Truth {
             seconds: truth,
             standard_error: 0.0,
             cpu_seconds: 100.0,
         };
-        Case::new(String::new(), truth, [value * 0.9, value, value * 1.1])
+        JudgedTax::new(String::new(), truth, [value * 0.9, value, value * 1.1])
     }
 
     #[test]

@@ -6,7 +6,7 @@ use anyhow::Result;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
-use super::case::Case;
+use super::case::JudgedTax;
 
 /// In percent of CPU time. Anything beyond is drawn at the edge.
 const LEAST: f64 = 0.3;
@@ -22,7 +22,7 @@ const COLOURS: [RGBColor; 5] = [
 
 pub struct Panel<'a> {
     pub title: &'a str,
-    pub series: Vec<(String, Vec<&'a Case>)>,
+    pub series: Vec<(String, Vec<&'a JudgedTax>)>,
 }
 
 pub fn draw(path: &Path, panels: &[Panel; 2]) -> Result<()> {
@@ -50,7 +50,7 @@ fn draw_panel(area: &DrawingArea<SVGBackend, Shift>, panel: &Panel) -> Result<()
         .draw()?;
     chart.draw_series(LineSeries::new([(LEAST, LEAST), (MOST, MOST)], BLACK))?;
     for ((name, cases), colour) in panel.series.iter().zip(COLOURS) {
-        let bar = |case: &&Case| {
+        let bar = |case: &&JudgedTax| {
             let [truth, lower, value, upper] = [case.truth, case.lower, case.value, case.upper]
                 .map(|share| (share * 100.0).clamp(LEAST, MOST));
             ErrorBar::new_vertical(truth, lower, value, upper, colour.filled(), 6)

@@ -13,13 +13,13 @@ use mitax_model::cost::Rise;
 /// The worst of several errors can double between two runs of one binary, where a median is steady.
 const WORST_CASE_NOISE: f64 = 1.0;
 
-pub struct Report {
+pub struct AccuracyReport {
     text: String,
     targets: Vec<Vec<String>>,
     scorecard: Scorecard,
 }
 
-impl Report {
+impl AccuracyReport {
     pub fn new(scorecard: Scorecard) -> Self {
         Self {
             text: String::new(),
@@ -94,9 +94,9 @@ pub mod tests {
     use super::*;
 
     /// The reasons that a run would fail for, with no accepted results.
-    pub fn problems_of(judge: impl FnOnce(&mut Report)) -> Vec<String> {
+    pub fn problems_of(judge: impl FnOnce(&mut AccuracyReport)) -> Vec<String> {
         let out = tempfile::tempdir().unwrap();
-        let mut report = Report::new(Scorecard::open(out.path().join("none.yml")).unwrap());
+        let mut report = AccuracyReport::new(Scorecard::open(out.path().join("none.yml")).unwrap());
         judge(&mut report);
         let error = report.finish(out.path()).err().map(|it| it.to_string());
         error

@@ -14,7 +14,7 @@ mount --bind reported /sys/devices/system/cpu/vulnerabilities
 ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Clock {
+pub enum GuestClock {
     /// An instruction lasts 2^`shift` nanoseconds.
     Instructions { shift: u8 },
     /// The host's time, in which a CR3 write is dear.
@@ -22,7 +22,7 @@ pub enum Clock {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mitigations {
+pub enum BootMitigations {
     Default,
     Flag(&'static str),
     /// The default ones run, and the kernel seems to report only some that are in hardware.
@@ -31,24 +31,24 @@ pub enum Mitigations {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Boot {
+pub struct LabBoot {
     pub cpu: Cpu,
     pub kernel: Kernel,
-    pub mitigations: Mitigations,
+    pub mitigations: BootMitigations,
     /// A boot option that is no mitigation, and so stays when those are off.
     pub option: Option<&'static str>,
-    pub clock: Clock,
+    pub clock: GuestClock,
     pub hosts_guests: bool,
 }
 
-impl Boot {
+impl LabBoot {
     pub fn new(cpu: Cpu) -> Self {
         Self {
             cpu,
             kernel: Kernel::V6_12,
-            mitigations: Mitigations::Default,
+            mitigations: BootMitigations::Default,
             option: None,
-            clock: Clock::Instructions { shift: 0 },
+            clock: GuestClock::Instructions { shift: 0 },
             hosts_guests: false,
         }
     }
@@ -69,27 +69,27 @@ impl Boot {
     }
 
     pub fn flag(mut self, flag: &'static str) -> Self {
-        self.mitigations = Mitigations::Flag(flag);
+        self.mitigations = BootMitigations::Flag(flag);
         self
     }
 
     pub fn hidden(mut self) -> Self {
-        self.mitigations = Mitigations::Hidden;
+        self.mitigations = BootMitigations::Hidden;
         self
     }
 
     /// What a script that runs mitax starts with.
     pub fn prelude(self) -> String {
-        let hiding = (self.mitigations == Mitigations::Hidden).then_some(HIDE);
+        let hiding = (self.mitigations == BootMitigations::Hidden).then_some(HIDE);
         format!("{PRELUDE}{}", hiding.unwrap_or_default())
     }
 
     pub fn off(mut self) -> Self {
-        self.mitigations = Mitigations::Off;
+        self.mitigations = BootMitigations::Off;
         self
     }
 
-    pub fn clock(mut self, clock: Clock) -> Self {
+    pub fn clock(mut self, clock: GuestClock) -> Self {
         self.clock = clock;
         self
     }
@@ -105,21 +105,21 @@ impl Boot {
             guest
         };
         let guest = match self.mitigations {
-            Mitigations::Default | Mitigations::Hidden => guest,
-            Mitigations::Flag(flag) => guest.flags(flag),
-            Mitigations::Off => guest.unmitigated(),
+            BootMitigations::Default | BootMitigations::Hidden => guest,
+            BootMitigations::Flag(flag) => guest.flags(flag),
+            BootMitigations::Off => guest.unmitigated(),
         };
         match self.clock {
-            Clock::Instructions { shift } => guest.icount_shift(shift),
-            Clock::Host { verw_delay_ns } => {
+            GuestClock::Instructions { shift } => guest.icount_shift(shift),
+            GuestClock::Host { verw_delay_ns } => {
                 verw_delay_ns.into_iter().fold(guest, Guest::delay_verw)
             }
         }
     }
 }
 
-/// Names only what differs from [`Boot::new`], and serves as a directory's name.
-impl fmt::Display for Boot {
+/// Names only what differs from [`LabBoot::new`], and serves as a directory's name.
+impl fmt::Display for LabBoot {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let mut parts = vec![name_of(&self.cpu)];
         if self.kernel != Self::new(self.cpu).kernel {
@@ -128,15 +128,15 @@ impl fmt::Display for Boot {
         parts.extend(self.option.map(str::to_owned));
         parts.extend(self.hosts_guests.then(|| "kvm".to_owned()));
         match self.mitigations {
-            Mitigations::Default => {}
-            Mitigations::Flag(flag) => parts.push(flag.to_owned()),
-            Mitigations::Hidden => parts.push("hidden".to_owned()),
-            Mitigations::Off => parts.push("off".to_owned()),
+            BootMitigations::Default => {}
+            BootMitigations::Flag(flag) => parts.push(flag.to_owned()),
+            BootMitigations::Hidden => parts.push("hidden".to_owned()),
+            BootMitigations::Off => parts.push("off".to_owned()),
         }
         match self.clock {
-            Clock::Instructions { shift: 0 } => {}
-            Clock::Instructions { shift } => parts.push(format!("shift={shift}")),
-            Clock::Host { verw_delay_ns } => {
+            GuestClock::Instructions { shift: 0 } => {}
+            GuestClock::Instructions { shift } => parts.push(format!("shift={shift}")),
+            GuestClock::Host { verw_delay_ns } => {
                 parts.push("host-time".to_owned());
                 parts.extend(verw_delay_ns.map(|delay| format!("verw+{delay}ns")));
             }

@@ -13,18 +13,18 @@ use anyhow::Result;
 use mitax_harness::{Cpu, Kernel};
 use rayon::prelude::*;
 
-use self::boot::Boot;
-use self::recorder::Recorder;
+use self::boot::LabBoot;
+use self::recorder::LabRecorder;
 use self::selection::{Selection, or_usual};
 use self::truth::Truth;
-use self::workload::{Job, Workload};
+use self::workload::{LabJob, LabWorkload};
 
 const MODELS: [Cpu; 4] = [Cpu::OldIntel, Cpu::Skylake, Cpu::Amd, Cpu::CortexA57];
 
 /// What every check works with.
 pub struct Lab {
     pub selection: Selection,
-    pub recorder: Recorder,
+    pub recorder: LabRecorder,
     pub out: PathBuf,
 }
 
@@ -34,7 +34,7 @@ impl Lab {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
         pool.build_global()?;
         Ok(Self {
-            recorder: Recorder::new(out.clone(), selection.reprice),
+            recorder: LabRecorder::new(out.clone(), selection.reprice),
             out,
             selection,
         })
@@ -44,41 +44,41 @@ impl Lab {
         self.selection.cpus.is_empty() || self.selection.cpus.contains(&cpu)
     }
 
-    pub fn models(&self) -> Vec<Boot> {
+    pub fn models(&self) -> Vec<LabBoot> {
         let chosen = or_usual(&self.selection.cpus, &MODELS);
-        chosen.iter().copied().map(Boot::new).collect()
+        chosen.iter().copied().map(LabBoot::new).collect()
     }
 
     pub fn kernels<'a>(&'a self, usual: &'a [Kernel]) -> &'a [Kernel] {
         or_usual(&self.selection.kernels, usual)
     }
 
-    pub fn workloads<'a>(&'a self, usual: &'a [Workload]) -> &'a [Workload] {
+    pub fn workloads<'a>(&'a self, usual: &'a [LabWorkload]) -> &'a [LabWorkload] {
         or_usual(&self.selection.workloads, usual)
     }
 
-    pub fn truth(&self, boot: Boot, job: Job) -> Result<Truth> {
+    pub fn truth(&self, boot: LabBoot, job: LabJob) -> Result<Truth> {
         Ok(self.truths(boot, &[job])?[0])
     }
 
-    pub fn truths(&self, boot: Boot, jobs: &[Job]) -> Result<Vec<Truth>> {
+    pub fn truths(&self, boot: LabBoot, jobs: &[LabJob]) -> Result<Vec<Truth>> {
         truth::measure(boot, jobs, self.selection.boots)
     }
 
     /// The jobs to record, and the truth for each.
-    pub fn jobs(&self, boot: Boot, usual: &[Workload]) -> Result<(Vec<Job>, Vec<Truth>)> {
+    pub fn jobs(&self, boot: LabBoot, usual: &[LabWorkload]) -> Result<(Vec<LabJob>, Vec<Truth>)> {
         self.longer_jobs(boot, usual, 1)
     }
 
     pub fn longer_jobs(
         &self,
-        boot: Boot,
-        usual: &[Workload],
+        boot: LabBoot,
+        usual: &[LabWorkload],
         times: u8,
-    ) -> Result<(Vec<Job>, Vec<Truth>)> {
+    ) -> Result<(Vec<LabJob>, Vec<Truth>)> {
         let repeat = self.selection.repeat.saturating_mul(times);
         let workloads = self.workloads(usual).iter();
-        let jobs: Vec<Job> = workloads.map(|workload| workload.job()).collect();
+        let jobs: Vec<LabJob> = workloads.map(|workload| workload.job()).collect();
         let truths = self.truths(boot, &jobs)?.into_iter();
         Ok((
             jobs.into_iter().map(|job| job.repeated(repeat)).collect(),
@@ -88,10 +88,10 @@ impl Lab {
 }
 
 /// Joins what `rows` gives for each item, in order.
-pub fn in_parallel<Item: Sync, Row: Send>(
+pub fn in_parallel<Item: Sync, TaxRow: Send>(
     items: &[Item],
-    rows: impl Fn(&Item) -> Result<Vec<Row>> + Send + Sync,
-) -> Result<Vec<Row>> {
+    rows: impl Fn(&Item) -> Result<Vec<TaxRow>> + Send + Sync,
+) -> Result<Vec<TaxRow>> {
     let items = items.par_iter().with_max_len(1);
     let all: Vec<_> = items.map(rows).collect::<Result<_>>()?;
     Ok(all.into_iter().flatten().collect())

@@ -12,8 +12,8 @@ use mitax_model::tax::{Bill, Recording};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::boot::{Boot, Mitigations};
-use super::workload::{Job, Workload};
+use super::boot::{BootMitigations, LabBoot};
+use super::workload::{LabJob, LabWorkload};
 
 pub const PROFILE: &str = "profile.json";
 pub const REFERENCE: &str = "/reference.json";
@@ -24,14 +24,14 @@ pub struct Taxes {
     pub without: Bill,
 }
 
-pub struct Recorder {
+pub struct LabRecorder {
     directory: PathBuf,
     /// Whether earlier runs' files stand in for new ones.
     reprice: bool,
     started: SystemTime,
 }
 
-impl Recorder {
+impl LabRecorder {
     pub fn new(directory: PathBuf, reprice: bool) -> Self {
         Self {
             directory,
@@ -41,7 +41,7 @@ impl Recorder {
     }
 
     /// The profile of the same machine with its mitigations off.
-    pub fn reference(&self, boot: Boot) -> Result<Profile> {
+    pub fn reference(&self, boot: LabBoot) -> Result<Profile> {
         if !self.has(boot.off(), PROFILE) {
             self.unmitigated(boot)?;
         }
@@ -49,19 +49,19 @@ impl Recorder {
     }
 
     /// The boot that gives the reference also shows what mitax says when there is no tax.
-    pub fn unmitigated(&self, boot: Boot) -> Result<Recording> {
-        let recordings = self.record(boot.off(), &[Workload::Pipe.short_job()])?;
+    pub fn unmitigated(&self, boot: LabBoot) -> Result<Recording> {
+        let recordings = self.record(boot.off(), &[LabWorkload::Pipe.short_job()])?;
         recordings.into_iter().next().context("no recording")
     }
 
     /// One for each job, in order, made with a reference unless the boot is one.
-    pub fn record(&self, boot: Boot, jobs: &[Job]) -> Result<Vec<Recording>> {
-        let file = |job: &Job| format!("{}.json", job.name);
+    pub fn record(&self, boot: LabBoot, jobs: &[LabJob]) -> Result<Vec<Recording>> {
+        let file = |job: &LabJob| format!("{}.json", job.name);
         let missing: Vec<_> = (jobs.iter().filter(|job| !self.has(boot, &file(job)))).collect();
         if !missing.is_empty() {
-            let mut guest = missing.iter().copied().fold(boot.guest(), Job::install);
+            let mut guest = missing.iter().copied().fold(boot.guest(), LabJob::install);
             let mut options = format!("--profile /out/{PROFILE}");
-            if boot.mitigations != Mitigations::Off {
+            if boot.mitigations != BootMitigations::Off {
                 guest = self.with_reference(guest, boot)?;
                 options = format!("{options} --reference {REFERENCE}");
             }
@@ -75,14 +75,14 @@ impl Recorder {
         jobs.iter().map(read).collect()
     }
 
-    pub fn taxes(&self, boot: Boot, jobs: &[Job]) -> Result<Vec<Taxes>> {
+    pub fn taxes(&self, boot: LabBoot, jobs: &[LabJob]) -> Result<Vec<Taxes>> {
         let recordings = self.record(boot, jobs)?;
         (recordings.iter().map(|it| self.taxes_of(boot, it))).collect()
     }
 
     /// The figure with a reference is the binary's own. Pricing its counts again without one gives
     /// what a second recording would, in half of the time.
-    pub fn taxes_of(&self, boot: Boot, recording: &Recording) -> Result<Taxes> {
+    pub fn taxes_of(&self, boot: LabBoot, recording: &Recording) -> Result<Taxes> {
         Ok(Taxes {
             with_reference: if self.reprice {
                 priced_again(recording, Some(&self.reference(boot)?))
@@ -94,14 +94,14 @@ impl Recorder {
     }
 
     /// Puts the reference for `boot` at [`REFERENCE`].
-    pub fn with_reference(&self, guest: Guest, boot: Boot) -> Result<Guest> {
+    pub fn with_reference(&self, guest: Guest, boot: LabBoot) -> Result<Guest> {
         self.reference(boot)?;
         Ok(guest.file(self.path(boot.off(), PROFILE), REFERENCE))
     }
 
     /// Runs `script` with the boot's profile in `/out`. Calibration is slow to emulate, so all of
     /// the checks share one.
-    pub fn run_calibrated(&self, boot: Boot, guest: Guest, script: &str) -> Result<Run> {
+    pub fn run_calibrated(&self, boot: LabBoot, guest: Guest, script: &str) -> Result<Run> {
         if self.has(boot, PROFILE) {
             let guest = guest.file(self.path(boot, PROFILE), "/profile.json");
             self.run(boot, &guest, &format!("cp /profile.json /out\n{script}"))
@@ -111,36 +111,36 @@ impl Recorder {
         }
     }
 
-    pub fn run(&self, boot: Boot, guest: &Guest, script: &str) -> Result<Run> {
+    pub fn run(&self, boot: LabBoot, guest: &Guest, script: &str) -> Result<Run> {
         eprintln!("{boot}: running mitax");
         let run = guest.run(&(boot.prelude() + script))?;
         run.save(&self.path(boot, ""))?;
         run.checked().with_context(|| format!("on {boot}"))
     }
 
-    pub fn profile(&self, boot: Boot, name: &str) -> Result<Profile> {
+    pub fn profile(&self, boot: LabBoot, name: &str) -> Result<Profile> {
         Ok(self.read::<ProfileFile>(boot, name)?.into())
     }
 
     /// The counts of a recording's one run, as a script would read them.
-    pub fn events(&self, boot: Boot, name: &str) -> Result<EventSummary> {
+    pub fn events(&self, boot: LabBoot, name: &str) -> Result<EventSummary> {
         let mut recording: Value = self.read(boot, name)?;
         serde_json::from_value(recording["runs"][0]["events"].take())
             .with_context(|| format!("{name} has no events"))
     }
 
-    pub fn read<T: DeserializeOwned>(&self, boot: Boot, name: &str) -> Result<T> {
+    pub fn read<T: DeserializeOwned>(&self, boot: LabBoot, name: &str) -> Result<T> {
         let path = self.path(boot, name);
         let read = || anyhow::Ok(serde_json::from_slice(&fs::read(&path)?)?);
         read().with_context(|| format!("cannot read {}", path.display()))
     }
 
-    pub fn has(&self, boot: Boot, name: &str) -> bool {
+    pub fn has(&self, boot: LabBoot, name: &str) -> bool {
         let written = fs::metadata(self.path(boot, name)).and_then(|file| file.modified());
         written.is_ok_and(|written| self.reprice || written >= self.started)
     }
 
-    pub fn path(&self, boot: Boot, name: &str) -> PathBuf {
+    pub fn path(&self, boot: LabBoot, name: &str) -> PathBuf {
         self.directory.join(boot.to_string()).join(name)
     }
 }

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use clap::{Args, ValueEnum};
 use mitax_harness::{Cpu, Kernel, name_of};
 
-use super::workload::Workload;
+use super::workload::LabWorkload;
 
 #[derive(Args)]
 pub struct Selection {
@@ -17,7 +17,7 @@ pub struct Selection {
     pub kernels: Vec<Kernel>,
     /// These workloads instead of each check's own
     #[arg(long = "workload", value_name = "WORKLOAD", value_delimiter = ',')]
-    pub workloads: Vec<Workload>,
+    pub workloads: Vec<LabWorkload>,
     /// Do each workload this many times in one recording, for more samples
     #[arg(long, default_value = "1", value_parser = clap::value_parser!(u8).range(1..))]
     pub repeat: u8,

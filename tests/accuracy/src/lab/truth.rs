@@ -9,9 +9,9 @@ use anyhow::Result;
 use mitax_harness::{Timing, cache_directory, cache_lock};
 use statrs::statistics::Statistics;
 
-use super::boot::{Boot, Clock, PRELUDE};
+use super::boot::{GuestClock, LabBoot, PRELUDE};
 use super::in_parallel;
-use super::workload::Job;
+use super::workload::LabJob;
 
 const RUNS_OF_A_VARYING_JOB: usize = 3;
 
@@ -34,17 +34,17 @@ impl Truth {
 }
 
 /// One for each job, in order, from `pairs` of boots with mitigations on and off.
-pub fn measure(boot: Boot, jobs: &[Job], pairs: u8) -> Result<Vec<Truth>> {
+pub fn measure(boot: LabBoot, jobs: &[LabJob], pairs: u8) -> Result<Vec<Truth>> {
     let rounds: Vec<_> = (0..pairs.into()).collect();
-    let series = |boot: Boot| match boot.clock {
+    let series = |boot: LabBoot| match boot.clock {
         // Guests on the host's clock would slow each other.
-        Clock::Host { .. } => (rounds.iter().map(|&it| cpu_seconds(boot, it, jobs))).collect(),
-        Clock::Instructions { .. } => {
+        GuestClock::Host { .. } => (rounds.iter().map(|&it| cpu_seconds(boot, it, jobs))).collect(),
+        GuestClock::Instructions { .. } => {
             in_parallel(&rounds, |&it| Ok(vec![cpu_seconds(boot, it, jobs)?]))
         }
     };
     let (on, off) = (series(boot)?, series(boot.off())?);
-    let truth = |job: &Job| {
+    let truth = |job: &LabJob| {
         let seconds = |boot: &BTreeMap<String, f64>| boot[&job.name];
         let taxes: Vec<f64> = (on.iter().zip(&off))
             .map(|(on, off)| seconds(on) - seconds(off))
@@ -58,7 +58,7 @@ pub fn measure(boot: Boot, jobs: &[Job], pairs: u8) -> Result<Vec<Truth>> {
     Ok(jobs.iter().map(truth).collect())
 }
 
-fn cpu_seconds(boot: Boot, round: usize, jobs: &[Job]) -> Result<BTreeMap<String, f64>> {
+fn cpu_seconds(boot: LabBoot, round: usize, jobs: &[LabJob]) -> Result<BTreeMap<String, f64>> {
     // Checks that run side by side would each boot the same truth.
     let _lock = cache_lock(&format!("truth-{boot},{round}"))?;
     let mut times = BTreeMap::new();
@@ -86,9 +86,9 @@ fn cpu_seconds(boot: Boot, round: usize, jobs: &[Job]) -> Result<BTreeMap<String
 }
 
 /// The mean CPU time of each job, in order.
-fn time_in_one_boot(boot: Boot, jobs: &[&Job]) -> Result<Vec<f64>> {
+fn time_in_one_boot(boot: LabBoot, jobs: &[&LabJob]) -> Result<Vec<f64>> {
     eprintln!("{boot}: measuring the truth");
-    let outputs = |job: &Job| -> Vec<String> {
+    let outputs = |job: &LabJob| -> Vec<String> {
         let runs = if job.varies { RUNS_OF_A_VARYING_JOB } else { 1 };
         (0..runs).map(|run| format!("{}.{run}", job.name)).collect()
     };
@@ -98,10 +98,10 @@ fn time_in_one_boot(boot: Boot, jobs: &[&Job]) -> Result<Vec<f64>> {
             script.push(format!("workload time {} >/out/{output}", job.command()));
         }
     }
-    let guest = jobs.iter().copied().fold(boot.guest(), Job::install);
+    let guest = jobs.iter().copied().fold(boot.guest(), LabJob::install);
     let run = guest.run(&script.join("\n"))?.checked()?;
     let seconds = |output: &String| Ok(run.json::<Timing>(output)?.cpu_ns as f64 / 1e9);
-    let mean = |job: &&Job| {
+    let mean = |job: &&LabJob| {
         let runs: Result<Vec<f64>> = outputs(job).iter().map(seconds).collect();
         Ok(runs?.mean())
     };
@@ -109,8 +109,8 @@ fn time_in_one_boot(boot: Boot, jobs: &[&Job]) -> Result<Vec<f64>> {
 }
 
 /// Counts of instructions hold for good. Times on the host's clock hold only for now.
-fn cache_file(boot: Boot, round: usize, job: &Job) -> Result<Option<PathBuf>> {
-    if matches!(boot.clock, Clock::Host { .. }) {
+fn cache_file(boot: LabBoot, round: usize, job: &LabJob) -> Result<Option<PathBuf>> {
+    if matches!(boot.clock, GuestClock::Host { .. }) {
         return Ok(None);
     }
     let mut hasher = DefaultHasher::new();

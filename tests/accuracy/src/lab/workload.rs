@@ -1,10 +1,10 @@
 //! The work whose tax is measured.
 
 use clap::ValueEnum;
-use mitax_harness::{Guest, Program, name_of};
+use mitax_harness::{Guest, GuestProgram, name_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Workload {
+pub enum LabWorkload {
     Getpid,
     Read,
     Stat,
@@ -19,7 +19,7 @@ pub enum Workload {
     Redis,
 }
 
-impl Workload {
+impl LabWorkload {
     /// Each takes a few seconds to emulate under KPTI.
     fn operations(self) -> u32 {
         match self {
@@ -35,21 +35,21 @@ impl Workload {
         }
     }
 
-    pub fn job(self) -> Job {
+    pub fn job(self) -> LabJob {
         self.job_of(self.operations())
     }
 
     /// Enough for counts, which need no samples.
-    pub fn short_job(self) -> Job {
+    pub fn short_job(self) -> LabJob {
         self.job_of(self.operations() / 4)
     }
 
-    fn job_of(self, operations: u32) -> Job {
+    fn job_of(self, operations: u32) -> LabJob {
         let name = name_of(&self);
         let (script, program) = match self {
             Self::Hackbench => (
                 format!("workload batch hackbench --groups 1 --fds 5 --loops {operations}"),
-                Some(Program::Hackbench),
+                Some(GuestProgram::Hackbench),
             ),
             // Polling for the server, or several clients, would make the work vary with the timing.
             Self::Redis => (
@@ -60,11 +60,11 @@ impl Workload {
                     kill $(pidof redis-server)
                     wait"
                 ),
-                Some(Program::Redis),
+                Some(GuestProgram::Redis),
             ),
             _ => (format!("workload {name} {operations}"), None),
         };
-        Job {
+        LabJob {
             name,
             script,
             program,
@@ -75,15 +75,15 @@ impl Workload {
 
 /// A shell script that does a fixed amount of work.
 #[derive(Clone, Debug)]
-pub struct Job {
+pub struct LabJob {
     pub name: String,
     pub script: String,
-    pub program: Option<Program>,
+    pub program: Option<GuestProgram>,
     /// Whether it takes a different number of instructions each time.
     pub varies: bool,
 }
 
-impl Job {
+impl LabJob {
     pub fn plain(name: &str, script: String) -> Self {
         Self {
             name: name.to_owned(),

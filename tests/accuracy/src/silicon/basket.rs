@@ -8,13 +8,13 @@ use mitax_model::tax::Recording;
 use statrs::statistics::Statistics;
 
 use super::JOBS_SCRIPT;
-use crate::judge::report::{Report, signed_percent};
+use crate::judge::report::{AccuracyReport, signed_percent};
 
 pub fn script() -> String {
     format!("{JOBS_SCRIPT}{}", include_str!("basket.sh"))
 }
 
-pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
+pub fn judge(run: &Run, report: &mut AccuracyReport) -> Result<()> {
     let redis = Recording::from(run.json::<RecordingFile>("redis.json")?);
     let work = redis.runs.last().context("Redis did not run")?;
     let timings: Vec<Timing> = run.series("timings.json")?;

@@ -8,7 +8,7 @@ use mitax_harness::{Figure, Run, Scrape, name_of};
 use serde::Deserialize;
 use statrs::statistics::{Data, Median, Statistics};
 
-use crate::judge::report::{Report, signed_percent};
+use crate::judge::report::{AccuracyReport, signed_percent};
 
 const INTERVAL_SECONDS: u16 = 5;
 /// The targets are for counts over 30 seconds.
@@ -33,14 +33,14 @@ pub enum Scenario {
 }
 
 #[derive(Deserialize)]
-pub struct Service {
+pub struct CountingService {
     pub name: String,
     pub cgroup: String,
 }
 
 /// One line of `meter follow`.
 #[derive(Deserialize)]
-pub struct Truth {
+pub struct TrueSyscalls {
     pub seconds: f64,
     uncertain_seconds: f64,
     pub syscalls: BTreeMap<String, f64>,
@@ -63,10 +63,10 @@ pub fn script(scenarios: &[Scenario], seconds: u16) -> String {
     )
 }
 
-pub fn judge(run: &Run, scenario: Scenario, report: &mut Report) -> Result<()> {
+pub fn judge(run: &Run, scenario: Scenario, report: &mut AccuracyReport) -> Result<()> {
     let name = name_of(&scenario);
     let check = format!("Counts, {name}");
-    let truths: Vec<Truth> = run.series(&format!("{name}-truth.jsonl"))?;
+    let truths: Vec<TrueSyscalls> = run.series(&format!("{name}-truth.jsonl"))?;
     let pages = (0..truths.len()).map(|number| run.scrape(&format!("{name}-{number}")));
     let pages = pages.collect::<Result<Vec<_>>>()?;
     let spans = spans(&truths, &pages);
@@ -102,9 +102,9 @@ pub fn judge(run: &Run, scenario: Scenario, report: &mut Report) -> Result<()> {
 }
 
 /// Every stretch of 30 seconds. They overlap, so that a short run still meets the worst one.
-fn spans(truths: &[Truth], pages: &[Scrape]) -> Vec<Span> {
+fn spans(truths: &[TrueSyscalls], pages: &[Scrape]) -> Vec<Span> {
     let ends: Vec<_> = truths.iter().zip(pages).collect();
-    let span = |ends: &[(&Truth, &Scrape)]| {
+    let span = |ends: &[(&TrueSyscalls, &Scrape)]| {
         let ((first, before), (last, after)) = (ends[0], ends[INTERVALS_PER_SPAN]);
         let growth = |(name, total): (&String, &f64)| (name.clone(), total - first.syscalls[name]);
         let is_timely =
@@ -122,9 +122,9 @@ fn spans(truths: &[Truth], pages: &[Scrape]) -> Vec<Span> {
 /// Tabulates each service's errors, and returns them all.
 fn service_errors(
     check: &str,
-    services: &[Service],
+    services: &[CountingService],
     spans: &[Span],
-    report: &mut Report,
+    report: &mut AccuracyReport,
 ) -> Result<Vec<(String, f64)>> {
     let (mut rows, mut all) = (Vec::new(), Vec::new());
     for name in spans[0].syscalls.keys() {
@@ -157,14 +157,14 @@ fn service_errors(
     Ok(all)
 }
 
-fn judge_median(check: &str, errors: &[(String, f64)], report: &mut Report) {
+fn judge_median(check: &str, errors: &[(String, f64)], report: &mut AccuracyReport) {
     let sizes: Vec<_> = errors.iter().map(|(_, error)| error.abs()).collect();
     let median = 100.0 * Data::new(sizes).median();
     let figure = Figure::at_most(median, 5.0, format!("{median:.1}%"));
     report.target(check, "median error 5% or less", &figure);
 }
 
-fn judge_duty(check: &str, pages: &[Scrape], report: &mut Report) -> Result<()> {
+fn judge_duty(check: &str, pages: &[Scrape], report: &mut AccuracyReport) -> Result<()> {
     let duty = |page: &Scrape| (page.having("probe", "syscall")).sum("mitax_probe_duty_ratio");
     let least = Statistics::min(pages.iter().map(duty).collect::<Result<Vec<_>>>()?);
     let figure = Figure::at_most(1.0 - least, 0.0, format!("a duty of {least:.4} or more"));
@@ -172,7 +172,7 @@ fn judge_duty(check: &str, pages: &[Scrape], report: &mut Report) -> Result<()> 
     Ok(())
 }
 
-fn judge_tax(check: &str, pages: &[Scrape], report: &mut Report) -> Result<()> {
+fn judge_tax(check: &str, pages: &[Scrape], report: &mut AccuracyReport) -> Result<()> {
     let (mut sound, mut all) = (0, 0);
     for step in pages.windows(2).map(|pair| pair[1].since(&pair[0])) {
         let cpu = step.sum_by("mitax_cgroup_cpu_seconds_total", "cgroup");

@@ -13,9 +13,9 @@ use mitax_model::stats::{Estimate, Seconds, median};
 use mitax_model::stored::ProfileFile;
 use mitax_model::tax::Bill;
 
-use super::user_mode::{Arm, Job, UserModeLinux};
-use crate::judge::case::Case;
-use crate::judge::report::Report;
+use super::user_mode::{Arm, KernelJob, UserModeLinux};
+use crate::judge::case::JudgedTax;
+use crate::judge::report::AccuracyReport;
 use crate::judge::targets::{judge_coverage, judge_median};
 use crate::lab::truth::Truth;
 
@@ -65,13 +65,13 @@ const SEQUENCES: [(&str, Mechanism, Event); 3] = [
     ("rsb_fill", Mechanism::RsbFill, Event::ContextSwitch),
 ];
 
-struct Rig {
+struct TimedKernel {
     linux: UserModeLinux,
     turns: usize,
 }
 
 /// One thunk, judged on a kernel that has it and those before it.
-struct Thunk {
+struct JudgedThunk {
     name: &'static str,
     mechanism: Mechanism,
     arms: [Arm; 2],
@@ -79,17 +79,17 @@ struct Thunk {
     sampler: UserModeSampler,
 }
 
-struct Row {
+struct KernelCodeRow {
     work: &'static str,
-    case: Case,
+    case: JudgedTax,
     /// The truth over this share of the samples is what sets the factors.
     sampled_share: f64,
 }
 
-pub fn judge(run: &Run, rounds: u8, report: &mut Report) -> Result<()> {
+pub fn judge(run: &Run, rounds: u8, report: &mut AccuracyReport) -> Result<()> {
     let profile = Profile::from(run.json::<ProfileFile>("profile.json")?);
     let directory = user_mode_linux()?;
-    let mut rig = Rig {
+    let mut rig = TimedKernel {
         linux: UserModeLinux::boot(&directory)?,
         turns: usize::from(rounds) * TURNS_PER_ROUND,
     };
@@ -104,7 +104,7 @@ pub fn judge(run: &Run, rounds: u8, report: &mut Report) -> Result<()> {
         for work in SETTING_WORK.into_iter().chain(CHECKING_WORK) {
             eprintln!("{}: {work}", thunk.name);
             for (caches, evicted_lines) in EVICTIONS {
-                let job = Job {
+                let job = KernelJob {
                     work,
                     evicted_lines,
                 };
@@ -117,7 +117,7 @@ pub fn judge(run: &Run, rounds: u8, report: &mut Report) -> Result<()> {
 }
 
 /// mitax prices only the thunks that this machine's kernel runs.
-fn thunks_of(profile: &Profile, directory: &Path) -> Result<Vec<Thunk>> {
+fn thunks_of(profile: &Profile, directory: &Path) -> Result<Vec<JudgedThunk>> {
     let all = [
         ("Retpolines", Mechanism::Retpoline, None),
         ("Safe RET", Mechanism::ReturnThunk, Some(Variant::SafeRet)),
@@ -136,7 +136,7 @@ fn thunks_of(profile: &Profile, directory: &Path) -> Result<Vec<Thunk>> {
             safe_returns: mechanism == Mechanism::ReturnThunk,
             sequence: None,
         };
-        thunks.push(Thunk {
+        thunks.push(JudgedThunk {
             name,
             mechanism,
             arms: [with, without],
@@ -148,9 +148,9 @@ fn thunks_of(profile: &Profile, directory: &Path) -> Result<Vec<Thunk>> {
     Ok(thunks)
 }
 
-impl Rig {
+impl TimedKernel {
     /// The median of the differences between turns, since a preempted turn is far too long.
-    fn truth(&mut self, job: Job, [with, without]: [Arm; 2]) -> Result<Truth> {
+    fn truth(&mut self, job: KernelJob, [with, without]: [Arm; 2]) -> Result<Truth> {
         let (mut wholes, mut extras) = (Vec::new(), Vec::new());
         for _ in 0..self.turns {
             let whole = self.linux.run(job, with, TURN_MILLISECONDS)?;
@@ -166,7 +166,12 @@ impl Rig {
         })
     }
 
-    fn row(&mut self, thunk: &mut Thunk, job: Job, name: String) -> Result<Row> {
+    fn row(
+        &mut self,
+        thunk: &mut JudgedThunk,
+        job: KernelJob,
+        name: String,
+    ) -> Result<KernelCodeRow> {
         let truth = self.truth(job, thunk.arms)?;
         let (mut samples, pid) = (Samples::default(), self.linux.pid());
         for _ in 0..MAX_SAMPLINGS {
@@ -189,18 +194,18 @@ impl Rig {
         let bill = Bill::from_events(&events, &thunk.profile.prices, &thunk.profile.host);
         let tax = (bill.seconds_of(thunk.mechanism))
             .with_context(|| format!("{name}: nothing was priced"))?;
-        Ok(Row {
+        Ok(KernelCodeRow {
             work: job.work,
-            case: Case::new(name, truth, [tax.lower, tax.value, tax.upper]),
+            case: JudgedTax::new(name, truth, [tax.lower, tax.value, tax.upper]),
             sampled_share,
         })
     }
 }
 
-fn judge_rows(thunk: &str, rows: &[Row], report: &mut Report) {
+fn judge_rows(thunk: &str, rows: &[KernelCodeRow], report: &mut AccuracyReport) {
     let (checking, setting): (Vec<_>, Vec<_>) =
         (rows.iter()).partition(|row| CHECKING_WORK.contains(&row.work));
-    let cells = |row: &&Row| {
+    let cells = |row: &&KernelCodeRow| {
         let sampled = format!("{:.1}", row.sampled_share * 100.0);
         [
             &[row.case.name.clone(), row.case.truth_cell(), sampled][..],
@@ -218,10 +223,10 @@ fn judge_rows(thunk: &str, rows: &[Row], report: &mut Report) {
 }
 
 fn judge_sequences(
-    rig: &mut Rig,
+    rig: &mut TimedKernel,
     profile: &Profile,
     without: Arm,
-    report: &mut Report,
+    report: &mut AccuracyReport,
 ) -> Result<()> {
     for (sequence, mechanism, event) in SEQUENCES {
         let mut costs = profile.prices.unit_costs.iter();
@@ -243,15 +248,20 @@ fn judge_sequences(
         let mut cases = Vec::new();
         for work in SETTING_WORK.into_iter().chain(CHECKING_WORK) {
             let truth = rig.truth(
-                Job {
+                KernelJob {
                     work,
                     evicted_lines: 0,
                 },
                 [with, without],
             )?;
-            cases.push(Case::new(work.to_owned(), truth, [lower, value, upper]));
+            cases.push(JudgedTax::new(
+                work.to_owned(),
+                truth,
+                [lower, value, upper],
+            ));
         }
-        let cells = |case: &Case| [[case.name.clone(), case.truth_cell()], case.cells()].concat();
+        let cells =
+            |case: &JudgedTax| [[case.name.clone(), case.truth_cell()], case.cells()].concat();
         report.table(
             &format!("{sequence} before each round of warm kernel code, in % of its time"),
             &["Work", "Truth", "Estimate", "Error"],
@@ -267,7 +277,7 @@ fn judge_sequences(
 }
 
 /// A truth whose own error is over a tenth of it cannot judge an estimate to a tenth.
-fn judge_clear_cases(check: &str, cases: &[&Case], report: &mut Report) {
+fn judge_clear_cases(check: &str, cases: &[&JudgedTax], report: &mut AccuracyReport) {
     let mut clear = cases.to_vec();
     clear.retain(|case| case.truth > 10.0 * case.truth_error);
     judge_median(report, check, &clear, 0.1);

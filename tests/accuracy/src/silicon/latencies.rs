@@ -5,8 +5,8 @@ use mitax_harness::{Figure, Run};
 use mitax_model::tax::Occurrence;
 use serde::Deserialize;
 
-use super::live::Live;
-use crate::judge::report::{Report, signed_percent};
+use super::live::LiveJson;
+use crate::judge::report::{AccuracyReport, signed_percent};
 
 const SECONDS: f64 = 55.0;
 const HERTZ: f64 = 199.0;
@@ -17,7 +17,7 @@ const SYSCALL_FRAMES: [&str; 2] = ["entry_SYSCALL_64", "el0_svc"];
 
 /// This is one line of `perf stat --json-output`.
 #[derive(Deserialize)]
-struct Counter {
+struct PerfCounter {
     #[serde(rename = "counter-value")]
     value: String,
 }
@@ -29,7 +29,7 @@ pub fn script() -> String {
     )
 }
 
-pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
+pub fn judge(run: &Run, report: &mut AccuracyReport) -> Result<()> {
     let mut rows = Vec::new();
     for server in SERVERS {
         for (name, by_mitax, by_perf) in figures(run, server)? {
@@ -54,12 +54,12 @@ pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
 
 /// Returns the name of each figure, with mitax's value and perf's.
 fn figures(run: &Run, server: &str) -> Result<[(&'static str, f64, f64); 5]> {
-    let live: Live = run.json(&format!("{server}-live.json"))?;
+    let live: LiveJson = run.json(&format!("{server}-live.json"))?;
     let activity = &live.service(server)?.activity;
     let rate = |it| Some(activity.get(it).per_second?.value);
     let micros = |it| Some(activity.get(it).seconds?.value * 1e6);
 
-    let counters: Vec<Counter> = run.series(&format!("{server}-counts.jsonl"))?;
+    let counters: Vec<PerfCounter> = run.series(&format!("{server}-counts.jsonl"))?;
     let counts: Vec<f64> =
         (counters.iter().map(|it| it.value.parse())).collect::<Result<_, _>>()?;
     let [syscalls, switches, sleeps] = counts[..] else {

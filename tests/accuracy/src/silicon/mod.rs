@@ -21,15 +21,15 @@ use mitax_model::mechanism::Mechanism;
 use statrs::statistics::Statistics;
 
 use self::counts::Scenario;
-use self::recordings::Service;
-use crate::judge::report::Report;
+use self::recordings::TracedService;
+use crate::judge::report::AccuracyReport;
 use crate::lab::selection::or_usual;
 use crate::lab::truth::Truth;
 
 const JOBS_SCRIPT: &str = include_str!("jobs.sh");
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Check {
+enum SiliconCheck {
     /// Real programs, with and without opting in to SSBD
     Ssbd,
     /// The same for IBPB
@@ -49,10 +49,10 @@ enum Check {
 }
 
 #[derive(Args)]
-pub struct Plan {
+pub struct SiliconPlan {
     /// Only these checks
     #[arg(long, value_delimiter = ',')]
-    check: Vec<Check>,
+    check: Vec<SiliconCheck>,
     /// How many times each arm runs, in turn with the others
     #[arg(long, default_value = "10", value_parser = clap::value_parser!(u8).range(2..))]
     rounds: u8,
@@ -67,15 +67,15 @@ pub struct Plan {
     seconds: u16,
     /// For `recordings`: only these services
     #[arg(long, value_delimiter = ',')]
-    service: Vec<Service>,
+    service: Vec<TracedService>,
     /// For `recordings`: how many to make of each service, at about three seconds each
     #[arg(long, default_value = "50", value_parser = clap::value_parser!(u16).range(1..))]
     recordings: u16,
 }
 
-impl Plan {
-    pub fn run(&self, out: &Path, report: &mut Report) {
-        for &check in or_usual(&self.check, Check::value_variants()) {
+impl SiliconPlan {
+    pub fn run(&self, out: &Path, report: &mut AccuracyReport) {
+        for &check in or_usual(&self.check, SiliconCheck::value_variants()) {
             let out = out.join(name_of(&check));
             let name = format!(
                 "{} --rounds {} --size {}",
@@ -84,32 +84,32 @@ impl Plan {
                 self.size
             );
             let measure = |script: &str| saved(self.run_script(script)?, &out);
-            let opt_in = |mechanism, report: &mut Report| {
+            let opt_in = |mechanism, report: &mut AccuracyReport| {
                 let run = measure(&opt_in::script(mechanism))?;
                 opt_in::judge(&run, mechanism, report)
             };
             match check {
-                Check::Ssbd => report.check(&name, |report| opt_in(Mechanism::Ssbd, report)),
-                Check::Ibpb => report.check(&name, |report| opt_in(Mechanism::Ibpb, report)),
-                Check::KernelCode => report.check(&name, |report| {
+                SiliconCheck::Ssbd => report.check(&name, |report| opt_in(Mechanism::Ssbd, report)),
+                SiliconCheck::Ibpb => report.check(&name, |report| opt_in(Mechanism::Ibpb, report)),
+                SiliconCheck::KernelCode => report.check(&name, |report| {
                     kernel_code::judge(&measure(kernel_code::SCRIPT)?, self.rounds, report)
                 }),
-                Check::Prices => report.check(&name_of(&check), |report| {
+                SiliconCheck::Prices => report.check(&name_of(&check), |report| {
                     prices::judge(&run_counted(&prices::script(), &out)?, report)
                 }),
-                Check::Basket => report.check(&name, |report| {
+                SiliconCheck::Basket => report.check(&name, |report| {
                     basket::judge(&measure(&basket::script())?, report)
                 }),
-                Check::Counts => self.counts(&out, report),
-                Check::Recordings => self.recordings(&out, report),
-                Check::Latencies => report.check(&name_of(&check), |report| {
+                SiliconCheck::Counts => self.counts(&out, report),
+                SiliconCheck::Recordings => self.recordings(&out, report),
+                SiliconCheck::Latencies => report.check(&name_of(&check), |report| {
                     latencies::judge(&run_counted(&latencies::script(), &out)?, report)
                 }),
             }
         }
     }
 
-    fn counts(&self, out: &Path, report: &mut Report) {
+    fn counts(&self, out: &Path, report: &mut AccuracyReport) {
         let scenarios = or_usual(&self.scenario, Scenario::value_variants());
         let run = run_counted(&counts::script(scenarios, self.seconds), out);
         for &scenario in scenarios {
@@ -130,9 +130,9 @@ impl Plan {
         }
     }
 
-    fn recordings(&self, out: &Path, report: &mut Report) {
+    fn recordings(&self, out: &Path, report: &mut AccuracyReport) {
         let (services, count) = (
-            or_usual(&self.service, Service::value_variants()),
+            or_usual(&self.service, TracedService::value_variants()),
             self.recordings,
         );
         let run = run_counted(&recordings::script(services, count), out);

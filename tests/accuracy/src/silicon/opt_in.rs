@@ -9,8 +9,8 @@ use mitax_model::stored::RecordingFile;
 use mitax_model::tax::Recording;
 
 use super::{JOBS_SCRIPT, paired};
-use crate::judge::case::Case;
-use crate::judge::report::Report;
+use crate::judge::case::JudgedTax;
+use crate::judge::report::AccuracyReport;
 use crate::judge::targets::judge_coverage;
 
 const JOBS: &str =
@@ -24,10 +24,10 @@ pub fn script(mechanism: Mechanism) -> String {
     format!("JOBS='{JOBS}' MECHANISM={mechanism}\n{JOBS_SCRIPT}{rest}")
 }
 
-pub fn judge(run: &Run, mechanism: Mechanism, report: &mut Report) -> Result<()> {
+pub fn judge(run: &Run, mechanism: Mechanism, report: &mut AccuracyReport) -> Result<()> {
     let both = JOBS.split(' ').map(|job| cases(run, job, mechanism));
-    let both: Vec<[Case; 2]> = both.collect::<Result<_>>()?;
-    let row = |[priced, measured]: &[Case; 2]| {
+    let both: Vec<[JudgedTax; 2]> = both.collect::<Result<_>>()?;
+    let row = |[priced, measured]: &[JudgedTax; 2]| {
         [
             [priced.name.clone(), priced.truth_cell()],
             priced.cells(),
@@ -51,7 +51,7 @@ pub fn judge(run: &Run, mechanism: Mechanism, report: &mut Report) -> Result<()>
     let check = format!("Silicon: {mechanism}");
     let priced: Vec<_> = both.iter().map(|[priced, _]| priced).collect();
     judge_coverage(report, &check, &priced, 90);
-    let mut count = |target, is_good: fn(&[Case; 2]) -> bool| {
+    let mut count = |target, is_good: fn(&[JudgedTax; 2]) -> bool| {
         let good = both.iter().filter(|cases| is_good(cases)).count();
         report.target(&check, target, &Figure::cases(good, both.len(), 90));
     };
@@ -68,7 +68,7 @@ pub fn judge(run: &Run, mechanism: Mechanism, report: &mut Report) -> Result<()>
 }
 
 /// The cost at calibration's prices, and as `record --with` measured it.
-fn cases(run: &Run, job: &str, mechanism: Mechanism) -> Result<[Case; 2]> {
+fn cases(run: &Run, job: &str, mechanism: Mechanism) -> Result<[JudgedTax; 2]> {
     let cpu_seconds = |arm: &str| -> Result<Vec<f64>> {
         let timings: Vec<Timing> = run.series(&format!("{job}-{arm}.json"))?;
         Ok(timings.iter().map(|run| run.cpu_ns as f64 / 1e9).collect())
@@ -76,7 +76,7 @@ fn cases(run: &Run, job: &str, mechanism: Mechanism) -> Result<[Case; 2]> {
     let truth = paired(&cpu_seconds("opted-in")?, &cpu_seconds("plain")?);
     let case = |share: Estimate<Ratio>| {
         let ends = [share.lower, share.value, share.upper];
-        Case::new(
+        JudgedTax::new(
             job.to_owned(),
             truth,
             ends.map(|end| end * truth.cpu_seconds),

@@ -7,8 +7,8 @@ use mitax_model::stored::RecordingFile;
 use mitax_model::tax::Recording;
 use statrs::statistics::{Data, Median};
 
-use super::live::Live;
-use crate::judge::report::Report;
+use super::live::LiveJson;
+use crate::judge::report::AccuracyReport;
 
 const RECORDINGS: usize = 5;
 const SYSCALLS: f64 = 4e6;
@@ -22,7 +22,7 @@ pub fn script() -> String {
     )
 }
 
-pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
+pub fn judge(run: &Run, report: &mut AccuracyReport) -> Result<()> {
     for work in RECORDED_WORK {
         let share = |recording: &Recording| Some(recording.bill().share()?.value * 100.0);
         let shares: Option<Vec<f64>> = recordings(run, work)?.iter().map(share).collect();
@@ -52,7 +52,7 @@ fn recordings(run: &Run, work: &str) -> Result<Vec<Recording>> {
     (1..=RECORDINGS).map(read).collect()
 }
 
-fn judge_widths(live: &Live, report: &mut Report) -> Result<()> {
+fn judge_widths(live: &LiveJson, report: &mut AccuracyReport) -> Result<()> {
     for name in SERVICES {
         let share = live.service(name)?.bill.share();
         let share = share.with_context(|| format!("{name} has no tax"))?;
@@ -71,7 +71,7 @@ fn judge_widths(live: &Live, report: &mut Report) -> Result<()> {
 }
 
 /// The loop is timed with no mitax, and set beside the fastest unmitigated host that is known.
-fn judge_entry(run: &Run, report: &mut Report) -> Result<()> {
+fn judge_entry(run: &Run, report: &mut AccuracyReport) -> Result<()> {
     let each = |all: Vec<f64>| Data::new(all).median() / SYSCALLS * 1e9;
     let alone = run.series::<Timing>("getpid-alone.jsonl")?;
     let whole = each(alone.iter().map(|it| it.cpu_ns as f64 / 1e9).collect());

@@ -8,14 +8,14 @@ use mitax_harness::{Figure, Run, name_of};
 use serde::Deserialize;
 use statrs::statistics::Statistics;
 
-use crate::judge::report::{Report, signed_percent};
+use crate::judge::report::{AccuracyReport, signed_percent};
 
 /// A count this near to the truth is taken as exact, since the trace has gaps between its readings.
 const EXACT_SHARE: f64 = 0.02;
 const EXACT_COUNT: f64 = 20.0;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Service {
+pub enum TracedService {
     /// A loop that makes about 400,000 syscalls a second
     Steady,
     /// `PostgreSQL` under pgbench
@@ -23,7 +23,7 @@ pub enum Service {
 }
 
 #[derive(Deserialize)]
-struct Recording {
+struct RecordingJson {
     runs: [Recorded; 1],
 }
 
@@ -43,7 +43,7 @@ struct Count {
 
 /// One line of `meter trace`.
 #[derive(Deserialize)]
-struct Reading {
+struct TraceLine {
     seconds: f64,
     syscalls: f64,
     switches: f64,
@@ -51,8 +51,8 @@ struct Reading {
 
 /// A recording does not say when it began. This is the mean, the least and the most that `total`
 /// grew by over all the stretches of that length in which the recorder was running.
-fn truth(trace: &[Reading], seconds: f64, total: fn(&Reading) -> f64) -> Result<Count> {
-    let growth = |first: &Reading| {
+fn truth(trace: &[TraceLine], seconds: f64, total: fn(&TraceLine) -> f64) -> Result<Count> {
+    let growth = |first: &TraceLine| {
         let end = first.seconds + seconds;
         let pair = trace.windows(2).find(|pair| pair[1].seconds >= end)?;
         let share = (end - pair[0].seconds) / (pair[1].seconds - pair[0].seconds);
@@ -82,18 +82,23 @@ impl Count {
     }
 }
 
-pub fn script(services: &[Service], recordings: u16) -> String {
+pub fn script(services: &[TracedService], recordings: u16) -> String {
     let names: Vec<_> = services.iter().map(name_of).collect();
     let (names, rest) = (names.join(" "), include_str!("recordings.sh"));
     format!("SERVICES='{names}' RECORDINGS={recordings}\n{rest}")
 }
 
-pub fn judge(run: &Run, service: Service, recordings: u16, report: &mut Report) -> Result<()> {
+pub fn judge(
+    run: &Run,
+    service: TracedService,
+    recordings: u16,
+    report: &mut AccuracyReport,
+) -> Result<()> {
     let service = name_of(&service);
     let (mut rows, mut errors, mut held, mut honest) = (Vec::new(), Vec::new(), 0, 0);
     for name in (1..=recordings).map(|number| format!("{service}-{number}")) {
-        let [recorded] = run.json::<Recording>(&format!("{name}.json"))?.runs;
-        let trace: Vec<Reading> = run.series(&format!("{name}-truth.jsonl"))?;
+        let [recorded] = run.json::<RecordingJson>(&format!("{name}.json"))?.runs;
+        let trace: Vec<TraceLine> = run.series(&format!("{name}-truth.jsonl"))?;
         let syscalls = truth(&trace, recorded.wall_seconds, |it| it.syscalls)?;
         let switches = truth(&trace, recorded.wall_seconds, |it| it.switches)?;
         let missing = || format!("{name} lacks a count");
@@ -146,7 +151,7 @@ mod tests {
     #[test]
     fn the_truth_spans_every_start_that_the_recording_could_have_had() {
         let trace = [(0.0, 0.0), (1.0, 1000.0), (2.0, 3000.0), (3.0, 6000.0)];
-        let trace = trace.map(|(seconds, syscalls)| Reading {
+        let trace = trace.map(|(seconds, syscalls)| TraceLine {
             seconds,
             syscalls,
             switches: 0.0,

@@ -9,37 +9,37 @@ use mitax_model::mechanism::Event;
 use mitax_model::stats::{Count, Estimate};
 use serde::Serialize;
 
-use super::counts::{INTERVALS_PER_SPAN, MAX_UNCERTAIN_SECONDS, Service, Truth};
-use crate::judge::report::Report;
+use super::counts::{CountingService, INTERVALS_PER_SPAN, MAX_UNCERTAIN_SECONDS, TrueSyscalls};
+use crate::judge::report::AccuracyReport;
 
 /// The truth is read a moment after the daemon's count, which can move it by this share.
 const TRUTH_ERROR: f64 = 0.005;
 
 /// This is one line of the files in `crates/mitax-model/tests/replays/`.
 #[derive(Serialize)]
-pub struct Interval {
+pub struct ReplayLine {
     observation: Observation,
     /// The syscalls that each cgroup really made.
     syscalls: BTreeMap<String, f64>,
 }
 
 /// Pairs each observation with what the services' own totals grew by in its interval.
-pub fn intervals(run: &Run, scenario: &str) -> Result<Vec<Interval>> {
-    let truths: Vec<Truth> = run.series(&format!("{scenario}-truth.jsonl"))?;
-    let services: Vec<Service> = run.series("services.jsonl")?;
+pub fn intervals(run: &Run, scenario: &str) -> Result<Vec<ReplayLine>> {
+    let truths: Vec<TrueSyscalls> = run.series(&format!("{scenario}-truth.jsonl"))?;
+    let services: Vec<CountingService> = run.series("services.jsonl")?;
     let with_truth = |observation: Observation| {
-        let is_its_end = |pair: &&[Truth]| {
+        let is_its_end = |pair: &&[TrueSyscalls]| {
             (pair[1].seconds - observation.ended_at.0).abs() < 2.0 * MAX_UNCERTAIN_SECONDS
         };
         let pair = truths.windows(2).find(is_its_end)?;
-        let growth = |Service { name, cgroup }: &Service| {
+        let growth = |CountingService { name, cgroup }: &CountingService| {
             Some((
                 cgroup.clone(),
                 pair[1].syscalls.get(name)? - pair[0].syscalls[name],
             ))
         };
         let syscalls = services.iter().filter_map(growth).collect();
-        Some(Interval {
+        Some(ReplayLine {
             observation,
             syscalls,
         })
@@ -51,10 +51,14 @@ pub fn intervals(run: &Run, scenario: &str) -> Result<Vec<Interval>> {
         .collect())
 }
 
-pub fn judge_bounds(check: &str, intervals: &[Interval], report: &mut Report) -> Result<()> {
+pub fn judge_bounds(
+    check: &str,
+    intervals: &[ReplayLine],
+    report: &mut AccuracyReport,
+) -> Result<()> {
     let mut estimator = Estimator::default();
     let mut by_service = BTreeMap::<&str, Vec<(Estimate<Count>, f64)>>::new();
-    for Interval {
+    for ReplayLine {
         observation,
         syscalls,
     } in intervals

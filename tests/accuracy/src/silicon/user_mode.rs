@@ -15,7 +15,7 @@ pub struct UserModeLinux {
 
 /// One kind of work, and how much of the caches is evicted before each of its rounds.
 #[derive(Clone, Copy)]
-pub struct Job {
+pub struct KernelJob {
     pub work: &'static str,
     pub evicted_lines: u32,
 }
@@ -62,7 +62,7 @@ impl UserModeLinux {
     }
 
     /// Runs rounds of the job for so long, and returns the mean seconds of one.
-    pub fn run(&mut self, job: Job, arm: Arm, milliseconds: u32) -> Result<f64> {
+    pub fn run(&mut self, job: KernelJob, arm: Arm, milliseconds: u32) -> Result<f64> {
         let [retpolines, safe_returns] = [arm.retpolines, arm.safe_returns].map(u8::from);
         let (work, evicted, sequence) =
             (job.work, job.evicted_lines, arm.sequence.unwrap_or("none"));

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use mitax_harness::{Figure, Footprint, Guest, Run};
 
-use crate::report::{Report, megabytes, memory_at_most, note};
+use crate::report::{BenchReport, megabytes, memory_at_most, note};
 
 /// What the allocator may keep of memory that has been freed.
 const KEPT_MEGABYTES: f64 = 1.0;
@@ -14,7 +14,7 @@ struct Phase {
     services: usize,
 }
 
-pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
+pub fn check(guest: &Guest, report: &mut BenchReport) -> Result<()> {
     let run = guest
         .run(include_str!("../scripts/cgroups.sh"))?
         .checked()?;

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use mitax_harness::{Figure, Footprint, Guest};
 
-use crate::report::{Report, megabytes, memory_at_most, note};
+use crate::report::{BenchReport, megabytes, memory_at_most, note};
 
 const POSSIBLE: u32 = 64;
 const SCRIPT: &str =
     ". daemon.sh; start_mitax; sleep 30; footprint idle; sleep 120; footprint idle";
 
-pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
+pub fn check(guest: &Guest, report: &mut BenchReport) -> Result<()> {
     let (one_cpu, one) = idle(guest, 1)?;
     let (many_cpu, many) = idle(guest, POSSIBLE)?;
     let (cpu, maps) = (many_cpu / one_cpu, many.map_bytes / one.map_bytes);

@@ -1,25 +1,25 @@
 //! What mitax takes on an idle host, beside `node_exporter` with its defaults.
 
 use anyhow::Result;
-use mitax_harness::{Figure, Footprint, Guest, Interval, Program, Run};
+use mitax_harness::{ConfidenceInterval, Figure, Footprint, Guest, GuestProgram, Run};
 use serde::Deserialize;
 
-use crate::report::{Report, megabytes, memory_at_most, note};
+use crate::report::{BenchReport, megabytes, memory_at_most, note};
 
 /// Five minutes are 20 scrape intervals. They fall between the calibrations at 20 and 40 minutes.
 const SCRIPT: &str = ". servers.sh; start_mitax; sleep 1300; compare_footprints 20";
 
 #[derive(Deserialize)]
-struct Request {
+struct ScrapeTiming {
     wall_ns: f64,
 }
 
-pub fn check(guest: Guest, report: &mut Report) -> Result<()> {
-    let run = guest.with(Program::NodeExporter).run(SCRIPT)?;
+pub fn check(guest: Guest, report: &mut BenchReport) -> Result<()> {
+    let run = guest.with(GuestProgram::NodeExporter).run(SCRIPT)?;
     judge(&run.checked()?, report)
 }
 
-pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
+pub fn judge(run: &Run, report: &mut BenchReport) -> Result<()> {
     let idle: Vec<Footprint> = run.series("idle")?;
     let percent = idle[1].cpu_share_since(&idle[0]) * 100.0;
     // The sampler's interrupts are charged to no process.
@@ -83,7 +83,7 @@ pub fn scrape_within(run: &Run, share: f64) -> Result<Figure> {
     Ok(Figure::at_most(ours.mean, share * theirs.mean, text))
 }
 
-fn scrape_ms(run: &Run, server: &str) -> Result<Interval> {
-    let requests: Vec<Request> = run.series(&format!("{server}.scrapes"))?;
-    Interval::of(requests.iter().map(|request| request.wall_ns / 1e6))
+fn scrape_ms(run: &Run, server: &str) -> Result<ConfidenceInterval> {
+    let requests: Vec<ScrapeTiming> = run.series(&format!("{server}.scrapes"))?;
+    ConfidenceInterval::of(requests.iter().map(|request| request.wall_ns / 1e6))
 }

@@ -1,17 +1,17 @@
 //! The tail latency of Redis at a fixed request rate.
 
 use anyhow::{Result, ensure};
-use mitax_harness::{Figure, Guest, Interval, Program, Run};
+use mitax_harness::{ConfidenceInterval, Figure, Guest, GuestProgram, Run};
 use serde::Deserialize;
 
-use crate::report::{Report, note};
+use crate::report::{BenchReport, note};
 
 /// Other load that delays Redis by more than this would hide whatever mitax adds.
 const MAX_QUIET_MICROSECONDS: f64 = 10_000.0;
 
 /// One round of `meter redis`.
 #[derive(Deserialize)]
-struct Round {
+struct LatencyRound {
     #[serde(rename = "p99_ns")]
     p99: f64,
     #[serde(rename = "p999_ns")]
@@ -20,8 +20,8 @@ struct Round {
     longest: f64,
 }
 
-pub fn check(guest: Guest, report: &mut Report) -> Result<()> {
-    let guest = guest.with(Program::Redis);
+pub fn check(guest: Guest, report: &mut BenchReport) -> Result<()> {
+    let guest = guest.with(GuestProgram::Redis);
     let run = guest.run(include_str!("../scripts/latency.sh"))?;
     let run = run.checked()?;
     judge(&run, "steady", report)?;
@@ -29,7 +29,7 @@ pub fn check(guest: Guest, report: &mut Report) -> Result<()> {
 }
 
 /// Compares the rounds in the files `mitax-LOAD` and `none-LOAD`.
-pub fn judge(run: &Run, load: &str, report: &mut Report) -> Result<()> {
+pub fn judge(run: &Run, load: &str, report: &mut BenchReport) -> Result<()> {
     judge_quantile(run, load, "p99", |round| round.p99, report)?;
     judge_quantile(run, load, "p99.9", |round| round.p999, report)?;
     note_longest(run, &format!("none-{load}"), "with no monitor")?;
@@ -37,7 +37,7 @@ pub fn judge(run: &Run, load: &str, report: &mut Report) -> Result<()> {
 }
 
 fn note_longest(run: &Run, file: &str, when: &str) -> Result<()> {
-    let rounds: Vec<Round> = run.series(file)?;
+    let rounds: Vec<LatencyRound> = run.series(file)?;
     let longest = rounds.iter().map(|round| round.longest).fold(0.0, f64::max);
     note(
         &format!("longest stall {when}"),
@@ -50,12 +50,12 @@ fn judge_quantile(
     run: &Run,
     load: &str,
     name: &str,
-    quantile: fn(&Round) -> f64,
-    report: &mut Report,
+    quantile: fn(&LatencyRound) -> f64,
+    report: &mut BenchReport,
 ) -> Result<()> {
     let microseconds = |monitor| {
-        let rounds: Vec<Round> = run.series(&format!("{monitor}-{load}"))?;
-        Interval::of(rounds.iter().map(|round| quantile(round) / 1e3))
+        let rounds: Vec<LatencyRound> = run.series(&format!("{monitor}-{load}"))?;
+        ConfidenceInterval::of(rounds.iter().map(|round| quantile(round) / 1e3))
     };
     let (none, mitax) = (microseconds("none")?, microseconds("mitax")?);
     ensure!(

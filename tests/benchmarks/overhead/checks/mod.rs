@@ -17,12 +17,12 @@ use anyhow::Result;
 use clap::{Args, ValueEnum, value_parser};
 use mitax_harness::{Cpu, Guest, Kernel, name_of};
 
-use crate::report::Report;
+use crate::report::BenchReport;
 
 pub const SERVERS_SH: &str = include_str!("../scripts/servers.sh");
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
-enum Check {
+enum LabBenchmark {
     /// Three workloads under no monitor, mitax, bpftrace and syscount
     Peers,
     /// A null-syscall loop from its first second, and the overhead that mitax exports
@@ -48,9 +48,9 @@ enum Check {
 }
 
 #[derive(Args)]
-pub struct Plan {
+pub struct LabPlan {
     /// What to measure [default: everything]
-    checks: Vec<Check>,
+    checks: Vec<LabBenchmark>,
     /// Make each instruction last 2^SHIFT guest nanoseconds: a slower guest, and a quicker run
     #[arg(long, default_value_t = 0)]
     shift: u8,
@@ -62,8 +62,8 @@ pub struct Plan {
     cpus: Vec<u32>,
 }
 
-impl Plan {
-    pub fn run(&self, report: &mut Report) -> Result<()> {
+impl LabPlan {
+    pub fn run(&self, report: &mut BenchReport) -> Result<()> {
         let guest = Guest::new(Cpu::Amd, Kernel::V6_12)
             .icount_shift(self.shift)
             // The watchdog could otherwise change the clock, and its cost, between two rounds.
@@ -72,7 +72,7 @@ impl Plan {
             .with_meter()?
             .bytes(SERVERS_SH, "/usr/bin/servers.sh");
         let checks = match &self.checks[..] {
-            [] => Check::value_variants(),
+            [] => LabBenchmark::value_variants(),
             chosen => chosen,
         };
         for &check in checks {
@@ -81,24 +81,26 @@ impl Plan {
         Ok(())
     }
 
-    fn run_check(&self, check: Check, guest: Guest, report: &mut Report) {
+    fn run_check(&self, check: LabBenchmark, guest: Guest, report: &mut BenchReport) {
         let (shift, seconds) = (self.shift, self.seconds);
         let name = format!("{} --shift {shift}", name_of(&check));
         let timed = format!("{name} --seconds {seconds}");
         match check {
-            Check::Peers => report.check(&name, |it| peers::check(guest, it)),
-            Check::Slowdown => report.check(&timed, |it| slowdown::check(&guest, seconds, 0, it)),
-            Check::Threads => report.check(&timed, |it| {
+            LabBenchmark::Peers => report.check(&name, |it| peers::check(guest, it)),
+            LabBenchmark::Slowdown => {
+                report.check(&timed, |it| slowdown::check(&guest, seconds, 0, it));
+            }
+            LabBenchmark::Threads => report.check(&timed, |it| {
                 slowdown::check(&guest.memory_mib(4096), seconds, 20_000, it)
             }),
-            Check::Latency => report.check(&name, |it| latency::check(guest, it)),
-            Check::Footprint => report.check(&name, |it| footprint::check(guest, it)),
-            Check::Shares => report.check(&name, |it| shares::check(shift, it)),
-            Check::Cgroups => report.check(&name, |it| cgroups::check(&guest, it)),
-            Check::Serving => report.check(&name, |it| serving::check(&guest, it)),
-            Check::Cpus => report.check(&name, |it| cpus::check(&guest, it)),
-            Check::Online => online::check(&guest, &name, &self.cpus, report),
-            Check::Soak => report.check(&name, |it| soak::check(&guest, it)),
+            LabBenchmark::Latency => report.check(&name, |it| latency::check(guest, it)),
+            LabBenchmark::Footprint => report.check(&name, |it| footprint::check(guest, it)),
+            LabBenchmark::Shares => report.check(&name, |it| shares::check(shift, it)),
+            LabBenchmark::Cgroups => report.check(&name, |it| cgroups::check(&guest, it)),
+            LabBenchmark::Serving => report.check(&name, |it| serving::check(&guest, it)),
+            LabBenchmark::Cpus => report.check(&name, |it| cpus::check(&guest, it)),
+            LabBenchmark::Online => online::check(&guest, &name, &self.cpus, report),
+            LabBenchmark::Soak => report.check(&name, |it| soak::check(&guest, it)),
         }
     }
 }

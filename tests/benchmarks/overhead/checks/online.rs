@@ -8,7 +8,7 @@ use mitax_harness::{Figure, Footprint, Guest, Run};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::report::{Report, megabytes, memory_at_most, note};
+use crate::report::{BenchReport, megabytes, memory_at_most, note};
 
 const LARGEST_HOST: f64 = 512.0;
 const BUDGET_PERCENT: f64 = 0.5;
@@ -36,7 +36,7 @@ const SCRIPT: &str = "
     mitax record --output /out/recording.json -- taskset 1 workload getpid 2000000 >/dev/null";
 
 #[derive(Clone, Copy)]
-struct Cost {
+struct DaemonCost {
     cpus: f64,
     budgeted_percent: f64,
     windows_percent: f64,
@@ -47,7 +47,7 @@ struct Cost {
 }
 
 /// Each number of CPUs has results of its own, so that a run of only some is still compared.
-pub fn check(guest: &Guest, name: &str, counts: &[u32], report: &mut Report) {
+pub fn check(guest: &Guest, name: &str, counts: &[u32], report: &mut BenchReport) {
     let mut counts = counts.to_vec();
     counts.sort_unstable();
     counts.dedup();
@@ -71,7 +71,7 @@ pub fn check(guest: &Guest, name: &str, counts: &[u32], report: &mut Report) {
     });
 }
 
-fn compare(costs: &[Cost], report: &mut Report) {
+fn compare(costs: &[DaemonCost], report: &mut BenchReport) {
     let [fewest, .., most] = *costs else { return };
     if let Some(many) = costs[1..].iter().find(|it| it.cpus >= 64.0) {
         let text = format!("{:.1} against {:.1} points", many.width, fewest.width);
@@ -87,7 +87,7 @@ fn compare(costs: &[Cost], report: &mut Report) {
         judge_growth(fewest, pair[0], pair[1], report);
     }
     let fewer = costs[costs.len() - 2];
-    let beyond = |figure: fn(Cost) -> f64| {
+    let beyond = |figure: fn(DaemonCost) -> f64| {
         let each = (figure(most) - figure(fewer)).max(0.0) / (most.cpus - fewer.cpus);
         figure(most) + each * (LARGEST_HOST - most.cpus)
     };
@@ -110,7 +110,7 @@ fn compare(costs: &[Cost], report: &mut Report) {
     );
 }
 
-fn judge_growth(fewest: Cost, fewer: Cost, more: Cost, report: &mut Report) {
+fn judge_growth(fewest: DaemonCost, fewer: DaemonCost, more: DaemonCost, report: &mut BenchReport) {
     let step = format!("from {} to {} CPUs", fewer.cpus, more.cpus);
     let times = more.cpus / fewer.cpus;
     let windows = more.windows_percent / fewer.windows_percent;
@@ -137,7 +137,7 @@ fn measure(guest: &Guest, cpus: u32) -> Result<Run> {
     guest.memory_mib(2048).run(SCRIPT)?.checked()
 }
 
-fn cost(run: &Run, cpus: u32, report: &mut Report) -> Result<Cost> {
+fn cost(run: &Run, cpus: u32, report: &mut BenchReport) -> Result<DaemonCost> {
     let ends: Vec<Footprint> = run.series("ends")?;
     let span = run.scrape("after")?.since(&run.scrape("before")?);
     let seconds = ends[1].seconds_since(&ends[0]);
@@ -146,7 +146,7 @@ fn cost(run: &Run, cpus: u32, report: &mut Report) -> Result<Cost> {
         .sum("mitax_overhead_seconds_total")?;
     let width =
         span.sum("mitax_tax_upper_seconds_total")? - span.sum("mitax_tax_lower_seconds_total")?;
-    let cost = Cost {
+    let cost = DaemonCost {
         cpus: cpus.into(),
         budgeted_percent: 100.0 * span.sum(BUDGETED)? / seconds,
         windows_percent: 100.0 * windows / seconds,
@@ -177,7 +177,7 @@ fn cost(run: &Run, cpus: u32, report: &mut Report) -> Result<Cost> {
     Ok(cost)
 }
 
-fn judge_recording(run: &Run, report: &mut Report) -> Result<()> {
+fn judge_recording(run: &Run, report: &mut BenchReport) -> Result<()> {
     let recording: Value = run.json("recording.json")?;
     let recorded = |field: &str| {
         let figure = recording.pointer(&format!("/runs/0/{field}"));

@@ -1,9 +1,9 @@
 //! What each monitor does to a workload, as a ratio to no monitor in the same boot.
 
 use anyhow::Result;
-use mitax_harness::{Figure, Guest, Interval, Program, Run, Tally};
+use mitax_harness::{ConfidenceInterval, Figure, Guest, GuestProgram, Run, WorkloadTally};
 
-use crate::report::{Report, note};
+use crate::report::{BenchReport, note};
 
 const MONITORS: [(&str, &str); 4] = [
     ("mitax", "mitax run"),
@@ -12,8 +12,12 @@ const MONITORS: [(&str, &str); 4] = [
     ("bpftrace", "bpftrace"),
 ];
 
-pub fn check(guest: Guest, report: &mut Report) -> Result<()> {
-    let programs = [Program::Redis, Program::Bpftrace, Program::Syscount];
+pub fn check(guest: Guest, report: &mut BenchReport) -> Result<()> {
+    let programs = [
+        GuestProgram::Redis,
+        GuestProgram::Bpftrace,
+        GuestProgram::Syscount,
+    ];
     let guest = programs.into_iter().fold(guest, Guest::with);
     let run = guest
         .memory_mib(2048)
@@ -44,12 +48,14 @@ pub fn check(guest: Guest, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-fn operation_ns(run: &Run, monitor: &str, workload: &str) -> Result<Interval> {
+fn operation_ns(run: &Run, monitor: &str, workload: &str) -> Result<ConfidenceInterval> {
     let file = format!("{monitor}.{workload}");
     if workload == "redis" {
         let per_second: Vec<f64> = run.series(&file)?;
-        return Interval::of(per_second.iter().map(|rate| 1e9 / rate));
+        return ConfidenceInterval::of(per_second.iter().map(|rate| 1e9 / rate));
     }
-    let tallies: Vec<Tally> = run.series(&file)?;
-    Interval::of((tallies.iter()).map(|tally| tally.wall_ns as f64 / tally.operations as f64))
+    let tallies: Vec<WorkloadTally> = run.series(&file)?;
+    ConfidenceInterval::of(
+        (tallies.iter()).map(|tally| tally.wall_ns as f64 / tally.operations as f64),
+    )
 }

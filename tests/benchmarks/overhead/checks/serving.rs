@@ -3,13 +3,13 @@
 use anyhow::Result;
 use mitax_harness::{Figure, Footprint, Guest};
 
-use crate::report::{Report, megabytes, memory_at_most, note};
+use crate::report::{BenchReport, megabytes, memory_at_most, note};
 
 /// The manual states 256 connections of 64 KiB.
 const MOST_HELD_MEGABYTES: f64 = 256.0 * 64.0 * 1024.0 / 1e6;
 const BUDGET_PERCENT: f64 = 0.5;
 
-pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
+pub fn check(guest: &Guest, report: &mut BenchReport) -> Result<()> {
     let run = guest
         .run(include_str!("../scripts/serving.sh"))?
         .checked()?;

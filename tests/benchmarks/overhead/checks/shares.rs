@@ -3,9 +3,9 @@
 use anyhow::Result;
 use mitax_harness::{Figure, TwoServices};
 
-use crate::report::{Report, note};
+use crate::report::{BenchReport, note};
 
-pub fn check(shift: u8, report: &mut Report) -> Result<()> {
+pub fn check(shift: u8, report: &mut BenchReport) -> Result<()> {
     let services = TwoServices::run(shift, 30, 0.5)?;
     let [reported, truth] = [services.reported_share, services.true_share].map(|it| it * 100.0);
     note(

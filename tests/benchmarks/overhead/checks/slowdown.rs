@@ -1,11 +1,16 @@
 //! All of mitax, as a loop that has the only CPU feels it. Idle time cannot hide any of the cost.
 
 use anyhow::Result;
-use mitax_harness::{Figure, Footprint, Guest, Interval, Run, Tally};
+use mitax_harness::{ConfidenceInterval, Figure, Footprint, Guest, Run, WorkloadTally};
 
-use crate::report::{Report, note};
+use crate::report::{BenchReport, note};
 
-pub fn check(guest: &Guest, seconds: u32, idle_threads: u32, report: &mut Report) -> Result<()> {
+pub fn check(
+    guest: &Guest,
+    seconds: u32,
+    idle_threads: u32,
+    report: &mut BenchReport,
+) -> Result<()> {
     let script = include_str!("../scripts/slowdown.sh");
     let run = guest.run(&format!(
         "DURATION={seconds} THREADS={idle_threads}\n{script}"
@@ -51,7 +56,9 @@ pub fn check(guest: &Guest, seconds: u32, idle_threads: u32, report: &mut Report
     Ok(())
 }
 
-fn operation_ns(run: &Run, file: &str) -> Result<Interval> {
-    let tallies: Vec<Tally> = run.series(file)?;
-    Interval::of((tallies.iter()).map(|tally| tally.wall_ns as f64 / tally.operations as f64))
+fn operation_ns(run: &Run, file: &str) -> Result<ConfidenceInterval> {
+    let tallies: Vec<WorkloadTally> = run.series(file)?;
+    ConfidenceInterval::of(
+        (tallies.iter()).map(|tally| tally.wall_ns as f64 / tally.operations as f64),
+    )
 }

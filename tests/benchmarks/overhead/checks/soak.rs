@@ -3,12 +3,12 @@
 use anyhow::Result;
 use mitax_harness::{Figure, Footprint, Guest};
 
-use crate::report::{Report, megabytes};
+use crate::report::{BenchReport, megabytes};
 
 /// A leak of 200 bytes a window would be more than this.
 const FLAT_MEGABYTES: f64 = 0.1;
 
-pub fn check(guest: &Guest, report: &mut Report) -> Result<()> {
+pub fn check(guest: &Guest, report: &mut BenchReport) -> Result<()> {
     let run = guest.run(include_str!("../scripts/soak.sh"))?.checked()?;
     let footprints: Vec<Footprint> = run.series("footprints")?;
     // The first third fills what is meant to fill.

@@ -10,10 +10,10 @@ use clap::{Args, ValueEnum, value_parser};
 use mitax_harness::{Run, name_of, run_with_services};
 
 use crate::checks::{SERVERS_SH, footprint, latency};
-use crate::report::Report;
+use crate::report::BenchReport;
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Check {
+enum HostBenchmark {
     /// A loop of empty syscalls that starts under a running daemon [4 rounds of 30 s]
     Slowdown,
     /// All that mitax costs with 200 busy services and an open page [60 s]
@@ -26,9 +26,9 @@ enum Check {
 
 #[derive(Args)]
 #[group(id = "host")]
-pub struct Plan {
+pub struct HostPlan {
     /// What to measure [default: everything]
-    checks: Vec<Check>,
+    checks: Vec<HostBenchmark>,
     /// How many rounds to run with mitax, in turn with as many without it
     #[arg(long, value_parser = value_parser!(u16).range(2..))]
     rounds: Option<u16>,
@@ -37,25 +37,31 @@ pub struct Plan {
     seconds: Option<u16>,
 }
 
-type Judge = fn(&Run, &mut Report) -> Result<()>;
+type Judge = fn(&Run, &mut BenchReport) -> Result<()>;
 
-impl Plan {
-    pub fn run(&self, out: &Path, report: &mut Report) {
+impl HostPlan {
+    pub fn run(&self, out: &Path, report: &mut BenchReport) {
         let checks = match &self.checks[..] {
-            [] => Check::value_variants(),
+            [] => HostBenchmark::value_variants(),
             chosen => chosen,
         };
         for check in checks {
             let (usual_rounds, usual_seconds, script, judge): (_, _, _, Judge) = match check {
-                Check::Slowdown => (
+                HostBenchmark::Slowdown => (
                     Some(4),
                     Some(30),
                     include_str!("slowdown.sh"),
                     slowdown::judge,
                 ),
-                Check::Services => (None, Some(60), include_str!("services.sh"), services::judge),
-                Check::Latency => (Some(6), Some(15), include_str!("latency.sh"), judge_latency),
-                Check::Footprint => (None, None, include_str!("footprint.sh"), footprint::judge),
+                HostBenchmark::Services => {
+                    (None, Some(60), include_str!("services.sh"), services::judge)
+                }
+                HostBenchmark::Latency => {
+                    (Some(6), Some(15), include_str!("latency.sh"), judge_latency)
+                }
+                HostBenchmark::Footprint => {
+                    (None, None, include_str!("footprint.sh"), footprint::judge)
+                }
             };
             let (mut name, mut script) = (name_of(check), script.to_owned());
             for (option, variable, usual, chosen) in [
@@ -76,7 +82,7 @@ impl Plan {
     }
 }
 
-fn judge_latency(run: &Run, report: &mut Report) -> Result<()> {
+fn judge_latency(run: &Run, report: &mut BenchReport) -> Result<()> {
     latency::judge(run, "steady", report)?;
     latency::judge(run, "tripled", report)
 }

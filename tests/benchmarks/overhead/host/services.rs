@@ -4,9 +4,9 @@ use anyhow::Result;
 use mitax_harness::{Figure, Footprint, Run};
 
 use crate::checks::footprint::scrape_within;
-use crate::report::{Report, megabytes, note};
+use crate::report::{BenchReport, megabytes, note};
 
-pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
+pub fn judge(run: &Run, report: &mut BenchReport) -> Result<()> {
     let ends: Vec<Footprint> = run.series("ends")?;
     let to_percent = 100.0 / ends[1].seconds_since(&ends[0]);
     let after = run.scrape("after")?;

@@ -6,11 +6,11 @@
 //! with no monitor is the control.
 
 use anyhow::{Result, ensure};
-use mitax_harness::{Figure, Footprint, Interval, Run};
+use mitax_harness::{ConfidenceInterval, Figure, Footprint, Run};
 use serde::Deserialize;
 use statrs::statistics::{Data, OrderStatistics};
 
-use crate::report::{Report, note};
+use crate::report::{BenchReport, note};
 
 const MAX_PERCENT: f64 = 0.25;
 /// A probe raises the ratio of an allowed call to a refused one by more than this, and noise by less.
@@ -61,7 +61,7 @@ impl Loss {
     }
 }
 
-pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
+pub fn judge(run: &Run, report: &mut BenchReport) -> Result<()> {
     let rounds = |arm: &str| -> Result<Vec<Vec<Slice>>> {
         let files = (1..).map(|round| format!("{arm}-{round}"));
         let files = files.take_while(|file| run.file(file).is_ok());
@@ -77,14 +77,14 @@ pub fn judge(run: &Run, report: &mut Report) -> Result<()> {
         losses.collect::<Vec<_>>()
     });
     let percent = |losses: &[Loss], share: fn(&Loss) -> f64| {
-        Interval::of(losses.iter().map(|loss| 100.0 * share(loss)))
+        ConfidenceInterval::of(losses.iter().map(|loss| 100.0 * share(loss)))
     };
     let added = |share| anyhow::Ok(percent(&mitax, share)?.minus(percent(&none, share)?));
 
     let whole: fn(&Loss) -> f64 = |it| (it.stalled + it.probed) / it.running;
     // Any task can keep the loop waiting, but mitax for no longer than its own CPU time.
     let footprints: Vec<Footprint> = run.series("footprints")?;
-    let daemon = Interval::of(
+    let daemon = ConfidenceInterval::of(
         footprints
             .chunks(2)
             .map(|it| 100.0 * it[1].cpu_share_since(&it[0])),

@@ -1,7 +1,7 @@
 //! Advice on real programs.
 
 use anyhow::Result;
-use mitax_harness::Program;
+use mitax_harness::GuestProgram;
 use serde_json::Value;
 
 use crate::shared_boot::{SharedBoot, assert_says, guest};
@@ -9,7 +9,7 @@ use crate::shared_boot::{SharedBoot, assert_says, guest};
 static BOOT: SharedBoot = SharedBoot::new(|| {
     let guest = guest()
         .flags("BOOT_IMAGE=/vmlinuz")
-        .with(Program::Redis)
+        .with(GuestProgram::Redis)
         .timeout(std::time::Duration::from_secs(900));
     guest.run(include_str!("advise.sh"))?.checked()
 });

@@ -1,7 +1,7 @@
 //! On real kernels, every probe loads and `record --exact` counts what a workload knows it did.
 
 use anyhow::{Context, Result, ensure};
-use mitax_harness::{Cpu, DAEMON_SH, Guest, Kernel, Run, Tally};
+use mitax_harness::{Cpu, DAEMON_SH, Guest, Kernel, Run, WorkloadTally};
 use serde_json::Value;
 
 const TOLERANCE: f64 = 0.02;
@@ -31,7 +31,7 @@ fn count(run: &Run, workload: &str, event: &str) -> Result<f64> {
     count.with_context(|| format!("{workload}: no count of {event}\n{}", run.stderr))
 }
 
-fn tally(run: &Run, workload: &str) -> Result<Tally> {
+fn tally(run: &Run, workload: &str) -> Result<WorkloadTally> {
     run.json(&format!("{workload}.tally"))
 }
 

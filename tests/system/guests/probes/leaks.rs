@@ -23,7 +23,7 @@ const SCRIPT: &str = "
     kill $first $second";
 
 #[derive(Debug, Deserialize)]
-struct Process {
+struct ProcessUsage {
     windows: u64,
     descriptors: u32,
     resident_bytes: u64,
@@ -52,7 +52,7 @@ fn ten_thousand_windows_under_load_leave_the_kernel_healthy_and_leak_nothing() -
         .run(&format!("WINDOWS={WINDOWS} {SCRIPT}"))?
         .checked()?;
 
-    let process: Vec<Process> = run.series("process")?;
+    let process: Vec<ProcessUsage> = run.series("process")?;
     let kernel: Vec<KernelObjects> = run.series("kernel")?;
     println!("{process:?}\n{kernel:?}");
     assert_eq!(process[1].windows, WINDOWS);

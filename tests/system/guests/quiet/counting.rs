@@ -1,7 +1,7 @@
 //! A light load is counted exactly, a heavy one in windows, and idle CPUs are sampled less.
 
 use anyhow::Result;
-use mitax_harness::{Run, Scrape, Tally};
+use mitax_harness::{Run, Scrape, WorkloadTally};
 
 use super::{guest, syscalls};
 
@@ -45,7 +45,7 @@ fn a_light_service_is_counted_exactly_and_a_heavy_one_inside_the_budget() -> Res
         ("changed", 0.4),
         ("light-again", 0.005),
     ] {
-        let (span, truth) = (span(&run, name)?, run.json::<Tally>(name)?);
+        let (span, truth) = (span(&run, name)?, run.json::<WorkloadTally>(name)?);
         let of_web = span.having("cgroup", "/web").having("cause", "syscall");
         let count = of_web.sum("mitax_cgroup_kernel_entries_total")?;
         let error = count / truth.syscalls.unwrap() as f64 - 1.0;
@@ -95,7 +95,7 @@ fn an_idle_cpu_is_sampled_less_than_a_busy_one_and_work_that_comes_to_it_counts(
     println!("mitax adds {busy} timer interrupts to a busy CPU, and {idle} to an idle one");
     assert!(busy > 0.0 && idle < 0.5 * busy);
     let span = run.scrape("after")?.since(&run.scrape("before")?);
-    let ratio = syscalls(&span)? / run.json::<Tally>("moved")?.syscalls.unwrap() as f64;
+    let ratio = syscalls(&span)? / run.json::<WorkloadTally>("moved")?.syscalls.unwrap() as f64;
     println!("the moved work reads {ratio:.3} times the truth");
     assert!((0.85..1.15).contains(&ratio), "{ratio}");
     Ok(())

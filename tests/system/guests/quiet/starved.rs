@@ -1,7 +1,7 @@
 //! mitax when it is stopped, or has little CPU time.
 
 use anyhow::Result;
-use mitax_harness::Tally;
+use mitax_harness::WorkloadTally;
 
 use super::{guest, syscalls};
 
@@ -25,7 +25,7 @@ const STOPPED: &str = "
 fn the_probes_leave_soon_after_mitax_and_its_helper_are_stopped_and_return_with_it() -> Result<()> {
     let run = guest()?.run(STOPPED)?.checked()?;
     let [unwatched, watched, detached] = ["unwatched", "watched", "detached"].map(|name| {
-        let tally: Tally = run.json(name).unwrap();
+        let tally: WorkloadTally = run.json(name).unwrap();
         tally.wall_ns as f64 / tally.operations as f64
     });
     let [watched, detached] = [watched, detached].map(|it| it / unwatched);
@@ -58,7 +58,7 @@ fn under_a_cpu_limit_mitax_starts_and_counts_right() -> Result<()> {
     for millicores in [50, 10] {
         let script = format!("MILLICORES={millicores}\n{LIMITED}");
         let run = guest()?.icount_shift(0).run(&script)?.checked()?;
-        let (after, truth) = (run.scrape("after")?, run.json::<Tally>("work")?);
+        let (after, truth) = (run.scrape("after")?, run.json::<WorkloadTally>("work")?);
         let error =
             syscalls(&after.since(&run.scrape("before")?))? / truth.syscalls.unwrap() as f64 - 1.0;
         let uptime = run.json::<f64>("uptime")?;

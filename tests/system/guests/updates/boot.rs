@@ -8,9 +8,9 @@ use mitax_harness::{Guest, Run};
 use mitax_model::analysis::update::{Effect, Update};
 use serde_json::Value;
 
-pub struct Boot(pub Run);
+pub struct BootWithHistory(pub Run);
 
-impl Boot {
+impl BootWithHistory {
     /// What it leaves stays in `target/tmp/updates/NAME`, for a look at a failure.
     pub fn run(name: &str, guest: Guest, earlier: Option<&Self>, script: &str) -> Result<Self> {
         // The guest's clock counts instructions, so a busy host changes no result.

@@ -7,16 +7,16 @@ use mitax_harness::{Browser, Cpu, Guest, Kernel, Timing};
 use mitax_model::cost::Verdict;
 use mitax_model::mechanism::Mechanism;
 
-use super::boot::Boot;
+use super::boot::BootWithHistory;
 use super::free;
 
 const RETPOLINES: &str = "spectre_v2=retpoline retbleed=off";
 /// Long enough that a window surely meets it.
 const SYSCALLS: &str = "restart; measure workload getpid 2400000";
 
-static BASELINE: LazyLock<Boot> = LazyLock::new(|| {
+static BASELINE: LazyLock<BootWithHistory> = LazyLock::new(|| {
     let guest = skylake().flags("nopti").flags(RETPOLINES);
-    Boot::run("skylake", guest, None, &format!("restart; {SYSCALLS}")).unwrap()
+    BootWithHistory::run("skylake", guest, None, &format!("restart; {SYSCALLS}")).unwrap()
 });
 
 fn skylake() -> Guest {
@@ -25,13 +25,17 @@ fn skylake() -> Guest {
 
 /// Returns how much more CPU time the same work took on the second boot, as a share. Wall time
 /// would include the baskets that the daemon times after an update.
-fn true_rise(before: &Boot, after: &Boot) -> Result<f64> {
-    let cpu = |boot: &Boot| anyhow::Ok(boot.0.json::<Timing>("work")?.cpu_ns as f64);
+fn true_rise(before: &BootWithHistory, after: &BootWithHistory) -> Result<f64> {
+    let cpu = |boot: &BootWithHistory| anyhow::Ok(boot.0.json::<Timing>("work")?.cpu_ns as f64);
     Ok(cpu(after)? / cpu(before)? - 1.0)
 }
 
 /// Returns the rise of the service over the true one, which the same work on both boots gives.
-fn assert_regressed(before: &Boot, after: &Boot, mechanism: &str) -> Result<f64> {
+fn assert_regressed(
+    before: &BootWithHistory,
+    after: &BootWithHistory,
+    mechanism: &str,
+) -> Result<f64> {
     assert_eq!(after.label("verdict", "state")?, "regressed");
     assert_eq!(after.label("verdict", "mechanism")?, mechanism);
     assert_eq!(after.label("verdict", "cgroup")?, "/app");
@@ -45,13 +49,13 @@ fn assert_regressed(before: &Boot, after: &Boot, mechanism: &str) -> Result<f64>
 fn a_reboot_into_return_thunks_is_slower_by_what_the_work_truly_lost() -> Result<()> {
     let (host, work) = (Guest::new(Cpu::Amd, Kernel::V6_12), "workload stat 600000");
     let without = host.clone().flags("retbleed=off spec_rstack_overflow=off");
-    let before = Boot::run(
+    let before = BootWithHistory::run(
         "no-thunks",
         without,
         None,
         &format!("restart; measure {work}"),
     )?;
-    let after = Boot::run("thunks", host, Some(&before), &format!("judge {work}"))?;
+    let after = BootWithHistory::run("thunks", host, Some(&before), &format!("judge {work}"))?;
     assert!((0.5..2.0).contains(&assert_regressed(&before, &after, "return_thunk")?));
 
     let slowdown = after.update()?.slowdown.context("there is no slowdown")?;
@@ -69,7 +73,7 @@ fn a_reboot_into_return_thunks_is_slower_by_what_the_work_truly_lost() -> Result
 #[test]
 #[ignore = "several boots"]
 fn kpti_turning_on_is_caught() -> Result<()> {
-    let after = Boot::run(
+    let after = BootWithHistory::run(
         "kpti",
         skylake().flags(RETPOLINES),
         Some(&BASELINE),
@@ -85,7 +89,7 @@ fn kpti_turning_on_is_caught() -> Result<()> {
 fn retpolines_giving_way_to_legacy_ibrs_is_caught() -> Result<()> {
     // Without retpolines the kernel would also clear the branch history, which costs more here.
     let guest = skylake().flags("nopti spectre_bhi=off");
-    let after = Boot::run("ibrs", guest, Some(&BASELINE), SYSCALLS)?;
+    let after = BootWithHistory::run("ibrs", guest, Some(&BASELINE), SYSCALLS)?;
     assert!(after.label("verdict", "turned_off")?.contains("retpoline"));
     assert!((0.5..2.0).contains(&assert_regressed(&BASELINE, &after, "ibrs")?));
     Ok(())
@@ -96,7 +100,7 @@ fn retpolines_giving_way_to_legacy_ibrs_is_caught() -> Result<()> {
 #[ignore = "several boots"]
 fn ibpb_going_always_on_is_caught() -> Result<()> {
     let guest = free::amd(Kernel::V6_12).flags("spectre_v2_user=on");
-    let after = Boot::run("ibpb", guest, Some(&free::BASELINE), free::SWITCHES)?;
+    let after = BootWithHistory::run("ibpb", guest, Some(&free::BASELINE), free::SWITCHES)?;
     let effect = after.effect()?;
     let barrier = Mechanism::IbpbAlways;
     assert_eq!(after.label("verdict", "turned_on")?, "ibpb_always");
@@ -113,8 +117,8 @@ fn ibpb_going_always_on_is_caught() -> Result<()> {
 fn a_kernel_update_that_brings_a_new_mitigation_is_caught() -> Result<()> {
     let script = "measure workload getpid 2400000";
     let guest = |kernel| Guest::new(Cpu::Skylake, kernel).flags("nopti");
-    let before = Boot::run("old-kernel", guest(Kernel::V5_10), None, script)?;
-    let after = Boot::run("new-kernel", guest(Kernel::V6_12), Some(&before), script)?;
+    let before = BootWithHistory::run("old-kernel", guest(Kernel::V5_10), None, script)?;
+    let after = BootWithHistory::run("new-kernel", guest(Kernel::V6_12), Some(&before), script)?;
     assert_eq!(after.label("verdict", "changed")?, "kernel+mode+status");
     // The kernels also differ in much that is no mitigation, and that is not to be charged.
     let charged = assert_regressed(&before, &after, "bhb_clear")?;

@@ -11,7 +11,7 @@ const ERA: u32 = 10 * DAY;
 const A: &str = "instance='a:15753',job='mitax'";
 const B: &str = "instance='b:15753',job='mitax'";
 
-struct Case {
+struct AveragingCase {
     name: &'static str,
     scrapes: Vec<Scrapes>,
     /// The true means, in CPUs.
@@ -23,8 +23,8 @@ struct Case {
 }
 
 /// One host that loses 1.5 CPUs at all times.
-fn steady(name: &'static str, scrapes: impl Into<Vec<Scrapes>>) -> Case {
-    Case {
+fn steady(name: &'static str, scrapes: impl Into<Vec<Scrapes>>) -> AveragingCase {
+    AveragingCase {
         name,
         scrapes: scrapes.into(),
         tax: 1.5,
@@ -41,8 +41,13 @@ fn steady(name: &'static str, scrapes: impl Into<Vec<Scrapes>>) -> Case {
 }
 
 /// The true mean depends on the span, so these spans hold all of the data.
-fn varying(name: &'static str, tax: f64, busy: f64, scrapes: impl Into<Vec<Scrapes>>) -> Case {
-    Case {
+fn varying(
+    name: &'static str,
+    tax: f64,
+    busy: f64,
+    scrapes: impl Into<Vec<Scrapes>>,
+) -> AveragingCase {
+    AveragingCase {
         tax,
         busy,
         spans: &[("361m", 7), ("7d", 0), ("7d", DAY + 1234)],
@@ -59,7 +64,7 @@ fn ongoing(target: &str, first: u32, last: u32) -> Scrapes {
     }
 }
 
-fn one_host() -> Vec<Case> {
+fn one_host() -> Vec<AveragingCase> {
     let fresh = |first, last| Scrapes::new(A, first..=last);
     let young = END - 7 * MINUTE;
     let second_job = "instance='a:15753',job='pods',pod='mitax-1'";
@@ -105,23 +110,23 @@ fn one_host() -> Vec<Case> {
         ),
         steady("tax unknown at first", [blind, ongoing(A, 5 * HOUR, END)]),
         steady("odd name", [ongoing(odd_name, young, END)]),
-        Case {
+        AveragingCase {
             spans: &[("1m", 0), ("5m", 7), ("1h", 0), ("7d", 0)],
             ..steady("long interval", [slow])
         },
-        Case {
+        AveragingCase {
             spans: &[("6h", 0), ("7d", 0), ("7d", 6 * DAY)],
             phrase: "only 7 min of",
             ..steady("ended", [fresh(HOUR, HOUR + 7 * MINUTE)])
         },
-        Case {
+        AveragingCase {
             phrase: "pool new",
             ..steady("updated", [fresh(0, 3 * HOUR), updated])
         },
     ]
 }
 
-fn several_hosts() -> Vec<Case> {
+fn several_hosts() -> Vec<AveragingCase> {
     let (half, young) = (3 * HOUR, END - 7 * MINUTE);
     let expensive = |target, first| Scrapes {
         tax: Some(4.5),
@@ -150,7 +155,7 @@ fn several_hosts() -> Vec<Case> {
             15.0,
             [ongoing(A, 0, half), ongoing(B, 0, END)],
         ),
-        Case {
+        AveragingCase {
             phrase: "data on 1 host for only a part",
             ..varying(
                 "one joins",
@@ -181,11 +186,11 @@ fn several_hosts() -> Vec<Case> {
                 },
             ],
         ),
-        Case {
+        AveragingCase {
             phrase: "that 45 hosts kept",
             ..varying("young and staggered", 67.5, 450.0, many.collect::<Vec<_>>())
         },
-        Case {
+        AveragingCase {
             phrase: "that 1 host kept",
             ..varying(
                 "a second job sees only the expensive hour",
@@ -216,7 +221,7 @@ fn is_near(figure: f64, truth: f64) -> bool {
     (figure / truth - 1.0).abs() < 0.004
 }
 
-fn check(cases: &[Case]) -> Result<()> {
+fn check(cases: &[AveragingCase]) -> Result<()> {
     let eras = (0..).map(|index| index * ERA).zip(cases);
     let scrapes = eras
         .clone()

@@ -7,11 +7,11 @@ use mitax_model::mechanism::{ActiveMechanism, Policy, Variant};
 
 use self::cores::{Bhb, CORES, Core};
 use super::active::{always, in_form, paid_by};
-use crate::facts::{ArmCore, Cpu, Facts};
+use crate::facts::{ArmCore, CpuFacts, Facts};
 
 mod cores;
 
-pub(crate) fn core_name(cpu: &Cpu) -> Option<&'static str> {
+pub(crate) fn core_name(cpu: &CpuFacts) -> Option<&'static str> {
     core(cpu).map(|core| core.name)
 }
 
@@ -82,7 +82,7 @@ fn boolean(value: &str) -> Option<bool> {
     }
 }
 
-fn core(cpu: &Cpu) -> Option<&'static Core> {
+fn core(cpu: &CpuFacts) -> Option<&'static Core> {
     let wanted = cpu.arm_core.as_ref()?;
     CORES.iter().find(|core| match wanted {
         ArmCore::Midr { implementer, part } => {

@@ -9,7 +9,7 @@ use crate::host::Host;
 use crate::mechanism::{ActiveMechanism, Event, Mechanism, Operation};
 use crate::pricing::Profile;
 use crate::stats::{Estimate, Seconds};
-use crate::tax::{Bill, Recording, Run, WHOLE_HOST};
+use crate::tax::{Bill, RecordedRun, Recording, WHOLE_HOST};
 
 const COUNTS: [(&str, Event); 3] = [
     ("syscalls", Event::Syscall),
@@ -23,7 +23,7 @@ struct RunSample {
 }
 
 impl RunSample {
-    fn of_run(run: &Run) -> Self {
+    fn of_run(run: &RecordedRun) -> Self {
         Self {
             bill: run.bill.clone(),
             counts: COUNTS.map(|(_, event)| event.as_tasks_count(&run.counts)),

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use mitax_measure::{Error, OptIn, Recorder};
 use mitax_model::stats::Seconds;
-use mitax_model::tax::{Run, without_arguments};
+use mitax_model::tax::{RecordedRun, without_arguments};
 
 use super::RecordArguments;
 use super::progress::Progress;
@@ -14,7 +14,7 @@ use crate::commands::terminal;
 
 #[derive(Default)]
 pub struct RunSeries {
-    pub runs: Vec<Run>,
+    pub runs: Vec<RecordedRun>,
     /// With `--with`, this has the CPU time of the control run that is paired with each run.
     pub plain_cpu_seconds: Vec<Seconds>,
 }
@@ -88,7 +88,7 @@ fn pair(
     opt_in: OptIn,
     index: u32,
     signals: &SignalForwarder,
-) -> Result<(Run, Option<Seconds>), Error> {
+) -> Result<(RecordedRun, Option<Seconds>), Error> {
     let mut run = |mitigate| {
         let mut command = command();
         opt_in.apply(&mut command, mitigate);

@@ -25,7 +25,7 @@ fn each_key_reaches_its_setting() {
         windows: Some(false),
         excluded_cpus: Some(vec![1]),
         calibration: false,
-        calibration_free_cpus: vec![2, 3],
+        calibration_excluded_cpus: vec![2, 3],
         cgroup_depth: 4,
         split_cgroups: vec!["/a/*".parse().unwrap()],
         max_cgroups: 0,

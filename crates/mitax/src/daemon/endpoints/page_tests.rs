@@ -23,14 +23,14 @@ const PLACES: &str = "[...document.querySelectorAll('h1, .callouts p, section, .
     .filter(it => it.checkVisibility() && it.dataset.key != 'What you can do and stay protected')
     .map(it => [it.getBoundingClientRect().top, it.getBoundingClientRect().left].map(Math.round))";
 
-struct Daemon {
+struct TestServer {
     address: SocketAddr,
     recent: watch::Sender<Recent>,
     started: Instant,
     _running: oneshot::Sender<()>,
 }
 
-impl Daemon {
+impl TestServer {
     fn on(listener: TcpListener) -> Self {
         let first = published(snapshot_after(0));
         let (address, started) = (listener.local_addr().unwrap(), first.at);
@@ -131,7 +131,7 @@ fn names_in(browser: &mut Browser, title: &str) -> Value {
 
 #[test]
 fn the_first_screen_answers_and_leads_to_each_service_and_each_option() {
-    let daemon = Daemon::start();
+    let daemon = TestServer::start();
     for seconds in [25, 50] {
         let snapshot = with_small_writes(with_many_services(seconds), REDIS);
         daemon.publish(seconds, with_small_writes(snapshot, OVERFLOW_SERVICE));
@@ -207,7 +207,7 @@ fn the_first_screen_answers_and_leads_to_each_service_and_each_option() {
 
 #[test]
 fn the_manual_is_whole_and_fits_a_phone() {
-    let daemon = Daemon::start();
+    let daemon = TestServer::start();
     let mut browser = daemon.opened_in("chromium");
     let open = |browser: &mut Browser, path: &str| {
         let url = daemon.url(&format!("manual{path}"));
@@ -232,7 +232,7 @@ fn the_manual_is_whole_and_fits_a_phone() {
 
 #[test]
 fn rows_are_ranked_at_once_under_the_focus_and_keep_their_selection() {
-    let daemon = Daemon::start();
+    let daemon = TestServer::start();
     let mut browser = daemon.opened_in("chromium");
     assert_shows(&mut browser, &["Measuring."]);
     daemon.show(&mut browser, 25, with_many_services(25));
@@ -254,7 +254,7 @@ fn rows_are_ranked_at_once_under_the_focus_and_keep_their_selection() {
 }
 
 fn assert_nothing_moves(width: &str, scrolled: u32) {
-    let daemon = Daemon::start();
+    let daemon = TestServer::start();
     daemon.publish(20, snapshot_after(20));
     let mut browser = daemon.opened_in("chromium");
     browser.act("width", width).unwrap();
@@ -272,7 +272,7 @@ fn assert_nothing_moves(width: &str, scrolled: u32) {
     let address = daemon.address;
     drop(daemon);
     browser.wait_for_text(OLD).unwrap();
-    let daemon = Daemon::on(TcpListener::bind(address).unwrap());
+    let daemon = TestServer::on(TcpListener::bind(address).unwrap());
     browser.wait_for_text("has started afresh").unwrap();
     assert_eq!(evaluate(&mut browser, PLACES), places);
     daemon.show(&mut browser, 35, snapshot_after(35));
@@ -291,7 +291,7 @@ fn on_a_phone_nothing_moves_while_services_options_and_the_daemon_come_and_go() 
 
 #[test]
 fn a_long_list_that_shrinks_or_grows_above_the_reader_does_not_move_what_is_being_read() {
-    let daemon = Daemon::start();
+    let daemon = TestServer::start();
     daemon.publish(20, snapshot_after(20));
     let mut browser = daemon.opened_in("chromium");
     let section = "document.querySelector('[data-key=\"What for\"]')";
@@ -307,13 +307,13 @@ fn a_long_list_that_shrinks_or_grows_above_the_reader_does_not_move_what_is_bein
 }
 
 fn assert_outlasts_the_daemon(program: &str) {
-    let daemon = Daemon::start();
+    let daemon = TestServer::start();
     daemon.publish(25, snapshot_after(25));
     let (mut browser, address) = (daemon.opened_in(program), daemon.address);
     let come_back = |listener, seconds, browser: &mut Browser| {
         browser.wait_for_text(OLD).unwrap();
         assert_shows(browser, &["cost 4.0% (3.0 to 6.0)", "redis.service"]);
-        let daemon = Daemon::on(listener);
+        let daemon = TestServer::on(listener);
         daemon.show(browser, seconds, snapshot_after(seconds));
         assert!(!browser.text().unwrap().contains(OLD));
         daemon

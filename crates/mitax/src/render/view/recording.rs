@@ -2,7 +2,7 @@
 
 use mitax_model::analysis::advice::Advice;
 use mitax_model::stats::Mean;
-use mitax_model::tax::{Bill, RecordedService, Recording, Run};
+use mitax_model::tax::{Bill, RecordedRun, RecordedService, Recording};
 
 use super::amounts::{self, BoundsStyle};
 use super::options::{self, Offer};
@@ -134,8 +134,8 @@ fn opting_in(recording: &Recording) -> Option<String> {
 }
 
 /// The interval is of the noise between runs. The tax's bounds have that of calibration too.
-fn means(runs: &[&Run]) -> Section {
-    let readings: [(_, fn(&Run) -> _); 3] = [
+fn means(runs: &[&RecordedRun]) -> Section {
+    let readings: [(_, fn(&RecordedRun) -> _); 3] = [
         ("Elapsed time", |run| Some(run.bill.wall_seconds.0)),
         ("CPU time", |run| Some(run.bill.cpu_seconds.0)),
         ("Tax", |run| Some(run.bill.tax_seconds?.value)),

@@ -6,13 +6,13 @@ use mitax_model::analysis::trial::Trial;
 
 use super::{hosts, on_kvm_host};
 use crate::checks::update::{Changed, Stage, judge_sizes};
-use crate::judge::report::Report;
-use crate::lab::boot::Boot;
+use crate::judge::report::AccuracyReport;
+use crate::lab::boot::LabBoot;
 use crate::lab::{Lab, in_parallel};
 
 const OPTIONS: [&str; 2] = ["init_on_free=1", "slub_debug"];
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
     let mut changes = Vec::new();
     for host in hosts() {
         let usual = Stage::first(lab, host);
@@ -30,7 +30,7 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     judge_sizes("Slowdown that a trial foretells", &foretold, report)
 }
 
-fn tried(lab: &Lab, before: &Stage, after: Boot) -> Result<Trial> {
+fn tried(lab: &Lab, before: &Stage, after: LabBoot) -> Result<Trial> {
     let file = format!("trial-of-{after}.json");
     let change = (after.option).map_or("kernel /next".to_owned(), |it| format!("flags {it}"));
     let script = format!("mitax trial {change} --state-dir /state --json >'/out/{file}'");

@@ -4,14 +4,14 @@ use anyhow::Result;
 use mitax_model::analysis::trial::Trial;
 
 use super::{hosts, on_kvm_host};
-use crate::judge::report::{Report, signed_percent, with_bounds};
-use crate::lab::workload::Workload;
+use crate::judge::report::{AccuracyReport, signed_percent, with_bounds};
+use crate::lab::workload::LabWorkload;
 use crate::lab::{Lab, in_parallel};
 
 const CHECK: &str = "A command in a trial";
-const WORKLOADS: [Workload; 3] = [Workload::Getpid, Workload::Stat, Workload::Pipe];
+const WORKLOADS: [LabWorkload; 3] = [LabWorkload::Getpid, LabWorkload::Stat, LabWorkload::Pipe];
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
     let cases = in_parallel(&hosts(), |&boot| {
         let jobs: Vec<_> = lab
             .workloads(&WORKLOADS)

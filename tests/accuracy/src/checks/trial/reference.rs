@@ -5,11 +5,11 @@ use clap::ValueEnum;
 use mitax_harness::Figure;
 
 use super::{hosts, on_kvm_host};
-use crate::judge::case::Case;
-use crate::judge::report::Report;
+use crate::judge::case::JudgedTax;
+use crate::judge::report::AccuracyReport;
 use crate::judge::targets::{judge_coverage, judge_median};
 use crate::lab::recorder::priced_again;
-use crate::lab::workload::Workload;
+use crate::lab::workload::LabWorkload;
 use crate::lab::{Lab, in_parallel};
 
 const CHECK: &str = "Tax, with a trial's reference";
@@ -17,7 +17,7 @@ const REFERENCE: &str = "trial-reference.json";
 const TIMING: &str = "trial-timing.json";
 const MOST_SECONDS: f64 = 30.0;
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
     let script =
         format!("workload time mitax trial reference --output /out/{REFERENCE} >/out/{TIMING}");
     let tried = in_parallel(&hosts(), |&boot| {
@@ -26,15 +26,15 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     lab.recorder.reference(hosts()[0])?;
     let cases = in_parallel(&tried, |&(boot, host)| {
         let reference = lab.recorder.profile(host, REFERENCE)?;
-        let (jobs, truths) = lab.jobs(boot, Workload::value_variants())?;
+        let (jobs, truths) = lab.jobs(boot, LabWorkload::value_variants())?;
         let recordings = lab.recorder.record(boot, &jobs)?;
         let cases = (jobs.iter().zip(truths).zip(&recordings)).map(|((job, truth), recording)| {
             let tax = priced_again(recording, Some(&reference));
-            Case::recorded(format!("{boot} {}", job.name), truth, &tax)
+            JudgedTax::recorded(format!("{boot} {}", job.name), truth, &tax)
         });
         cases.collect()
     })?;
-    let row = |case: &Case| [[case.name.clone(), case.truth_cell()], case.cells()].concat();
+    let row = |case: &JudgedTax| [[case.name.clone(), case.truth_cell()], case.cells()].concat();
     report.table(
         "Tax with a trial's reference, in % of CPU time",
         &["Case", "Truth", "mitax", "Error"],

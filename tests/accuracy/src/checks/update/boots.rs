@@ -9,15 +9,15 @@ use mitax_model::analysis::update::{Slowdown, Update};
 use mitax_model::stored::HistoryFile;
 
 use crate::lab::Lab;
-use crate::lab::boot::{Boot, Clock};
-use crate::lab::workload::{Job, Workload};
+use crate::lab::boot::{GuestClock, LabBoot};
+use crate::lab::workload::{LabJob, LabWorkload};
 
-const WORKLOADS: [Workload; 5] = [
-    Workload::Redis,
-    Workload::Stat,
-    Workload::Pipe,
-    Workload::Fault,
-    Workload::ForkExec,
+const WORKLOADS: [LabWorkload; 5] = [
+    LabWorkload::Redis,
+    LabWorkload::Stat,
+    LabWorkload::Pipe,
+    LabWorkload::Fault,
+    LabWorkload::ForkExec,
 ];
 /// Slow enough that each job lasts for several windows.
 pub const SHIFT: u8 = 2;
@@ -28,19 +28,19 @@ const REPEAT: u32 = 6;
 pub struct Stage {
     /// Of the directory that keeps what it leaves.
     pub name: String,
-    pub boot: Boot,
+    pub boot: LabBoot,
     /// Each runs as a service of its own name.
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<LabJob>,
     pub repeat: u32,
 }
 
-pub struct Outcome {
+pub struct BootOutcome {
     pub entries: Vec<Entry>,
     /// When the daemon first had a verdict on the slowdown.
     pub uptime_seconds: f64,
 }
 
-impl Outcome {
+impl BootOutcome {
     pub fn slowdown(&self) -> Result<Slowdown> {
         let update = Update::latest(&self.entries).context("no history")?;
         (update.slowdown)
@@ -49,10 +49,10 @@ impl Outcome {
 }
 
 impl Stage {
-    pub fn first(lab: &Lab, boot: Boot) -> Self {
+    pub fn first(lab: &Lab, boot: LabBoot) -> Self {
         Self {
             name: "first".to_owned(),
-            boot: boot.clock(Clock::Instructions { shift: SHIFT }),
+            boot: boot.clock(GuestClock::Instructions { shift: SHIFT }),
             jobs: lab
                 .workloads(&WORKLOADS)
                 .iter()
@@ -72,12 +72,12 @@ impl Stage {
         }))
     }
 
-    pub fn run(&self, lab: &Lab, earlier: Option<&Self>) -> Result<Outcome> {
+    pub fn run(&self, lab: &Lab, earlier: Option<&Self>) -> Result<BootOutcome> {
         let Self { name, boot, .. } = self;
         let uptime = format!("{name}/uptime");
         if !lab.recorder.has(*boot, &uptime) {
             drop(fs::remove_dir_all(lab.recorder.path(*boot, name)));
-            let mut guest = self.jobs.iter().fold(boot.guest(), Job::install);
+            let mut guest = self.jobs.iter().fold(boot.guest(), LabJob::install);
             if let Some(earlier) = earlier {
                 guest = earlier.leave_history(lab, guest)?;
             }
@@ -97,7 +97,7 @@ impl Stage {
         let mut entries: Vec<_> =
             (self.histories(lab)?.into_iter().map(read)).collect::<Result<_>>()?;
         entries.sort_by_key(|entry| entry.sequence);
-        Ok(Outcome {
+        Ok(BootOutcome {
             entries,
             uptime_seconds: lab.recorder.read(*boot, &uptime)?,
         })

@@ -5,22 +5,22 @@ use mitax_harness::Figure;
 use mitax_model::cost::Verdict;
 use mitax_model::mechanism::Mechanism;
 
-use super::boots::Outcome;
+use super::boots::BootOutcome;
 use super::sizes::{Changed, LEAST_RISE, judge_sizes};
-use crate::judge::report::{Report, signed_percent, with_bounds};
+use crate::judge::report::{AccuracyReport, signed_percent, with_bounds};
 
 const MOST_SHARE_ERROR: f64 = 0.20;
 const LONGEST_WAIT_SECONDS: f64 = 300.0;
 
 pub struct Harmless {
     pub name: String,
-    pub outcome: Outcome,
+    pub outcome: BootOutcome,
 }
 
 pub fn judge(
-    changed: Vec<(Changed, Outcome)>,
+    changed: Vec<(Changed, BootOutcome)>,
     harmless: &[Harmless],
-    report: &mut Report,
+    report: &mut AccuracyReport,
 ) -> Result<()> {
     let (changed, outcomes): (Vec<_>, Vec<_>) = changed.into_iter().unzip();
     judge_sizes("Slowdown", &changed, report)?;
@@ -40,7 +40,7 @@ pub fn judge(
     Ok(())
 }
 
-fn causes(changed: &[Changed], report: &mut Report) -> Result<()> {
+fn causes(changed: &[Changed], report: &mut AccuracyReport) -> Result<()> {
     let (mut rows, mut errors) = (Vec::new(), Vec::new());
     for change in changed {
         let rise = change.rise(|it| it.cpu_seconds);
@@ -76,7 +76,7 @@ fn causes(changed: &[Changed], report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-fn false_alarms(harmless: &[Harmless], report: &mut Report) -> Result<()> {
+fn false_alarms(harmless: &[Harmless], report: &mut AccuracyReport) -> Result<()> {
     let (mut rows, mut alarms) = (Vec::new(), 0);
     for Harmless { name, outcome } in harmless {
         let slowdown = outcome.slowdown()?;

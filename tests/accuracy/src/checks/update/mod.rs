@@ -11,18 +11,18 @@ use self::boots::SHIFT;
 pub use self::boots::Stage;
 use self::judging::Harmless;
 pub use self::sizes::{Changed, judge_sizes};
-use crate::judge::report::Report;
-use crate::lab::boot::{Boot, Clock};
-use crate::lab::workload::{Job, Workload};
+use crate::judge::report::AccuracyReport;
+use crate::lab::boot::{GuestClock, LabBoot};
+use crate::lab::workload::{LabJob, LabWorkload};
 use crate::lab::{Lab, in_parallel};
 
-const SHORT_CALLS: [Workload; 1] = [Workload::Getpid];
-const OTHER_WORKLOADS: [Workload; 2] = [Workload::Mmap, Workload::Signal];
+const SHORT_CALLS: [LabWorkload; 1] = [LabWorkload::Getpid];
+const OTHER_WORKLOADS: [LabWorkload; 2] = [LabWorkload::Mmap, LabWorkload::Signal];
 
-pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
-    let old = Stage::first(lab, Boot::new(Cpu::Amd));
+pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
+    let old = Stage::first(lab, LabBoot::new(Cpu::Amd));
     let usual = old.boot;
-    let jobs = |workloads: &[Workload]| workloads.iter().map(|it| it.job()).collect::<Vec<_>>();
+    let jobs = |workloads: &[LabWorkload]| workloads.iter().map(|it| it.job()).collect::<Vec<_>>();
     let stage = |name: &str, boot| Stage {
         name: name.to_owned(),
         boot,
@@ -35,7 +35,7 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
         ..stage("short-calls", usual)
     };
     let writing = Stage {
-        jobs: vec![Job::plain("files", "workload files 15000".to_owned())],
+        jobs: vec![LabJob::plain("files", "workload files 15000".to_owned())],
         repeat: 2 * old.repeat,
         ..stage("small-files", usual)
     };
@@ -77,7 +77,7 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
 
     // A flag that does nothing, since with no change at all nothing is compared.
     let rebooted = usual.option("mitax_lab.idle=1");
-    let slower_cpu = rebooted.clock(Clock::Instructions { shift: SHIFT + 1 });
+    let slower_cpu = rebooted.clock(GuestClock::Instructions { shift: SHIFT + 1 });
     let harmless = [
         stage("reboot", rebooted),
         Stage {

@@ -7,9 +7,9 @@ use mitax_model::cost::{Rise, Verdict};
 use statrs::statistics::{Data, Median};
 
 use super::boots::{SHIFT, Stage};
-use crate::judge::report::{Report, signed_percent, with_bounds};
+use crate::judge::report::{AccuracyReport, signed_percent, with_bounds};
 use crate::lab::Lab;
-use crate::lab::boot::Boot;
+use crate::lab::boot::LabBoot;
 use crate::lab::truth::Truth;
 
 pub const LEAST_RISE: f64 = 0.03;
@@ -24,7 +24,7 @@ pub struct Changed {
     pub is_held_out: bool,
 }
 
-struct Case {
+struct JudgedSlowdown {
     name: String,
     is_host: bool,
     is_held_out: bool,
@@ -37,7 +37,7 @@ impl Changed {
     pub fn against_truth(
         lab: &Lab,
         before: &Stage,
-        after: Boot,
+        after: LabBoot,
         slowdown: Slowdown,
     ) -> Result<Self> {
         let truths = |boot| lab.truths(boot, &before.jobs);
@@ -63,7 +63,7 @@ impl Changed {
     }
 }
 
-pub fn judge_sizes(title: &str, changed: &[Changed], report: &mut Report) -> Result<()> {
+pub fn judge_sizes(title: &str, changed: &[Changed], report: &mut AccuracyReport) -> Result<()> {
     let mut cases = Vec::new();
     for change in changed {
         let slowdown = &change.slowdown;
@@ -74,7 +74,7 @@ pub fn judge_sizes(title: &str, changed: &[Changed], report: &mut Report) -> Res
                 .find(|it| it.name == format!("/{job}")))
             .with_context(|| format!("{} has no verdict on {job}", change.name))?;
             let disagreeing = service.calls.iter().filter(|it| it.disagrees);
-            cases.push(Case {
+            cases.push(JudgedSlowdown {
                 name: format!("{}, {job}", change.name),
                 truth: new.cpu_seconds / old.cpu_seconds - 1.0,
                 is_host: false,
@@ -84,7 +84,7 @@ pub fn judge_sizes(title: &str, changed: &[Changed], report: &mut Report) -> Res
             });
         }
         let old = change.total(0, |it| it.cpu_seconds);
-        cases.push(Case {
+        cases.push(JudgedSlowdown {
             name: format!("{}, the host", change.name),
             truth: change.rise(|it| it.cpu_seconds) / old,
             is_host: true,
@@ -93,7 +93,7 @@ pub fn judge_sizes(title: &str, changed: &[Changed], report: &mut Report) -> Res
             disagreements: String::new(),
         });
     }
-    let row = |case: &Case| {
+    let row = |case: &JudgedSlowdown| {
         vec![
             case.name.clone(),
             signed_percent(case.truth),
@@ -115,11 +115,11 @@ pub fn judge_sizes(title: &str, changed: &[Changed], report: &mut Report) -> Res
     Ok(())
 }
 
-fn judge_cases(title: &str, cases: &[Case], report: &mut Report) {
-    type Test<'a> = &'a dyn Fn(&Case) -> bool;
+fn judge_cases(title: &str, cases: &[JudgedSlowdown], report: &mut AccuracyReport) {
+    type Test<'a> = &'a dyn Fn(&JudgedSlowdown) -> bool;
     let among = |is_wanted: Test| cases.iter().filter(|it| is_wanted(it)).collect::<Vec<_>>();
-    let is = |verdict| move |it: &Case| Verdict::of(it.ratio) == verdict;
-    let is_large = |it: &Case| it.truth >= LEAST_RISE;
+    let is = |verdict| move |it: &JudgedSlowdown| Verdict::of(it.ratio) == verdict;
+    let is_large = |it: &JudgedSlowdown| it.truth >= LEAST_RISE;
     let mut count = |check: &str, percent, is_wanted: Test, is_good: Test| {
         let wanted = among(is_wanted);
         let good = wanted.iter().filter(|it| is_good(it)).count();
@@ -130,7 +130,7 @@ fn judge_cases(title: &str, cases: &[Case], report: &mut Report) {
             &figure,
         );
     };
-    let holds = |it: &Case| (it.ratio.lower..=it.ratio.upper).contains(&it.truth);
+    let holds = |it: &JudgedSlowdown| (it.ratio.lower..=it.ratio.upper).contains(&it.truth);
     let (is_slower, is_faster) = (is(Verdict::Slower), is(Verdict::Faster));
     count("the bounds hold", 90, &|_| true, &holds);
     count(

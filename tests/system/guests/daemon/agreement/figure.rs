@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Figure {
+pub struct ShownFigure {
     pub value: f64,
     pub lower: f64,
     pub upper: f64,
@@ -17,14 +17,14 @@ pub struct Figure {
 pub struct Shown([RangeInclusive<f64>; 3]);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Unit {
+pub enum ShownUnit {
     Percent,
     Cpus,
 }
 
 const ANY: RangeInclusive<f64> = f64::NEG_INFINITY..=f64::INFINITY;
 
-impl Figure {
+impl ShownFigure {
     pub fn in_json(json: &Value) -> Result<Self> {
         let number = |name| (json[name].as_f64()).with_context(|| format!("no {name} in {json}"));
         Ok(Self {
@@ -48,7 +48,7 @@ impl Figure {
     }
 }
 
-impl Mul<f64> for Figure {
+impl Mul<f64> for ShownFigure {
     type Output = Self;
 
     fn mul(self, factor: f64) -> Self {
@@ -61,17 +61,17 @@ impl Mul<f64> for Figure {
     }
 }
 
-impl From<Figure> for Shown {
-    fn from(figure: Figure) -> Self {
+impl From<ShownFigure> for Shown {
+    fn from(figure: ShownFigure) -> Self {
         Self(figure.parts().map(|part| part..=part))
     }
 }
 
 impl Shown {
     /// Finds the first `4.3% (3.0 to 5.5)`, `0% to 27%` or `<0.01%`, or the same in CPUs.
-    pub fn first_in(line: &str, unit: Unit) -> Option<Self> {
+    pub fn first_in(line: &str, unit: ShownUnit) -> Option<Self> {
         let words: Vec<_> = line.split_whitespace().collect();
-        let has_unit = |word: &str| word.contains('%') == (unit == Unit::Percent);
+        let has_unit = |word: &str| word.contains('%') == (unit == ShownUnit::Percent);
         let number = |word| rounded_to(word, unit);
         (0..words.len()).find_map(|start| match words[start..] {
             [value, lower, "to", upper, ..] if has_unit(value) && lower.starts_with('(') => {
@@ -88,7 +88,7 @@ impl Shown {
     }
 
     /// `slack` is a share of each number, beyond the rounding.
-    pub fn fits(&self, figure: Figure, slack: f64) -> bool {
+    pub fn fits(&self, figure: ShownFigure, slack: f64) -> bool {
         let fits = |(range, part): (&RangeInclusive<f64>, f64)| {
             (part - part.clamp(*range.start(), *range.end())).abs() <= slack * part.abs() + 1e-9
         };
@@ -96,9 +96,13 @@ impl Shown {
     }
 }
 
-fn rounded_to(word: &str, unit: Unit) -> Option<RangeInclusive<f64>> {
+fn rounded_to(word: &str, unit: ShownUnit) -> Option<RangeInclusive<f64>> {
     let digits = word.trim_matches(['(', ')', '%', ',', '.']);
-    let scale = if unit == Unit::Percent { 0.01 } else { 1.0 };
+    let scale = if unit == ShownUnit::Percent {
+        0.01
+    } else {
+        1.0
+    };
     if let Some(limit) = digits.strip_prefix('<') {
         return Some(0.0..=limit.parse::<f64>().ok()? * scale);
     }
@@ -128,7 +132,7 @@ pub fn lines_of(html: &str) -> String {
 
 #[test]
 fn a_shown_figure_fits_only_what_rounds_to_it() {
-    let figure = Figure {
+    let figure = ShownFigure {
         value: 0.0434,
         lower: 0.0301,
         upper: 0.0549,
@@ -141,7 +145,7 @@ fn a_shown_figure_fits_only_what_rounds_to_it() {
         ("<p>0% to 5.5%</p>", false),
         ("<p>&#60;5.4%</p>", false),
     ] {
-        let shown = Shown::first_in(&lines_of(html), Unit::Percent).unwrap();
+        let shown = Shown::first_in(&lines_of(html), ShownUnit::Percent).unwrap();
         assert_eq!(shown.fits(figure, 0.0), fits, "{html}");
     }
 }

@@ -12,8 +12,8 @@ use anyhow::{Context, Result};
 use mitax_harness::{Run, Scrape};
 use serde_json::{Value, json};
 
-use self::figure::Unit::{self, Cpus, Percent};
-use self::figure::{Figure, Shown, lines_of};
+use self::figure::ShownUnit::{self, Cpus, Percent};
+use self::figure::{Shown, ShownFigure, lines_of};
 use super::views;
 use crate::shared_boot::SharedBoot;
 
@@ -28,8 +28,8 @@ const SPAN_SLACK: f64 = 0.002;
 
 /// A figure in seconds, with the times that turn it into a share and into CPUs.
 #[derive(Clone, Copy)]
-struct Tax {
-    seconds: Figure,
+struct ShownTax {
+    seconds: ShownFigure,
     cpu_seconds: f64,
     wall_seconds: f64,
 }
@@ -37,7 +37,7 @@ struct Tax {
 struct Views<'a> {
     run: &'a Run,
     live: Value,
-    host: Tax,
+    host: ShownTax,
     metrics: Scrape,
     disagreements: Vec<String>,
 }
@@ -48,7 +48,7 @@ fn every_view_gives_the_same_figures_and_bounds() -> Result<()> {
     let live: Value = run.json("live.json")?;
     let mut views = Views {
         run,
-        host: Tax::of_bill(&live["recent"])?,
+        host: ShownTax::of_bill(&live["recent"])?,
         metrics: run.scrape(SCRAPES[SCRAPES.len() - 1])?,
         live,
         disagreements: Vec::new(),
@@ -73,20 +73,20 @@ fn every_view_gives_the_same_figures_and_bounds() -> Result<()> {
     Ok(())
 }
 
-impl Tax {
+impl ShownTax {
     fn of_bill(bill: &Value) -> Result<Self> {
         Ok(Self {
-            seconds: Figure::in_json(&bill["tax_seconds"])?,
+            seconds: ShownFigure::in_json(&bill["tax_seconds"])?,
             cpu_seconds: bill["cpu_seconds"].as_f64().context("no cpu_seconds")?,
             wall_seconds: bill["wall_seconds"].as_f64().context("no wall_seconds")?,
         })
     }
 
-    fn with(self, seconds: Figure) -> Self {
+    fn with(self, seconds: ShownFigure) -> Self {
         Self { seconds, ..self }
     }
 
-    fn in_unit(self, unit: Unit) -> Figure {
+    fn in_unit(self, unit: ShownUnit) -> ShownFigure {
         match unit {
             Percent => self.seconds * self.cpu_seconds.recip(),
             Cpus => self.seconds * self.wall_seconds.recip(),
@@ -104,7 +104,7 @@ impl Views<'_> {
             anyhow::Ok(of("mitax_tax_systematic_margin_seconds_total")?.hypot(random))
         };
         let value = metrics.sum("mitax_tax_seconds_total")?;
-        let seconds = Figure {
+        let seconds = ShownFigure {
             value,
             lower: (value - margin("lower")?).max(0.0),
             upper: value + margin("upper")?,
@@ -120,7 +120,7 @@ impl Views<'_> {
                 mechanism => self.mechanism(mechanism)?,
             };
             let [scraped, shown] = [scraped, shown].map(|it| it.in_unit(Percent));
-            let narrowed = Figure {
+            let narrowed = ShownFigure {
                 value: scraped.value,
                 lower: scraped.lower.max(shown.lower),
                 upper: scraped.upper.min(shown.upper),
@@ -157,14 +157,14 @@ impl Views<'_> {
         self.find_options("advise", &text)?;
 
         let advised: Value = self.run.json("advise.json")?;
-        let share = Figure::in_json(&advised["tax_ratio"])?;
+        let share = ShownFigure::in_json(&advised["tax_ratio"])?;
         self.compare("advise --json", share, self.host.in_unit(Percent));
         let (advised, options) = (items(&advised["options"]), self.options());
         let titles = |all: &[Value]| all.iter().map(title).collect::<Vec<_>>();
         assert_eq!(titles(&advised), titles(&options));
         for (advised, option) in advised.iter().zip(&options) {
             for field in ["saving", "saving_cpus"] {
-                let [advised, shown] = [advised, option].map(|it| Figure::in_json(&it[field]));
+                let [advised, shown] = [advised, option].map(|it| ShownFigure::in_json(&it[field]));
                 self.compare(("advise --json", title(option), field), advised?, shown?);
             }
         }
@@ -177,10 +177,10 @@ impl Views<'_> {
         let (text, id) = (self.run.text("history.txt")?, entry["id"].as_str());
         let id = id.context("the history is empty")?;
         self.find(("history", text), id, self.host, &[Percent]);
-        let share = Figure::in_json(&entry["tax_ratio"])?;
+        let share = ShownFigure::in_json(&entry["tax_ratio"])?;
         self.compare("history --json", share, self.host.in_unit(Percent));
         for name in MECHANISMS {
-            let seconds = Figure::in_json(&entry["recent"]["mechanism_bounds"][name])?;
+            let seconds = ShownFigure::in_json(&entry["recent"]["mechanism_bounds"][name])?;
             let shown = self.mechanism(name)?.seconds;
             self.compare(("history --json", name), seconds, shown);
         }
@@ -192,16 +192,17 @@ impl Views<'_> {
         for name in MECHANISMS.into_iter().chain(["ssbd"]) {
             let prediction: Value = self.run.json(&format!("{name}.json"))?;
             for (field, unit) in [("tax_ratio", Percent), ("cores", Cpus)] {
-                let recorded = Figure::in_json(&prediction["recorded"][field])?;
+                let recorded = ShownFigure::in_json(&prediction["recorded"][field])?;
                 self.compare(("predict", field), recorded, self.host.in_unit(unit));
             }
-            let saved = Figure::in_json(&prediction["predictions"][0]["extra_cores"])?.negated();
+            let saved =
+                ShownFigure::in_json(&prediction["predictions"][0]["extra_cores"])?.negated();
             let option = self
                 .options()
                 .into_iter()
                 .find(|it| it["turns_off"] == json!([name]));
             let shown = match option {
-                Some(option) => Figure::in_json(&option["saving_cpus"])?,
+                Some(option) => ShownFigure::in_json(&option["saving_cpus"])?,
                 None => self.mechanism(name)?.in_unit(Cpus),
             };
             self.compare(("predict --without", name), saved, shown);
@@ -222,7 +223,7 @@ impl Views<'_> {
                 let unexplained = self.metrics.having("mechanism", "unexplained");
                 let most = unexplained.sum("mitax_mechanism_tax_upper_seconds_total")?;
                 let whole = self.metrics.sum("mitax_tax_upper_seconds_total")?;
-                let saving = scraped.with(Figure {
+                let saving = scraped.with(ShownFigure {
                     upper: whole.min(scraped.seconds.upper + most),
                     ..scraped.seconds
                 });
@@ -232,15 +233,15 @@ impl Views<'_> {
         Ok(())
     }
 
-    fn mechanism(&self, name: &str) -> Result<Tax> {
-        let seconds = Figure::in_json(&self.live["recent"]["mechanism_seconds"][name])?;
+    fn mechanism(&self, name: &str) -> Result<ShownTax> {
+        let seconds = ShownFigure::in_json(&self.live["recent"]["mechanism_seconds"][name])?;
         Ok(self.host.with(seconds))
     }
 
-    fn service(&self) -> Result<Tax> {
+    fn service(&self) -> Result<ShownTax> {
         let services = items(&self.live["services"]);
         let service = services.iter().find(|it| it["name"] == SERVICE);
-        Tax::of_bill(service.context("the page lacks the service")?)
+        ShownTax::of_bill(service.context("the page lacks the service")?)
     }
 
     fn options(&self) -> Vec<Value> {
@@ -248,15 +249,15 @@ impl Views<'_> {
     }
 
     /// Returns what the counters say of the host, the service and each mechanism, by their labels.
-    fn scraped(&self) -> Result<Vec<(&'static str, Tax)>> {
+    fn scraped(&self) -> Result<Vec<(&'static str, ShownTax)>> {
         let tax = |scrape: &Scrape, [value, bounds]: [&str; 2], cpu: f64| {
             let sum = |name: &str| scrape.sum(&format!("mitax_{name}_seconds_total"));
-            let seconds = Figure {
+            let seconds = ShownFigure {
                 value: sum(value)?,
                 lower: sum(&format!("{bounds}_lower"))?,
                 upper: sum(&format!("{bounds}_upper"))?,
             };
-            anyhow::Ok(Tax {
+            anyhow::Ok(ShownTax {
                 cpu_seconds: cpu,
                 ..self.host.with(seconds)
             })
@@ -277,7 +278,7 @@ impl Views<'_> {
 
     fn find_options(&mut self, view: &str, text: &str) -> Result<()> {
         for option in self.options() {
-            let saving = Figure::in_json(&option["saving"])? * self.host.cpu_seconds;
+            let saving = ShownFigure::in_json(&option["saving"])? * self.host.cpu_seconds;
             let (label, saving) = (title(&option), self.host.with(saving));
             self.find((view, text), &label, saving, &[Percent, Cpus]);
         }
@@ -285,7 +286,13 @@ impl Views<'_> {
     }
 
     /// Checks the figures in the first line that starts or ends with the words of `label`.
-    fn find(&mut self, (view, text): (&str, &str), label: &str, tax: Tax, units: &[Unit]) {
+    fn find(
+        &mut self,
+        (view, text): (&str, &str),
+        label: &str,
+        tax: ShownTax,
+        units: &[ShownUnit],
+    ) {
         let label: Vec<_> = label.split(' ').collect();
         let line = text.lines().find(|line| {
             let words: Vec<_> = line.split_whitespace().collect();
@@ -302,7 +309,7 @@ impl Views<'_> {
         }
     }
 
-    fn compare(&mut self, place: impl Debug, found: Figure, expected: Figure) {
+    fn compare(&mut self, place: impl Debug, found: ShownFigure, expected: ShownFigure) {
         if !Shown::from(found).fits(expected, SPAN_SLACK) {
             (self.disagreements).push(format!("{place:?}: {found:?} is not {expected:?}"));
         }
