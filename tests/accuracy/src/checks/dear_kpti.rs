@@ -19,7 +19,12 @@ pub fn run(lab: &Lab, report: &mut AccuracyReport) -> Result<()> {
     if !lab.has(boot.cpu) {
         return Ok(());
     }
-    let rows = tax::rows(lab, boot, &[Getpid, Stat, Pipe, Fault, WorkingSet])?;
+    let (jobs, mut truths) = lab.jobs(boot, &[Getpid, Stat, Pipe, Fault, WorkingSet])?;
+    // The host's speed drifts between boots, so each truth is scaled to the run that mitax saw.
+    for (truth, recording) in truths.iter_mut().zip(lab.recorder.record(boot, &jobs)?) {
+        *truth = truth.times(recording.bill().cpu_seconds.0 / truth.cpu_seconds);
+    }
+    let rows = tax::rows_of(lab, boot, &jobs, &truths)?;
     tax::tabulate(report, "Tax with dear CR3 writes, in % of CPU time", &rows);
     let with: Vec<_> = rows.iter().map(|row| &row.with_reference).collect();
     let without: Vec<_> = rows.iter().map(|row| &row.without).collect();

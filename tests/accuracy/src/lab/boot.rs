@@ -98,8 +98,8 @@ impl LabBoot {
         let guest = Guest::new(self.cpu, self.kernel).timeout(Duration::from_secs(3600));
         let guest = self.option.into_iter().fold(guest, Guest::flags);
         let guest = if self.hosts_guests {
-            // A deadlock ends only with the timeout.
-            let guest = guest.timeout(Duration::from_secs(900));
+            // A deadlock ends only with the timeout, and a sound boot takes under three minutes.
+            let guest = guest.timeout(Duration::from_secs(480));
             guest.hosting_guests().second_try()
         } else {
             guest
