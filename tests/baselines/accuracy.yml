@@ -4,8 +4,8 @@ advice:
     value: 0.0
     met: true
   'A saving, no reference: bounds hold in 90% of cases':
-    figure: 39 of 42
-    value: 3.0
+    figure: 38 of 42
+    value: 4.0
     met: true
   'A saving, with a reference: bounds hold in 90% of cases':
     figure: 40 of 42
@@ -22,16 +22,16 @@ daemon:
     value: 0.0
     met: true
   'The daemon''s counts, bursts: within 15%':
-    figure: worst -14.6% (bursts syscalls)
-    value: 14.5967
+    figure: worst +0.1% (bursts syscalls)
+    value: 0.1103
     met: true
   'The daemon''s counts, steady: within 5%':
-    figure: worst -4.5% (paced-pipe syscalls)
-    value: 4.485
-    met: true
+    figure: worst -5.3% (paced-pipe syscalls)
+    value: 5.3236
+    met: false
   'The daemon''s tax: median error 25% or less':
-    figure: 12.0%
-    value: 12.0083
+    figure: 17.3%
+    value: 17.3383
     met: true
 dear-kpti:
   'Dear KPTI, no reference: hold the truth in 90% of cases':
@@ -39,38 +39,38 @@ dear-kpti:
     value: 0.0
     met: true
   'Dear KPTI, no reference: upper at most 3 × lower':
-    figure: 1 of 5; widest 5.4 × (old-intel,host-time fault)
-    value: 5.4248
+    figure: 1 of 5; widest 6.6 × (old-intel,host-time fault)
+    value: 6.5854
     met: false
   'Dear KPTI, no reference: within a factor of 1.5':
-    figure: worst 1.64 (old-intel,host-time pipe)
-    value: 1.639
-    met: false
+    figure: worst 1.31 (old-intel,host-time pipe)
+    value: 1.3129
+    met: true
   'Dear KPTI, with a reference: within a factor of 1.5':
-    figure: worst 1.96 (old-intel,host-time pipe)
-    value: 1.9632
+    figure: worst 1.52 (old-intel,host-time pipe)
+    value: 1.5237
     met: false
 exact:
   'CR3 writes, with `--exact`: within 2%':
-    figure: worst +1.2% (old-intel fork-exec)
-    value: 1.186
+    figure: worst +1.5% (amd hackbench)
+    value: 1.5
     met: true
   'IBPB, with `--exact`: within 2%':
     figure: worst -0.1% (amd opted-in-pipe)
-    value: 0.0719
+    value: 0.0639
     met: true
   'Syscalls, with `--exact`: within 2%':
     figure: worst +0.9% (amd fork-exec)
     value: 0.9
     met: true
   'VERW, with `--exact`: within 2%':
-    figure: worst +1.2% (skylake fork-exec)
-    value: 1.2279
+    figure: worst +1.2% (old-intel fork-exec)
+    value: 1.2455
     met: true
 exits:
   'A guest''s exits, with a reference: median error 25% or less':
-    figure: 4.2%
-    value: 4.1504
+    figure: 1.6%
+    value: 1.564
     met: true
   'A guest''s exits: hold the truth in 90% of cases':
     figure: 4 of 4
@@ -84,11 +84,11 @@ foreign:
 ibpb-always:
   'CR3 writes, with `--exact` and IBPB always on: within 2%':
     figure: worst +1.2% (old-intel,spectre_v2_user=on fork-exec)
-    value: 1.1692
+    value: 1.1945
     met: true
   'IBPB, with `--exact` and IBPB always on: within 2%':
     figure: worst -0.7% (old-intel,spectre_v2_user=on redis)
-    value: 0.7204
+    value: 0.6883
     met: true
   'Syscalls, with `--exact` and IBPB always on: within 2%':
     figure: worst +0.9% (old-intel,spectre_v2_user=on fork-exec)
@@ -96,24 +96,24 @@ ibpb-always:
     met: true
   'VERW, with `--exact` and IBPB always on: within 2%':
     figure: worst +1.2% (old-intel,spectre_v2_user=on fork-exec)
-    value: 1.2279
+    value: 1.2455
     met: true
 narrowing:
   'Bounds over 30 minutes, in the history: hold the truth':
-    figure: 7.73 (5.16 to 13.03) for 6.86 ± 0.00
+    figure: 7.02 (4.75 to 11.96) for 6.86 ± 0.00
     value: 0.0
     met: true
   'Bounds over 30 minutes, in the history: narrower than over 30 seconds':
-    figure: 101.8% of the value, against 120.8%
-    value: 0.8425
+    figure: 102.7% of the value, against 125.0%
+    value: 0.8213
     met: true
   'Bounds over 30 minutes: hold the truth':
-    figure: 7.63 (5.10 to 12.87) for 6.86 ± 0.00
+    figure: 6.75 (4.57 to 11.49) for 6.86 ± 0.00
     value: 0.0
     met: true
   'Bounds over 30 minutes: narrower than over 30 seconds':
-    figure: 101.8% of the value, against 120.8%
-    value: 0.8421
+    figure: 102.6% of the value, against 125.0%
+    value: 0.8208
     met: true
 off:
   '`mitigations=off`: exactly 0':
@@ -122,8 +122,8 @@ off:
     met: true
 paced:
   'Paced services'' CPU time: within 5%':
-    figure: worst -2.3% (getpid)
-    value: 2.2964
+    figure: worst -1.2% (pipe)
+    value: 1.1785
     met: true
   'Paced services'' bounds: hold the truth in 100% of cases':
     figure: 4 of 4
@@ -134,25 +134,25 @@ paced:
     value: 0.0
     met: true
   'Paced, no reference: median error 25% or less':
-    figure: 10.7%
-    value: 10.731
+    figure: 8.9%
+    value: 8.8561
     met: true
   'Paced, with a reference: hold the truth in 90% of cases':
     figure: 5 of 5
     value: 0.0
     met: true
   'Paced, with a reference: median error 25% or less':
-    figure: 4.7%
-    value: 4.7335
+    figure: 2.7%
+    value: 2.6841
     met: true
 predict:
   'Predictions'' bounds: hold the truth in 90% of cases':
-    figure: 133 of 144
-    value: 11.0
+    figure: 130 of 144
+    value: 14.0
     met: true
   'Predictions: median error 20% or less':
-    figure: 6.0%
-    value: 5.9733
+    figure: 6.4%
+    value: 6.4091
     met: true
 seccomp:
   'Calibration under seccomp: the same prices':
@@ -161,17 +161,17 @@ seccomp:
     met: true
 speed:
   'Syscalls after a change of speed: within 5%':
-    figure: worst -1.8% (getpid at half speed)
-    value: 1.85
+    figure: worst +2.0% (getpid at double speed)
+    value: 2.0382
     met: true
   'Tax with a reference at half speed: within 5%':
-    figure: worst +1.3% (old-intel fault)
-    value: 1.3072
+    figure: worst +4.0% (old-intel fault)
+    value: 3.9511
     met: true
 split:
   'One caller''s share of the tax, in points: within 10%':
-    figure: worst +9.6% (skylake by process)
-    value: 9.6098
+    figure: worst +5.6% (cortex-a57 by process)
+    value: 5.5962
     met: true
 switched-off:
   'One mechanism off: its line goes':
@@ -179,42 +179,42 @@ switched-off:
     value: 0.0
     met: true
   'One mechanism off: the total''s fall: within 30%':
-    figure: worst -27.9% (old-intel,nopti signal-x4)
-    value: 27.881
+    figure: worst +29.0% (old-intel,nopti signal-x4)
+    value: 29.0097
     met: true
 tax:
   'Bounds, no reference: hold the truth in 90% of cases':
-    figure: 47 of 48
-    value: 1.0
+    figure: 48 of 48
+    value: 0.0
     met: true
   'Bounds, with a reference: hold the truth in 95% of cases':
     figure: 44 of 48
     value: 4.0
     met: false
   'Bounds, with a reference: upper at most 2 × lower':
-    figure: 36 of 43; widest 3.0 × (cortex-a57 pipe)
-    value: 2.9608
+    figure: 38 of 43; widest 3.2 × (cortex-a57 pipe)
+    value: 3.1793
     met: false
   'Pure compute: under 0.2% of CPU':
     figure: at most 0.021% (amd compute)
-    value: 0.0212
+    value: 0.0208
     met: true
   'Tax, no reference, no KPTI: median error 25% or less':
-    figure: 8.0%
-    value: 7.9969
+    figure: 7.9%
+    value: 7.9482
     met: true
   'Tax, with a reference: median error 4% or less':
-    figure: 2.7%
-    value: 2.6558
-    met: true
+    figure: 4.5%
+    value: 4.5026
+    met: false
   'Tax, with a reference: within 20%':
-    figure: worst +58.1% (old-intel working-set)
-    value: 58.1439
+    figure: worst -24.7% (old-intel getpid)
+    value: 24.6714
     met: false
   'Tax, with a reference: within 30%':
-    figure: worst +58.1% (old-intel working-set)
-    value: 58.1439
-    met: false
+    figure: worst -24.7% (old-intel getpid)
+    value: 24.6714
+    met: true
 trial-change:
   'Slowdown that a trial foretells: a host''s rise of 3% is `slower`: 100%':
     figure: 4 of 6
@@ -229,38 +229,38 @@ trial-change:
     value: 0.0
     met: true
   'Slowdown that a trial foretells: the bounds hold: 90%':
-    figure: 30 of 36
-    value: 6.0
+    figure: 32 of 36
+    value: 4.0
     met: false
   'Slowdown that a trial foretells: the median error for hosts that change by 3%: 15%':
-    figure: 25% in 6 cases
-    value: 25.3731
+    figure: 20% in 6 cases
+    value: 20.0406
     met: false
   'Slowdown that a trial foretells: the median error for services that change by 3%: 15%':
-    figure: 40% in 19 cases
-    value: 39.9898
+    figure: 34% in 19 cases
+    value: 34.1969
     met: false
 trial-command:
   'A command in a trial: within 5%':
-    figure: worst +0.7% (amd getpid)
-    value: 0.7258
+    figure: worst +1.1% (amd,pti=on getpid)
+    value: 1.1253
     met: true
 trial-reference:
   'A trial of the basket on amd,pti=on: 30 s':
-    figure: 5.8 s
-    value: 5.7823
+    figure: 5.5 s
+    value: 5.4789
     met: true
   'A trial of the basket on amd: 30 s':
     figure: 5.3 s
-    value: 5.3339
+    value: 5.3102
     met: true
   'Tax, with a trial''s reference: hold the truth in 90% of cases':
     figure: 24 of 24
     value: 0.0
     met: true
   'Tax, with a trial''s reference: median error 10% or less':
-    figure: 3.0%
-    value: 3.0141
+    figure: 3.7%
+    value: 3.6833
     met: true
 unnamed:
   'Hidden, no reference: hold the truth in 90% of cases':
@@ -277,7 +277,7 @@ unnamed:
     met: true
   'Hidden, with a reference: median error 15% or less':
     figure: 3.7%
-    value: 3.6785
+    value: 3.7391
     met: true
 update:
   'Hosts and services that a harmless change makes `slower`: none':
@@ -297,31 +297,31 @@ update:
     value: 0.0
     met: true
   'Slowdown: the bounds hold: 90%':
-    figure: 61 of 64
-    value: 3.0
+    figure: 63 of 64
+    value: 1.0
     met: true
   'Slowdown: the median error for held-out hosts that change by 3%: 15%':
     figure: 7% in 3 cases
-    value: 7.4568
+    value: 7.0952
     met: true
   'Slowdown: the median error for hosts that change by 3%: 15%':
-    figure: 18% in 8 cases
-    value: 18.3134
+    figure: 20% in 8 cases
+    value: 19.6784
     met: false
   'Slowdown: the median error for services that change by 3%: 15%':
-    figure: 21% in 30 cases
-    value: 21.2395
+    figure: 24% in 30 cases
+    value: 23.75
     met: false
   'The mitigations'' share, in points: within 20%':
-    figure: worst -26.2% (amd,6.1 to amd)
-    value: 26.1905
+    figure: worst +24.2% (amd,5.10 to amd,6.1)
+    value: 24.2102
     met: false
   'Time from boot to a verdict: 300 s':
-    figure: 216 s at most
-    value: 216.0
+    figure: 206 s at most
+    value: 206.0
     met: true
 verw:
   'A delay added to VERW: within 20%':
-    figure: worst -2.1% (2937 ns for 3000)
-    value: 2.1001
+    figure: worst +1.7% (3052 ns for 3000)
+    value: 1.7203
     met: true

@@ -10,7 +10,7 @@ use comfy_table::presets::ASCII_MARKDOWN;
 use mitax_harness::{Figure, Scorecard};
 use mitax_model::cost::Rise;
 
-/// The worst of several errors can double between two runs of one binary, where a median is steady.
+/// The worst of several errors can double between two runs of one binary.
 const WORST_CASE_NOISE: f64 = 1.0;
 
 pub struct AccuracyReport {
