@@ -22,7 +22,7 @@ fn assert_measures(binary: &Path, cpu: Cpu, preparation: &str) -> Result<()> {
         .file(binary, "/usr/bin/mitax");
     let run = guest.run(&format!("{preparation}{SCRIPT}"))?.checked()?;
     let scrape = run.scrape("tax")?;
-    assert!(scrape.sum("mitax_tax_seconds_total")? > 0.0);
+    scrape.positive("mitax_tax_seconds_total")?;
     let probes = scrape.sum_by("mitax_probe_up", "probe");
     let all_up = !probes.is_empty() && probes.values().all(|&up| up > 0.0);
     assert!(all_up, "{probes:?}\n{}", run.stderr);

@@ -51,7 +51,7 @@ fn the_path_flags_lead_the_doctor_and_the_daemon_to_another_mount() -> Result<()
     assert_says(assert_finds("doctor-moved", &[])?, &["6.12.0-moved"]);
     let scrape = BOOT.run()?.scrape("moved")?;
     let host = scrape.having("kernel", "6.12.0-moved");
-    assert!(host.having("smt", "forceoff").sum("mitax_info")? > 0.0);
+    host.having("smt", "forceoff").positive("mitax_info")?;
     Ok(())
 }
 

@@ -117,7 +117,7 @@ fn a_state_directory_that_takes_no_writes_is_logged_and_serving_goes_on() -> Res
         let daemon = BOOT.attempt(name)?;
         assert_eq!(daemon.status, 0, "{daemon:?}");
         assert_says(daemon.stderr, &["WARN", "history", cause]);
-        assert!(span(name)?.sum("mitax_context_switches_total")? > 0.0);
+        span(name)?.positive("mitax_context_switches_total")?;
     }
     Ok(())
 }
@@ -127,7 +127,7 @@ fn a_state_directory_that_takes_no_writes_is_logged_and_serving_goes_on() -> Res
 fn under_lockdown_events_are_counted_and_thunks_have_only_a_range() -> Result<()> {
     assert_says(BOOT.text("lockdown.stderr")?, &["WARN", "lockdown"]);
     let syscalls = span("lockdown")?.having("cause", "syscall");
-    assert!(syscalls.sum("mitax_kernel_entries_total")? > 0.0);
+    syscalls.positive("mitax_kernel_entries_total")?;
     let retpoline = scrape("lockdown-after")?.having("mechanism", "retpoline");
     let methods = retpoline.sum_by("mitax_unit_cost_seconds", "method");
     assert_eq!(methods.keys().collect::<Vec<_>>(), ["published"]);

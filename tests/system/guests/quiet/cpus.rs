@@ -45,9 +45,9 @@ fn an_isolated_cpu_is_left_alone_and_its_busy_time_is_owned_up_to() -> Result<()
     let span = run.scrape("after")?.since(&run.scrape("before")?);
     let unseen = span.sum("mitax_cpu_excluded_busy_seconds_total")?;
     assert!((1.5..2.5).contains(&unseen), "{unseen}");
-    assert!(span.sum("mitax_tax_seconds_total")? > 0.0);
+    span.positive("mitax_tax_seconds_total")?;
     let windows = run.scrape("smaller")?.having("probe", "syscall");
-    assert!(windows.sum("mitax_probe_up")? > 0.0);
+    windows.positive("mitax_probe_up")?;
     assert!(run.text("refusal")?.contains("change excluded_cpus"));
     Ok(())
 }
